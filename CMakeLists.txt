@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.22)
+file(STRINGS include/profkit/core.h version_line REGEX "define PK_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(profkit VERSION ${version} LANGUAGES C
+        DESCRIPTION "Merge, inspect and generate coverage and PGO profiles")
+
+option(PROFKIT_WERROR "Treat warnings as errors" OFF)
+option(PROFKIT_TESTS "Offer the targets unit and fuzzers" ${PROJECT_IS_TOP_LEVEL})
+option(PROFKIT_STATIC_DEPS "Link the command against archives, so that it starts faster" ON)
+set(PROFKIT_SANITIZE "" CACHE STRING "A value for -fsanitize=")
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+    set(CMAKE_C_FLAGS_RELEASE "-O2" CACHE STRING "" FORCE)
+  endif()
+endif()
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_definitions(_GNU_SOURCE)
+# Callbacks share signatures, so unused parameters are normal. Fused arithmetic would change
+# printed digits from one machine to another.
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes
+                    -Wmissing-prototypes -Wvla -Wundef -Wno-unused-parameter -ffp-contract=off
+                    $<$<BOOL:${PROFKIT_WERROR}>:-Werror>)
+if(PROFKIT_SANITIZE)
+  add_compile_options(-fsanitize=${PROFKIT_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${PROFKIT_SANITIZE})
+endif()
+
+include(cmake/Dependencies.cmake)
+
+# Compiled once, for the command, the tests and both installed libraries.
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+add_library(profkit_objects OBJECT ${library_sources})
+target_include_directories(profkit_objects PUBLIC include src)
+include(cmake/ReportAssets.cmake)
+
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(profkit_command ${command_sources} $<TARGET_OBJECTS:profkit_objects>)
+set_target_properties(profkit_command PROPERTIES OUTPUT_NAME profkit)
+target_include_directories(profkit_command PRIVATE include)
+target_link_libraries(profkit_command PRIVATE ${PROFKIT_COMMAND_LIBRARIES})
+
+include(cmake/Install.cmake)
+include(cmake/Package.cmake)
+if(PROFKIT_TESTS)
+  include(cmake/Tests.cmake)
+endif()

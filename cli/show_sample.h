@@ -1,0 +1,15 @@
+/* `show` for sample profiles. */
+#ifndef CLI_SHOW_SAMPLE_H
+#define CLI_SHOW_SAMPLE_H
+
+#include "show.h"
+
+struct show_sample_flags {
+    bool unused;
+};
+
+/* Also sets the defaults. */
+void show_sample_add_options(struct options *options, struct show_sample_flags *flags);
+pk_error *show_sample(const struct show_request *request, const struct show_sample_flags *flags);
+
+#endif

@@ -1,0 +1,1 @@
+# ReportAssets rules.

@@ -1,0 +1,31 @@
+# Each tests/unit/test_*.c is a cmocka program, and each fuzz/*.c a libFuzzer target.
+enable_testing()
+
+function(profkit_test_program target name source group)
+  add_executable(${target} EXCLUDE_FROM_ALL ${source})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${group})
+  target_link_libraries(${target} PRIVATE profkit_objects ${PROFKIT_LIBRARIES})
+  add_dependencies(${group} ${target})
+endfunction()
+
+add_custom_target(unit)
+file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/test_*.c)
+foreach(source IN LISTS unit_sources)
+  get_filename_component(name ${source} NAME_WE)
+  profkit_test_program(${name} ${name} ${source} unit)
+  target_link_libraries(${name} PRIVATE cmocka)
+  # A test asks for wrappers by defining them.
+  file(STRINGS ${source} wrappers REGEX "__wrap_[a-z_0-9]+")
+  string(REGEX MATCHALL "__wrap_[a-z_0-9]+" wrappers "${wrappers}")
+  list(TRANSFORM wrappers REPLACE "__wrap_" "LINKER:--wrap=")
+  target_link_options(${name} PRIVATE ${wrappers})
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+add_custom_target(fuzzers)
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
+foreach(source IN LISTS fuzz_sources)
+  get_filename_component(name ${source} NAME_WE)
+  profkit_test_program(fuzz_${name} ${name} ${source} fuzzers)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+endforeach()

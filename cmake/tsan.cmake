@@ -1,0 +1,6 @@
+# cmake -C cmake/tsan.cmake: ThreadSanitizer.
+set(CMAKE_C_COMPILER clang-22 CACHE STRING "")
+set(CMAKE_BUILD_TYPE Sanitize CACHE STRING "")
+set(CMAKE_C_FLAGS_SANITIZE -O1 CACHE STRING "")
+set(PROFKIT_WERROR ON CACHE BOOL "")
+set(PROFKIT_SANITIZE thread CACHE STRING "")

@@ -1,0 +1,6 @@
+#ifndef PROFKIT_GEN_H
+#define PROFKIT_GEN_H
+
+#include "core.h"
+
+#endif

@@ -1,0 +1,6 @@
+#ifndef PROFKIT_INSPECT_H
+#define PROFKIT_INSPECT_H
+
+#include "core.h"
+
+#endif

@@ -1,0 +1,6 @@
+#ifndef PROFKIT_LOOKUP_H
+#define PROFKIT_LOOKUP_H
+
+#include "core.h"
+
+#endif

@@ -1,0 +1,22 @@
+/* zlib streams inside profiles, and whole files packed with gzip, zstd or xz. */
+#ifndef BASE_COMPRESS_H
+#define BASE_COMPRESS_H
+
+#include "base/buffer.h"
+
+#define MAX_UNPACKED_SIZE (UINT64_C(16) << 30)
+
+/* Refuses a claimed size that these packed bytes cannot have. Call it before allocating that size.
+ */
+MUST_USE pk_error *zlib_check_size(uint64_t packed_size, uint64_t unpacked_size);
+/* The stream must give exactly `size` bytes. */
+MUST_USE pk_error *zlib_unpack(struct str packed, void *to, size_t size);
+/* Appends what zlib's level 9 gives, as LLVM writes it. */
+MUST_USE pk_error *zlib_pack_as_llvm(struct str plain, struct buffer *to);
+
+/* Whether a file that starts so is packed. Six bytes tell. */
+bool is_packed_file(struct str start);
+/* Appends the content of all members or frames. */
+MUST_USE pk_error *unpack_file(struct str packed, struct buffer *to);
+
+#endif

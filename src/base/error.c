@@ -1,0 +1,247 @@
+#include "base/error.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum part { PART_FILE, PART_HEADLINE, PART_PLACE, PART_CAUSE, PART_REMEDY, PART_NOTE, PART_COUNT };
+
+struct pk_error {
+    pk_code code;
+    char *parts[PART_COUNT];
+    char *message;
+};
+
+/* Never written to: it must be had without allocating, and on any thread. */
+static const pk_error no_memory = {.code = PK_NO_MEMORY};
+
+pk_error *error_no_memory(void)
+{
+    return (pk_error *)&no_memory;
+}
+
+static const char *usual_remedy(pk_code code)
+{
+    switch (code) {
+    case PK_TRUNCATED:
+        return "check for a full disk or a killed writer, then make the file again";
+    case PK_MALFORMED:
+        return "correct the file or make it again";
+    case PK_LIMIT:
+        return "check that the file is not damaged";
+    default:
+        return NULL;
+    }
+}
+
+static pk_error *give_up(pk_error *error)
+{
+    pk_error_free(error);
+    return error_no_memory();
+}
+
+/* Control characters in a file's bytes must not reach a terminal or start a new line. */
+static char *append_printable(char *to, const char *text)
+{
+    for (; *text; text++) {
+        unsigned char byte = (unsigned char)*text;
+        if ((byte < ' ' && byte != '\t') || byte == 0x7f)
+            to += snprintf(to, sizeof "\\x00", "\\x%02x", byte);
+        else
+            *to++ = *text;
+    }
+    return to;
+}
+
+static pk_error *compose(pk_error *error)
+{
+    const char *parts[PART_NOTE];
+    size_t size = 1;
+    for (size_t i = 0; i < PART_NOTE; i++) {
+        parts[i] =
+            i == PART_REMEDY && !error->parts[i] ? usual_remedy(error->code) : error->parts[i];
+        size += parts[i] ? 4 * strlen(parts[i]) + 2 : 0;
+    }
+    free(error->message);
+    char *end = error->message = malloc(size);
+    if (!end)
+        return give_up(error);
+    for (size_t i = 0; i < PART_NOTE; i++) {
+        if (!parts[i] || !*parts[i])
+            continue;
+        if (end != error->message)
+            end = stpcpy(end, i == PART_REMEDY ? "; " : ": ");
+        end = append_printable(end, parts[i]);
+    }
+    *end = '\0';
+    return error;
+}
+
+PRINTF_LIKE(3, 0)
+static pk_error *set_part_list(pk_error *error, enum part part, const char *format, va_list list)
+{
+    if (!error || error == &no_memory || error->parts[part])
+        return error;
+    char *text;
+    if (vasprintf(&text, format, list) < 0)
+        return give_up(error);
+    error->parts[part] = text;
+    return compose(error);
+}
+
+#define RETURN_WITH_PART(error, part, format)                                                      \
+    va_list list;                                                                                  \
+    va_start(list, format);                                                                        \
+    pk_error *result = set_part_list(error, part, format, list);                                   \
+    va_end(list);                                                                                  \
+    return result
+
+PRINTF_LIKE(3, 4)
+static pk_error *set_part(pk_error *error, enum part part, const char *format, ...)
+{
+    RETURN_WITH_PART(error, part, format);
+}
+
+static pk_error *blank_error(pk_code code)
+{
+    pk_error *error = calloc(1, sizeof *error);
+    if (!error)
+        return error_no_memory();
+    error->code = code;
+    return error;
+}
+
+pk_error *error_new(pk_code code, const char *cause, ...)
+{
+    RETURN_WITH_PART(blank_error(code), PART_CAUSE, cause);
+}
+
+pk_error *error_headline(pk_error *error, const char *format, ...)
+{
+    RETURN_WITH_PART(error, PART_HEADLINE, format);
+}
+
+pk_error *error_remedy(pk_error *error, const char *format, ...)
+{
+    RETURN_WITH_PART(error, PART_REMEDY, format);
+}
+
+pk_error *error_note(pk_error *error, const char *format, ...)
+{
+    RETURN_WITH_PART(error, PART_NOTE, format);
+}
+
+pk_error *error_in_file(pk_error *error, const char *path)
+{
+    return path ? set_part(error, PART_FILE, "%s", path) : error;
+}
+
+pk_error *error_at_byte(pk_error *error, uint64_t offset)
+{
+    return set_part(error, PART_PLACE, "byte %" PRIu64, offset);
+}
+
+pk_error *error_at_line(pk_error *error, uint64_t line)
+{
+    return set_part(error, PART_PLACE, "line %" PRIu64, line);
+}
+
+static const char *errno_remedy(int number)
+{
+    switch (number) {
+    case ENOENT:
+    case ENOTDIR:
+    case EISDIR:
+        return "check the path";
+    case EACCES:
+    case EPERM:
+    case EROFS:
+        return "check the permissions of the file and its folder";
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
+        return "make room or write elsewhere";
+    default:
+        return "";
+    }
+}
+
+pk_error *error_from_errno(int number, const char *path, const char *action)
+{
+    if (number == ENOMEM)
+        return error_no_memory();
+    char text[128];
+    pk_error *error = error_new(number == ENOENT ? PK_NOT_FOUND : PK_IO, "cannot %s", action);
+    error = error_headline(error, "%s", strerror_r(number, text, sizeof text));
+    return error_in_file(error_remedy(error, "%s", errno_remedy(number)), path);
+}
+
+pk_error *error_copy(const pk_error *error)
+{
+    pk_error *copy = error == &no_memory ? error_no_memory() : blank_error(error->code);
+    for (enum part part = 0; part < PART_COUNT; part++)
+        if (error->parts[part])
+            copy = set_part(copy, part, "%s", error->parts[part]);
+    return copy;
+}
+
+pk_error *warn(const pk_env *env, pk_error *warning)
+{
+    if (!warning || warning == &no_memory)
+        return warning;
+    if (env && env->on_warning)
+        env->on_warning(env->user, warning);
+    pk_error_free(warning);
+    return NULL;
+}
+
+pk_error *options_load(void *ours, size_t our_size, const void *theirs)
+{
+    memset(ours, 0, our_size);
+    if (!theirs)
+        return NULL;
+    size_t their_size = *(const size_t *)theirs;
+    if (their_size < sizeof their_size)
+        return error_new(PK_INVALID_ARGUMENT, "the options' size field is not set; use PK_OPTIONS");
+    for (size_t i = our_size; i < their_size; i++)
+        if (((const char *)theirs)[i])
+            return error_new(PK_UNSUPPORTED, "an option needs a newer libprofkit than " PK_VERSION);
+    memcpy(ours, theirs, MIN(our_size, their_size));
+    return NULL;
+}
+
+const char *pk_version(void)
+{
+    return PK_VERSION;
+}
+
+pk_code pk_error_code(const pk_error *error)
+{
+    return error->code;
+}
+
+const char *pk_error_message(const pk_error *error)
+{
+    return error == &no_memory ? "out of memory; free some, or use fewer threads" : error->message;
+}
+
+const char *pk_error_file(const pk_error *error)
+{
+    return error->parts[PART_FILE];
+}
+
+const char *pk_error_note(const pk_error *error)
+{
+    return error->parts[PART_NOTE];
+}
+
+void pk_error_free(pk_error *error)
+{
+    if (!error || error == &no_memory)
+        return;
+    for (size_t i = 0; i < PART_COUNT; i++)
+        free(error->parts[i]);
+    free(error->message);
+    free(error);
+}

@@ -1,0 +1,51 @@
+/*
+ * Making errors and warnings. A message reads "FILE: HEADLINE: PLACE: CAUSE; REMEDY".
+ * The function that finds the fault gives the cause; its callers add what they know. Each error_*
+ * decorator takes ownership, passes NULL through and keeps a part that is already set.
+ */
+#ifndef BASE_ERROR_H
+#define BASE_ERROR_H
+
+#include "base/common.h"
+#include "profkit/core.h"
+
+#define ERROR_MAKER MUST_USE __attribute__((returns_nonnull, cold))
+
+ERROR_MAKER pk_error *error_no_memory(void);
+/* An empty cause suits an error whose headline says it all. */
+ERROR_MAKER PRINTF_LIKE(2, 3) pk_error *error_new(pk_code code, const char *cause, ...);
+/* The headline is the system's text for the errno value. */
+ERROR_MAKER pk_error *error_from_errno(int number, const char *path, const char *action);
+ERROR_MAKER pk_error *error_copy(const pk_error *error);
+
+MUST_USE pk_error *error_in_file(pk_error *error, const char *path);
+MUST_USE pk_error *error_at_byte(pk_error *error, uint64_t offset);
+MUST_USE pk_error *error_at_line(pk_error *error, uint64_t line);
+/* LLVM's words for this fault, which scripts match. */
+MUST_USE PRINTF_LIKE(2, 3) pk_error *error_headline(pk_error *error, const char *format, ...);
+/* Without one, the usual remedy for the error's code is shown. */
+MUST_USE PRINTF_LIKE(2, 3) pk_error *error_remedy(pk_error *error, const char *format, ...);
+MUST_USE PRINTF_LIKE(2, 3) pk_error *error_note(pk_error *error, const char *format, ...);
+
+/* Hands a warning to env's callback and frees it. Fails only if it could not be built. */
+MUST_USE pk_error *warn(const pk_env *env, pk_error *warning);
+
+/* Returns the error of a call, if it gave one. */
+#define TRY(...)                                                                                   \
+    do {                                                                                           \
+        pk_error *try_error = (__VA_ARGS__);                                                       \
+        if (UNLIKELY(try_error))                                                                   \
+            return try_error;                                                                      \
+    } while (0)
+
+/* Returns the out-of-memory error if an allocation gave NULL or false. */
+#define TRY_ALLOC(...)                                                                             \
+    do {                                                                                           \
+        if (UNLIKELY(!(__VA_ARGS__)))                                                              \
+            return error_no_memory();                                                              \
+    } while (0)
+
+/* Copies a caller's size-prefixed options over zeroed ones of the size that we know. */
+MUST_USE pk_error *options_load(void *ours, size_t our_size, const void *theirs);
+
+#endif

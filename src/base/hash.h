@@ -1,0 +1,96 @@
+/* Hashes for tables in memory, and the one hash table. */
+#ifndef BASE_HASH_H
+#define BASE_HASH_H
+
+#include "base/common.h"
+
+uint64_t hash_bytes(const void *data, size_t size);
+
+static inline uint64_t hash_pair(uint64_t a, uint64_t b)
+{
+    uint128 product = (uint128)(a ^ UINT64_C(0x2d358dccaa6c78a5)) * UINT64_C(0x9e3779b97f4a7c15);
+    product =
+        (uint128)((uint64_t)product ^ (uint64_t)(product >> 64) ^ b) * UINT64_C(0x8bb84b93962eacc9);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static inline uint64_t hash_u64(uint64_t value)
+{
+    return hash_pair(value, 0);
+}
+
+#define NO_INDEX UINT32_MAX
+
+/*
+ * Finds items in an array of the caller's by a hash whose low 32 bits are well mixed. It holds no
+ * keys, so the caller compares each candidate. {0} is empty.
+ *
+ *     TRY_ALLOC(hash_index_reserve(&index, 1));
+ *     struct hash_probe probe = hash_index_probe(&index, hash);
+ *     for (uint32_t i; (i = hash_probe_next(&probe)) != NO_INDEX;)
+ *         if (items[i].key == key)
+ *             return found(i);
+ *     hash_index_insert(&index, &probe, item_count);
+ */
+struct hash_index {
+    uint64_t *slots; /* hash << 32 | (item + 1), or 0 */
+    size_t count, capacity;
+};
+
+struct hash_probe {
+    const uint64_t *slots;
+    size_t mask, slot;
+    uint32_t hash;
+};
+
+MUST_USE bool hash_index_grow(struct hash_index *index, size_t extra);
+void hash_index_clear(struct hash_index *index);
+void hash_index_free(struct hash_index *index);
+
+static inline MUST_USE bool hash_index_reserve(struct hash_index *index, size_t extra)
+{
+    return LIKELY(2 * (index->count + extra) <= index->capacity) || hash_index_grow(index, extra);
+}
+
+static inline struct hash_probe hash_index_probe(const struct hash_index *index, uint64_t hash)
+{
+    size_t mask = index->capacity - 1;
+    return (struct hash_probe){index->slots, mask, (uint32_t)hash & mask, (uint32_t)hash};
+}
+
+static inline void hash_index_prefetch(const struct hash_index *index, uint64_t hash)
+{
+    if (index->slots)
+        __builtin_prefetch(index->slots + ((uint32_t)hash & (index->capacity - 1)));
+}
+
+static inline uint32_t hash_probe_next(struct hash_probe *probe)
+{
+    if (UNLIKELY(!probe->slots))
+        return NO_INDEX;
+    for (uint64_t entry; (entry = probe->slots[probe->slot]) != 0;) {
+        probe->slot = (probe->slot + 1) & probe->mask;
+        if (entry >> 32 == probe->hash)
+            return (uint32_t)entry - 1;
+    }
+    return NO_INDEX;
+}
+
+/* The probe was started after hash_index_reserve() and has run to NO_INDEX. */
+static inline void hash_index_insert(struct hash_index *index, const struct hash_probe *probe,
+                                     uint32_t item)
+{
+    index->slots[probe->slot] = (uint64_t)probe->hash << 32 | (item + 1);
+    index->count++;
+}
+
+/* Inserts without looking for an equal item, after hash_index_reserve(). */
+static inline void hash_index_add(struct hash_index *index, uint64_t hash, uint32_t item)
+{
+    struct hash_probe probe = hash_index_probe(index, hash);
+    while (index->slots[probe.slot])
+        probe.slot = (probe.slot + 1) & probe.mask;
+    hash_index_insert(index, &probe, item);
+}
+
+#endif

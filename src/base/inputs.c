@@ -1,0 +1,185 @@
+/* Gathering the inputs of a command from paths, directories and list files. */
+#include "base/arena.h"
+#include "base/memory.h"
+#include "base/source.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <unistd.h>
+
+struct pk_inputs {
+    VEC(pk_input) list;
+    struct arena arena;
+};
+
+/* The directories that lead to the one being listed, to notice a symlink loop. */
+struct ancestor {
+    const struct ancestor *parent;
+    dev_t device;
+    ino_t inode;
+};
+
+static pk_error *add_path(pk_inputs *inputs, const char *path, uint64_t weight,
+                          const struct ancestor *parent);
+
+pk_error *pk_inputs_new(pk_inputs **inputs)
+{
+    TRY_ALLOC(*inputs = NEW_ZEROED(pk_inputs, 1));
+    return NULL;
+}
+
+void pk_inputs_free(pk_inputs *inputs)
+{
+    if (!inputs)
+        return;
+    vec_free(&inputs->list);
+    arena_free(&inputs->arena);
+    free(inputs);
+}
+
+size_t pk_inputs_count(const pk_inputs *inputs)
+{
+    return inputs->list.count;
+}
+
+const pk_input *pk_inputs_items(const pk_inputs *inputs)
+{
+    return inputs->list.items;
+}
+
+static pk_error *add_file(pk_inputs *inputs, const char *path, uint64_t weight, bool is_stream)
+{
+    pk_input input = {.path = arena_string(&inputs->arena, path, strlen(path)), .weight = weight};
+    TRY_ALLOC(input.path);
+    if (is_stream) {
+        SCOPED(source_close) struct source source = {0};
+        struct str content;
+        TRY(source_open(&source, &input));
+        TRY(source_view_all(NULL, &source, &content));
+        TRY_ALLOC(input.data = arena_copy(&inputs->arena, content.data, content.size));
+        input.size = content.size;
+    }
+    TRY_ALLOC(vec_push(&inputs->list, input));
+    return NULL;
+}
+
+static int by_bytes(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static pk_error *add_entry(pk_inputs *inputs, const char *directory, const struct dirent *entry,
+                           uint64_t weight, const struct ancestor *parent)
+{
+    if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+        return NULL;
+    SCOPED(buffer_free) struct buffer path = {0};
+    buffer_printf(&path, "%s%s%s", directory, str_ends_with(str_of(directory), STR("/")) ? "" : "/",
+                  entry->d_name);
+    TRY(buffer_check(&path));
+    return entry->d_type == DT_REG ? add_file(inputs, path.data, weight, false)
+                                   : add_path(inputs, path.data, weight, parent);
+}
+
+static pk_error *add_directory(pk_inputs *inputs, const char *path, uint64_t weight,
+                               const struct ancestor *self)
+{
+    for (const struct ancestor *above = self->parent; above; above = above->parent)
+        if (above->device == self->device && above->inode == self->inode)
+            return NULL;
+    AUTO_FREE struct dirent **entries = NULL;
+    int count = scandir(path, &entries, NULL, by_bytes);
+    if (count < 0)
+        return error_from_errno(errno, path, "list the directory");
+    pk_error *error = NULL;
+    for (int i = 0; i < count; i++) {
+        if (!error)
+            error = add_entry(inputs, path, entries[i], weight, self);
+        free(entries[i]);
+    }
+    return error;
+}
+
+static pk_error *add_path(pk_inputs *inputs, const char *path, uint64_t weight,
+                          const struct ancestor *parent)
+{
+    struct stat status;
+    if (strcmp(path, "-") == 0)
+        return add_file(inputs, path, weight, true);
+    if (stat(path, &status) || S_ISREG(status.st_mode))
+        return add_file(inputs, path, weight, false);
+    if (S_ISDIR(status.st_mode))
+        return add_directory(inputs, path, weight,
+                             &(struct ancestor){parent, status.st_dev, status.st_ino});
+    /* A pipe or socket that merely lies in a directory is not an input. */
+    return parent ? NULL : add_file(inputs, path, weight, true);
+}
+
+pk_error *pk_inputs_add(pk_inputs *inputs, const char *path, uint64_t weight)
+{
+    return add_path(inputs, path, MAX(weight, 1), NULL);
+}
+
+pk_error *pk_inputs_add_weighted(pk_inputs *inputs, const char *weight_and_path)
+{
+    struct str path = str_of(weight_and_path);
+    struct str number = str_trim(str_take_until(&path, ','));
+    uint64_t weight;
+    if (!str_to_u64(number, &weight) || !weight) {
+        pk_error *error =
+            error_new(PK_INVALID_ARGUMENT, "'%s' is not WEIGHT,FILE", weight_and_path);
+        return error_headline(error, "input weight must be a positive integer");
+    }
+    if (!path.size)
+        return error_new(PK_INVALID_ARGUMENT, "no file follows the weight in '%s'",
+                         weight_and_path);
+    return pk_inputs_add(inputs, access(path.data, F_OK) == 0 ? path.data : str_trim(path).data,
+                         weight);
+}
+
+/* A comma starts a weight, unless the line names a file as it stands and does not otherwise. */
+static pk_error *add_list_line(pk_inputs *inputs, const char *line)
+{
+    struct str path = str_of(line);
+    if (str_find(path, ',') == path.size)
+        return pk_inputs_add(inputs, line, 1);
+    uint64_t weight;
+    bool has_weight = str_to_u64(str_trim(str_take_until(&path, ',')), &weight);
+    if (has_weight && (access(line, F_OK) != 0 || access(str_trim(path).data, F_OK) == 0))
+        return pk_inputs_add_weighted(inputs, line);
+    return pk_inputs_add(inputs, line, 1);
+}
+
+pk_error *pk_inputs_add_list(pk_inputs *inputs, const char *list_path)
+{
+    AUTO_FREE char *text = NULL;
+    TRY(pk_input_read_text(&(pk_input){.path = list_path}, &text));
+    struct lines lines = {.rest = str_of(text)};
+    for (struct str line; lines_next_content(&lines, &line);) {
+        text[line.data - text + (ptrdiff_t)line.size] = '\0';
+        pk_error *error = add_list_line(inputs, line.data);
+        if (error)
+            return pk_error_file(error)
+                       ? error
+                       : error_in_file(error_at_line(error, lines.number), list_path);
+    }
+    return NULL;
+}
+
+pk_error *pk_input_read_text(const pk_input *input, char **text)
+{
+    SCOPED(source_close) struct source source = {0};
+    struct str content;
+    *text = NULL;
+    TRY(source_open(&source, input));
+    TRY(source_view_all(NULL, &source, &content));
+    size_t nul = str_find(content, '\0');
+    if (nul < content.size) {
+        pk_error *error = error_new(PK_MALFORMED, "a NUL byte shows that this is not UTF-8 text");
+        return error_in_file(error_at_byte(error_remedy(error, "save it as UTF-8"), nul),
+                             source.path);
+    }
+    TRY_ALLOC(*text = NEW_ARRAY(char, content.size + 1));
+    *put_bytes(*text, content.data, content.size) = '\0';
+    return NULL;
+}

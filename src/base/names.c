@@ -1,0 +1,58 @@
+#include "base/names.h"
+
+bool names_reserve(struct names *names, size_t extra)
+{
+    return vec_reserve(&names->texts, extra) && vec_reserve(&names->keys, extra) &&
+           hash_index_reserve(&names->index, extra);
+}
+
+static name_id search(const struct names *names, struct hash_probe *probe, struct str text)
+{
+    name_id name = hash_probe_next(probe);
+    while (name != NO_NAME && !str_equal(names_text(names, name), text))
+        name = hash_probe_next(probe);
+    return name;
+}
+
+pk_error *names_intern(struct names *names, struct str text, uint64_t key, struct arena *copy_to,
+                       name_id *name)
+{
+    TRY_ALLOC(names_reserve(names, 1));
+    struct hash_probe probe = hash_index_probe(&names->index, key);
+    *name = search(names, &probe, text);
+    if (*name != NO_NAME)
+        return NULL;
+    if (text.size > MAX_NAME_SIZE)
+        return error_new(PK_LIMIT, "a name of %zu bytes is over the limit of %d", text.size,
+                         MAX_NAME_SIZE);
+    if (copy_to)
+        TRY_ALLOC(text.data = arena_string(copy_to, text.data, text.size));
+    *name = (name_id)names_count(names);
+    names->texts.items[names->texts.count++] = text;
+    names->keys.items[names->keys.count++] = key;
+    hash_index_insert(&names->index, &probe, *name);
+    return NULL;
+}
+
+name_id names_find(const struct names *names, struct str text, uint64_t key)
+{
+    struct hash_probe probe = hash_index_probe(&names->index, key);
+    return search(names, &probe, text);
+}
+
+name_id names_find_key(const struct names *names, uint64_t key)
+{
+    struct hash_probe probe = hash_index_probe(&names->index, key);
+    name_id first = NO_NAME;
+    for (name_id name; (name = hash_probe_next(&probe)) != NO_NAME;)
+        if (names_key(names, name) == key)
+            first = MIN(first, name);
+    return first;
+}
+
+void names_free(struct names *names)
+{
+    vec_free(&names->texts);
+    vec_free(&names->keys);
+    hash_index_free(&names->index);
+}

@@ -1,0 +1,31 @@
+/*
+ * Running independent tasks on all cores. The calling thread works too, so everything still runs
+ * when no thread can be started.
+ */
+#ifndef BASE_PARALLEL_H
+#define BASE_PARALLEL_H
+
+#include "base/error.h"
+
+enum { MAX_WORKERS = 256 };
+
+/* Every `worker` argument is below this, and no two running tasks have the same one. */
+unsigned parallel_workers(const pk_env *env);
+
+typedef pk_error *parallel_task(void *context, size_t index, unsigned worker);
+typedef pk_error *parallel_range_task(void *context, size_t begin, size_t end, unsigned worker);
+
+/*
+ * Tasks start in index order. After a failure no more are started, and the error of the lowest
+ * index is returned, whatever the schedule. A single task starts no thread.
+ */
+MUST_USE pk_error *parallel_for(const pk_env *env, size_t count, parallel_task *task,
+                                void *context);
+/* The same over 0..count in pieces of `grain`. */
+MUST_USE pk_error *parallel_ranges(const pk_env *env, size_t count, size_t grain,
+                                   parallel_range_task *task, void *context);
+/* Like parallel_for(), and after each `task` its worker runs `in_order`, in index order. */
+MUST_USE pk_error *parallel_pipeline(const pk_env *env, size_t count, parallel_task *task,
+                                     parallel_task *in_order, void *context);
+
+#endif

@@ -1,0 +1,19 @@
+/* Sorting by number and by text. */
+#ifndef BASE_SORT_H
+#define BASE_SORT_H
+
+#include "base/error.h"
+#include "base/str.h"
+
+struct keyed {
+    uint64_t key, value;
+};
+
+/* Stable, by rising key; use ~key for falling. False when memory runs out. */
+MUST_USE bool sort_keyed(struct keyed *items, size_t count);
+
+/* Puts indices into `texts` in bytewise order of their texts. Stable. */
+MUST_USE pk_error *sort_by_text(const pk_env *env, uint32_t *indices, size_t count,
+                                const struct str *texts);
+
+#endif

@@ -1,0 +1,58 @@
+/*
+ * The bytes of an input, unpacked and without a byte order mark.
+ *
+ * Files are read, never mapped: a file that shrinks cannot kill the process, and bytes that were
+ * checked cannot change afterwards. Reading in pieces that fit the cache is also faster.
+ * All functions but open and close may run on many threads at once. Errors name the file.
+ */
+#ifndef BASE_SOURCE_H
+#define BASE_SOURCE_H
+
+#include "base/buffer.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
+
+enum { SOURCE_HEAD_SIZE = 4096 };
+
+/* {0} is closed. Only `path` and `size` are for callers. It must not be moved while open. */
+struct source {
+    char *path;
+    uint64_t size;
+
+    const char *memory; /* the whole content, if it is not read from the file on demand */
+    struct buffer owned;
+    bool is_file;
+    int fd;
+    struct stat opened;
+    size_t skipped;
+    char head[SOURCE_HEAD_SIZE];
+    pthread_mutex_t lock;
+    char *_Atomic image; /* views point here; blocks are filled on first use */
+    atomic_bool *filled;
+};
+
+/* source_close() is needed even if this fails: declare SCOPED(source_close) struct source s = {0}.
+ */
+MUST_USE pk_error *source_open(struct source *source, const pk_input *input);
+void source_close(struct source *source);
+
+/* The first bytes, up to about SOURCE_HEAD_SIZE, to tell the format by. Costs no read. */
+struct str source_head(const struct source *source);
+
+/* Copies a range, for streaming through a small buffer. End with source_check_unchanged(). */
+MUST_USE pk_error *source_read(const struct source *source, uint64_t offset, void *to, size_t size);
+/* Fails if the file has been written to since it was opened. */
+MUST_USE pk_error *source_check_unchanged(const struct source *source);
+
+/*
+ * A range that stays valid and constant until the source is closed. Only what is viewed is read
+ * or takes memory, and only the first view allocates. Views of adjacent ranges are adjacent.
+ */
+MUST_USE pk_error *source_view(struct source *source, uint64_t offset, uint64_t size,
+                               struct str *view);
+/* A view of everything, read on all cores. */
+MUST_USE pk_error *source_view_all(const pk_env *env, struct source *source, struct str *view);
+
+#endif

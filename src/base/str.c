@@ -1,0 +1,31 @@
+#include "base/str.h"
+
+static unsigned take_radix(struct str *text)
+{
+    if (str_skip(text, STR("0x")) || str_skip(text, STR("0X")))
+        return 16;
+    if (str_skip(text, STR("0b")) || str_skip(text, STR("0B")))
+        return 2;
+    return str_skip(text, STR("0o")) || str_starts_with(*text, STR("0")) ? 8 : 10;
+}
+
+static unsigned digit_value(char digit)
+{
+    char lower = (char)(digit | 0x20);
+    if (is_digit(digit))
+        return (unsigned)(digit - '0');
+    return lower >= 'a' && lower <= 'f' ? (unsigned)(lower - 'a' + 10) : UINT8_MAX;
+}
+
+bool str_to_u64_any_radix(struct str text, uint64_t *value)
+{
+    unsigned radix = take_radix(&text);
+    *value = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        unsigned digit = digit_value(text.data[i]);
+        if (digit >= radix || __builtin_mul_overflow(*value, radix, value) ||
+            __builtin_add_overflow(*value, digit, value))
+            return false;
+    }
+    return text.size != 0;
+}

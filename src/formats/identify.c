@@ -1,0 +1,74 @@
+#include "formats/identify.h"
+
+#include "base/cursor.h"
+
+enum { TEXT_LOOKAHEAD = 64 << 10 };
+
+static pk_kind identify_binary(struct str head)
+{
+    if (head.size < sizeof(uint64_t))
+        return PK_KIND_UNKNOWN;
+    /* "\xff" "lprof" or "mprof", a letter for the variant, "\x81"; in either byte order. */
+    uint64_t word = load_u64(head.data);
+    uint64_t magic = ((uint8_t)word == 0xff ? __builtin_bswap64(word) : word) & ~UINT64_C(0xff00);
+    if (magic == UINT64_C(0xff6c70726f660081))
+        return PK_KIND_INSTR;
+    if (magic == UINT64_C(0xff6d70726f660081))
+        return PK_KIND_MEMPROF;
+    struct cursor cursor = cursor_over(head.data, head.size);
+    bool is_llvm_sample = cursor_uleb(&cursor) >> 8 == UINT64_C(0x5350524f463432); /* "SPROF42" */
+    bool is_gcov = str_starts_with(head, STR("adcg")) && str_find(head, '\0') < head.size;
+    return is_llvm_sample || is_gcov ? PK_KIND_SAMPLE : PK_KIND_UNKNOWN;
+}
+
+static bool drop_last_number(struct str *line)
+{
+    size_t colon = str_find_last(*line, ':');
+    uint64_t number;
+    if (colon == line->size || !str_to_u64(str_trim(str_from(*line, colon + 1)), &number))
+        return false;
+    *line = str_before(*line, colon);
+    return true;
+}
+
+/* The first two lines of content decide: "name:1:2" may also name an instrumented function. */
+static pk_kind identify_text(struct str first, struct str second)
+{
+    uint64_t hash;
+    if (!first.size)
+        return PK_KIND_EMPTY;
+    if (str_starts_with(first, STR("---")) || str_starts_with(first, STR("HeapProfileRecords:")) ||
+        str_starts_with(first, STR("DataAccessProfiles:")))
+        return PK_KIND_MEMPROF;
+    if (*first.data == ':' || str_to_u64_any_radix(second, &hash))
+        return PK_KIND_INSTR;
+    bool has_head_count = drop_last_number(&first);
+    return has_head_count && drop_last_number(&first) ? PK_KIND_SAMPLE : PK_KIND_UNKNOWN;
+}
+
+pk_error *identify_source(struct source *source, pk_kind *kind)
+{
+    struct str head = source_head(source);
+    *kind = identify_binary(head);
+    if (*kind != PK_KIND_UNKNOWN || str_find(head, '\0') < head.size)
+        return NULL;
+    for (uint64_t size = TEXT_LOOKAHEAD;; size *= 4) {
+        struct lines lines = {0};
+        TRY(source_view(source, 0, MIN(size, source->size), &lines.rest));
+        struct str found[2] = {0};
+        for (size_t i = 0; i < COUNT_OF(found); i++)
+            if (!lines_next_content(&lines, &found[i]))
+                found[i] = STR("");
+        if (lines.rest.size || size >= source->size) {
+            *kind = identify_text(found[0], found[1]);
+            return NULL;
+        }
+    }
+}
+
+pk_error *pk_input_identify(const pk_input *input, pk_kind *kind)
+{
+    SCOPED(source_close) struct source source = {0};
+    TRY(source_open(&source, input));
+    return identify_source(&source, kind);
+}

@@ -1,0 +1,9 @@
+/* Telling the kinds of profile apart by their first bytes. */
+#ifndef FORMATS_IDENTIFY_H
+#define FORMATS_IDENTIFY_H
+
+#include "base/source.h"
+
+MUST_USE pk_error *identify_source(struct source *source, pk_kind *kind);
+
+#endif

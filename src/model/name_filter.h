@@ -1,0 +1,21 @@
+/* The --function and --no-function filters of a merge: POSIX extended regular expressions. */
+#ifndef MODEL_NAME_FILTER_H
+#define MODEL_NAME_FILTER_H
+
+#include "base/error.h"
+#include "base/str.h"
+
+#include <regex.h>
+
+/* {0} keeps everything. Matching takes a lock inside libc, so give each thread its own. */
+struct name_filter {
+    regex_t keep, drop;
+    bool has_keep, has_drop;
+};
+
+/* A NULL or empty pattern is no filter. name_filter_free() is needed even if this fails. */
+MUST_USE pk_error *name_filter_init(struct name_filter *filter, const char *keep, const char *drop);
+bool name_filter_keeps(const struct name_filter *filter, struct str name);
+void name_filter_free(struct name_filter *filter);
+
+#endif

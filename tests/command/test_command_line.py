@@ -1,0 +1,71 @@
+import re
+
+import pytest
+
+from tests.support import drop_in, profkit, run, write
+
+
+def subcommands():
+    return re.findall(r"^  (\w+) +- ", profkit("--help").stdout, re.M)
+
+
+def inputs_of(*arguments, **options):
+    return profkit("merge", "--dump-input-file-list", *arguments, **options).stdout.splitlines()
+
+
+def test_each_help_has_an_example_of_its_command():
+    assert "merge" in subcommands()
+    for name in subcommands():
+        assert f"profkit {name} " in profkit(name, "--help").stdout.split("EXAMPLE:")[1]
+
+
+@pytest.mark.parametrize("name, major", [("llvm-profdata", 22), ("llvm-profdata-19", 19)])
+def test_version_suits_scripts_and_names_profkit(name, major):
+    for arguments in (["--version"], ["merge", "--version"]):
+        text = run(drop_in(name), *arguments).stdout
+        assert re.search(r"LLVM version (\d+)", text)[1] == str(major)
+        assert text.startswith("profkit ")
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        ([], "No subcommand specified!"),
+        (["marge"], "Unknown subcommand 'marge'"),
+        (["merge", "--outptu=x"], "Did you mean '--output=x'?"),
+        (["merge", "-o"], "for the -o option: requires a value!"),
+        (["merge", "-j", "-1"], "'-1' value invalid for uint argument!"),
+        (["merge", "--failure-mode=some"], "Cannot find option named 'some'!"),
+        (["merge", "--weighted-input=0,a"], "input weight must be a positive integer"),
+        (["merge"], "no input files specified"),
+    ],
+)
+def test_mistakes_are_named(arguments, message):
+    assert message in profkit(*arguments, status=1).stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_lists_as_people_save_them(encoding):
+    names = ["größe.raw", "run,1.raw", "a b.raw", "2,3"]
+    for name in names:
+        write(name, "")
+    text = "größe.raw \r\n\r\n \r\n# note\r\nrun,1.raw\r\n 5, a b.raw\r\n2,3"
+    write("list", text.encode(encoding))
+    assert inputs_of("-f", "list") == ["1,größe.raw", "1,run,1.raw", "5,a b.raw", "1,2,3"]
+
+
+def test_directories_are_listed_in_order_and_loops_end():
+    for name in ("d/b", "d/a/z", "d/c"):
+        path = write(name, "")
+    (path.parent / "loop").symlink_to(".")
+    assert inputs_of("d") == ["1,d/a/z", "1,d/b", "1,d/c"]
+
+
+def test_response_files_nest_and_keep_paths_with_spaces():
+    for name in ("a", "b c", "it's"):
+        write(name, "")
+    write("inner", "a\nb c\r\nit's\n")
+    write("outer", "'b c' -j 2 @inner")
+    assert inputs_of("@outer") == ["1,b c", "1,a", "1,b c", "1,it's"]
+    write("loop", "@loop @loop")
+    assert "limit of 64 levels" in profkit("merge", "@loop", status=1).stderr

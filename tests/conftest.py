@@ -1,0 +1,34 @@
+import os
+import shutil
+
+import pytest
+
+from bench.corpus import unpacked
+from tests.support import CORPUS
+
+# A sanitizer's report must not look like a refusal, which exits with 1.
+for variable in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
+    os.environ[variable] = "exitcode=99:allocator_may_return_null=1:atexit_sleep_ms=0"
+os.environ["DEBUGINFOD_URLS"] = ""
+os.environ.pop("PROFKIT_TARGET_LLVM", None)
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def pitfalls(tmp_path):
+    """Fills the test's folder with a writable copy of corpus/pitfalls."""
+    shutil.copytree(
+        CORPUS / "pitfalls", tmp_path, copy_function=shutil.copyfile, dirs_exist_ok=True
+    )
+    for folder, _, _ in os.walk(tmp_path):
+        os.chmod(folder, 0o755)
+
+
+@pytest.fixture(scope="session")
+def workload():
+    """workload("cov-runs") is that workload's folder, read only. "public-profiles" is one too."""
+    return unpacked
