@@ -1,0 +1,16 @@
+/* Readable names, for display only. */
+#ifndef BASE_DEMANGLE_H
+#define BASE_DEMANGLE_H
+
+#include "base/buffer.h"
+
+/* A few bytes of a mangled name can stand for gigabytes, so the text ends in "..." past this. */
+enum { MAX_DEMANGLED_SIZE = 16 << 10 };
+
+/*
+ * Appends a C++ or Rust function's source name. A static function's "FILE;" or "FILE:" prefix
+ * becomes " [FILE]" at the end. Any other name is appended as it is, and gives false.
+ */
+bool demangle(struct str name, struct buffer *to);
+
+#endif

@@ -1,0 +1,158 @@
+#include "base/json.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* The size of the valid multi-byte character that the text starts with, or 0. */
+static size_t utf8_size(struct str text)
+{
+    static const uint32_t lowest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const uint8_t *bytes = (const uint8_t *)text.data;
+    size_t size = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+    if (bytes[0] < 0xc0 || bytes[0] > 0xf4 || size > text.size)
+        return 0;
+    uint32_t code = bytes[0] & (0x7fU >> size);
+    for (size_t i = 1; i < size; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3f);
+    }
+    return code >= lowest[size] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? size : 0;
+}
+
+/* Writes the first character, which may need care, and returns its size. */
+static size_t write_special(struct buffer *to, struct str text)
+{
+    uint8_t byte = (uint8_t)*text.data;
+    if (byte >= 0x80) {
+        size_t size = utf8_size(text);
+        buffer_str(to, size ? str_before(text, size) : STR("\xef\xbf\xbd"));
+        return MAX(size, 1);
+    }
+    static const char plain[] = "\"\\\t\n\r";
+    const char *known = memchr(plain, byte, sizeof plain - 1);
+    if (known)
+        buffer_printf(to, "\\%c", "\"\\tnr"[known - plain]);
+    else if (byte == '<' && !str_starts_with(text, STR("</")) && !str_starts_with(text, STR("<!")))
+        buffer_char(to, '<');
+    else
+        buffer_printf(to, "\\u%04x", byte);
+    return 1;
+}
+
+static bool is_special(const struct json *json, uint8_t byte)
+{
+    return byte < 0x20 || byte >= 0x80 || byte == '"' || byte == '\\' || (byte == '<' && json->in_html);
+}
+
+static void write_string(struct json *json, struct str text)
+{
+    buffer_char(json->to, '"');
+    while (text.size) {
+        size_t run = 0;
+        while (run < text.size && !is_special(json, (uint8_t)text.data[run]))
+            run++;
+        buffer_bytes(json->to, text.data, run);
+        text = str_from(text, run);
+        if (text.size)
+            text = str_from(text, write_special(json->to, text));
+    }
+    buffer_char(json->to, '"');
+}
+
+static void new_line(struct json *json)
+{
+    if (!json->compact) {
+        buffer_char(json->to, '\n');
+        buffer_repeat(json->to, ' ', 2 * (size_t)json->depth);
+    }
+}
+
+static void start_value(struct json *json, const char *key)
+{
+    if (json->has_items)
+        buffer_char(json->to, ',');
+    json->has_items = true;
+    if (json->depth)
+        new_line(json);
+    if (key) {
+        write_string(json, str_of(key));
+        buffer_str(json->to, json->compact ? STR(":") : STR(": "));
+    }
+}
+
+static void open_bracket(struct json *json, const char *key, char bracket)
+{
+    start_value(json, key);
+    buffer_char(json->to, bracket);
+    json->depth++;
+    json->has_items = false;
+}
+
+static void close_bracket(struct json *json, char bracket)
+{
+    json->depth--;
+    if (json->has_items)
+        new_line(json);
+    json->has_items = true;
+    buffer_char(json->to, bracket);
+}
+
+void json_object(struct json *json, const char *key)
+{
+    open_bracket(json, key, '{');
+}
+
+void json_end_object(struct json *json)
+{
+    close_bracket(json, '}');
+}
+
+void json_array(struct json *json, const char *key)
+{
+    open_bracket(json, key, '[');
+}
+
+void json_end_array(struct json *json)
+{
+    close_bracket(json, ']');
+}
+
+void json_str(struct json *json, const char *key, struct str text)
+{
+    start_value(json, key);
+    write_string(json, text);
+}
+
+void json_c_str(struct json *json, const char *key, const char *text)
+{
+    start_value(json, key);
+    if (text)
+        write_string(json, str_of(text));
+    else
+        buffer_c_str(json->to, "null");
+}
+
+void json_u64(struct json *json, const char *key, uint64_t value)
+{
+    start_value(json, key);
+    buffer_decimal(json->to, value);
+}
+
+void json_real(struct json *json, const char *key, double value)
+{
+    char digits[32] = "null";
+    if (isfinite(value))
+        (void)snprintf(digits, sizeof digits, "%.9g", value);
+    char *comma = strchr(digits, ',');
+    if (comma)
+        *comma = '.';
+    start_value(json, key);
+    buffer_c_str(json->to, digits);
+}
+
+void json_bool(struct json *json, const char *key, bool value)
+{
+    start_value(json, key);
+    buffer_c_str(json->to, value ? "true" : "false");
+}
