@@ -56,7 +56,8 @@ static bool demangle_start(struct str symbol, struct buffer *to)
     while (symbol.size && memchr("ZNKL", *symbol.data, 4))
         symbol = str_from(symbol, 1);
     const char *separator = str_skip(&symbol, STR("St")) ? "std::" : "";
-    for (uint64_t size = 0; str_take_u64(&symbol, &size) && size && size < symbol.size; separator = "::") {
+    for (uint64_t size = 0; str_take_u64(&symbol, &size) && size && size < symbol.size;
+         separator = "::") {
         buffer_printf(to, "%s%.*s", separator, STR_ARG(str_before(symbol, size)));
         symbol = str_from(symbol, size);
     }

@@ -42,7 +42,8 @@ static size_t write_special(struct buffer *to, struct str text)
 
 static bool is_special(const struct json *json, uint8_t byte)
 {
-    return byte < 0x20 || byte >= 0x80 || byte == '"' || byte == '\\' || (byte == '<' && json->in_html);
+    return byte < 0x20 || byte >= 0x80 || byte == '"' || byte == '\\' ||
+           (byte == '<' && json->in_html);
 }
 
 static void write_string(struct json *json, struct str text)

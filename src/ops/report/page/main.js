@@ -1,0 +1,94 @@
+// Fills each section of the page.
+
+const isSample = report.kind === "sample";
+
+function showHeader() {
+  document.title = `${report.profile} \u2013 profkit report`;
+  byId("title").textContent = report.profile;
+  byId("subtitle").textContent = report.description;
+  const facts = [
+    [report.total, report.unit],
+    [report.covered_functions, `of ${plural(report.function_count, "function")} ran`],
+    ...report.milestones.map(({ functions, share }) => [functions, `hold ${Math.round(100 * share)}%`]),
+  ];
+  for (const [value, caption] of facts) {
+    const fact = append(byId("facts"), "div");
+    append(fact, "b", count(value));
+    fact.append(caption);
+  }
+}
+
+function showFlameGraph() {
+  const available = typeof flamegraph !== "undefined";
+  byId("flame-reset").hidden = !available || !report.total;
+  if (!available) byId("flame-note").textContent = "This profkit was built with PROFKIT_FLAME_GRAPH=OFF.";
+  else if (!report.total) byId("flame-note").textContent = "Every count is zero.";
+  if (byId("flame-reset").hidden) return [];
+  byId("flame-note").textContent = isSample
+    ? "Below each function are those inlined into it or, with contexts, called from it. Click to zoom."
+    : "An instrumentation profile records no inline trees or contexts, so there is one level. Click to zoom.";
+  const graph = new FlameGraph(byId("flame"), byId("flame-details"));
+  byId("flame-reset").onclick = () => graph.chart.resetZoom();
+  return [graph];
+}
+
+function showFunctions() {
+  const meaning = isSample ? "the samples on its own lines, wherever they were inlined" : "the sum of its counters";
+  byId("functions-note").textContent = `A function's weight is ${meaning}. Click a name to see all of it.`;
+  return new Table(byId("functions"), [
+    shareColumn("Share", (row) => shareOfTotal(row.weight)),
+    numberColumn("Weight", (row) => row.weight),
+    numberColumn("Largest count", (row) => row.max_count),
+    numberColumn(isSample ? "Copies" : "Counters", (row) => row.parts),
+    nameColumn("Function", (row) => row.name),
+  ], report.functions);
+}
+
+function showChanges() {
+  if (!report.baseline) return [];
+  byId("changes-section").hidden = byId("changes-link").hidden = false;
+  byId("changes-note").textContent =
+    `Each function's share of the total, against ${report.baseline.profile} ` +
+    `(${count(report.baseline.total)} ${report.unit}).`;
+  const points = (change) => `${change > 0 ? "+" : ""}${(100 * change).toFixed(2)}`;
+  const status = wordColumn("Status", (row) => row.status);
+  return [new Table(byId("changes"), [
+    { ...status, fill: (cell, row) => append(cell, "span", row.status, row.status) },
+    numberColumn("Points", (row) => row.new_share - row.old_share, points),
+    shareColumn("Before", (row) => row.old_share),
+    shareColumn("Now", (row) => row.new_share),
+    nameColumn("Function", (row) => row.name),
+  ], report.baseline.changes)];
+}
+
+function showCalls() {
+  return new Table(byId("calls"), [
+    numberColumn("Count", (row) => row.count),
+    shareColumn("Of the site", (row) => row.count / row.site_count),
+    nameColumn("Caller", (row) => row.caller),
+    wordColumn(isSample ? "Line" : "Site", (row) => row.site),
+    nameColumn("Target", (row) => row.target),
+  ], report.calls);
+}
+
+function showOmissions() {
+  const { functions, functions_weight, frames, calls, changes, long_names } = report.omitted;
+  const idle = report.function_count - report.covered_functions;
+  const lines = [
+    functions && `${plural(functions, "colder function")}, with ${percent(shareOfTotal(functions_weight))} of the total.`,
+    idle && `${plural(idle, "function")} whose counts are all zero.`,
+    frames && `${plural(frames, "narrow frame")} of the flame graph; their weight stays in the frame above.`,
+    calls && `${plural(calls, "colder call target")}.`,
+    changes && `${plural(changes, "smaller change")}; profkit diff --top=0 lists them all.`,
+    long_names && `The ends of ${plural(long_names, "very long name")}.`,
+  ].filter(Boolean);
+  for (const line of lines.length ? lines : ["Nothing."]) append(byId("omitted"), "li", line);
+}
+
+showHeader();
+const searchable = [...showFlameGraph(), showFunctions(), ...showChanges(), showCalls()];
+if (report.total) drawCurve(byId("curve"));
+showOmissions();
+byId("search").oninput = ({ target }) => {
+  for (const view of searchable) view.search(target.value.trim().toLowerCase());
+};

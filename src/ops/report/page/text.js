@@ -1,0 +1,54 @@
+// Names come from the profile, so they only ever reach the page as text nodes.
+
+const byId = (id) => document.getElementById(id);
+const report = JSON.parse(byId("data").textContent);
+
+const countFormat = new Intl.NumberFormat("en-US");
+const count = (value) => countFormat.format(value);
+const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+const shareOfTotal = (weight) => (report.total ? weight / report.total : 0);
+
+function percent(share) {
+  return share > 0 && share < 0.00005 ? "<0.01%" : `${(100 * share).toFixed(2)}%`;
+}
+
+function append(parent, tag, text = "", className = "") {
+  const child = parent.appendChild(document.createElement(tag));
+  child.textContent = text;
+  child.className = className;
+  return child;
+}
+
+// Folds template arguments and parameters, which hide the part that tells C++ functions apart.
+function briefName(name) {
+  const tokens = /operator(?:<<=?|>>=?|<=>|[<>]=?|->\*?|\(\))|\(anonymous namespace\)|->|[^]/g;
+  let brief = "";
+  let depth = 0;
+  for (const [token] of name.matchAll(tokens)) {
+    if (token === "<" || token === "(") {
+      if (depth++ === 0) brief += token;
+    } else if (depth > 0 && (token === ">" || token === ")")) {
+      if (--depth === 0) brief += token === ">" ? "\u2026>" : ")";
+    } else if (depth === 0) {
+      brief += token;
+    }
+  }
+  // Rust puts the type itself in leading angle brackets.
+  return name.startsWith("<") || depth > 0 ? name : brief;
+}
+
+const names = report.names.map(({ name, symbol }) => ({
+  name,
+  full: symbol === undefined ? name : `${name}\n${symbol}`,
+  demangled: symbol !== undefined,
+}));
+
+function label(index) {
+  const entry = names[index];
+  return (entry.label ??= entry.demangled ? briefName(entry.name) : entry.name);
+}
+
+function nameMatches(index, term) {
+  const entry = names[index];
+  return (entry.lowerCase ??= entry.full.toLowerCase()).includes(term);
+}
