@@ -1,1 +1,104 @@
-# Install rules.
+# The libraries that other programs link, and everything that `cmake --install` puts in a prefix.
+# Every installed file refers to the others by a relative path, so a prefix can be moved.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+option(PROFKIT_INSTALL "Offer install and package rules" ${PROJECT_IS_TOP_LEVEL})
+set(packaging ${PROJECT_SOURCE_DIR}/packaging)
+set(generated ${PROJECT_BINARY_DIR}/generated)
+
+# Before 1.0, a minor release may change the ABI.
+if(PROJECT_VERSION_MAJOR EQUAL 0)
+  set(abi_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  set(compatibility SameMinorVersion)
+else()
+  set(abi_version ${PROJECT_VERSION_MAJOR})
+  set(compatibility SameMajorVersion)
+endif()
+
+add_library(profkit_shared SHARED $<TARGET_OBJECTS:profkit_objects>)
+target_link_libraries(profkit_shared PRIVATE ${PROFKIT_LIBRARIES})
+target_link_options(profkit_shared PRIVATE LINKER:--version-script=${packaging}/libprofkit.map)
+set_target_properties(profkit_shared PROPERTIES EXPORT_NAME profkit VERSION ${PROJECT_VERSION}
+                      SOVERSION ${abi_version} LINK_DEPENDS ${packaging}/libprofkit.map)
+
+# An archive has no notion of hidden symbols. Joined into one object, they can be made local.
+set(joined ${PROJECT_BINARY_DIR}/libprofkit.o)
+add_custom_command(
+  OUTPUT ${joined}
+  COMMAND ${CMAKE_LINKER} -r -o ${joined} $<TARGET_OBJECTS:profkit_objects>
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=pk_* ${joined}
+  DEPENDS profkit_objects $<TARGET_OBJECTS:profkit_objects>
+  COMMENT "Joining the objects of libprofkit.a" COMMAND_EXPAND_LISTS VERBATIM)
+add_library(profkit_static STATIC ${joined})
+set_target_properties(profkit_static PROPERTIES EXPORT_NAME static LINKER_LANGUAGE C)
+set(static_flags ${PROFKIT_DEPENDENCY_NAMES} pthread m ${CMAKE_DL_LIBS})
+list(TRANSFORM static_flags PREPEND -l)
+target_link_libraries(profkit_static INTERFACE "$<BUILD_INTERFACE:${PROFKIT_LIBRARIES}>"
+                      "$<INSTALL_INTERFACE:${static_flags}>")
+
+foreach(library profkit_shared profkit_static)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME profkit)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()
+set_target_properties(profkit_command PROPERTIES EXPORT_NAME command)
+add_library(profkit::profkit ALIAS profkit_shared)
+add_library(profkit::static ALIAS profkit_static)
+add_executable(profkit::command ALIAS profkit_command)
+
+if(NOT PROFKIT_INSTALL)
+  return()
+endif()
+
+install(TARGETS profkit_command profkit_shared profkit_static EXPORT profkit)
+install(DIRECTORY include/ TYPE INCLUDE)
+install(FILES LICENSE README.md ${packaging}/NOTICE TYPE DOC OPTIONAL)
+install(DIRECTORY docs TYPE DOC)
+
+set(cmake_directory ${CMAKE_INSTALL_LIBDIR}/cmake/profkit)
+write_basic_package_version_file(${generated}/profkit-config-version.cmake
+                                 COMPATIBILITY ${compatibility})
+install(EXPORT profkit NAMESPACE profkit:: FILE profkit-targets.cmake
+        DESTINATION ${cmake_directory})
+install(FILES ${packaging}/profkit-config.cmake ${generated}/profkit-config-version.cmake
+        DESTINATION ${cmake_directory})
+
+file(RELATIVE_PATH include_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
+     ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(JOIN static_flags " " private_libraries)
+configure_file(${packaging}/profkit.pc.in ${generated}/profkit.pc @ONLY)
+install(FILES ${generated}/profkit.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# LLVM's names, in a folder that is on nobody's PATH until they put it there.
+file(RELATIVE_PATH command_from_libexec ${CMAKE_INSTALL_FULL_LIBEXECDIR}/profkit
+     ${CMAKE_INSTALL_FULL_BINDIR}/profkit)
+set(drop_in_names llvm-profdata llvm-profgen)
+foreach(major RANGE 13 23)
+  list(APPEND drop_in_names llvm-profdata-${major} llvm-profgen-${major})
+endforeach()
+file(MAKE_DIRECTORY ${generated}/drop-in)
+foreach(name IN LISTS drop_in_names)
+  file(CREATE_LINK ${command_from_libexec} ${generated}/drop-in/${name} SYMBOLIC)
+endforeach()
+install(DIRECTORY ${generated}/drop-in/ DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/profkit)
+
+# The man page and the completions come from the command's own --help, so it has to run here.
+if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
+  message(STATUS "No CMAKE_CROSSCOMPILING_EMULATOR: leaving out the man page and completions")
+  return()
+endif()
+function(profkit_from_help style file destination)
+  add_custom_command(
+    OUTPUT ${generated}/${file}
+    COMMAND sh ${packaging}/from-help.sh ${style} ${generated}/${file}
+            ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:profkit_command>
+    DEPENDS profkit_command ${packaging}/from-help.sh ${packaging}/help.awk
+            ${packaging}/${style}.awk
+    VERBATIM)
+  add_custom_target(profkit_${style} ALL DEPENDS ${generated}/${file})
+  install(FILES ${generated}/${file} DESTINATION ${destination})
+endfunction()
+profkit_from_help(man profkit.1 ${CMAKE_INSTALL_MANDIR}/man1)
+profkit_from_help(bash profkit ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+profkit_from_help(zsh _profkit ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
+profkit_from_help(fish profkit.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)

@@ -1,0 +1,27 @@
+/* Finding, among many names, the one that is equivalent to another under remapping rules. */
+#ifndef OPS_REMAP_EQUIVALENTS_H
+#define OPS_REMAP_EQUIVALENTS_H
+
+#include "formats/mangling/rules.h"
+
+#include <profkit.h>
+
+struct pk_remapper {
+    struct mangling_rules rules;
+};
+
+/* {0} finds nothing. It borrows the remapper and keeps no names. */
+struct equivalents {
+    const pk_remapper *remapper;
+    struct shape_map indices;
+};
+
+/* With a NULL remapper it stays empty. */
+MUST_USE pk_error *equivalents_build(struct equivalents *equivalents, const pk_env *env,
+                                     const pk_remapper *remapper, const struct str *names,
+                                     size_t count);
+/* The index of the closest equivalent, the first if there are several, or NO_INDEX. */
+uint32_t equivalents_find(const struct equivalents *equivalents, struct str name);
+void equivalents_free(struct equivalents *equivalents);
+
+#endif
