@@ -67,7 +67,7 @@ static ALWAYS_INLINE bool fetch_block(struct str text, size_t offset, void *bloc
     return true;
 }
 
-uint64_t md5_key(struct str text)
+void md5_digest(struct str text, uint8_t digest[16])
 {
     uint32_t state[4];
     memcpy(state, initial, sizeof state);
@@ -77,7 +77,14 @@ uint64_t md5_key(struct str text)
         last = fetch_block(text, offset, words);
         compress_one(state, words);
     }
-    return (uint64_t)state[1] << 32 | state[0];
+    memcpy(digest, state, sizeof state);
+}
+
+uint64_t md5_key(struct str text)
+{
+    uint8_t digest[16];
+    md5_digest(text, digest);
+    return load_u64(digest);
 }
 
 /* Turns a block in each row into a block in each lane: four rounds of interleaving. */

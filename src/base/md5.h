@@ -5,6 +5,7 @@
 #include "base/cpu.h"
 #include "base/str.h"
 
+void md5_digest(struct str text, uint8_t digest[16]);
 uint64_t md5_key(struct str text);
 
 /* Several times faster per name than md5_key(): it hashes 16 side by side. */

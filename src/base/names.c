@@ -45,8 +45,10 @@ name_id names_find_key(const struct names *names, uint64_t key)
     struct hash_probe probe = hash_index_probe(&names->index, key);
     name_id first = NO_NAME;
     for (name_id name; (name = hash_probe_next(&probe)) != NO_NAME;)
-        if (names_key(names, name) == key)
-            first = MIN(first, name);
+        if (names_key(names, name) == key &&
+            (first == NO_NAME ||
+             str_compare(names_text(names, name), names_text(names, first)) < 0))
+            first = name;
     return first;
 }
 

@@ -41,7 +41,7 @@ MUST_USE bool names_reserve(struct names *names, size_t extra);
 /* `key` is md5_key(text). With an arena, a new text is copied there. */
 MUST_USE pk_error *names_intern(struct names *names, struct str text, uint64_t key,
                                 struct arena *copy_to, name_id *name);
-/* These give NO_NAME if there is none. Of colliding names, names_find_key() gives the first. */
+/* These give NO_NAME if there is none. Of colliding names, names_find_key() gives the least. */
 name_id names_find(const struct names *names, struct str text, uint64_t key);
 name_id names_find_key(const struct names *names, uint64_t key);
 void names_free(struct names *names);

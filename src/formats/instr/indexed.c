@@ -1,0 +1,234 @@
+/* The indexed format's header, records and trailing sections. */
+#include "formats/instr/indexed.h"
+
+#include "formats/instr/binary_ids.h"
+#include "formats/instr/faults.h"
+#include "formats/name_blob.h"
+
+/* Set in files that LLVM merged from correlated profiles, where it means nothing. */
+#define FLAG_WAS_CORRELATED (UINT64_C(1) << 59)
+
+enum { MAX_SUMMARY_FIELDS = 64, MAX_HEADER_SIZE = 8 << 10 };
+
+size_t indexed_section_count(uint32_t version)
+{
+    static const uint8_t since[INDEXED_SECTIONS] = {1, INDEXED_MEMPROF, INDEXED_BINARY_IDS,
+                                                    INDEXED_TRACES, INDEXED_VTABLE_NAMES};
+    size_t count = 0;
+    while (count < INDEXED_SECTIONS && since[count] <= version)
+        count++;
+    return count;
+}
+
+static pk_error *read_summary(struct cursor *cursor, pk_summary *summary)
+{
+    uint64_t *fields[] = {&summary->functions,          &summary->counts,
+                          &summary->max_function_count, &summary->max_count,
+                          &summary->max_internal_count, &summary->total_count};
+    size_t start = cursor->pos;
+    uint64_t field_count = cursor_u64(cursor);
+    uint64_t cutoff_count = cursor_u64(cursor);
+    if (field_count > MAX_SUMMARY_FIELDS || cutoff_count > PK_MAX_CUTOFFS)
+        return error_at_byte(MALFORMED("the summary claims %" PRIu64 " fields and %" PRIu64
+                                       " cutoffs",
+                                       field_count, cutoff_count),
+                             start);
+    for (size_t i = 0; i < field_count; i++) {
+        uint64_t value = cursor_u64(cursor);
+        if (i < COUNT_OF(fields))
+            *fields[i] = value;
+    }
+    summary->cutoff_count = cutoff_count;
+    for (size_t i = 0; i < cutoff_count; i++) {
+        summary->cutoffs[i].cutoff = cursor_u64(cursor);
+        summary->cutoffs[i].min_count = cursor_u64(cursor);
+        summary->cutoffs[i].counts = cursor_u64(cursor);
+    }
+    return NULL;
+}
+
+static pk_error *read_version(struct cursor *cursor, struct indexed_header *header)
+{
+    cursor_u64(cursor);
+    uint64_t word = cursor_u64(cursor);
+    cursor_u64(cursor);
+    uint64_t hash_type = cursor_u64(cursor);
+    header->flags = word & INSTR_ALL_FLAGS;
+    uint64_t version = word & ~(INSTR_ALL_FLAGS | FLAG_WAS_CORRELATED);
+    header->version = (uint32_t)version;
+    if (cursor->failed)
+        return NULL;
+    if (!version || version > NEWEST_INDEXED_VERSION) {
+        pk_error *error =
+            error_new(PK_UNSUPPORTED, "its indexed version is %" PRIu64 ", and 1 to %d are known",
+                      version, NEWEST_INDEXED_VERSION);
+        return error_remedy(
+            error_headline(error, "unsupported instrumentation profile format version"),
+            "update profkit");
+    }
+    if (hash_type)
+        return error_headline(error_new(PK_MALFORMED, "the header's hash type is not MD5"),
+                              "unsupported instrumentation profile hash type");
+    return NULL;
+}
+
+static pk_error *check_sections(const struct source *source, struct indexed_header *header)
+{
+    static const char *const names[INDEXED_SECTIONS] = {"table", "MemProf data", "binary ids",
+                                                        "traces", "vtable names"};
+    if (!(header->flags & PK_INSTR_MEMPROF))
+        header->offsets[SECTION_MEMPROF] = 0;
+    if (!(header->flags & PK_INSTR_TEMPORAL))
+        header->offsets[SECTION_TRACES] = 0;
+    for (size_t i = 0; i < indexed_section_count(header->version); i++) {
+        bool expected = (i != SECTION_MEMPROF || header->flags & PK_INSTR_MEMPROF) &&
+                        (i != SECTION_TRACES || header->flags & PK_INSTR_TEMPORAL);
+        uint64_t needed =
+            saturating_add(header->offsets[i], (i == SECTION_TABLE ? 2 : 1) * sizeof(uint64_t));
+        if (needed > source->size)
+            return cut_short(HEADLINE_TRUNCATED, names[i], source->size, needed);
+        if (expected && header->offsets[i] < header->items_offset)
+            return MALFORMED("the offset of the %s points into the header", names[i]);
+    }
+    if (!header->offsets[SECTION_MEMPROF])
+        header->flags &= ~PK_INSTR_MEMPROF;
+    return NULL;
+}
+
+static pk_error *read_table_size(const struct source *source, struct indexed_header *header)
+{
+    uint64_t offset = header->offsets[SECTION_TABLE];
+    uint64_t sizes[2];
+    TRY(source_read(source, offset, sizes, sizeof sizes));
+    header->bucket_count = sizes[0];
+    header->name_count = sizes[1];
+    header->buckets_offset = offset + sizeof sizes;
+    if (__builtin_popcountll(header->bucket_count) != 1 ||
+        header->name_count > (offset - header->items_offset) / INDEXED_ITEM_HEADER_SIZE)
+        return error_at_byte(MALFORMED("the table claims %" PRIu64 " buckets and %" PRIu64 " names",
+                                       sizes[0], sizes[1]),
+                             offset);
+    uint64_t needed = saturating_add(header->buckets_offset,
+                                     saturating_mul(header->bucket_count, sizeof(uint64_t)));
+    return needed > source->size ? cut_short(HEADLINE_TRUNCATED, "table", source->size, needed)
+                                 : NULL;
+}
+
+static pk_error *read_header(const struct source *source, struct indexed_header *header)
+{
+    uint8_t bytes[MAX_HEADER_SIZE];
+    struct cursor cursor = cursor_over(bytes, MIN(source->size, sizeof bytes));
+    TRY(source_read(source, 0, bytes, cursor.size));
+    *header = (struct indexed_header){0};
+    TRY(read_version(&cursor, header));
+    for (size_t i = 0; i < indexed_section_count(header->version); i++)
+        header->offsets[i] = cursor_u64(&cursor);
+    if (header->version >= INDEXED_SUMMARY)
+        TRY(read_summary(&cursor, &header->summary));
+    if (header->version >= INDEXED_SUMMARY && header->flags & PK_INSTR_CONTEXT_SENSITIVE)
+        TRY(read_summary(&cursor, &header->context_summary));
+    if (cursor.failed)
+        return cut_short(HEADLINE_TRUNCATED, "header", source->size, cursor.pos + sizeof(uint64_t));
+    header->items_offset = cursor.pos;
+    TRY(check_sections(source, header));
+    return read_table_size(source, header);
+}
+
+pk_error *indexed_read_header(const struct source *source, struct indexed_header *header)
+{
+    return error_in_file(read_header(source, header), source->path);
+}
+
+const char *indexed_next_record(struct cursor *records, uint32_t version,
+                                struct indexed_record *record)
+{
+    record->hash = cursor_u64(records);
+    uint64_t counter_count =
+        version >= INDEXED_RECORD_LISTS ? cursor_u64(records) : cursor_left(records) / 8;
+    record->counters = cursor_take(records, counter_count, sizeof(uint64_t));
+    uint64_t bitmap_size = version >= INDEXED_BITMAPS ? cursor_u64(records) : 0;
+    record->bitmap_stride = version >= INDEXED_PACKED_BITMAPS ? 1 : sizeof(uint64_t);
+    record->bitmap = cursor_take(records, bitmap_size, record->bitmap_stride);
+    if (version >= INDEXED_PACKED_BITMAPS) {
+        cursor_take(records, -bitmap_size % 8, 1);
+        if (cursor_u64(records))
+            return "a record has GPU uniformity data, which profkit cannot keep";
+    }
+    if (records->failed || (counter_count | bitmap_size) > UINT32_MAX)
+        return "a record runs past the end of its function's data";
+    if (!counter_count)
+        return "number of counters is zero";
+    record->counter_count = (uint32_t)counter_count;
+    record->bitmap_size = (uint32_t)bitmap_size;
+    if (version >= INDEXED_VALUES)
+        return value_data_parse(records, &record->values);
+    record->values = (struct value_data){0};
+    return NULL;
+}
+
+static pk_error *read_vtable_names(const pk_env *env, const struct source *source, uint64_t offset,
+                                   pk_instr_profile *profile)
+{
+    uint64_t size;
+    TRY(source_read(source, offset, &size, sizeof size));
+    offset += sizeof size;
+    if (size > source->size - offset)
+        return cut_short(HEADLINE_TRUNCATED, "vtable names", source->size,
+                         saturating_add(offset, size));
+    if (!size)
+        return NULL;
+    SCOPED(arena_free) struct arena arena = {0};
+    AUTO_FREE str_list names = {0};
+    char *blob = ARENA_ARRAY(&arena, char, size);
+    TRY_ALLOC(blob);
+    TRY(source_read(source, offset, blob, size));
+    TRY(error_at_byte(
+        error_headline(name_blob_decode(env, (struct str){blob, size}, &arena, &names),
+                       HEADLINE_MALFORMED),
+        offset));
+    uint64_t *keys = ARENA_ARRAY(&arena, uint64_t, names.count);
+    TRY_ALLOC(keys && vec_reserve(&profile->vtable_names, names.count));
+    profile->vtable_names.count = names.count;
+    return dictionary_intern(env, profile->dictionary, names.items, names.count, NULL, keys,
+                             profile->vtable_names.items);
+}
+
+static pk_error *read_traces(const struct source *source, uint64_t offset,
+                             pk_instr_profile *profile)
+{
+    uint64_t size = source->size - offset;
+    uint64_t *words = ARENA_ARRAY(&profile->arena, uint64_t, (size + 7) / 8);
+    TRY_ALLOC(words);
+    TRY(source_read(source, offset, words, size));
+    struct cursor cursor = cursor_over(words, size);
+    uint64_t count = cursor_u64(&cursor);
+    profile->traces_seen = cursor_u64(&cursor);
+    for (uint64_t i = 0; i < count && !cursor.failed; i++) {
+        struct instr_trace trace = {.weight = cursor_u64(&cursor)};
+        trace.count = cursor_u64(&cursor);
+        trace.keys = words + (cursor.pos / 8);
+        if (cursor_take(&cursor, trace.count, sizeof(uint64_t)))
+            TRY_ALLOC(vec_push(&profile->traces, trace));
+    }
+    return cursor.failed ? cut_short(HEADLINE_TRUNCATED, "traces", source->size, source->size + 1)
+                         : NULL;
+}
+
+pk_error *indexed_read_extras(const pk_env *env, const struct source *source,
+                              const struct indexed_header *header, pk_instr_profile *profile)
+{
+    profile->format = INSTR_INDEXED;
+    profile->version = header->version;
+    profile->flags = header->flags;
+    if (header->offsets[SECTION_BINARY_IDS]) {
+        uint64_t size;
+        TRY(source_read(source, header->offsets[SECTION_BINARY_IDS], &size, sizeof size));
+        TRY(binary_ids_read(source, header->offsets[SECTION_BINARY_IDS] + sizeof size, size, false,
+                            profile));
+    }
+    if (header->offsets[SECTION_VTABLE_NAMES])
+        TRY(read_vtable_names(env, source, header->offsets[SECTION_VTABLE_NAMES], profile));
+    return header->offsets[SECTION_TRACES]
+               ? read_traces(source, header->offsets[SECTION_TRACES], profile)
+               : NULL;
+}

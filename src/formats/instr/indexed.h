@@ -1,0 +1,123 @@
+/*
+ * The indexed format, versions 1 to 14: a header, summaries, a chained table from names to
+ * records, then optional sections. These parts serve whole reads and single look-ups alike.
+ */
+#ifndef FORMATS_INSTR_INDEXED_H
+#define FORMATS_INSTR_INDEXED_H
+
+#include "base/source.h"
+#include "formats/instr/value_data.h"
+
+#define INDEXED_MAGIC UINT64_C(0x8169666f72706cff)
+
+/* The version that first has each thing. */
+enum {
+    INDEXED_RECORD_LISTS = 2,
+    INDEXED_VALUES = 3,
+    INDEXED_SUMMARY = 4,
+    INDEXED_MEMPROF = 8,
+    INDEXED_BINARY_IDS = 9,
+    INDEXED_TRACES = 10,
+    INDEXED_BITMAPS = 11,
+    INDEXED_VTABLE_NAMES = 12,
+    INDEXED_PACKED_BITMAPS = 14,
+};
+
+/* In the order of their offsets in the header. */
+enum indexed_section {
+    SECTION_TABLE,
+    SECTION_MEMPROF,
+    SECTION_BINARY_IDS,
+    SECTION_TRACES,
+    SECTION_VTABLE_NAMES,
+    INDEXED_SECTIONS
+};
+
+/* How many of those offsets a version's header has. */
+size_t indexed_section_count(uint32_t version);
+
+struct indexed_header {
+    uint32_t version;
+    uint64_t flags;
+    uint64_t offsets[INDEXED_SECTIONS];  /* inside the file; 0 for a section that it lacks */
+    uint64_t items_offset;               /* the chains lie from here to offsets[SECTION_TABLE] */
+    uint64_t buckets_offset;             /* of bucket_count u64 offsets, inside the file */
+    uint64_t bucket_count, name_count;   /* bucket_count is a power of two */
+    pk_summary summary, context_summary; /* zero if the file stores none */
+};
+
+static inline bool is_indexed_profile(struct str head)
+{
+    return head.size >= sizeof(uint64_t) && load_u64(head.data) == INDEXED_MAGIC;
+}
+
+MUST_USE pk_error *indexed_read_header(const struct source *source, struct indexed_header *header);
+
+/* A name and its records. A bucket is a u16 count and that many of these. */
+struct indexed_item {
+    uint64_t key;
+    struct str name;
+    struct cursor records;
+};
+
+enum { INDEXED_ITEM_HEADER_SIZE = 24 };
+
+/* False if it runs past the cursor's end. */
+static inline bool indexed_next_item(struct cursor *cursor, struct indexed_item *item)
+{
+    item->key = cursor_u64(cursor);
+    uint64_t name_size = cursor_u64(cursor);
+    uint64_t records_size = cursor_u64(cursor);
+    item->name = cursor_str(cursor, name_size);
+    item->records = cursor_over(cursor_take(cursor, records_size, 1), records_size);
+    return !cursor->failed;
+}
+
+/* A checked view of one stored record. */
+struct indexed_record {
+    uint64_t hash;
+    const uint8_t *counters; /* unaligned u64s */
+    const uint8_t *bitmap;   /* byte i is at bitmap[i * bitmap_stride] */
+    uint32_t counter_count, bitmap_size, bitmap_stride;
+    struct value_data values;
+};
+
+/* Call while cursor_left(&item.records). Allocates nothing. Returns NULL, or what is wrong. */
+const char *indexed_next_record(struct cursor *records, uint32_t version,
+                                struct indexed_record *record);
+
+/* The file's sections after the table: binary ids, vtable names and traces. */
+MUST_USE pk_error *indexed_read_extras(const pk_env *env, const struct source *source,
+                                       const struct indexed_header *header,
+                                       pk_instr_profile *profile);
+
+/* Some consecutive records of a file. All of it is valid until the worker's next slice. */
+struct indexed_slice {
+    struct instr_record *records; /* each `name` is an index into the texts below */
+    size_t record_count;
+    struct name_batch names; /* the ids are set only with a dictionary */
+};
+
+struct indexed_scan {
+    struct dictionary *dictionary; /* or NULL */
+    /* Runs on any worker, or is NULL; then `in_order` runs on the same one, in file order. */
+    pk_error *(*visit)(void *context, const struct indexed_slice *slice, unsigned worker);
+    pk_error *(*in_order)(void *context, const struct indexed_slice *slice, unsigned worker);
+    void *context;
+};
+
+/* Checks and decodes the whole table on all cores, holding only a slice per core in memory. */
+MUST_USE pk_error *indexed_scan(const pk_env *env, const struct source *source,
+                                const struct indexed_header *header,
+                                const struct indexed_scan *scan);
+
+/* All but the MemProf section, into an empty profile. */
+MUST_USE pk_error *indexed_read(const pk_env *env, const struct source *source,
+                                const struct indexed_header *header, pk_instr_profile *profile);
+
+/* The profile is a merged one. */
+MUST_USE pk_error *indexed_write(const pk_env *env, const pk_instr_profile *profile,
+                                 uint32_t version, const pk_instr_write_options *options,
+                                 pk_output *output);
+
+#endif

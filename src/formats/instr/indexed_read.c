@@ -1,0 +1,232 @@
+/* Reading an indexed file's whole table, in slices of buckets that fit the cache. */
+#include "formats/instr/indexed.h"
+
+#include "base/md5.h"
+#include "base/parallel.h"
+#include "formats/instr/faults.h"
+
+enum { SLICE_SIZE = 128 << 10 };
+
+struct slice_bounds {
+    size_t bucket;
+    uint64_t offset;
+};
+
+struct scan_worker {
+    _Alignas(64) struct buffer bytes;
+    struct arena arena;
+    VEC(struct instr_record) records;
+    struct indexed_slice slice;
+};
+
+struct scanning {
+    const struct source *source;
+    const struct indexed_header *header;
+    const struct indexed_scan *scan;
+    uint64_t *buckets;
+    VEC(struct slice_bounds) bounds; /* one more than there are slices */
+    uint64_t names_seen;
+    struct scan_worker *workers;
+};
+
+static pk_error *cut_into_slices(struct scanning *job)
+{
+    const struct indexed_header *header = job->header;
+    uint64_t end = header->offsets[SECTION_TABLE];
+    TRY_ALLOC(job->buckets = NEW_ARRAY(uint64_t, header->bucket_count));
+    TRY(source_read(job->source, header->buckets_offset, job->buckets,
+                    header->bucket_count * sizeof(uint64_t)));
+    struct slice_bounds last = {0, header->items_offset};
+    TRY_ALLOC(vec_push(&job->bounds, last));
+    for (size_t bucket = 0; bucket < header->bucket_count; bucket++) {
+        uint64_t offset = job->buckets[bucket];
+        if (offset >= last.offset + SLICE_SIZE && offset < end) {
+            last = (struct slice_bounds){bucket, offset};
+            TRY_ALLOC(vec_push(&job->bounds, last));
+        }
+    }
+    TRY_ALLOC(vec_push(&job->bounds, (struct slice_bounds){header->bucket_count, end}));
+    return NULL;
+}
+
+static pk_error *decode_record(const struct indexed_record *stored, name_id name,
+                               struct scan_worker *worker)
+{
+    TRY_ALLOC(vec_reserve(&worker->records, 1));
+    struct instr_record *record = &worker->records.items[worker->records.count++];
+    *record = (struct instr_record){.hash = stored->hash,
+                                    .name = name,
+                                    .counter_count = stored->counter_count,
+                                    .bitmap_size = stored->bitmap_size,
+                                    .value_count = stored->values.value_count};
+    TRY_ALLOC(record->counters = ARENA_ARRAY(&worker->arena, uint64_t, record->counter_count));
+    for (size_t i = 0; i < record->counter_count; i++)
+        record->counters[i] = load_u64(stored->counters + (i * sizeof(uint64_t)));
+    for (size_t kind = 0; kind < PK_VALUE_KINDS; kind++)
+        record->site_counts[kind] = stored->values.kinds[kind].site_count;
+    if (record->bitmap_size)
+        TRY_ALLOC(record->bitmap = ARENA_ARRAY(&worker->arena, uint8_t, record->bitmap_size));
+    for (size_t i = 0; i < record->bitmap_size; i++)
+        record->bitmap[i] = stored->bitmap[i * stored->bitmap_stride];
+    if (record->value_count) {
+        TRY_ALLOC(record->values = ARENA_ARRAY(&worker->arena, pk_value, record->value_count));
+        value_data_decode(&stored->values, record->values);
+    }
+    return NULL;
+}
+
+static pk_error *decode_item(struct indexed_item *item, uint32_t version, name_id name,
+                             struct scan_worker *worker)
+{
+    do {
+        struct indexed_record stored;
+        const char *fault = indexed_next_record(&item->records, version, &stored);
+        if (fault)
+            return MALFORMED("in '%.*s', %s", STR_EXCERPT(item->name), fault);
+        TRY(decode_record(&stored, name, worker));
+    } while (cursor_left(&item->records));
+    return NULL;
+}
+
+static pk_error *decode_buckets(const struct scanning *job, const struct slice_bounds *bounds,
+                                struct cursor *cursor, struct scan_worker *worker)
+{
+    size_t most = (cursor->size / INDEXED_ITEM_HEADER_SIZE) + 1;
+    most = MIN(most, job->header->name_count);
+    struct str *texts = ARENA_ARRAY(&worker->arena, struct str, most);
+    uint64_t *keys = ARENA_ARRAY(&worker->arena, uint64_t, most);
+    name_id *ids = ARENA_ARRAY(&worker->arena, name_id, most);
+    TRY_ALLOC(texts && keys && ids);
+    size_t count = 0;
+    for (size_t bucket = bounds[0].bucket; bucket < bounds[1].bucket; bucket++) {
+        if (!job->buckets[bucket])
+            continue;
+        if (job->buckets[bucket] != bounds->offset + cursor->pos)
+            return MALFORMED("bucket %zu of the table does not start where the one before it ends",
+                             bucket);
+        for (unsigned left = cursor_u16(cursor); left; left--, count++) {
+            struct indexed_item item;
+            if (!indexed_next_item(cursor, &item) || count == most || !item.name.size)
+                return MALFORMED("an entry of the table has an impossible size");
+            if ((item.key & (job->header->bucket_count - 1)) != bucket)
+                return MALFORMED("the key of '%.*s' is in the wrong bucket",
+                                 STR_EXCERPT(item.name));
+            texts[count] = item.name;
+            keys[count] = item.key;
+            TRY(decode_item(&item, job->header->version, (name_id)count, worker));
+        }
+    }
+    worker->slice = (struct indexed_slice){
+        worker->records.items, worker->records.count, {texts, keys, ids, count}};
+    bool is_last = bounds[1].bucket == job->header->bucket_count;
+    if (cursor->failed || cursor_left(cursor) >= (is_last ? 8 : 1))
+        return MALFORMED("the table holds bytes that no bucket points to");
+    return NULL;
+}
+
+/* A name that the dictionary already has under this key is right without hashing it again. */
+static pk_error *check_names(struct dictionary *dictionary, struct name_batch names,
+                             struct arena *arena)
+{
+    size_t missing = dictionary ? dictionary_find(dictionary, names) : names.count;
+    if (!missing)
+        return NULL;
+    struct str *texts = ARENA_ARRAY(arena, struct str, missing);
+    uint64_t *keys = ARENA_ARRAY(arena, uint64_t, missing);
+    TRY_ALLOC(texts && keys);
+    for (size_t i = 0, next = 0; i < names.count; i++)
+        if (!dictionary || names.ids[i] == NO_NAME)
+            texts[next++] = names.texts[i];
+    md5_keys(texts, missing, keys);
+    for (size_t i = 0, next = 0; i < names.count; i++)
+        if ((!dictionary || names.ids[i] == NO_NAME) && keys[next++] != names.keys[i])
+            return MALFORMED("the name '%.*s' does not match its key", STR_EXCERPT(names.texts[i]));
+    return dictionary ? dictionary_add(dictionary, names, NULL) : NULL;
+}
+
+static pk_error *read_slice(void *context, size_t index, unsigned number)
+{
+    const struct scanning *job = context;
+    struct scan_worker *worker = &job->workers[number];
+    const struct slice_bounds *bounds = &job->bounds.items[index];
+    size_t size = bounds[1].offset - bounds[0].offset;
+    arena_reset(&worker->arena);
+    worker->records.count = 0;
+    TRY_ALLOC(buffer_space(&worker->bytes, size));
+    TRY(source_read(job->source, bounds->offset, worker->bytes.data, size));
+    struct cursor cursor = cursor_over(worker->bytes.data, size);
+    pk_error *error = decode_buckets(job, bounds, &cursor, worker);
+    TRY(error_at_byte(error, bounds->offset + cursor.pos));
+    TRY(error_at_byte(check_names(job->scan->dictionary, worker->slice.names, &worker->arena),
+                      bounds->offset));
+    return job->scan->visit ? job->scan->visit(job->scan->context, &worker->slice, number) : NULL;
+}
+
+static pk_error *deliver_slice(void *context, size_t index, unsigned number)
+{
+    struct scanning *job = context;
+    job->names_seen += job->workers[number].slice.names.count;
+    return job->scan->in_order(job->scan->context, &job->workers[number].slice, number);
+}
+
+static pk_error *scan_slices(const pk_env *env, struct scanning *job)
+{
+    TRY(cut_into_slices(job));
+    struct scan_worker workers[MAX_WORKERS];
+    size_t used = MIN(parallel_workers(env), job->bounds.count - 1);
+    job->workers = memset(workers, 0, used * sizeof *workers);
+    pk_error *error = parallel_pipeline(env, job->bounds.count - 1, read_slice, deliver_slice, job);
+    for (size_t i = 0; i < used; i++) {
+        buffer_free(&workers[i].bytes);
+        arena_free(&workers[i].arena);
+        vec_free(&workers[i].records);
+    }
+    job->workers = NULL;
+    TRY(error);
+    if (job->names_seen != job->header->name_count)
+        return error_at_byte(MALFORMED("the table claims %" PRIu64 " names and holds %" PRIu64,
+                                       job->header->name_count, job->names_seen),
+                             job->header->offsets[SECTION_TABLE]);
+    return source_check_unchanged(job->source);
+}
+
+pk_error *indexed_scan(const pk_env *env, const struct source *source,
+                       const struct indexed_header *header, const struct indexed_scan *scan)
+{
+    struct scanning job = {.source = source, .header = header, .scan = scan};
+    pk_error *error = scan_slices(env, &job);
+    free(job.buckets);
+    vec_free(&job.bounds);
+    return error_in_file(error, source->path);
+}
+
+static pk_error *keep_slice(void *context, const struct indexed_slice *slice, unsigned worker)
+{
+    pk_instr_profile *profile = context;
+    struct arena *arena = &profile->arena;
+    TRY_ALLOC(vec_reserve(&profile->records, slice->record_count));
+    for (size_t i = 0; i < slice->record_count; i++) {
+        struct instr_record *record = &profile->records.items[profile->records.count++];
+        *record = slice->records[i];
+        record->name = slice->names.ids[record->name];
+        TRY_ALLOC(record->counters = arena_copy(arena, record->counters,
+                                                record->counter_count * sizeof(uint64_t)));
+        if (record->bitmap_size)
+            TRY_ALLOC(record->bitmap = arena_copy(arena, record->bitmap, record->bitmap_size));
+        if (record->value_count)
+            TRY_ALLOC(record->values = arena_copy(arena, record->values,
+                                                  record->value_count * sizeof(pk_value)));
+    }
+    return NULL;
+}
+
+pk_error *indexed_read(const pk_env *env, const struct source *source,
+                       const struct indexed_header *header, pk_instr_profile *profile)
+{
+    TRY(error_in_file(indexed_read_extras(env, source, header, profile), source->path));
+    TRY_ALLOC(vec_reserve(&profile->records, header->name_count + (header->name_count / 16)));
+    return indexed_scan(env, source, header,
+                        &(struct indexed_scan){.dictionary = profile->dictionary,
+                                               .in_order = keep_slice,
+                                               .context = profile});
+}

@@ -1,0 +1,206 @@
+#include "model/instr/lineage.h"
+
+#include "model/instr/profile.h"
+
+enum {
+    OLDEST_WRITTEN = 4,   /* the first with a summary; its hashes are those of 1 to 3 */
+    HASH_V2 = 5,          /* also the first with context-sensitive records */
+    HASH_V3_COMPLETE = 7, /* V3, with counters for && and || */
+    WITH_TRACES = 10,
+    WITH_BITMAPS = 11, /* in the meaning that only LLVM 18 has */
+    WITH_VTABLES = 12, /* and bitmaps in today's meaning */
+    HASH_V4 = 13,      /* V3 without its top four bits */
+    /* So many V3 hashes all lack their top four bits once in 16^8 profiles. */
+    HASHES_THAT_PROVE_V4 = 8,
+};
+
+static const struct {
+    uint8_t llvm, version;
+} first_writers[] = {{4, 4},   {6, 5},   {11, 6},  {12, 7},  {15, 8}, {16, 9},
+                     {17, 10}, {18, 11}, {19, 12}, {22, 13}, {23, 14}};
+
+static const uint8_t native_for_raw[] = {[4] = 5, [5] = 5,  [6] = 7,   [7] = 7,
+                                         [8] = 7, [9] = 11, [10] = 12, [11] = 13};
+
+uint32_t oldest_llvm_for(uint32_t indexed_version)
+{
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(first_writers) && first_writers[i].version < indexed_version)
+        i++;
+    return first_writers[i].llvm;
+}
+
+static uint8_t version_written_by(uint32_t llvm)
+{
+    size_t i = COUNT_OF(first_writers) - 1;
+    while (i && first_writers[i].llvm > llvm)
+        i--;
+    return first_writers[i].version;
+}
+
+/* Up to ten statement codes of 6 bits, each from 1 to 32. It is the same in V3 and V4. */
+static bool is_short_hash(uint64_t hash)
+{
+    for (; hash; hash >>= 6)
+        if ((hash & 63) - 1 >= 32)
+            return false;
+    return true;
+}
+
+struct evidence {
+    bool top_bits, long_hash, bitmaps, vtables;
+    size_t digests;
+    uint64_t seen[HASHES_THAT_PROVE_V4];
+};
+
+static void note_hash(struct evidence *evidence, uint64_t hash)
+{
+    evidence->top_bits |= hash >> 60 != 0;
+    if (evidence->digests == HASHES_THAT_PROVE_V4 || is_short_hash(hash))
+        return;
+    evidence->long_hash = true;
+    for (size_t i = 0; i < evidence->digests; i++)
+        if (evidence->seen[i] == hash)
+            return;
+    /* A small number was typed by someone, and is no digest. */
+    if (hash > UINT32_MAX)
+        evidence->seen[evidence->digests++] = hash;
+}
+
+static void confine(struct lineage *lineage, uint8_t floor, uint8_t ceiling)
+{
+    lineage_combine(lineage, (struct lineage){.floor = floor, .ceiling = ceiling});
+}
+
+static void place_hashes(struct lineage *lineage, const pk_instr_profile *profile,
+                         const struct evidence *evidence)
+{
+    uint8_t native = lineage->native;
+    bool is_raw = profile->format == INSTR_RAW;
+    if (is_raw && profile->version == 5) {
+        confine(lineage, HASH_V2, HASH_V3_COMPLETE);
+        lineage->native = HASH_V3_COMPLETE;
+        lineage->hashes_unsure = true;
+    } else if (native && native < HASH_V3_COMPLETE) {
+        confine(lineage, native, native);
+    } else if (evidence->top_bits) {
+        confine(lineage, native ? HASH_V3_COMPLETE : 0, HASH_V4 - 1);
+    } else if (!evidence->long_hash) {
+        confine(lineage, native ? HASH_V3_COMPLETE : 0, 0);
+    } else if (native >= HASH_V4) {
+        confine(lineage, HASH_V4, 0);
+    } else if (native && !(is_raw && profile->version == 10)) {
+        confine(lineage, HASH_V3_COMPLETE, 0);
+    } else {
+        /* Raw version 10 and text come from clang 19 to 22 alike: only the hashes tell. */
+        *(native ? &lineage->native : &lineage->guess) = HASH_V4;
+        uint8_t otherwise = native ? HASH_V3_COMPLETE : 0;
+        confine(lineage, evidence->digests == HASHES_THAT_PROVE_V4 ? HASH_V4 : otherwise, 0);
+    }
+}
+
+struct lineage lineage_of(const pk_instr_profile *profile)
+{
+    struct evidence evidence = {0};
+    bool is_front_end = !(profile->flags & PK_INSTR_IR);
+    for (size_t i = 0; i < profile->records.count; i++) {
+        const struct instr_record *record = &profile->records.items[i];
+        evidence.bitmaps |= record->bitmap_size != 0;
+        evidence.vtables |= record->site_counts[PK_VALUE_VTABLE] != 0;
+        if (is_front_end)
+            note_hash(&evidence, record->hash);
+    }
+    struct lineage lineage = {0};
+    if (profile->format == INSTR_RAW)
+        lineage.native = native_for_raw[profile->version];
+    else if (profile->format == INSTR_INDEXED && profile->records.count)
+        lineage.native = (uint8_t)MAX(profile->version, OLDEST_WRITTEN);
+    else if (profile->format == INSTR_INDEXED)
+        lineage.guess = (uint8_t)MAX(profile->version, OLDEST_WRITTEN);
+    if (is_front_end && profile->records.count)
+        place_hashes(&lineage, profile, &evidence);
+    if (evidence.bitmaps && lineage.native)
+        confine(&lineage, MIN(lineage.native, WITH_VTABLES),
+                lineage.native == WITH_BITMAPS ? WITH_BITMAPS : 0);
+
+    if (evidence.vtables || profile->flags & PK_INSTR_MEMPROF)
+        lineage.needed = WITH_VTABLES;
+    else if (evidence.bitmaps)
+        lineage.needed = WITH_BITMAPS;
+    else if (profile->flags & PK_INSTR_TEMPORAL)
+        lineage.needed = WITH_TRACES;
+    else if (profile->flags & PK_INSTR_CONTEXT_SENSITIVE)
+        lineage.needed = HASH_V2;
+    return lineage;
+}
+
+void lineage_combine(struct lineage *total, struct lineage other)
+{
+    total->native = MAX(total->native, other.native);
+    total->guess = MAX(total->guess, other.guess);
+    total->floor = MAX(total->floor, other.floor);
+    total->needed = MAX(total->needed, other.needed);
+    if (other.ceiling && (!total->ceiling || other.ceiling < total->ceiling))
+        total->ceiling = other.ceiling;
+    total->hashes_unsure |= other.hashes_unsure;
+}
+
+static pk_error *warn_of_mixed_compilers(const pk_env *env, struct lineage lineage,
+                                         uint32_t version)
+{
+    pk_error *warning =
+        error_new(PK_NOTICE,
+                  "the inputs come from compilers with different front-end hashes or MC/DC bitmaps "
+                  "(LLVM %u or later, and one "
+                  "before %u); with indexed version %u, line coverage is whole but -fprofile-use "
+                  "and MC/DC suit only one of them",
+                  oldest_llvm_for(lineage.floor), oldest_llvm_for(lineage.ceiling + 1U), version);
+    return warn(env, error_remedy(warning, "merge each compiler's profiles apart"));
+}
+
+pk_error *lineage_choose(const pk_env *env, struct lineage lineage, uint32_t target_llvm,
+                         uint32_t *version)
+{
+    if (target_llvm && target_llvm < OLDEST_TARGET_LLVM)
+        return error_new(PK_UNSUPPORTED, "LLVM %u is older than the oldest target, %d", target_llvm,
+                         OLDEST_TARGET_LLVM);
+    uint32_t wanted = lineage.native ? lineage.native : lineage.guess;
+    if (target_llvm)
+        wanted = version_written_by(target_llvm);
+    else
+        wanted = MAX(wanted ? wanted : WITH_VTABLES, lineage.needed);
+    if (wanted < lineage.needed)
+        return error_remedy(
+            error_new(PK_UNSUPPORTED,
+                      "the format of LLVM %u has no room for this profile's bitmaps, "
+                      "traces, vtables or MemProf data",
+                      target_llvm),
+            "write for LLVM %u or later", oldest_llvm_for(lineage.needed));
+
+    if (lineage.ceiling && lineage.ceiling < lineage.floor) {
+        /* Every compiler involved loads the lower version, unless it has no room for the data. */
+        *version = target_llvm || lineage.needed > lineage.ceiling || lineage.ceiling < WITH_VTABLES
+                       ? wanted
+                       : lineage.ceiling;
+        return warn_of_mixed_compilers(env, lineage, *version);
+    }
+    *version = MAX(MAX(lineage.floor, lineage.needed),
+                   lineage.ceiling ? MIN(wanted, lineage.ceiling) : wanted);
+    if (target_llvm && *version > wanted)
+        return warn(env,
+                    error_remedy(error_new(PK_NOTICE,
+                                           "LLVM %u will not load the output: its hashes or "
+                                           "bitmaps are those of indexed version %u, and an older "
+                                           "label would change their meaning",
+                                           target_llvm, *version),
+                                 "use it with LLVM %u or later, or profile again with LLVM %u",
+                                 oldest_llvm_for(*version), target_llvm));
+    if (!target_llvm && lineage.hashes_unsure)
+        return warn(
+            env,
+            error_remedy(
+                error_new(PK_NOTICE,
+                          "raw version 5 comes from LLVM 10, 11 or 12, and this output suits 12"),
+                "for the others, pass --target-llvm=10 or 11"));
+    return NULL;
+}

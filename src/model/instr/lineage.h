@@ -1,0 +1,34 @@
+/*
+ * Which indexed versions keep a profile's meaning. The version is more than a layout: clang picks
+ * its front-end hash function by it, and llvm-cov the meaning of MC/DC bitmaps.
+ */
+#ifndef MODEL_INSTR_LINEAGE_H
+#define MODEL_INSTR_LINEAGE_H
+
+#include "base/error.h"
+
+enum { NEWEST_INDEXED_VERSION = 14, OLDEST_TARGET_LLVM = 4 };
+
+/* All but `hashes_unsure` are indexed versions. {0} says nothing. */
+struct lineage {
+    uint8_t native;     /* what the compiler that made the profile loads; 0 if unknown */
+    uint8_t guess;      /* what the hashes suggest, if it is unknown */
+    uint8_t floor;      /* below this, hashes or bitmaps change their meaning */
+    uint8_t ceiling;    /* and above this; 0 if none */
+    uint8_t needed;     /* below this, the format has no room for some of the data */
+    bool hashes_unsure; /* front-end hashes of clang 10, 11 or 12, which nothing tells apart */
+};
+
+struct pk_instr_profile;
+
+/* From the format, version, flags and records of a profile as it was read. */
+struct lineage lineage_of(const struct pk_instr_profile *profile);
+void lineage_combine(struct lineage *total, struct lineage other);
+/* The version to write, for a target LLVM or, with 0, for the inputs' compiler. May warn. */
+MUST_USE pk_error *lineage_choose(const pk_env *env, struct lineage lineage, uint32_t target_llvm,
+                                  uint32_t *version);
+
+/* The oldest LLVM that loads an indexed version. */
+uint32_t oldest_llvm_for(uint32_t indexed_version);
+
+#endif
