@@ -1,0 +1,202 @@
+#include "model/sample/transform.h"
+
+#include "base/sort.h"
+
+/*
+ * Every node of every tree adds to the function of its name. Slices of the functions deal their
+ * nodes into buckets of names, and then each bucket is summed on its own.
+ */
+enum { MAX_SLICES = 256, MAX_BUCKETS = 512 };
+
+struct instance {
+    const pk_sample_node *node;
+    name_id name;
+    bool is_top;
+};
+
+struct flattening {
+    pk_sample_profile *profile;
+    size_t slices, buckets;
+    unsigned bucket_shift;
+    size_t *places; /* by slice, then bucket: a count, and later the next free instance */
+    struct instance *instances;
+    sample_functions *results; /* by bucket */
+};
+
+static void deal_node(const struct flattening *job, size_t *places, const pk_sample_node *node,
+                      bool is_top)
+{
+    size_t place = places[node->name >> job->bucket_shift]++;
+    if (job->instances)
+        job->instances[place] = (struct instance){node, node->name, is_top};
+    for (size_t i = 0; i < node->inlinee_count; i++)
+        deal_node(job, places, &node->inlinees[i], false);
+}
+
+/* Only counts, until there is an array of instances. */
+static pk_error *deal_slice(void *context, size_t slice, unsigned worker)
+{
+    const struct flattening *job = context;
+    const sample_functions *functions = &job->profile->functions;
+    size_t end = functions->count * (slice + 1) / job->slices;
+    for (size_t i = functions->count * slice / job->slices; i < end; i++)
+        deal_node(job, &job->places[slice * job->buckets], &functions->items[i].node, true);
+    return NULL;
+}
+
+static size_t counts_to_places(const struct flattening *job)
+{
+    size_t total = 0;
+    for (size_t bucket = 0; bucket < job->buckets; bucket++) {
+        for (size_t slice = 0; slice < job->slices; slice++) {
+            size_t *place = &job->places[(slice * job->buckets) + bucket];
+            size_t count = *place;
+            *place = total;
+            total += count;
+        }
+    }
+    return total;
+}
+
+/* Copies of one function repeat the same few records: those are found in a sorted prefix. */
+struct flat_sum {
+    sample_records records;
+    size_t sorted;
+    struct sample_work *work;
+};
+
+static void sort_sum(struct flat_sum *sum)
+{
+    sum->records.count = sample_records_tidy(sum->work, sum->records.items, sum->records.count);
+    sum->sorted = sum->records.count;
+}
+
+static void add_record(struct flat_sum *sum, struct sample_record record)
+{
+    const pk_sample_node sorted = {.records = sum->records.items,
+                                   .record_count = (uint32_t)sum->sorted};
+    struct sample_record *known = sample_find_record(&sorted, record.loc, record.kind, record.name);
+    if (known)
+        sample_count_add(sum->work, &known->count, record.count, 1);
+    else if (!vec_push(&sum->records, record))
+        sum->work->marks |= SAMPLE_NO_MEMORY;
+}
+
+/* Each inlinee becomes a call, and its share of the total shrinks to that call. */
+static void add_instance(struct flat_sum *sum, pk_sample_node *flat, const pk_sample_node *node)
+{
+    for (size_t i = 0; i < node->record_count; i++)
+        add_record(sum, node->records[i]);
+    uint64_t total = node->total;
+    for (size_t i = 0; i < node->inlinee_count; i++) {
+        const pk_sample_node *inlinee = &node->inlinees[i];
+        uint64_t calls = sample_head_estimate(inlinee, false);
+        add_record(sum, (struct sample_record){.loc = inlinee->site, .count = calls});
+        add_record(sum,
+                   (struct sample_record){inlinee->site, calls, inlinee->name, PK_SAMPLE_CALL});
+        total -= MIN(total, inlinee->total);
+        sample_count_add(sum->work, &total, calls, 1);
+    }
+    sample_count_add(sum->work, &flat->total, total, 1);
+    if (sum->records.count - sum->sorted > sum->sorted / 2)
+        sort_sum(sum);
+}
+
+static pk_error *sum_instances(const struct flattening *job, struct flat_sum *sum,
+                               const struct keyed *run, size_t count, sample_functions *results)
+{
+    struct sample_function flat = {.node.name = (name_id)run->key};
+    sum->records.count = sum->sorted = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i + 4 < count)
+            __builtin_prefetch(job->instances[run[i + 4].value].node);
+        const struct instance *instance = &job->instances[run[i].value];
+        if (!i || instance->is_top) {
+            flat.node.checksum = instance->node->checksum;
+            flat.node.attributes = instance->node->attributes;
+        }
+        add_instance(sum, &flat.node, instance->node);
+    }
+    sort_sum(sum);
+    flat.node.records = sample_alloc(sum->work, sum->sorted, sizeof *flat.node.records);
+    TRY(sample_take_marks(sum->work, &flat.marks));
+    copy_bytes(flat.node.records, sum->records.items, sum->sorted * sizeof *flat.node.records);
+    flat.node.record_count = (uint32_t)sum->sorted;
+    flat.node.head = sample_head_estimate(&flat.node, false);
+    TRY_ALLOC(vec_push(results, flat));
+    return NULL;
+}
+
+static void free_sum(struct flat_sum *sum)
+{
+    vec_free(&sum->records);
+}
+
+static pk_error *sum_bucket(void *context, size_t bucket, unsigned worker)
+{
+    const struct flattening *job = context;
+    const size_t *ends = &job->places[(job->slices - 1) * job->buckets];
+    size_t first = bucket ? ends[bucket - 1] : 0;
+    size_t count = ends[bucket] - first;
+    AUTO_FREE struct keyed *by_name = NEW_ARRAY(struct keyed, count);
+    TRY_ALLOC(by_name);
+    for (size_t i = 0; i < count; i++)
+        by_name[i] = (struct keyed){job->instances[first + i].name, first + i};
+    TRY_ALLOC(sort_keyed(by_name, count));
+    SCOPED(free_sum) struct flat_sum sum = {.work = &job->profile->work[worker]};
+    for (size_t start = 0, end; start < count; start = end) {
+        for (end = start + 1; end < count && by_name[end].key == by_name[start].key;)
+            end++;
+        TRY(sum_instances(job, &sum, by_name + start, end - start, &job->results[bucket]));
+    }
+    return NULL;
+}
+
+static pk_error *sum_by_name(const pk_env *env, struct flattening *job)
+{
+    TRY_ALLOC(job->places = NEW_ZEROED(size_t, job->slices * job->buckets));
+    TRY(parallel_for(env, job->slices, deal_slice, job));
+    TRY_ALLOC(job->instances = NEW_ARRAY(struct instance, counts_to_places(job)));
+    TRY(parallel_for(env, job->slices, deal_slice, job));
+    TRY(parallel_for(env, job->buckets, sum_bucket, job));
+    sample_functions *functions = &job->profile->functions;
+    functions->count = 0;
+    for (size_t bucket = 0; bucket < job->buckets; bucket++)
+        for (size_t i = 0; i < job->results[bucket].count; i++)
+            TRY_ALLOC(vec_push(functions, job->results[bucket].items[i]));
+    return NULL;
+}
+
+static pk_error *flatten_inlinees(const pk_env *env, pk_sample_profile *profile)
+{
+    struct flattening job = {
+        .profile = profile,
+        .slices = MIN((profile->functions.count / SAMPLE_GRAIN) + 1, MAX_SLICES),
+        .bucket_shift = 6,
+    };
+    while (profile->name_count >> job.bucket_shift >= MAX_BUCKETS)
+        job.bucket_shift++;
+    job.buckets = (profile->name_count >> job.bucket_shift) + 1;
+    TRY_ALLOC(job.results = NEW_ZEROED(sample_functions, job.buckets));
+    pk_error *error = sum_by_name(env, &job);
+    for (size_t i = 0; i < job.buckets; i++)
+        vec_free(&job.results[i]);
+    free(job.results);
+    free(job.places);
+    free(job.instances);
+    return error;
+}
+
+pk_error *sample_flatten(const pk_env *env, pk_sample_profile *profile)
+{
+    profile->has_stored_summary = false;
+    if (!(profile->flags & PK_SAMPLE_CONTEXTS))
+        return flatten_inlinees(env, profile);
+    profile->flags &= ~(uint32_t)PK_SAMPLE_CONTEXTS;
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        struct sample_function *function = &profile->functions.items[i];
+        *function = (struct sample_function){.node = function->node, .marks = function->marks};
+        function->node.attributes = 0;
+    }
+    return sample_functions_settle(env, &profile->functions, profile->work);
+}

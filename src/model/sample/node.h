@@ -1,0 +1,143 @@
+/* The samples of one function: a tree of flat sorted arrays, which makes a merge a linear zip. */
+#ifndef MODEL_SAMPLE_NODE_H
+#define MODEL_SAMPLE_NODE_H
+
+#include "base/names.h"
+#include "profkit/sample.h"
+
+/* line offset << 32 | discriminator, so that locations order as numbers. */
+typedef uint64_t sample_loc;
+
+/* LLVM's binary readers refuse a larger offset. */
+enum { SAMPLE_MAX_LINE = 0xffff };
+
+static inline sample_loc sample_loc_of(uint32_t line, uint32_t discriminator)
+{
+    return (uint64_t)line << 32 | discriminator;
+}
+
+static inline uint32_t sample_loc_line(sample_loc loc)
+{
+    return (uint32_t)(loc >> 32);
+}
+
+static inline uint32_t sample_loc_discriminator(sample_loc loc)
+{
+    return (uint32_t)loc;
+}
+
+struct sample_record {
+    sample_loc loc;
+    uint64_t count;
+    name_id name; /* 0 for a line */
+    pk_sample_record_kind kind;
+};
+
+typedef VEC(struct sample_record) sample_records;
+
+/*
+ * In a tidy node, records rise by (loc, kind, name), inlinees rise by (site, name) and are tidy,
+ * and neither repeats. A location that has calls always has a line too. Trees are at most
+ * PK_SAMPLE_MAX_DEPTH deep, so walks may recurse.
+ */
+struct pk_sample_node {
+    sample_loc site; /* in the parent; 0 at the top */
+    uint64_t total, head, checksum;
+    struct sample_record *records;
+    pk_sample_node *inlinees;
+    uint32_t record_count, inlinee_count;
+    name_id name;
+    uint32_t attributes; /* pk_sample_attribute */
+};
+
+enum sample_mark {
+    SAMPLE_OVERFLOWED = 1,
+    SAMPLE_CONFLICTED = 2, /* samples with another checksum were left out */
+    SAMPLE_NO_MEMORY = 4,
+    SAMPLE_IS_FLAT = 8,        /* a split layout set the function apart */
+    SAMPLE_HAS_CHECKSUM = 16,  /* text gave one, even if 0 */
+    SAMPLE_REPEATED_CALL = 32, /* text named a target twice in one line */
+};
+
+/* One thread's memory for trees, and what has befallen it since its marks were last taken. */
+struct sample_work {
+    struct arena arena;
+    uint32_t marks;
+    char apart[92]; /* from its neighbour's cache lines */
+};
+
+/* Moves the marks into *marks. Fails if memory ran out, which leaves the trees incomplete. */
+static inline MUST_USE pk_error *sample_take_marks(struct sample_work *work, uint32_t *marks)
+{
+    uint32_t taken = work->marks;
+    work->marks = 0;
+    *marks |= taken;
+    return taken & SAMPLE_NO_MEMORY ? error_no_memory() : NULL;
+}
+
+/* *sum += count * weight, saturating. */
+static inline void sample_count_add(struct sample_work *work, uint64_t *sum, uint64_t count,
+                                    uint64_t weight)
+{
+    if (UNLIKELY(__builtin_mul_overflow(count, weight, &count) ||
+                 __builtin_add_overflow(*sum, count, sum))) {
+        *sum = UINT64_MAX;
+        work->marks |= SAMPLE_OVERFLOWED;
+    }
+}
+
+static inline int sample_record_compare(const struct sample_record *a,
+                                        const struct sample_record *b)
+{
+    if (a->loc != b->loc)
+        return a->loc < b->loc ? -1 : 1;
+    return COMPARE((uint64_t)a->kind << 32 | a->name, (uint64_t)b->kind << 32 | b->name);
+}
+
+static inline int sample_inlinee_compare(const pk_sample_node *a, const pk_sample_node *b)
+{
+    return a->site != b->site ? COMPARE(a->site, b->site) : COMPARE(a->name, b->name);
+}
+
+MUST_USE pk_error *sample_too_deep(void);
+
+/* ---- Changing trees. Check sample_take_marks() afterwards ---- */
+
+/* NULL for no items, or when memory runs out. */
+void *sample_alloc(struct sample_work *work, size_t count, size_t item_size);
+
+/* Sorts the records and adds up equal ones. Gives how many are left. */
+size_t sample_records_tidy(struct sample_work *work, struct sample_record *records, size_t count);
+/* Makes a node tidy whose inlinees each are. */
+void sample_node_tidy_top(struct sample_work *work, pk_sample_node *node);
+/* Makes any tree tidy, after replacing each name by new_names[name] unless that is NULL. */
+void sample_node_tidy(struct sample_work *work, pk_sample_node *node, const name_id *new_names);
+
+/*
+ * The sum of tidy nodes that lie `stride` bytes apart, which it leaves unchanged but may share
+ * arrays with. The first gives the site, name and attributes, and the first checksum wins.
+ */
+pk_sample_node sample_nodes_sum(struct sample_work *work, const pk_sample_node *first, size_t count,
+                                size_t stride);
+/* Adds a tidy node to another, in place where it can and by the same rules. It shares nothing. */
+void sample_node_add(struct sample_work *work, pk_sample_node *to, const pk_sample_node *from,
+                     uint64_t weight);
+pk_sample_node sample_node_copy(struct sample_work *work, const pk_sample_node *from,
+                                uint64_t weight);
+
+/* ---- Searching tidy trees ---- */
+
+/* The index of the first record, or inlinee, at or after the location. */
+size_t sample_first_record_at(const pk_sample_node *node, sample_loc loc);
+size_t sample_first_inlinee_at(const pk_sample_node *node, sample_loc site);
+/* These give NULL if there is none. */
+struct sample_record *sample_find_record(const pk_sample_node *node, sample_loc loc,
+                                         pk_sample_record_kind kind, name_id name);
+pk_sample_node *sample_find_inlinee(const pk_sample_node *node, sample_loc site, name_id name);
+
+/* How often the node was entered. Only a context-sensitive profile's head counts are trusted. */
+uint64_t sample_head_estimate(const pk_sample_node *node, bool has_contexts);
+/* The largest count of a line in the tree. */
+uint64_t sample_max_count(const pk_sample_node *node);
+
+#endif

@@ -1,0 +1,111 @@
+/* A sample profile in memory. */
+#ifndef MODEL_SAMPLE_PROFILE_H
+#define MODEL_SAMPLE_PROFILE_H
+
+#include "base/buffer.h"
+#include "base/parallel.h"
+#include "model/sample/node.h"
+
+/* Functions per task, in passes over whole trees. */
+enum { SAMPLE_GRAIN = 64 };
+
+struct sample_frame {
+    sample_loc site; /* where it calls the next frame; 0 in the leaf */
+    name_id name;
+};
+
+struct sample_function {
+    pk_sample_node node;
+    struct sample_frame *frames; /* only with PK_SAMPLE_CONTEXTS: outermost first, node.name last */
+    uint32_t frame_count;
+    uint32_t marks; /* enum sample_mark */
+};
+
+typedef VEC(struct sample_function) sample_functions;
+
+/*
+ * In a settled profile (see settle.h) the trees are tidy, no function repeats, functions are in
+ * sample_function_compare() order, and name ids are in LLVM's order of names, so comparing ids is
+ * comparing names. Some names may be unused. A name known only by its MD5 has that in decimal as
+ * its text.
+ */
+struct pk_sample_profile {
+    sample_functions functions;
+    struct str *names;
+    uint64_t *keys; /* the MD5 of each name */
+    size_t name_count;
+    VEC(struct str) symbols; /* sorted, without repeats */
+    uint32_t flags;          /* pk_sample_flag */
+
+    bool has_stored_summary; /* read from one binary file and unchanged since */
+    pk_summary stored_summary;
+
+    struct arena texts;
+    struct sample_work work[MAX_WORKERS]; /* own the trees and frames; one for each worker */
+};
+
+/* An empty profile, for pk_sample_free(). */
+MUST_USE pk_error *sample_profile_new(pk_sample_profile **profile);
+
+/* For SCOPED. */
+static inline void sample_profile_release(pk_sample_profile **profile)
+{
+    pk_sample_free(*profile);
+}
+
+/* Hands a SCOPED profile to its new owner. */
+static inline pk_sample_profile *sample_profile_move(pk_sample_profile **profile)
+{
+    pk_sample_profile *moved = *profile;
+    *profile = NULL;
+    return moved;
+}
+
+/* Frees all MAX_WORKERS arenas. */
+void sample_work_free(struct sample_work *work);
+
+/* Whether the text is the decimal MD5 of a name rather than a name. */
+bool sample_text_is_key(struct str text, uint32_t flags, uint64_t *key);
+
+static inline bool sample_name_is_key(const pk_sample_profile *profile, name_id name)
+{
+    uint64_t key;
+    return sample_text_is_key(profile->names[name], profile->flags, &key);
+}
+
+/* The name, or else its MD5-only twin, or NO_NAME. */
+name_id sample_find_name(const pk_sample_profile *profile, struct str text);
+
+/* By name, or by context: frame by frame, and a prefix first. */
+int sample_function_compare(const struct sample_function *a, const struct sample_function *b);
+/* Searches sorted functions for the key's name or context. NULL if there is none. */
+struct sample_function *sample_find_function(const sample_functions *functions,
+                                             const struct sample_function *key);
+
+/* The order of every listing: indices by falling total, then by name. The caller frees *order. */
+MUST_USE pk_error *sample_order_by_total(const sample_functions *functions, uint32_t **order);
+
+/* "LINE" or "LINE.DISCRIMINATOR". */
+enum { MAX_SAMPLE_LOC_SIZE = 21 };
+
+static inline char *put_sample_loc(char *to, sample_loc loc)
+{
+    to = put_decimal(to, sample_loc_line(loc));
+    if (!sample_loc_discriminator(loc))
+        return to;
+    *to++ = '.';
+    return put_decimal(to, sample_loc_discriminator(loc));
+}
+
+void sample_render_loc(struct buffer *to, sample_loc loc);
+/* The function's name, or its context as "main:3 @ f:1.2 @ g". */
+void sample_render_function_name(struct buffer *to, const struct str *names,
+                                 const struct sample_function *function);
+
+/*
+ * Copies the calls that follow records[line] into `calls`, by falling count and then by name, as
+ * every listing has them. False when memory runs out.
+ */
+MUST_USE bool sample_calls_by_count(const pk_sample_node *node, size_t line, sample_records *calls);
+
+#endif

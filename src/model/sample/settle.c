@@ -1,0 +1,182 @@
+#include "model/sample/settle.h"
+
+#include "base/md5.h"
+#include "base/u64_map.h"
+
+enum { NAMES_PER_TASK = 2048 };
+
+typedef VEC(uint32_t) indices;
+
+static void release_census(struct sample_census *census)
+{
+    free(census->names);
+}
+
+/* Lists the names that exist in LLVM's order; equal ones end up side by side. */
+static pk_error *sort_names(const pk_env *env, const pk_sample_profile *profile, indices *order)
+{
+    AUTO_FREE VEC(struct keyed) keys = {0};
+    AUTO_FREE indices plain = {0};
+    for (uint32_t i = 0; i < profile->name_count; i++) {
+        uint64_t key;
+        if (profile->flags & PK_SAMPLE_MD5 &&
+            sample_text_is_key(profile->names[i], profile->flags, &key))
+            TRY_ALLOC(vec_push(&keys, (struct keyed){key, i}));
+        else if (profile->names[i].data)
+            TRY_ALLOC(vec_push(&plain, i));
+    }
+    TRY_ALLOC(sort_keyed(keys.items, keys.count) && vec_reserve(order, keys.count + plain.count));
+    TRY(sort_by_text(env, plain.items, plain.count, profile->names));
+    for (size_t i = 0; i < keys.count; i++)
+        order->items[order->count++] = (uint32_t)keys.items[i].value;
+    for (size_t i = 0; i < plain.count; i++)
+        order->items[order->count++] = plain.items[i];
+    return NULL;
+}
+
+static pk_error *hash_names(void *context, size_t begin, size_t end, unsigned worker)
+{
+    pk_sample_profile *profile = context;
+    bool any_plain = false;
+    for (size_t i = begin; i < end && !any_plain; i++)
+        any_plain = !sample_name_is_key(profile, (name_id)i);
+    if (any_plain)
+        md5_keys(profile->names + begin, end - begin, profile->keys + begin);
+    for (size_t i = begin; i < end; i++) {
+        uint64_t key;
+        if (sample_text_is_key(profile->names[i], profile->flags, &key))
+            profile->keys[i] = key;
+    }
+    return NULL;
+}
+
+struct renumbering {
+    pk_sample_profile *profile;
+    const name_id *new_names;
+};
+
+static pk_error *renumber_functions(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct renumbering *job = context;
+    struct sample_work *work = &job->profile->work[worker];
+    for (size_t i = begin; i < end; i++) {
+        struct sample_function *function = &job->profile->functions.items[i];
+        for (size_t j = 0; j < function->frame_count; j++)
+            function->frames[j].name = job->new_names[function->frames[j].name];
+        sample_node_tidy(work, &function->node, job->new_names);
+        TRY(sample_take_marks(work, &function->marks));
+    }
+    return NULL;
+}
+
+static pk_error *order_names(const pk_env *env, pk_sample_profile *profile)
+{
+    AUTO_FREE indices order = {0};
+    TRY(sort_names(env, profile, &order));
+    AUTO_FREE name_id *new_names = NEW_ARRAY(name_id, profile->name_count);
+    TRY_ALLOC(new_names);
+    struct str *names = NEW_ARRAY(struct str, order.count);
+    TRY_ALLOC(names);
+    size_t count = 0;
+    for (size_t i = 0; i < order.count; i++) {
+        struct str text = profile->names[order.items[i]];
+        if (!count || !str_equal(names[count - 1], text))
+            names[count++] = text;
+        new_names[order.items[i]] = (name_id)count - 1;
+    }
+    free(profile->names);
+    free(profile->keys);
+    profile->names = names;
+    profile->name_count = count;
+    TRY_ALLOC(profile->keys = NEW_ARRAY(uint64_t, count));
+    TRY(parallel_ranges(env, count, NAMES_PER_TASK, hash_names, profile));
+    struct renumbering job = {profile, new_names};
+    return parallel_ranges(env, profile->functions.count, SAMPLE_GRAIN, renumber_functions, &job);
+}
+
+static bool has_keys_and_plain_names(const pk_sample_profile *profile)
+{
+    size_t keys = 0;
+    for (name_id name = 0; name < profile->name_count; name++)
+        keys += sample_name_is_key(profile, name);
+    return keys && keys < profile->name_count;
+}
+
+/*
+ * Gives each MD5-only name the text of its twin. A name that nothing uses is no twin, since it may
+ * come from a skipped input, and neither is one of two with the same key.
+ */
+static pk_error *join_twins(const pk_env *env, pk_sample_profile *profile)
+{
+    SCOPED(release_census) struct sample_census census = {.with_vtables = true};
+    TRY(sample_take_census(env, &profile->functions, profile->name_count, &census));
+    SCOPED(u64_map_free) struct u64_map twins = {0};
+    for (name_id name = 0; name < profile->name_count; name++) {
+        if (!census.names[name]) {
+            profile->names[name] = (struct str){0};
+        } else if (!sample_name_is_key(profile, name)) {
+            uint64_t *twin = u64_map_insert(&twins, profile->keys[name], name);
+            TRY_ALLOC(twin);
+            *twin = *twin == name ? name : NO_NAME;
+        }
+    }
+    for (name_id name = 0; name < profile->name_count; name++) {
+        const uint64_t *twin = u64_map_find(&twins, profile->keys[name]);
+        if (twin && *twin != NO_NAME)
+            profile->names[name] = profile->names[*twin];
+    }
+    return order_names(env, profile);
+}
+
+pk_error *sample_settle(const pk_env *env, pk_sample_profile *profile)
+{
+    TRY(order_names(env, profile));
+    if (has_keys_and_plain_names(profile))
+        TRY(join_twins(env, profile));
+    return sample_functions_settle(env, &profile->functions, profile->work);
+}
+
+pk_error *sample_settle_with_pool(const pk_env *env, pk_sample_profile *profile,
+                                  struct name_pool *pool)
+{
+    TRY(name_pool_take(pool, &profile->texts, &profile->names, &profile->name_count));
+    return sample_settle(env, profile);
+}
+
+pk_error *sample_symbols_settle(const pk_env *env, pk_sample_profile *profile)
+{
+    size_t count = profile->symbols.count;
+    if (!count)
+        return NULL;
+    if (count >= NO_INDEX)
+        return error_new(PK_LIMIT, "there are more symbols than the limit of four billion");
+    AUTO_FREE uint32_t *order = NEW_ARRAY(uint32_t, count);
+    AUTO_FREE struct str *unsorted = NEW_ARRAY(struct str, count);
+    TRY_ALLOC(order && unsorted);
+    struct str *symbols = profile->symbols.items;
+    for (uint32_t i = 0; i < count; i++) {
+        order[i] = i;
+        unsorted[i] = symbols[i];
+    }
+    TRY(sort_by_text(env, order, count, unsorted));
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!kept || !str_equal(symbols[kept - 1], unsorted[order[i]]))
+            symbols[kept++] = unsorted[order[i]];
+    profile->symbols.count = kept;
+    return NULL;
+}
+
+pk_error *sample_rename(const pk_env *env, pk_sample_profile *profile, sample_renamer *rename,
+                        void *context)
+{
+    profile->has_stored_summary = false;
+    for (size_t i = 0; i < profile->name_count; i++) {
+        struct str text = profile->names[i];
+        TRY(rename(context, &text, profile->keys[i]));
+        if (text.data != profile->names[i].data)
+            TRY_ALLOC(text.data = arena_copy(&profile->texts, text.data, text.size));
+        profile->names[i] = text;
+    }
+    return sample_settle(env, profile);
+}

@@ -1,0 +1,44 @@
+/* Bringing a profile into the one order that its users rely on. */
+#ifndef MODEL_SAMPLE_SETTLE_H
+#define MODEL_SAMPLE_SETTLE_H
+
+#include "base/name_pool.h"
+#include "model/sample/profile.h"
+
+#include <stdatomic.h>
+
+/*
+ * Settles a profile whose names (which may repeat, or have NULL data if unused), functions, records
+ * and inlinees are in any order. What repeats adds up, and an MD5-only name joins its plain twin.
+ * Set the flags first. Overflows and conflicts are left in the functions' marks.
+ */
+MUST_USE pk_error *sample_settle(const pk_env *env, pk_sample_profile *profile);
+/* The same for a profile that has no names yet, and whose trees use the pool's ids. */
+MUST_USE pk_error *sample_settle_with_pool(const pk_env *env, pk_sample_profile *profile,
+                                           struct name_pool *pool);
+
+/* Sorts functions with tidy trees and adds up those that repeat, in work[worker]. */
+MUST_USE pk_error *sample_functions_settle(const pk_env *env, sample_functions *functions,
+                                           struct sample_work *work);
+
+/* Sorts the symbol list and drops repeats. Its texts belong in profile->texts. */
+MUST_USE pk_error *sample_symbols_settle(const pk_env *env, pk_sample_profile *profile);
+
+/* May replace *text by a new name that lives until the next call. Runs on one thread. */
+typedef pk_error *sample_renamer(void *context, struct str *text, uint64_t key);
+/* Renames functions, frames, inlinees, call targets and vtables, and settles the profile again. */
+MUST_USE pk_error *sample_rename(const pk_env *env, pk_sample_profile *profile,
+                                 sample_renamer *rename, void *context);
+
+/* What a set of functions uses. */
+struct sample_census {
+    atomic_bool *names; /* by id; names used only as vtables count if `with_vtables` is set */
+    bool with_vtables;
+    atomic_bool vtables, attributes, wide_lines, wide_call_sites, wide_discriminators;
+};
+
+/* The caller frees census->names, even if this fails. "Wide" is over 16 bits. */
+MUST_USE pk_error *sample_take_census(const pk_env *env, const sample_functions *functions,
+                                      size_t name_count, struct sample_census *census);
+
+#endif
