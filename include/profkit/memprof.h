@@ -1,6 +1,23 @@
+/* MemProf: heap profiles by allocation context. Include <profkit.h>. */
 #ifndef PROFKIT_MEMPROF_H
 #define PROFKIT_MEMPROF_H
 
 #include "core.h"
+
+/* How an instrumentation merge treats raw and YAML MemProf inputs and MemProf sections. */
+typedef struct pk_memprof_options {
+    size_t size;
+    const char *profiled_binary; /* the program that wrote the raw inputs, with its debug info */
+    uint32_t version;            /* 2 to 4. 0 is 3, or 4 if the inputs hold what only 4 can */
+    uint32_t random_seed;        /* if not 0, each allocation is made cold or not by chance */
+    bool full_schema;            /* keep every statistic, not only the four that compilers use */
+} pk_memprof_options;
+
+/*
+ * Appends the MemProf data of an indexed or YAML profile to `output` as YAML that a merge reads
+ * back. A raw profile needs `profiled_binary` (else NULL) and is listed with all its details.
+ */
+PK_API pk_error *pk_memprof_show(const pk_env *env, const pk_input *input,
+                                 const char *profiled_binary, pk_output *output);
 
 #endif

@@ -1,0 +1,46 @@
+/* What the readers of debug info and of profile sections share. */
+#ifndef FORMATS_CORRELATE_READER_H
+#define FORMATS_CORRELATE_READER_H
+
+#include "base/u64_map.h"
+#include "formats/correlate/correlation.h"
+#include "formats/object/debug_info.h"
+#include "profkit/correlate.h"
+
+#define UNABLE_TO_CORRELATE "unable to correlate profile"
+
+/* Start zeroed, with the first three set. It must not be moved once open. */
+struct correlation_reader {
+    const pk_env *env;
+    struct correlation *result;
+    uint32_t max_warnings; /* 0 is no limit */
+
+    struct object object;
+    struct debug_info debug_info;
+    uint64_t counters_address, warning_count;
+    struct hash_index by_counters;
+};
+
+MUST_USE pk_error *correlation_reader_open(struct correlation_reader *reader, const char *path);
+void correlation_reader_close(struct correlation_reader *reader);
+
+/* Adds a function unless its counters have one: units may share a function's definition. */
+MUST_USE pk_error *correlation_add(struct correlation_reader *reader,
+                                   struct correlated_function function);
+MUST_USE pk_error *correlation_warn(struct correlation_reader *reader, pk_error *warning);
+/* Counts the warnings that were left out, and fails if no function was found. */
+MUST_USE pk_error *correlation_finish(struct correlation_reader *reader, const char *place);
+/* A section that must be there. */
+MUST_USE pk_error *correlation_section(const struct correlation_reader *reader, const char *name,
+                                       const struct object_section **section);
+
+MUST_USE pk_error *read_profile_sections(struct correlation_reader *reader, const char *records,
+                                         const char *names);
+/* With `yaml`, also appends a description of each function there. */
+MUST_USE pk_error *read_debug_probes(struct correlation_reader *reader, struct buffer *yaml);
+
+/* Only PK_CORRELATE_ANY takes a program that was built without correlation. */
+MUST_USE pk_error *correlation_read(const pk_env *env, const char *path, pk_correlation_kind kind,
+                                    uint32_t max_warnings, struct correlation *correlation);
+
+#endif

@@ -1,0 +1,46 @@
+/* A raw MemProf profile: one or more dumps of a process, with call stacks as return addresses. */
+#ifndef FORMATS_MEMPROF_RAW_H
+#define FORMATS_MEMPROF_RAW_H
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/u64_map.h"
+#include "model/memprof/stats.h"
+
+/* Executable memory of one loaded object. */
+struct raw_segment {
+    uint64_t start, end, offset;
+    struct str build_id;
+};
+
+struct raw_stack {
+    const uint8_t *addresses; /* innermost first */
+    uint32_t count, context;  /* context may be NO_INDEX */
+};
+
+struct raw_context {
+    uint32_t stack; /* an index into stacks */
+    uint32_t histogram_count;
+    struct str stats;    /* the start of a memprof_block; older versions have fewer fields */
+    uint64_t *histogram; /* only if they were asked for */
+};
+
+/* {0} is empty. It points into the file's bytes. */
+struct raw_memprof {
+    uint64_t version;
+    VEC(struct raw_segment) segments;
+    VEC(struct raw_context) contexts;
+    VEC(struct raw_stack) stacks;
+
+    struct u64_map stack_of_id;
+    struct arena arena;
+};
+
+bool is_raw_memprof(struct str head);
+MUST_USE pk_error *raw_memprof_parse(struct raw_memprof *raw, struct str file, bool histograms);
+void raw_memprof_free(struct raw_memprof *raw);
+
+/* The histogram's address is left 0: it meant something only to the profiled process. */
+struct memprof_block raw_context_block(const struct raw_context *context);
+
+#endif

@@ -1,0 +1,45 @@
+/* The MemProf section of an indexed profile, versions 2 to 4. Its offsets count from the file's
+ * start. */
+#ifndef FORMATS_MEMPROF_SECTION_H
+#define FORMATS_MEMPROF_SECTION_H
+
+#include "base/cursor.h"
+#include "model/memprof/profile.h"
+
+enum {
+    MEMPROF_FIRST_VERSION = 2,
+    MEMPROF_RADIX_VERSION = 3,
+    MEMPROF_DATA_VERSION = 4, /* adds the summary, callees and data accesses */
+    MEMPROF_LAST_VERSION = 4,
+};
+
+/* Each cursor starts at its part and ends where the part must. */
+struct memprof_section {
+    uint64_t version;
+    struct memprof_summary summary; /* from MEMPROF_DATA_VERSION on */
+    uint32_t schema;                /* as a set */
+    uint8_t fields[MEMPROF_FIELD_COUNT];
+    size_t field_count;
+    struct cursor frames, stacks, records, data;
+    uint64_t frame_count, stack_count, record_count; /* of the parts that are hash tables */
+};
+
+/* `bytes` runs from the section, which is at `offset`, to the end of the file. */
+MUST_USE pk_error *memprof_section_open(struct memprof_section *section, struct str bytes,
+                                        uint64_t offset);
+/* Fills a profile that is initialised and empty. */
+MUST_USE pk_error *memprof_section_read(const pk_env *env, const struct memprof_section *section,
+                                        struct memprof *profile);
+
+/* Fills an empty buffer with the section as it will lie at `offset`. target_llvm may be 0. */
+MUST_USE pk_error *memprof_section_write(const pk_env *env, const struct memprof *profile,
+                                         uint32_t target_llvm, uint64_t offset, struct buffer *to);
+
+/* The part for data accesses. */
+MUST_USE pk_error *data_access_read(const pk_env *env, struct cursor cursor,
+                                    struct data_access *data);
+MUST_USE pk_error *data_access_write(const struct data_access *data, struct buffer *to);
+
+ERROR_MAKER pk_error *memprof_section_damaged(const char *part);
+
+#endif

@@ -1,0 +1,10 @@
+/* Reading the YAML form of a MemProf profile. */
+#ifndef FORMATS_MEMPROF_YAML_READ_H
+#define FORMATS_MEMPROF_YAML_READ_H
+
+#include "model/memprof/profile.h"
+
+/* Fills a profile that is initialised and empty. *schema gets the fields that occur. */
+MUST_USE pk_error *memprof_read_yaml(struct str text, struct memprof *profile, uint32_t *schema);
+
+#endif

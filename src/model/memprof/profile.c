@@ -1,0 +1,251 @@
+#include "model/memprof/profile.h"
+
+pk_error *memprof_init(struct memprof *profile, bool full)
+{
+    *profile = (struct memprof){.full = full};
+    return memprof_stacks_init(&profile->stacks);
+}
+
+void memprof_free(struct memprof *profile)
+{
+    memprof_stacks_free(&profile->stacks);
+    u64_map_free(&profile->functions);
+    vec_free(&profile->context_stacks);
+    buffer_free(&profile->context_stats);
+    vec_free(&profile->allocations);
+    vec_free(&profile->calls);
+    vec_free(&profile->callees);
+    hash_index_free(&profile->call_index);
+    data_access_free(&profile->data);
+}
+
+struct memprof *memprof_new(bool full)
+{
+    struct memprof *profile = malloc(sizeof *profile);
+    if (profile && memprof_init(profile, full)) {
+        free(profile);
+        return NULL;
+    }
+    return profile;
+}
+
+void memprof_delete(struct memprof *profile)
+{
+    if (!profile || profile->other_owners--)
+        return;
+    memprof_free(profile);
+    free(profile);
+}
+
+void memprof_stats(const struct memprof *profile, size_t context, struct memprof_block *block)
+{
+    if (profile->full)
+        memcpy(block, memprof_packed_stats(profile, context), sizeof *block);
+    else
+        memprof_unpack_brief(memprof_packed_stats(profile, context), block);
+}
+
+static pk_error *check_room(size_t count)
+{
+    return count < INT32_MAX ? NULL : error_new(PK_LIMIT, "more than %d MemProf sites", INT32_MAX);
+}
+
+pk_error *memprof_add_function(struct memprof *profile, uint64_t key, uint32_t *function)
+{
+    const uint64_t *index =
+        u64_map_insert(&profile->functions, key, memprof_function_count(profile));
+    TRY_ALLOC(index);
+    *function = (uint32_t)*index;
+    return check_room(*index);
+}
+
+pk_error *memprof_add_context(struct memprof *profile, uint32_t stack,
+                              const struct memprof_block *block, uint32_t *context)
+{
+    char *to = buffer_space(&profile->context_stats, sizeof *block);
+    *context = (uint32_t)profile->context_stacks.count;
+    TRY_ALLOC(to && vec_push(&profile->context_stacks, stack));
+    if (profile->full)
+        memcpy(to, block, sizeof *block);
+    else
+        memprof_pack_brief(block, to);
+    buffer_advance(&profile->context_stats, to + memprof_stats_size(profile));
+    return NULL;
+}
+
+pk_error *memprof_add_allocation(struct memprof *profile, uint32_t function, uint32_t context)
+{
+    TRY_ALLOC(vec_push(&profile->allocations, (struct memprof_allocation){function, context}));
+    return check_room(profile->allocations.count);
+}
+
+pk_error *memprof_add_call(struct memprof *profile, uint32_t function, uint32_t stack,
+                           size_t first_callee)
+{
+    struct memprof_call call = {function, stack, (uint32_t)first_callee,
+                                (uint32_t)(profile->callees.count - first_callee)};
+    TRY_ALLOC(vec_push(&profile->calls, call));
+    return check_room(MAX(profile->calls.count, profile->callees.count));
+}
+
+/* `owner` holds the call's callees. */
+static struct str callee_bytes(const struct memprof *owner, const struct memprof_call *call)
+{
+    if (!call->callee_count)
+        return STR("");
+    return (struct str){(const char *)&owner->callees.items[call->first_callee],
+                        call->callee_count * sizeof(uint64_t)};
+}
+
+static uint64_t call_hash(const struct memprof_call *call, struct str callees)
+{
+    return hash_pair((uint64_t)call->function << 32 | call->stack,
+                     hash_bytes(callees.data, callees.size));
+}
+
+static pk_error *index_calls(struct memprof *profile)
+{
+    struct hash_index *index = &profile->call_index;
+    TRY_ALLOC(hash_index_reserve(index, profile->calls.count - index->count));
+    while (index->count < profile->calls.count) {
+        const struct memprof_call *call = &profile->calls.items[index->count];
+        hash_index_add(index, call_hash(call, callee_bytes(profile, call)), (uint32_t)index->count);
+    }
+    return NULL;
+}
+
+static pk_error *append_call(struct memprof *profile, const struct memprof_call *call,
+                             struct str callees)
+{
+    struct hash_probe probe = hash_index_probe(&profile->call_index, call_hash(call, callees));
+    for (uint32_t i; (i = hash_probe_next(&probe)) != NO_INDEX;) {
+        const struct memprof_call *known = &profile->calls.items[i];
+        if (known->function == call->function && known->stack == call->stack &&
+            str_equal(callee_bytes(profile, known), callees))
+            return NULL;
+    }
+    size_t first_callee = profile->callees.count;
+    for (size_t at = 0; at < callees.size; at += sizeof(uint64_t))
+        TRY_ALLOC(vec_push(&profile->callees, load_u64(callees.data + at)));
+    return memprof_add_call(profile, call->function, call->stack, first_callee);
+}
+
+static pk_error *append_allocations(struct memprof *profile, const struct memprof *from,
+                                    const uint32_t *new_function, const uint32_t *new_stack)
+{
+    uint32_t first_context = (uint32_t)profile->context_stacks.count;
+    for (size_t i = 0; i < from->context_stacks.count; i++)
+        TRY_ALLOC(vec_push(&profile->context_stacks, new_stack[from->context_stacks.items[i]]));
+    buffer_str(&profile->context_stats, buffer_text(&from->context_stats));
+    for (size_t i = 0; i < from->allocations.count; i++) {
+        struct memprof_allocation site = from->allocations.items[i];
+        TRY(memprof_add_allocation(profile, new_function[site.function],
+                                   first_context + site.context));
+    }
+    return buffer_check(&profile->context_stats);
+}
+
+pk_error *memprof_append(struct memprof *profile, const struct memprof *from)
+{
+    AUTO_FREE uint32_t *new_stack = NEW_ARRAY(uint32_t, from->stacks.nodes.count);
+    AUTO_FREE uint32_t *new_function = NEW_ARRAY(uint32_t, memprof_function_count(from));
+    TRY_ALLOC(new_stack && new_function);
+    TRY(memprof_stacks_merge(&profile->stacks, &from->stacks, new_stack));
+    for (size_t i = 0; i < memprof_function_count(from); i++)
+        TRY(memprof_add_function(profile, memprof_function_key(from, i), &new_function[i]));
+    TRY(append_allocations(profile, from, new_function, new_stack));
+    TRY(index_calls(profile));
+    for (size_t i = 0; i < from->calls.count; i++) {
+        struct memprof_call call = from->calls.items[i];
+        call.function = new_function[call.function];
+        call.stack = new_stack[call.stack];
+        TRY(append_call(profile, &call, callee_bytes(from, &call)));
+    }
+    return data_access_merge(&profile->data, &from->data);
+}
+
+/* A counting sort. Placing an item moves starts[function + 1] from its group's start to its end. */
+static pk_error *count_group(struct memprof_group *group, size_t function_count, const void *sites,
+                             size_t count, size_t site_size)
+{
+    group->items = NEW_ARRAY(uint32_t, count);
+    group->starts = NEW_ZEROED(uint32_t, function_count + 2);
+    TRY_ALLOC(group->items && group->starts);
+    /* Both kinds of site start with their function. */
+    for (size_t i = 0; i < count; i++)
+        group->starts[load_u32((const char *)sites + i * site_size) + 2]++;
+    for (size_t i = 2; i < function_count + 2; i++)
+        group->starts[i] += group->starts[i - 1];
+    return NULL;
+}
+
+static void place(struct memprof_group *group, uint32_t function, uint32_t item)
+{
+    group->items[group->starts[function + 1]++] = item;
+}
+
+pk_error *memprof_sites_group(const struct memprof *profile, struct memprof_sites *sites)
+{
+    const struct memprof_allocation *allocations = profile->allocations.items;
+    const struct memprof_call *calls = profile->calls.items;
+    size_t functions = memprof_function_count(profile);
+    TRY(count_group(&sites->contexts, functions, allocations, profile->allocations.count,
+                    sizeof *allocations));
+    TRY(count_group(&sites->calls, functions, calls, profile->calls.count, sizeof *calls));
+    for (size_t i = 0; i < profile->allocations.count; i++)
+        place(&sites->contexts, allocations[i].function, allocations[i].context);
+    for (uint32_t i = 0; i < profile->calls.count; i++)
+        place(&sites->calls, calls[i].function, i);
+    return NULL;
+}
+
+void memprof_sites_free(struct memprof_sites *sites)
+{
+    free(sites->contexts.items);
+    free(sites->contexts.starts);
+    free(sites->calls.items);
+    free(sites->calls.starts);
+}
+
+static uint64_t *hash_stacks_by_place(const struct memprof_stacks *stacks)
+{
+    uint64_t *hashes = NEW_ARRAY(uint64_t, stacks->nodes.count);
+    if (!hashes)
+        return NULL;
+    hashes[MEMPROF_EMPTY_STACK] = 0;
+    for (size_t i = 1; i < stacks->nodes.count; i++) {
+        const struct memprof_stack *node = &stacks->nodes.items[i];
+        hashes[i] =
+            hash_pair(hashes[node->callers], memprof_place_hash(stacks->frames.items[node->frame]));
+    }
+    return hashes;
+}
+
+static void count_context(const struct memprof *profile, size_t context,
+                          struct memprof_summary *summary)
+{
+    struct memprof_block block;
+    memprof_stats(profile, context, &block);
+    bool is_cold = memprof_is_cold(&block);
+    summary->fields[MEMPROF_CONTEXTS]++;
+    summary->fields[MEMPROF_COLD_CONTEXTS] += is_cold;
+    uint64_t *largest = &summary->fields[is_cold ? MEMPROF_MAX_COLD_SIZE : MEMPROF_MAX_WARM_SIZE];
+    *largest = MAX(*largest, memprof_get(&block, MEMPROF_TOTAL_SIZE));
+}
+
+pk_error *memprof_summarize(const struct memprof *profile, bool ignore_inlining,
+                            struct memprof_summary *summary)
+{
+    AUTO_FREE uint64_t *hashes = ignore_inlining ? hash_stacks_by_place(&profile->stacks) : NULL;
+    TRY_ALLOC(hashes || !ignore_inlining);
+    SCOPED(u64_map_free) struct u64_map seen = {0};
+    *summary = (struct memprof_summary){0};
+    for (size_t i = 0; i < profile->context_stacks.count; i++) {
+        uint32_t stack = profile->context_stacks.items[i];
+        const uint64_t *first = u64_map_insert(&seen, hashes ? hashes[stack] : stack, i);
+        TRY_ALLOC(first);
+        if (*first == i)
+            count_context(profile, i, summary);
+    }
+    return NULL;
+}

@@ -1,0 +1,199 @@
+#include "ops/memprof/merge.h"
+
+#include "formats/memprof/section.h"
+#include "formats/memprof/symbolize.h"
+#include "formats/memprof/yaml_read.h"
+
+enum { RANDOM_STATE_SIZE = 128 };
+
+struct memprof_merge {
+    pk_env env;
+    pk_memprof_options options;
+    struct memprof *sum; /* NULL before the first part */
+
+    pthread_mutex_t lock; /* for opening the binary, which waits for the first raw input */
+    char *binary_path;
+    struct profiled_binary *binary;
+    pk_error *binary_error;
+
+    struct random_data random;
+    int32_t random_state[RANDOM_STATE_SIZE / sizeof(int32_t)];
+};
+
+static pk_error *set_up(struct memprof_merge *merge, const pk_memprof_options *theirs)
+{
+    pk_memprof_options *options = &merge->options;
+    TRY(options_load(options, sizeof *options, theirs));
+    if (options->version &&
+        (options->version < MEMPROF_FIRST_VERSION || options->version > MEMPROF_LAST_VERSION))
+        return error_new(PK_INVALID_ARGUMENT, "MemProf version %u is not among %d to %d",
+                         options->version, MEMPROF_FIRST_VERSION, MEMPROF_LAST_VERSION);
+    if (options->profiled_binary && *options->profiled_binary)
+        TRY_ALLOC(merge->binary_path = strdup(options->profiled_binary));
+    /* With this size of state it gives the numbers of rand(), which LLVM uses. */
+    if (options->random_seed)
+        initstate_r(options->random_seed, (char *)merge->random_state, RANDOM_STATE_SIZE,
+                    &merge->random);
+    return NULL;
+}
+
+pk_error *memprof_merge_new(const pk_env *env, const pk_memprof_options *options,
+                            struct memprof_merge **merge)
+{
+    TRY_ALLOC(*merge = malloc(sizeof **merge));
+    **merge =
+        (struct memprof_merge){.env = env ? *env : (pk_env){0}, .lock = PTHREAD_MUTEX_INITIALIZER};
+    pk_error *error = set_up(*merge, options);
+    if (error) {
+        memprof_merge_free(*merge);
+        *merge = NULL;
+    }
+    return error;
+}
+
+void memprof_merge_free(struct memprof_merge *merge)
+{
+    if (!merge)
+        return;
+    if (merge->binary)
+        profiled_binary_close(merge->binary);
+    free(merge->binary);
+    free(merge->binary_path);
+    pk_error_free(merge->binary_error);
+    memprof_delete(merge->sum);
+    free(merge);
+}
+
+static pk_error *open_binary_once(struct memprof_merge *merge)
+{
+    pthread_mutex_lock(&merge->lock);
+    if (!merge->binary && !merge->binary_error) {
+        merge->binary = malloc(sizeof *merge->binary);
+        merge->binary_error =
+            merge->binary ? profiled_binary_open(merge->binary, &merge->env, merge->binary_path)
+                          : error_no_memory();
+    }
+    pthread_mutex_unlock(&merge->lock);
+    return merge->binary_error ? error_copy(merge->binary_error) : NULL;
+}
+
+static pk_error *read_raw(struct memprof_merge *merge, struct str file, struct memprof *part)
+{
+    SCOPED(raw_memprof_free) struct raw_memprof raw = {0};
+    TRY(raw_memprof_parse(&raw, file, false));
+    if (!merge->binary_path)
+        return profiled_binary_missing(&raw);
+    TRY(open_binary_once(merge));
+    return memprof_symbolize(&raw, merge->binary, part, NULL);
+}
+
+static pk_error *read_part(struct memprof_merge *merge, struct source *source, uint64_t offset,
+                           struct memprof *part)
+{
+    struct str bytes;
+    if (offset) {
+        struct memprof_section section;
+        TRY(source_view(source, offset, source->size - offset, &bytes));
+        TRY(memprof_section_open(&section, bytes, offset));
+        return memprof_section_read(&merge->env, &section, part);
+    }
+    TRY(source_view_all(&merge->env, source, &bytes));
+    uint32_t schema;
+    return is_raw_memprof(bytes) ? read_raw(merge, bytes, part)
+                                 : memprof_read_yaml(bytes, part, &schema);
+}
+
+pk_error *memprof_merge_read(struct memprof_merge *merge, struct source *source, uint64_t section,
+                             struct memprof **part)
+{
+    TRY_ALLOC(*part = memprof_new(merge->options.full_schema));
+    pk_error *error = read_part(merge, source, section, *part);
+    if (error) {
+        memprof_delete(*part);
+        *part = NULL;
+    }
+    return error_in_file(error, source->path);
+}
+
+void memprof_describe(const struct memprof *part, const struct source *source,
+                      pk_input_outcome *outcome)
+{
+    struct str head = source_head(source);
+    outcome->format = is_raw_memprof(head) ? "raw" : "YAML";
+    outcome->kind = "MemProf";
+    outcome->version = is_raw_memprof(head) ? load_u64(head.data + sizeof(uint64_t)) : 0;
+    outcome->total_count = 0;
+    for (size_t i = 0; i < part->context_stacks.count; i++) {
+        struct memprof_block block;
+        memprof_stats(part, i, &block);
+        outcome->total_count += memprof_get(&block, MEMPROF_ALLOC_COUNT);
+    }
+}
+
+static pk_error *add_random_site(struct random_data *random, const struct memprof *old,
+                                 uint32_t function, uint32_t context, struct memprof *part)
+{
+    int32_t number;
+    random_r(random, &number);
+    struct memprof_block block;
+    memprof_stats(old, context, &block);
+    memprof_set(&block, MEMPROF_LIFETIME_DENSITY, number % 2 ? 0 : UINT64_MAX);
+    memprof_set(&block, MEMPROF_TOTAL_LIFETIME, number % 2 ? UINT64_MAX : 0);
+    TRY(memprof_add_context(part, old->context_stacks.items[context], &block, &context));
+    return memprof_add_allocation(part, function, context);
+}
+
+/* Each function's sites get their own draws, so each needs its own copy of a context. */
+static pk_error *randomize(struct random_data *random, struct memprof *part)
+{
+    SCOPED(memprof_sites_free) struct memprof_sites sites = {0};
+    TRY(memprof_sites_group(part, &sites));
+    SCOPED(memprof_free) struct memprof old = {.full = part->full};
+    old.context_stats = part->context_stats;
+    memcpy(&old.context_stacks, &part->context_stacks, sizeof old.context_stacks);
+    memset(&part->context_stacks, 0, sizeof part->context_stacks);
+    part->context_stats = (struct buffer){0};
+    part->allocations.count = 0;
+    for (uint32_t function = 0; function < memprof_function_count(part); function++)
+        for (size_t i = sites.contexts.starts[function]; i < sites.contexts.starts[function + 1];
+             i++)
+            TRY(add_random_site(random, &old, function, sites.contexts.items[i], part));
+    return NULL;
+}
+
+static pk_error *own_alone(struct memprof **sum)
+{
+    if (!(*sum)->other_owners)
+        return NULL;
+    struct memprof *shared = *sum;
+    struct memprof *copy = memprof_new(shared->full);
+    TRY_ALLOC(copy);
+    *sum = copy;
+    pk_error *error = memprof_append(copy, shared);
+    memprof_delete(shared);
+    return error;
+}
+
+pk_error *memprof_merge_add(struct memprof_merge *merge, struct memprof *part)
+{
+    pk_error *error = merge->options.random_seed ? randomize(&merge->random, part) : NULL;
+    if (!merge->sum) {
+        merge->sum = part;
+        return error;
+    }
+    if (!error)
+        error = own_alone(&merge->sum);
+    if (!error)
+        error = memprof_append(merge->sum, part);
+    memprof_delete(part);
+    return error;
+}
+
+struct memprof *memprof_merge_result(struct memprof_merge *merge)
+{
+    if (merge->sum) {
+        merge->sum->version = merge->options.version;
+        merge->sum->other_owners++;
+    }
+    return merge->sum;
+}

@@ -1,0 +1,81 @@
+#include "formats/identify.h"
+#include "formats/instr/indexed.h"
+#include "formats/memprof/listing.h"
+#include "formats/memprof/section.h"
+#include "formats/memprof/yaml_read.h"
+#include "profkit/memprof.h"
+
+static pk_error *show_raw(const pk_env *env, struct str file, const char *binary_path,
+                          pk_output *output)
+{
+    SCOPED(raw_memprof_free) struct raw_memprof raw = {0};
+    TRY(raw_memprof_parse(&raw, file, true));
+    if (!binary_path || !*binary_path)
+        return profiled_binary_missing(&raw);
+    SCOPED(profiled_binary_close) struct profiled_binary binary = {0};
+    TRY(profiled_binary_open(&binary, env, binary_path));
+    SCOPED(memprof_free) struct memprof profile = {0};
+    SCOPED(raw_details_free) struct raw_details details = {0};
+    TRY(memprof_init(&profile, true));
+    TRY(memprof_symbolize(&raw, &binary, &profile, &details));
+    return memprof_write_raw_listing(env, &profile, &raw, &details, output);
+}
+
+static pk_error *show_yaml(const pk_env *env, struct str text, pk_output *output)
+{
+    SCOPED(memprof_free) struct memprof profile = {0};
+    TRY(memprof_init(&profile, true));
+    uint32_t schema;
+    TRY(memprof_read_yaml(text, &profile, &schema));
+    struct memprof_summary summary;
+    TRY(memprof_summarize(&profile, true, &summary));
+    return memprof_write_yaml(env, &profile, &summary, schema, output);
+}
+
+static pk_error *no_memprof_data(void)
+{
+    pk_error *error = error_new(PK_UNRECOGNIZED, "no memprof data available in profile");
+    return error_remedy(error, "leave out --memory to see another kind of profile");
+}
+
+static pk_error *show_indexed(const pk_env *env, struct source *source, pk_output *output)
+{
+    struct indexed_header header;
+    TRY(indexed_read_header(source, &header));
+    uint64_t offset = header.offsets[SECTION_MEMPROF];
+    if (!offset)
+        return no_memprof_data();
+    struct str bytes;
+    TRY(source_view(source, offset, source->size - offset, &bytes));
+    struct memprof_section section;
+    TRY(memprof_section_open(&section, bytes, offset));
+    SCOPED(memprof_free) struct memprof profile = {0};
+    TRY(memprof_init(&profile, section.schema & ~(uint32_t)MEMPROF_BRIEF_SCHEMA));
+    TRY(memprof_section_read(env, &section, &profile));
+    if (section.version < MEMPROF_DATA_VERSION)
+        TRY(memprof_summarize(&profile, true, &section.summary));
+    return memprof_write_yaml(env, &profile, &section.summary, section.schema, output);
+}
+
+static pk_error *show(const pk_env *env, struct source *source, const char *binary_path,
+                      pk_output *output)
+{
+    if (is_indexed_profile(source_head(source)))
+        return show_indexed(env, source, output);
+    pk_kind kind;
+    TRY(identify_source(source, &kind));
+    if (kind != PK_KIND_MEMPROF)
+        return no_memprof_data();
+    struct str bytes;
+    TRY(source_view_all(env, source, &bytes));
+    return is_raw_memprof(bytes) ? show_raw(env, bytes, binary_path, output)
+                                 : show_yaml(env, bytes, output);
+}
+
+pk_error *pk_memprof_show(const pk_env *env, const pk_input *input, const char *profiled_binary,
+                          pk_output *output)
+{
+    SCOPED(source_close) struct source source = {0};
+    TRY(source_open(&source, input));
+    return error_in_file(show(env, &source, profiled_binary, output), source.path);
+}
