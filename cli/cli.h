@@ -37,14 +37,19 @@ _Noreturn __attribute__((format(printf, 1, 2))) void cli_fail(const char *format
 __attribute__((format(printf, 1, 2))) void cli_warn(const char *format, ...);
 /* Does nothing for NULL; otherwise prints the error and exits with status 1. */
 void cli_check(pk_error *error);
+_Noreturn void cli_exit_with(pk_error *error, int status);
 /* realloc that exits on failure. The command leaves its memory to the end of the process. */
 void *cli_resize(void *block, size_t count, size_t item_size);
 void cli_set_color(bool enabled);
+/* Prints LLVM's lines as LLVM does, and keeps warnings of our own until after its last. */
+void cli_print_as_llvm(void);
 pk_env cli_terminal_env(void);
 
 /* NULL is standard output. An output that is never committed is discarded at exit. */
 pk_output *cli_open_output(const char *path);
 void cli_commit_output(pk_output *output);
+/* Whether the paths are equal, or lead to one regular file. */
+bool cli_is_same_file(const char *a, const char *b);
 /* One input that can be opened more than once, even if it is a pipe. */
 const pk_input *cli_input(const char *path);
 /* The kind of the first input that has one. Unreadable inputs are left for their reader to report.

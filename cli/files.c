@@ -2,6 +2,7 @@
 #include "cli.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 enum { MAX_OPEN_OUTPUTS = 8 };
@@ -40,6 +41,16 @@ void cli_commit_output(pk_output *output)
         if (open_outputs[i] == output)
             open_outputs[i] = NULL;
     pk_output_free(output);
+}
+
+bool cli_is_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    if (stat(a, &first))
+        return strcmp(a, b) == 0;
+    return S_ISREG(first.st_mode) && !stat(b, &second) && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
 }
 
 const pk_input *cli_input(const char *path)

@@ -41,6 +41,7 @@ static bool is_started_as(struct cli *cli, const char *tool)
     if (suffix[0] == '-' && isdigit((unsigned char)suffix[1]))
         cli->target_llvm = parse_llvm_version(suffix + 1, cli->program);
     cli->drop_in = true;
+    cli_print_as_llvm();
     return true;
 }
 

@@ -1,18 +1,19 @@
 /* profkit merge: gathers the inputs and hands them to the code for their kind. */
+#include "merge_account.h"
+#include "merge_instr.h"
 #include "merge_sample.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct merge_flags {
     int kind;
     const char *output, *list, *remapping_file;
     struct words weighted;
-    bool dump_inputs;
+    bool dump_inputs, has_failure_mode;
 };
 
 static const struct choice failure_modes[] = {
@@ -61,6 +62,7 @@ static void add_options(struct options *options, struct merge_flags *flags,
         {.name = "failure-mode",
          .choice = &request->failure_mode,
          .choices = failure_modes,
+         .given = &flags->has_failure_mode,
          .help = "What a bad input does"},
         {.name = "function",
          .text = &request->function,
@@ -109,19 +111,14 @@ static void dump_inputs(const struct merge_request *request)
     }
 }
 
-/* Naming the output as an input is a choice. Finding it in a directory doubles counts unawares. */
-static void warn_if_output_is_found(const char *output, struct words operands,
-                                    const struct merge_request *request)
+/* Some scripts accumulate this way; others double their counts unawares. */
+static void warn_if_output_is_input(const char *output, const struct merge_request *request)
 {
-    struct stat old;
-    if (!output || stat(output, &old) || !S_ISREG(old.st_mode))
+    if (access(output, F_OK))
         return;
-    const char *name = basename(output);
     for (size_t i = 0; i < request->input_count; i++) {
         const char *path = request->inputs[i].path;
-        struct stat input;
-        if (strcmp(basename(path), name) != 0 || stat(path, &input) || input.st_dev != old.st_dev ||
-            input.st_ino != old.st_ino)
+        if (strcmp(basename(path), basename(output)) != 0 || !cli_is_same_file(path, output))
             continue;
         cli_warn("%s: the output was also read as an input, so its old counts are added in; "
                  "delete it first to start afresh",
@@ -130,15 +127,36 @@ static void warn_if_output_is_found(const char *output, struct words operands,
     }
 }
 
+static void check_destinations(const char *output, const char *report,
+                               const struct merge_request *request)
+{
+    output = output && *output ? output : "-";
+    if (strcmp(output, "-") == 0 && request->format != FORMAT_TEXT && isatty(STDOUT_FILENO))
+        cli_fail("cannot write a non-text format profile to the terminal; pass -o FILE or --text");
+    if (report && cli_is_same_file(report, output))
+        cli_fail("the report and the profile would both go to '%s'; pass -o and --report different "
+                 "files",
+                 output);
+    for (size_t i = 0; report && strcmp(report, "-") != 0 && i < request->input_count; i++)
+        if (cli_is_same_file(report, request->inputs[i].path) &&
+            cli_guess_kind(&request->inputs[i], 1) != PK_KIND_UNKNOWN)
+            cli_fail("%s: the report would replace this input; pass --report another file", report);
+    warn_if_output_is_input(output, request);
+}
+
 static int run(struct cli *cli)
 {
     struct merge_flags flags = {0};
     struct merge_request request = {.cli = cli};
     struct merge_sample_flags sample = {0};
+    struct merge_instr_flags instr = {0};
+    struct merge_account account = {0};
     struct options options = {0};
     add_options(&options, &flags, &request);
     options_add_threads(&options, cli);
     options_add_target(&options, cli);
+    merge_account_add_options(&options, &account);
+    merge_instr_add_options(&options, &instr);
     merge_sample_add_options(&options, &sample);
     struct words operands = options_parse(&options, cli);
 
@@ -153,10 +171,18 @@ static int run(struct cli *cli)
         cli_check(pk_name_map_read(renames, &(pk_input){.path = flags.remapping_file}));
         request.renames = renames;
     }
-    warn_if_output_is_found(flags.output, operands, &request);
+    if (account.max_skipped && !flags.has_failure_mode)
+        request.failure_mode = PK_FAIL_IF_ALL;
+    if (account.json && !account.report)
+        account.report = "-";
+    check_destinations(flags.output, account.report, &request);
+    if (flags.kind == PK_KIND_UNKNOWN)
+        flags.kind = (int)cli_guess_kind(request.inputs, request.input_count);
+    merge_account_open(&account, &request);
     request.output = cli_open_output(flags.output);
-    cli_check(merge_sample(&request, &sample));
-    cli_commit_output(request.output);
+    merge_account_close(&account, &request,
+                        flags.kind == PK_KIND_SAMPLE ? merge_sample(&request, &sample)
+                                                     : merge_instr(&request, &instr));
     return EXIT_SUCCESS;
 }
 

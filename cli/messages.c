@@ -26,27 +26,44 @@ static void erase_bar(void)
     bar_is_shown = false;
 }
 
-static void print_line(const char *label, const char *color, const char *text)
+/* Under LLVM's name, the warnings that LLVM does not have wait here. */
+static FILE *later;
+static char *later_text;
+static size_t later_size;
+
+static void print_later_warnings(void)
 {
+    if (fclose(later) == 0)
+        (void)fputs(later_text, stderr);
+}
+
+void cli_print_as_llvm(void)
+{
+    later = open_memstream(&later_text, &later_size);
+    if (!later || atexit(print_later_warnings))
+        cli_fail("out of memory");
+}
+
+enum label { NO_LABEL, WARNING, ERROR };
+
+static void print_message(FILE *stream, enum label label, const char *text, const char *note)
+{
+    static const char *const labels[2][3] = {
+        {"", "warning: ", "error: "},
+        {"", "\033[0;1;35mwarning: \033[0m", "\033[0;1;31merror: \033[0m"},
+    };
     erase_bar();
-    (void)fprintf(stderr, "%s%s: %s%s\n", colored ? color : "", label, colored ? "\033[0m" : "",
-                  text);
+    (void)fprintf(stream, "%s%s\n%s%s", labels[colored][label], text, note ? note : "",
+                  note ? "\n" : "");
 }
 
-static void print_message(bool is_error, const char *text, const char *note)
-{
-    print_line(is_error ? "error" : "warning", is_error ? "\033[0;1;31m" : "\033[0;1;35m", text);
-    if (note)
-        print_line("note", "\033[0;1;30m", note);
-}
-
-__attribute__((format(printf, 2, 0))) static void print_formatted(bool is_error, const char *format,
-                                                                  va_list list)
+__attribute__((format(printf, 3, 0))) static void print_formatted(FILE *stream, enum label label,
+                                                                  const char *format, va_list list)
 {
     char *text;
     if (vasprintf(&text, format, list) < 0)
         text = NULL;
-    print_message(is_error, text ? text : format, NULL);
+    print_message(stream, label, text ? text : format, NULL);
     free(text);
 }
 
@@ -54,7 +71,7 @@ void cli_fail(const char *format, ...)
 {
     va_list list;
     va_start(list, format);
-    print_formatted(true, format, list);
+    print_formatted(stderr, ERROR, format, list);
     va_end(list);
     exit(EXIT_FAILURE);
 }
@@ -63,22 +80,32 @@ void cli_warn(const char *format, ...)
 {
     va_list list;
     va_start(list, format);
-    print_formatted(false, format, list);
+    print_formatted(later ? later : stderr, WARNING, format, list);
     va_end(list);
+}
+
+void cli_exit_with(pk_error *error, int status)
+{
+    print_message(stderr, ERROR, pk_error_message(error), pk_error_note(error));
+    pk_error_free(error);
+    exit(status);
 }
 
 void cli_check(pk_error *error)
 {
-    if (!error)
-        return;
-    print_message(true, pk_error_message(error), pk_error_note(error));
-    pk_error_free(error);
-    exit(EXIT_FAILURE);
+    if (error)
+        cli_exit_with(error, EXIT_FAILURE);
 }
 
 static void show_warning(void *user, const pk_error *warning)
 {
-    print_message(false, pk_error_message(warning), pk_error_note(warning));
+    pk_code code = pk_error_code(warning);
+    bool is_ours = code == PK_NOTICE || code == PK_EMPTY;
+    bool is_bare = code == PK_INFO || (later && (code == PK_CONFLICT || code == PK_OVERFLOW));
+    /* LLVM advises on an unknown format only when that is fatal. */
+    print_message(later && is_ours ? later : stderr, is_bare ? NO_LABEL : WARNING,
+                  pk_error_message(warning),
+                  code == PK_UNRECOGNIZED ? NULL : pk_error_note(warning));
 }
 
 static int64_t milliseconds(void)

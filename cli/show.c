@@ -1,7 +1,10 @@
 /* profkit show: hands one profile to the code for its kind. */
+#include "show_instr.h"
 #include "show_sample.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { DEFAULT_CORRELATION_WARNINGS = 5 };
 
@@ -73,25 +76,43 @@ static int run(struct cli *cli)
     struct show_request request = {.cli = cli,
                                    .max_correlation_warnings = DEFAULT_CORRELATION_WARNINGS};
     struct show_sample_flags sample = {0};
+    struct show_instr_flags instr = {0};
     struct options options = {0};
     options_add_output(&options, &output);
     add_options(&options, &kind, &request);
     OPTIONS_ADD(&options, {.name = "json", .flag = &json, .help = "The same as --format=json"});
     options_add_threads(&options, cli);
+    show_instr_add_options(&options, &instr);
     show_sample_add_options(&options, &sample);
     struct words operands = options_parse(&options, cli);
     options_need_operands(cli, operands, 0, 1);
     if (json)
         request.format = SHOW_JSON;
+    if (!operands.count && !request.debug_info)
+        cli_fail("the positional argument '<profdata-file>' is required unless '--debug-info' is "
+                 "provided");
+    if (operands.count && output && strcmp(output, "-") != 0 &&
+        cli_is_same_file(operands.items[0], output)) {
+        (void)fprintf(stderr,
+                      "%s show: Input file name cannot be the same as the output file name!\n",
+                      cli->program);
+        return EXIT_FAILURE;
+    }
+    if (request.all_functions && request.function && *request.function)
+        cli_warn("-function argument ignored: showing all functions");
     if (operands.count)
         request.input = cli_input(operands.items[0]);
+    if (operands.count && kind == PK_KIND_UNKNOWN)
+        kind = (int)cli_guess_kind(request.input, 1);
     request.output = cli_open_output(output);
     if (request.debug_info)
         cli_check(show_debug_info(&request));
     else if (kind == PK_KIND_MEMPROF)
         cli_check(show_memory(&request));
-    else
+    else if (kind == PK_KIND_SAMPLE)
         cli_check(show_sample(&request, &sample));
+    else
+        cli_check(show_instr(&request, &instr));
     cli_commit_output(request.output);
     return EXIT_SUCCESS;
 }

@@ -12,7 +12,7 @@ struct show_request {
     pk_output *output;     /* committed by the caller */
     int format;            /* enum show_format */
     const char *function, *profiled_binary, *debug_info;
-    bool all_functions, detailed_summary, hot_function_list;
+    bool all_functions, detailed_summary, hot_function_list, symbol_list;
     struct numbers cutoffs;
     uint32_t top, max_correlation_warnings;
     pk_hotness hotness;

@@ -15,6 +15,7 @@
 #ifndef PROFKIT_H
 #define PROFKIT_H
 
+#include "profkit/account.h"
 #include "profkit/collect.h"
 #include "profkit/compare.h"
 #include "profkit/core.h"

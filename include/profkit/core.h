@@ -37,6 +37,7 @@ typedef enum pk_code {
     PK_CONFLICT, /* two records claim one function and only one can be kept */
     PK_OVERFLOW, /* a count saturated */
     PK_NOTICE,   /* any other warning */
+    PK_INFO,     /* no fault: a line that LLVM prints too */
 } pk_code;
 
 /* An error or a warning. It is immutable, and the strings below live as long as it does. */
@@ -47,7 +48,7 @@ PK_API pk_code pk_error_code(const pk_error *error);
 PK_API const char *pk_error_message(const pk_error *error);
 /* The file at fault, or NULL. */
 PK_API const char *pk_error_file(const pk_error *error);
-/* A second line that LLVM prints after this error, or NULL. */
+/* A second line, as LLVM prints it after this error, or NULL. */
 PK_API const char *pk_error_note(const pk_error *error);
 /* Accepts NULL. */
 PK_API void pk_error_free(pk_error *error);
@@ -209,6 +210,7 @@ typedef struct pk_merge_events {
     void (*on_input)(void *user, const pk_input_outcome *outcome);
     void (*on_loss)(void *user, const char *function, const pk_error *conflict_or_overflow);
     void *user;
+    bool skip_totals; /* total_count may stay 0, which saves a pass over each input */
 } pk_merge_events;
 
 #endif

@@ -75,12 +75,11 @@ PK_API const char *pk_instr_name_of(const pk_instr_profile *profile, uint64_t ke
 
 typedef struct pk_instr_write_options {
     size_t size;
-    const struct pk_memprof_write_options *memprof;
+
     /* Write the indexed version of this LLVM. 0: the one that the inputs' compiler loads whole. */
     uint32_t target_llvm;
     bool text;
-    bool previous_version; /* indexed version 11, as LLVM's --write-prev-version */
-    bool reserved[2];
+    bool reserved[3];
 } pk_instr_write_options;
 
 /* Appends the profile to an output, which the caller commits. */
@@ -97,8 +96,8 @@ typedef struct pk_instr_merge_options {
     const char *function, *no_function; /* regular expressions: keep only these, and drop those */
     const pk_name_map *renames;
     const pk_merge_events *events;
-    struct pk_correlator *correlator;      /* supplies the names of raw profiles that have none */
-    const char *profiled_binary;           /* for raw MemProf inputs */
+    struct pk_correlator *correlator; /* supplies the names of raw profiles that have none */
+    const struct pk_memprof_options *memprof;
     uint64_t max_traces, max_trace_length; /* with the flags below; otherwise 100 and 10000 */
     pk_failure_mode failure_mode;
     bool has_max_traces, has_max_trace_length;

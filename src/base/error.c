@@ -5,7 +5,16 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum part { PART_FILE, PART_HEADLINE, PART_PLACE, PART_CAUSE, PART_REMEDY, PART_NOTE, PART_COUNT };
+enum part {
+    PART_FILE,
+    PART_LINE,
+    PART_HEADLINE,
+    PART_PLACE,
+    PART_CAUSE,
+    PART_REMEDY,
+    PART_NOTE,
+    PART_COUNT
+};
 
 struct pk_error {
     pk_code code;
@@ -56,6 +65,7 @@ static char *append_printable(char *to, const char *text)
 
 static pk_error *compose(pk_error *error)
 {
+    static const char *const separators[PART_NOTE] = {[PART_LINE] = ":", [PART_REMEDY] = "; "};
     const char *parts[PART_NOTE];
     size_t size = 1;
     for (size_t i = 0; i < PART_NOTE; i++) {
@@ -68,10 +78,10 @@ static pk_error *compose(pk_error *error)
     if (!end)
         return give_up(error);
     for (size_t i = 0; i < PART_NOTE; i++) {
-        if (!parts[i] || !*parts[i])
+        if (!parts[i] || !*parts[i] || (i == PART_LINE && end == error->message))
             continue;
         if (end != error->message)
-            end = stpcpy(end, i == PART_REMEDY ? "; " : ": ");
+            end = stpcpy(end, separators[i] ? separators[i] : ": ");
         end = append_printable(end, parts[i]);
     }
     *end = '\0';
@@ -129,7 +139,21 @@ pk_error *error_remedy(pk_error *error, const char *format, ...)
 
 pk_error *error_note(pk_error *error, const char *format, ...)
 {
-    RETURN_WITH_PART(error, PART_NOTE, format);
+    va_list list;
+    va_start(list, format);
+    char *text;
+    bool formatted = vasprintf(&text, format, list) >= 0;
+    va_end(list);
+    if (!formatted)
+        return error ? give_up(error) : NULL;
+    error = set_part(error, PART_NOTE, "note: %s", text);
+    free(text);
+    return error;
+}
+
+pk_error *error_sequel(pk_error *error, const char *text)
+{
+    return set_part(error, PART_NOTE, "%s", text);
 }
 
 pk_error *error_in_file(pk_error *error, const char *path)
@@ -145,6 +169,11 @@ pk_error *error_at_byte(pk_error *error, uint64_t offset)
 pk_error *error_at_line(pk_error *error, uint64_t line)
 {
     return set_part(error, PART_PLACE, "line %" PRIu64, line);
+}
+
+pk_error *error_at_line_as_llvm(pk_error *error, uint64_t line)
+{
+    return error_at_line(set_part(error, PART_LINE, "%" PRIu64, line), line);
 }
 
 static const char *errno_remedy(int number)

@@ -21,11 +21,15 @@ ERROR_MAKER pk_error *error_copy(const pk_error *error);
 MUST_USE pk_error *error_in_file(pk_error *error, const char *path);
 MUST_USE pk_error *error_at_byte(pk_error *error, uint64_t offset);
 MUST_USE pk_error *error_at_line(pk_error *error, uint64_t line);
+/* The same, for the faults that LLVM prints as "FILE:LINE: HEADLINE". */
+MUST_USE pk_error *error_at_line_as_llvm(pk_error *error, uint64_t line);
 /* LLVM's words for this fault, which scripts match. */
 MUST_USE PRINTF_LIKE(2, 3) pk_error *error_headline(pk_error *error, const char *format, ...);
 /* Without one, the usual remedy for the error's code is shown. */
 MUST_USE PRINTF_LIKE(2, 3) pk_error *error_remedy(pk_error *error, const char *format, ...);
+/* A second line of LLVM's: error_note() starts it with "note: ", error_sequel() with nothing. */
 MUST_USE PRINTF_LIKE(2, 3) pk_error *error_note(pk_error *error, const char *format, ...);
+MUST_USE pk_error *error_sequel(pk_error *error, const char *text);
 
 /* Hands a warning to env's callback and frees it. Fails only if it could not be built. */
 MUST_USE pk_error *warn(const pk_env *env, pk_error *warning);

@@ -133,8 +133,13 @@ pk_error *pk_inputs_add_weighted(pk_inputs *inputs, const char *weight_and_path)
     if (!path.size)
         return error_new(PK_INVALID_ARGUMENT, "no file follows the weight in '%s'",
                          weight_and_path);
-    return pk_inputs_add(inputs, access(path.data, F_OK) == 0 ? path.data : str_trim(path).data,
-                         weight);
+    const char *file = access(path.data, F_OK) == 0 ? path.data : str_trim(path).data;
+    /* No shell expands a ~ that follows a comma. */
+    const char *home = strncmp(file, "~/", 2) == 0 ? getenv("HOME") : NULL;
+    SCOPED(buffer_free) struct buffer expanded = {0};
+    buffer_printf(&expanded, "%s%s", home ? home : "", home ? file + 1 : file);
+    TRY(buffer_check(&expanded));
+    return pk_inputs_add(inputs, expanded.data, weight);
 }
 
 /* A comma starts a weight, unless the line names a file as it stands and does not otherwise. */

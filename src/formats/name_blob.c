@@ -17,6 +17,7 @@ struct unpacking {
     size_t size;
     char *text;
     str_list *names;
+    bool allow_empty;
 };
 
 static pk_error *list_pieces(struct str blob, struct unpacking *job)
@@ -55,19 +56,22 @@ static pk_error *split_piece(void *context, size_t index, unsigned worker)
 {
     const struct unpacking *job = context;
     struct str rest = {job->text + job->pieces.items[index].offset, job->pieces.items[index].size};
-    do {
+    for (bool more = true; more;) {
+        const char *end = rest.data + rest.size;
         struct str name = str_take_until(&rest, SEPARATOR);
-        if (!name.size)
+        more = name.data + name.size != end;
+        if (!name.size && !job->allow_empty)
             return error_new(PK_MALFORMED,
                              "symbol name is empty: the names section is zero-filled or damaged");
         TRY_ALLOC(vec_push(job->names, name));
-    } while (rest.size);
+    }
     return NULL;
 }
 
-pk_error *name_blob_decode(const pk_env *env, struct str blob, struct arena *arena, str_list *names)
+pk_error *name_blob_decode(const pk_env *env, struct str blob, bool allow_empty,
+                           struct arena *arena, str_list *names)
 {
-    struct unpacking job = {.names = names};
+    struct unpacking job = {.names = names, .allow_empty = allow_empty};
     pk_error *error = list_pieces(blob, &job);
     if (!error && !(job.text = ARENA_ARRAY(arena, char, job.size)))
         error = error_no_memory();

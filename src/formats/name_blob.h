@@ -12,8 +12,8 @@
 typedef VEC(struct str) str_list;
 
 /* Appends the names, whose bytes go to the arena. The caller adds file and place to an error. */
-MUST_USE pk_error *name_blob_decode(const pk_env *env, struct str blob, struct arena *arena,
-                                    str_list *names);
+MUST_USE pk_error *name_blob_decode(const pk_env *env, struct str blob, bool allow_empty,
+                                    struct arena *arena, str_list *names);
 /* Appends one compressed piece, or nothing if there are no names. */
 MUST_USE pk_error *name_blob_encode(const struct str *names, size_t count, struct buffer *to);
 

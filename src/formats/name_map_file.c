@@ -28,8 +28,9 @@ pk_error *pk_name_map_read(pk_name_map *map, const pk_input *input)
             error = error_remedy(
                 error,
                 "write 'OLD NEW' on each line; rules for mangled names go to 'profkit remap'");
-            return error_note(error_in_file(error_at_line(error, lines.number), input->path),
-                              "expected 'old_symbol new_symbol'");
+            return error_note(
+                error_in_file(error_at_line_as_llvm(error, lines.number), input->path),
+                "expected 'old_symbol new_symbol'");
         }
         TRY(pk_name_map_add(map, old_name.data, old_name.size, new_name.data, new_name.size));
     }

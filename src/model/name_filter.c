@@ -1,10 +1,17 @@
 #include "model/name_filter.h"
 
+#include "base/buffer.h"
+
 static pk_error *compile(regex_t *regex, const char *pattern, bool *compiled)
 {
     if (!pattern || !*pattern)
         return NULL;
-    int result = regcomp(regex, pattern, REG_EXTENDED | REG_NOSUB);
+    /* A name that MSVC mangled starts with ? and stands for itself. */
+    SCOPED(buffer_free) struct buffer literal = {0};
+    for (const char *at = pattern; *pattern == '?' && *at; at++)
+        buffer_printf(&literal, "%s%c", strchr("()^$|*+?.[]\\{}", *at) ? "\\" : "", *at);
+    TRY(buffer_check(&literal));
+    int result = regcomp(regex, literal.data ? literal.data : pattern, REG_EXTENDED | REG_NOSUB);
     *compiled = result == 0;
     if (*compiled)
         return NULL;

@@ -138,5 +138,5 @@ pk_error *read_profile_sections(struct correlation_reader *reader, const char *r
     TRY(correlation_finish(reader, "correlated file"));
     arena_reset(&arena);
     TRY(object_read_section(object, names_section, &arena, &bytes));
-    return name_blob_decode(reader->env, bytes, &result->arena, &result->names);
+    return name_blob_decode(reader->env, bytes, false, &result->arena, &result->names);
 }

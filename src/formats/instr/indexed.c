@@ -183,7 +183,7 @@ static pk_error *read_vtable_names(const pk_env *env, const struct source *sourc
     TRY_ALLOC(blob);
     TRY(source_read(source, offset, blob, size));
     TRY(error_at_byte(
-        error_headline(name_blob_decode(env, (struct str){blob, size}, &arena, &names),
+        error_headline(name_blob_decode(env, (struct str){blob, size}, false, &arena, &names),
                        HEADLINE_MALFORMED),
         offset));
     uint64_t *keys = ARENA_ARRAY(&arena, uint64_t, names.count);

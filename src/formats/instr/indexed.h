@@ -117,7 +117,6 @@ MUST_USE pk_error *indexed_read(const pk_env *env, const struct source *source,
 
 /* The profile is a merged one. */
 MUST_USE pk_error *indexed_write(const pk_env *env, const pk_instr_profile *profile,
-                                 uint32_t version, const pk_instr_write_options *options,
-                                 pk_output *output);
+                                 uint32_t version, uint32_t target_llvm, pk_output *output);
 
 #endif

@@ -54,7 +54,7 @@ static pk_error *read_strings(const pk_env *env, struct cursor *cursor, struct d
     cursor_take(cursor, align_up(blob.size, 8) - blob.size, 1);
     SCOPED(arena_free) struct arena arena = {0};
     AUTO_FREE str_list strings = {0};
-    TRY(name_blob_decode(env, blob, &arena, &strings));
+    TRY(name_blob_decode(env, blob, true, &arena, &strings));
     /* A blob cannot show that its last string is empty. */
     if (count && count - 1 == strings.count && !cold_count)
         TRY_ALLOC(vec_push(&strings, STR("")));

@@ -10,8 +10,6 @@ enum {
     WITH_BITMAPS = 11, /* in the meaning that only LLVM 18 has */
     WITH_VTABLES = 12, /* and bitmaps in today's meaning */
     HASH_V4 = 13,      /* V3 without its top four bits */
-    /* So many V3 hashes all lack their top four bits once in 16^8 profiles. */
-    HASHES_THAT_PROVE_V4 = 8,
 };
 
 static const struct {
@@ -47,13 +45,7 @@ static bool is_short_hash(uint64_t hash)
     return true;
 }
 
-struct evidence {
-    bool top_bits, long_hash, bitmaps, vtables;
-    size_t digests;
-    uint64_t seen[HASHES_THAT_PROVE_V4];
-};
-
-static void note_hash(struct evidence *evidence, uint64_t hash)
+static void note_hash(struct lineage_evidence *evidence, uint64_t hash)
 {
     evidence->top_bits |= hash >> 60 != 0;
     if (evidence->digests == HASHES_THAT_PROVE_V4 || is_short_hash(hash))
@@ -72,12 +64,11 @@ static void confine(struct lineage *lineage, uint8_t floor, uint8_t ceiling)
     lineage_combine(lineage, (struct lineage){.floor = floor, .ceiling = ceiling});
 }
 
-static void place_hashes(struct lineage *lineage, const pk_instr_profile *profile,
-                         const struct evidence *evidence)
+static void place_hashes(struct lineage *lineage, const struct lineage_evidence *evidence)
 {
     uint8_t native = lineage->native;
-    bool is_raw = profile->format == INSTR_RAW;
-    if (is_raw && profile->version == 5) {
+    bool is_raw = evidence->format == INSTR_RAW;
+    if (is_raw && evidence->version == 5) {
         confine(lineage, HASH_V2, HASH_V3_COMPLETE);
         lineage->native = HASH_V3_COMPLETE;
         lineage->hashes_unsure = true;
@@ -89,7 +80,7 @@ static void place_hashes(struct lineage *lineage, const pk_instr_profile *profil
         confine(lineage, native ? HASH_V3_COMPLETE : 0, 0);
     } else if (native >= HASH_V4) {
         confine(lineage, HASH_V4, 0);
-    } else if (native && !(is_raw && profile->version == 10)) {
+    } else if (native && !(is_raw && evidence->version == 10)) {
         confine(lineage, HASH_V3_COMPLETE, 0);
     } else {
         /* Raw version 10 and text come from clang 19 to 22 alike: only the hashes tell. */
@@ -99,39 +90,52 @@ static void place_hashes(struct lineage *lineage, const pk_instr_profile *profil
     }
 }
 
-struct lineage lineage_of(const pk_instr_profile *profile)
+void lineage_observe(struct lineage_evidence *evidence, uint64_t hash, uint32_t bitmap_size,
+                     uint32_t vtable_sites)
 {
-    struct evidence evidence = {0};
-    bool is_front_end = !(profile->flags & PK_INSTR_IR);
-    for (size_t i = 0; i < profile->records.count; i++) {
-        const struct instr_record *record = &profile->records.items[i];
-        evidence.bitmaps |= record->bitmap_size != 0;
-        evidence.vtables |= record->site_counts[PK_VALUE_VTABLE] != 0;
-        if (is_front_end)
-            note_hash(&evidence, record->hash);
-    }
+    evidence->records = true;
+    evidence->bitmaps |= bitmap_size != 0;
+    evidence->vtables |= vtable_sites != 0;
+    if (!(evidence->flags & PK_INSTR_IR))
+        note_hash(evidence, hash);
+}
+
+struct lineage lineage_conclude(const struct lineage_evidence *evidence)
+{
     struct lineage lineage = {0};
-    if (profile->format == INSTR_RAW)
-        lineage.native = native_for_raw[profile->version];
-    else if (profile->format == INSTR_INDEXED && profile->records.count)
-        lineage.native = (uint8_t)MAX(profile->version, OLDEST_WRITTEN);
-    else if (profile->format == INSTR_INDEXED)
-        lineage.guess = (uint8_t)MAX(profile->version, OLDEST_WRITTEN);
-    if (is_front_end && profile->records.count)
-        place_hashes(&lineage, profile, &evidence);
-    if (evidence.bitmaps && lineage.native)
+    if (evidence->format == INSTR_RAW)
+        lineage.native = native_for_raw[evidence->version];
+    else if (evidence->format == INSTR_INDEXED && evidence->records)
+        lineage.native = (uint8_t)MAX(evidence->version, OLDEST_WRITTEN);
+    else if (evidence->format == INSTR_INDEXED)
+        lineage.guess = (uint8_t)MAX(evidence->version, OLDEST_WRITTEN);
+    if (!(evidence->flags & PK_INSTR_IR) && evidence->records)
+        place_hashes(&lineage, evidence);
+    if (evidence->bitmaps && lineage.native)
         confine(&lineage, MIN(lineage.native, WITH_VTABLES),
                 lineage.native == WITH_BITMAPS ? WITH_BITMAPS : 0);
 
-    if (evidence.vtables || profile->flags & PK_INSTR_MEMPROF)
+    if (evidence->vtables || evidence->flags & PK_INSTR_MEMPROF)
         lineage.needed = WITH_VTABLES;
-    else if (evidence.bitmaps)
+    else if (evidence->bitmaps)
         lineage.needed = WITH_BITMAPS;
-    else if (profile->flags & PK_INSTR_TEMPORAL)
+    else if (evidence->flags & PK_INSTR_TEMPORAL)
         lineage.needed = WITH_TRACES;
-    else if (profile->flags & PK_INSTR_CONTEXT_SENSITIVE)
+    else if (evidence->flags & PK_INSTR_CONTEXT_SENSITIVE)
         lineage.needed = HASH_V2;
     return lineage;
+}
+
+struct lineage lineage_of(const pk_instr_profile *profile)
+{
+    struct lineage_evidence evidence = {
+        .format = profile->format, .version = profile->version, .flags = profile->flags};
+    for (size_t i = 0; i < profile->records.count; i++) {
+        const struct instr_record *record = &profile->records.items[i];
+        lineage_observe(&evidence, record->hash, record->bitmap_size,
+                        record->site_counts[PK_VALUE_VTABLE]);
+    }
+    return lineage_conclude(&evidence);
 }
 
 void lineage_combine(struct lineage *total, struct lineage other)

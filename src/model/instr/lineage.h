@@ -19,9 +19,27 @@ struct lineage {
     bool hashes_unsure; /* front-end hashes of clang 10, 11 or 12, which nothing tells apart */
 };
 
+enum instr_format { INSTR_BUILT, INSTR_RAW, INSTR_INDEXED, INSTR_TEXT };
+
+/* So many V3 hashes all lack their top four bits once in 16^8 profiles. */
+enum { HASHES_THAT_PROVE_V4 = 8 };
+
+/* What one input shows of its compiler. Start with the first three set, and observe each record. */
+struct lineage_evidence {
+    enum instr_format format;
+    uint64_t version, flags;
+    bool records, top_bits, long_hash, bitmaps, vtables;
+    size_t digests;
+    uint64_t seen[HASHES_THAT_PROVE_V4];
+};
+
+void lineage_observe(struct lineage_evidence *evidence, uint64_t hash, uint32_t bitmap_size,
+                     uint32_t vtable_sites);
+struct lineage lineage_conclude(const struct lineage_evidence *evidence);
+
 struct pk_instr_profile;
 
-/* From the format, version, flags and records of a profile as it was read. */
+/* Both, for a profile as it was read. */
 struct lineage lineage_of(const struct pk_instr_profile *profile);
 void lineage_combine(struct lineage *total, struct lineage other);
 /* The version to write, for a target LLVM or, with 0, for the inputs' compiler. May warn. */

@@ -2,6 +2,7 @@
 
 #include "base/md5.h"
 #include "base/parallel.h"
+#include "model/memprof/profile.h"
 
 enum { RECORDS_PER_TASK = 16384 };
 
@@ -32,6 +33,7 @@ void instr_profile_reset(pk_instr_profile *profile)
     vec_free(&profile->binary_ids);
     vec_free(&profile->vtable_names);
     vec_free(&profile->traces);
+    memprof_delete(profile->memprof);
     arena_reset(&profile->arena);
     *profile = (pk_instr_profile){.dictionary = profile->dictionary,
                                   .records = {profile->records.items, 0, profile->records.capacity},

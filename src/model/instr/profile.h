@@ -35,8 +35,6 @@ struct instr_trace {
     size_t count;
 };
 
-enum instr_format { INSTR_BUILT, INSTR_RAW, INSTR_INDEXED, INSTR_TEXT };
-
 struct pk_instr_profile {
     struct dictionary *dictionary; /* may hold more names than the records use */
     VEC(struct instr_record) records;
@@ -50,9 +48,9 @@ struct pk_instr_profile {
     VEC(pk_bytes) binary_ids;
     VEC(name_id) vtable_names;
     VEC(struct instr_trace) traces;
-    uint64_t traces_seen;            /* more than traces.count if they are a sample */
-    struct memprof_profile *memprof; /* or NULL */
-    struct arena arena;              /* all that the above point to */
+    uint64_t traces_seen;    /* more than traces.count if they are a sample */
+    struct memprof *memprof; /* or NULL */
+    struct arena arena;      /* all that the above point to */
 };
 
 /* Frees all but the dictionary and the storage that the next input can reuse. */
@@ -103,6 +101,14 @@ void instr_summary_add(struct summary_builder *builder, const struct instr_recor
  */
 MUST_USE pk_error *instr_summarize(const pk_env *env, const pk_instr_profile *profile,
                                    bool context_bit, pk_summary *summary);
+
+/* Whether counters under these flags mean the same. Context-sensitive and temporal data mix with
+ * any. */
+static inline bool instr_kinds_mix(uint64_t a, uint64_t b)
+{
+    return !((a ^ b) & INSTR_ALL_FLAGS &
+             ~(PK_INSTR_CONTEXT_SENSITIVE | PK_INSTR_MEMPROF | PK_INSTR_TEMPORAL));
+}
 
 const char *instr_format_name(enum instr_format format);
 /* Such as "front-end" or "IR, entry first"; a static string. */

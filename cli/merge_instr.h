@@ -1,0 +1,19 @@
+/* `merge` for instrumentation and MemProf profiles. */
+#ifndef CLI_MERGE_INSTR_H
+#define CLI_MERGE_INSTR_H
+
+#include "correlate.h"
+#include "merge.h"
+#include "merge_memprof.h"
+
+struct merge_instr_flags {
+    pk_instr_merge_options merge;
+    bool previous_version;
+    struct memprof_flags memprof;
+    struct correlate_flags correlate;
+};
+
+void merge_instr_add_options(struct options *options, struct merge_instr_flags *flags);
+pk_error *merge_instr(const struct merge_request *request, struct merge_instr_flags *flags);
+
+#endif

@@ -1,0 +1,248 @@
+#include "formats/instr/raw.h"
+
+#include "base/wordwise.h"
+#include "formats/instr/faults.h"
+
+/* No run counts this high, so such a counter is damage. */
+#define IMPOSSIBLE_COUNT (UINT64_C(1) << 56)
+
+enum { COUNTERS_PER_READ = 16384, PADDING_PER_READ = 4096 };
+
+struct reading {
+    struct raw_reader *reader;
+    const struct source *source;
+    raw_layout_finder *find_layout;
+    void *context;
+    struct raw_runs *runs;
+    pk_instr_profile *profile;
+    VEC(struct keyed) first_calls; /* timestamp and name key */
+};
+
+static pk_error *take_timestamps(struct reading *job, const struct raw_header *header,
+                                 const struct raw_layout *layout, uint8_t *stored)
+{
+    for (size_t i = 0; i < layout->function_count; i++) {
+        uint8_t *at = stored + ((size_t)layout->functions[i].first_counter * header->counter_size) -
+                      sizeof(uint64_t);
+        uint64_t time = raw_number(header, at, sizeof time);
+        if (time && time != UINT64_MAX)
+            TRY_ALLOC(vec_push(&job->first_calls, (struct keyed){time, layout->functions[i].key}));
+    }
+    return NULL;
+}
+
+static pk_error *find_impossible_count(const struct reading *job, const struct raw_header *header,
+                                       const struct raw_layout *layout, const uint64_t *counters)
+{
+    for (size_t i = 0; i < layout->function_count; i++) {
+        const struct raw_function *function = &layout->functions[i];
+        for (size_t slot = function->first_counter;
+             slot < function->first_counter + function->counter_count; slot++) {
+            if (counters[slot] <= IMPOSSIBLE_COUNT)
+                continue;
+            struct str name = dictionary_text(job->reader->dictionary, function->name);
+            pk_error *error = error_new(PK_MALFORMED, "it belongs to '%.*s'", STR_EXCERPT(name));
+            error = error_headline(
+                error, "excessively large counter value suggests corrupted profile data: %" PRIu64,
+                counters[slot]);
+            return error_at_byte(error, header->counters + (slot * sizeof *counters));
+        }
+    }
+    return NULL;
+}
+
+static pk_error *read_counters(struct reading *job, const struct raw_header *header,
+                               struct raw_run *run)
+{
+    size_t count = header->shape.counter_count;
+    TRY_ALLOC(vec_reserve(&job->runs->counters, count + 1));
+    run->first_counter = job->runs->counters.count;
+    job->runs->counters.count += count;
+    uint64_t *counters = job->runs->counters.items + run->first_counter;
+    uint8_t *stored = (uint8_t *)counters;
+    uint64_t bits = 0;
+    for (size_t done = 0; done < count; done += COUNTERS_PER_READ) {
+        size_t step = MIN(count - done, COUNTERS_PER_READ);
+        size_t offset = done * header->counter_size;
+        TRY(source_read(job->source, header->counters + offset, stored + offset,
+                        step * header->counter_size));
+        if (header->counter_size == sizeof *counters)
+            bits |= words_or(cpu_level(), counters + done, step);
+    }
+    if (header->flags & PK_INSTR_TEMPORAL)
+        TRY(take_timestamps(job, header, run->layout, stored));
+    if (header->counter_size == 1) {
+        /* A byte is cleared when its block runs. Widening goes backwards, in place. */
+        for (size_t i = count; i--;)
+            counters[i] = stored[i] == 0;
+    } else if (header->big_endian) {
+        for (size_t i = 0; i < count; i++)
+            counters[i] = __builtin_bswap64(counters[i]);
+        bits = __builtin_bswap64(bits);
+    }
+    return bits < IMPOSSIBLE_COUNT ? NULL
+                                   : find_impossible_count(job, header, run->layout, counters);
+}
+
+static pk_error *adopt_kind(struct reading *job, const struct raw_header *header,
+                            const struct raw_layout *layout)
+{
+    pk_instr_profile *profile = job->profile;
+    if (job->runs->runs.count && !instr_kinds_mix(profile->flags, header->flags)) {
+        pk_error *error =
+            error_new(PK_INCOMPATIBLE, "the file holds profiles of two kinds, %s and %s",
+                      instr_kind_name(profile->flags), instr_kind_name(header->flags));
+        return error_at_byte(
+            error_remedy(error, "give each build its own LLVM_PROFILE_FILE, for example with %%m"),
+            header->start);
+    }
+    profile->flags =
+        (job->runs->runs.count ? profile->flags : 0) | (header->flags & INSTR_ALL_FLAGS);
+    lineage_combine(&profile->lineage, layout->lineage);
+    TRY_ALLOC(vec_reserve(&profile->vtable_names, layout->vtable_names.count));
+    for (size_t i = 0; i < layout->vtable_names.count; i++)
+        profile->vtable_names.items[profile->vtable_names.count++] = layout->vtable_names.items[i];
+    return NULL;
+}
+
+static pk_error *read_run(struct reading *job, uint64_t *offset)
+{
+    pk_instr_profile *profile = job->profile;
+    struct raw_header header;
+    struct raw_run run = {0};
+    TRY(raw_read_header(job->source, *offset, &header, profile));
+    TRY(job->find_layout(job->context, job->reader, job->source, &header, profile, &run.layout));
+    profile->version = MAX(profile->version, header.version);
+    *offset = header.values;
+    /* A library with nothing instrumented writes a bare header, whose kind means nothing. */
+    if (run.layout->function_count || !job->runs->runs.count)
+        TRY(adopt_kind(job, &header, run.layout));
+    if (!run.layout->function_count)
+        return NULL;
+    TRY(read_counters(job, &header, &run));
+    TRY_ALLOC(run.bitmap = ARENA_ARRAY(&profile->arena, uint8_t, header.shape.bitmap_size));
+    TRY(source_read(job->source, header.bitmap, run.bitmap, header.shape.bitmap_size));
+    if (run.layout->with_sites.count)
+        TRY(raw_read_values(job->reader, job->source, &header, &profile->arena, &run, offset));
+    TRY_ALLOC(vec_push(&job->runs->runs, run));
+    return NULL;
+}
+
+static pk_error *skip_padding(const struct source *source, uint64_t *offset)
+{
+    while (*offset < source->size) {
+        uint8_t bytes[PADDING_PER_READ];
+        size_t size = MIN(source->size - *offset, sizeof bytes);
+        TRY(source_read(source, *offset, bytes, size));
+        for (size_t i = 0; i < size; i++, ++*offset)
+            if (bytes[i])
+                return NULL;
+    }
+    return NULL;
+}
+
+static int by_time_then_key(const void *a, const void *b)
+{
+    const struct keyed *first = a;
+    const struct keyed *second = b;
+    return first->key != second->key ? COMPARE(first->key, second->key)
+                                     : COMPARE(first->value, second->value);
+}
+
+static pk_error *build_trace(struct reading *job)
+{
+    struct instr_trace trace = {.weight = 1, .count = job->first_calls.count};
+    qsort(job->first_calls.items, trace.count, sizeof *job->first_calls.items, by_time_then_key);
+    TRY_ALLOC(trace.keys = ARENA_ARRAY(&job->profile->arena, uint64_t, trace.count));
+    for (size_t i = 0; i < trace.count; i++)
+        trace.keys[i] = job->first_calls.items[i].value;
+    TRY_ALLOC(vec_push(&job->profile->traces, trace));
+    job->profile->traces_seen = 1;
+    return NULL;
+}
+
+static pk_error *read_runs(struct reading *job)
+{
+    for (uint64_t offset = 0; offset < job->source->size;) {
+        TRY(read_run(job, &offset));
+        TRY(skip_padding(job->source, &offset));
+    }
+    TRY(source_check_unchanged(job->source));
+    return job->first_calls.count ? build_trace(job) : NULL;
+}
+
+pk_error *raw_read_runs(struct raw_reader *reader, const struct source *source,
+                        raw_layout_finder *find_layout, void *context, struct raw_runs *runs,
+                        pk_instr_profile *profile)
+{
+    runs->runs.count = runs->counters.count = 0;
+    profile->format = INSTR_RAW;
+    struct reading job = {reader, source, find_layout, context, runs, profile, {0}};
+    pk_error *error = read_runs(&job);
+    vec_free(&job.first_calls);
+    return error_in_file(error, source->path);
+}
+
+void raw_runs_free(struct raw_runs *runs)
+{
+    vec_free(&runs->runs);
+    vec_free(&runs->counters);
+}
+
+void raw_reader_free(struct raw_reader *reader)
+{
+    buffer_free(&reader->chunk);
+    vec_free(&reader->addresses);
+}
+
+typedef VEC(struct raw_layout *) layout_list;
+
+static void free_layouts(layout_list *layouts)
+{
+    for (size_t i = 0; i < layouts->count; i++) {
+        raw_layout_free(layouts->items[i]);
+        free(layouts->items[i]);
+    }
+    vec_free(layouts);
+}
+
+static pk_error *decode_each_layout(void *context, struct raw_reader *reader,
+                                    const struct source *source, const struct raw_header *header,
+                                    const pk_instr_profile *profile,
+                                    const struct raw_layout **layout)
+{
+    layout_list *layouts = context;
+    TRY_ALLOC(vec_reserve(layouts, 1));
+    struct raw_layout *decoded = NEW_ZEROED(struct raw_layout, 1);
+    TRY_ALLOC(decoded);
+    *layout = layouts->items[layouts->count++] = decoded;
+    return raw_layout_decode(reader, source, header, profile, decoded);
+}
+
+pk_error *raw_read(const pk_env *env, const struct source *source, struct pk_correlator *correlator,
+                   pk_instr_profile *profile)
+{
+    SCOPED(raw_reader_free)
+    struct raw_reader reader = {
+        .env = env, .dictionary = profile->dictionary, .correlator = correlator};
+    SCOPED(free_layouts) layout_list layouts = {0};
+    SCOPED(raw_runs_free) struct raw_runs runs = {0};
+    TRY(raw_read_runs(&reader, source, decode_each_layout, &layouts, &runs, profile));
+    uint64_t *counters =
+        arena_copy(&profile->arena, runs.counters.items, runs.counters.count * sizeof *counters);
+    TRY_ALLOC(counters);
+    for (size_t i = 0; i < runs.runs.count; i++) {
+        const struct raw_run *run = &runs.runs.items[i];
+        TRY_ALLOC(vec_reserve(&profile->records, run->layout->function_count));
+        struct instr_record *records = profile->records.items + profile->records.count;
+        for (size_t f = 0; f < run->layout->function_count; f++)
+            records[f] = raw_function_record(&run->layout->functions[f],
+                                             counters + run->first_counter, run->bitmap);
+        for (size_t v = 0; v < run->value_list_count; v++) {
+            records[run->values[v].function].values = run->values[v].items;
+            records[run->values[v].function].value_count = run->values[v].count;
+        }
+        profile->records.count += run->layout->function_count;
+    }
+    return NULL;
+}

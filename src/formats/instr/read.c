@@ -1,0 +1,83 @@
+#include "formats/instr/read.h"
+
+#include "formats/identify.h"
+#include "formats/instr/indexed.h"
+#include "formats/instr/raw.h"
+#include "formats/instr/text.h"
+
+static pk_error *unrecognized(const char *cause, const char *remedy)
+{
+    pk_error *error = error_remedy(error_new(PK_UNRECOGNIZED, "%s", cause), "%s", remedy);
+    return error_headline(error, "unrecognized instrumentation profile encoding format");
+}
+
+static bool looks_like_text(struct str head)
+{
+    for (size_t i = 0; i < head.size; i++)
+        if ((unsigned char)head.data[i] < ' ' && !is_blank(head.data[i]))
+            return false;
+    return (unsigned char)head.data[0] != 0xff && (unsigned char)head.data[0] != 0x81;
+}
+
+/* The reader can say more of a text profile with a slip near its start than "not a profile". */
+static bool has_a_number_line(struct str head)
+{
+    struct lines lines = {.rest = head};
+    uint64_t number;
+    for (struct str line; lines.number < 12 && lines_next(&lines, &line);)
+        if (str_to_u64(str_trim(line), &number) || str_starts_with(line, STR("# Func Hash")))
+            return true;
+    return false;
+}
+
+static pk_error *detect(struct source *source, enum instr_format *format)
+{
+    struct str head = source_head(source);
+    *format = is_raw_profile(head) ? INSTR_RAW : INSTR_INDEXED;
+    if (is_raw_profile(head) || is_indexed_profile(head))
+        return NULL;
+    if (!head.size)
+        return error_remedy(
+            error_headline(error_new(PK_EMPTY, "it has no bytes, so it adds nothing"),
+                           "empty raw profile file"),
+            "check that the program exits normally");
+    *format = INSTR_TEXT;
+    pk_kind kind;
+    TRY(identify_source(source, &kind));
+    if (kind == PK_KIND_SAMPLE)
+        return unrecognized("it is a sample profile",
+                            "keep the two kinds apart, and use --sample for this one");
+    if (kind == PK_KIND_MEMPROF)
+        return unrecognized("it is a MemProf profile", "merge it first, or use show --memory");
+    if (looks_like_text(head) && (kind != PK_KIND_UNKNOWN || has_a_number_line(head)))
+        return NULL;
+    if (str_find(head, '\0') == 1 && head.size > 3 && !head.data[3] && head.data[2])
+        return unrecognized("it seems to be UTF-16 text without a byte order mark",
+                            "save it as UTF-8");
+    return error_note(
+        unrecognized("it is not a profile, or its start is damaged", "check the path"),
+        "Perhaps you forgot to use the --sample or --memory option?");
+}
+
+pk_error *instr_detect(struct source *source, enum instr_format *format)
+{
+    return error_in_file(detect(source, format), source->path);
+}
+
+pk_error *instr_read(const pk_env *env, struct source *source, enum instr_format format,
+                     pk_instr_profile *profile, uint64_t *memprof_offset)
+{
+    *memprof_offset = 0;
+    if (format == INSTR_RAW)
+        return raw_read(env, source, NULL, profile);
+    if (format == INSTR_TEXT) {
+        TRY(instr_text_read(env, source, profile));
+    } else {
+        struct indexed_header header;
+        TRY(indexed_read_header(source, &header));
+        TRY(indexed_read(env, source, &header, profile));
+        *memprof_offset = header.offsets[SECTION_MEMPROF];
+    }
+    profile->lineage = lineage_of(profile);
+    return NULL;
+}

@@ -1,0 +1,21 @@
+/* The text form of an instrumentation profile. */
+#ifndef FORMATS_INSTR_TEXT_H
+#define FORMATS_INSTR_TEXT_H
+
+#include "base/source.h"
+#include "model/instr/profile.h"
+
+/* Stands for a call target or vtable whose name is not known. */
+#define UNKNOWN_TARGET_NAME "** External Symbol **"
+
+MUST_USE pk_error *instr_text_read(const pk_env *env, struct source *source,
+                                   pk_instr_profile *profile);
+
+/* The profile is a merged one. */
+MUST_USE pk_error *instr_text_write(const pk_env *env, const pk_instr_profile *profile,
+                                    pk_output *output);
+/* One record, with its targets named by the profile. */
+void instr_text_render(const pk_instr_profile *profile, struct str name,
+                       const struct instr_record *record, struct buffer *to);
+
+#endif

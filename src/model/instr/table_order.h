@@ -1,0 +1,17 @@
+/*
+ * LLVM writes a name's records, and vtable names, in the order of its in-memory hash tables. That
+ * order means nothing, but the same bytes need it, so it is replayed here.
+ */
+#ifndef MODEL_INSTR_TABLE_ORDER_H
+#define MODEL_INSTR_TABLE_ORDER_H
+
+#include "base/sort.h"
+
+/* Each reorders distinct items from their order of insertion. False when memory runs out. */
+
+/* The keys are function hashes. */
+MUST_USE bool order_as_hash_table(struct keyed *items, size_t count);
+/* The keys are hash_bytes() of names. */
+MUST_USE bool order_as_name_table(struct keyed *items, size_t count);
+
+#endif

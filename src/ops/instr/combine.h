@@ -1,0 +1,43 @@
+/* Turning every thread's totals for one name into that name's final records. */
+#ifndef OPS_INSTR_COMBINE_H
+#define OPS_INSTR_COMBINE_H
+
+#include "ops/instr/totals.h"
+
+enum loss_kind { LOST_COUNTERS, LOST_BITMAP, SITES_DIFFER, SATURATED };
+
+/* Something that the user must be told. */
+struct loss {
+    enum loss_kind kind;
+    name_id name;
+    struct origin kept, other;
+    uint32_t kept_size, other_size;
+};
+
+struct contribution {
+    const struct total *total;
+    const struct totals *owner;
+    uint64_t shape_first; /* the earliest origin of its shape, over all threads */
+};
+
+struct placed_value {
+    pk_value value;
+    uint32_t position;
+};
+
+/* One thread's working state. {0} with `renamed_keys` set is ready. */
+struct combiner {
+    const struct u64_map *renamed_keys;
+    VEC(struct contribution) contributions; /* the input; it is reordered */
+    VEC(struct instr_record) records;       /* the outputs, which are appended to */
+    VEC(struct loss) losses;
+    struct arena arena;
+    VEC(struct placed_value) values;
+    VEC(struct keyed) order;
+};
+
+/* Appends a record for each hash, by order of arrival. Of conflicting shapes the earliest wins. */
+MUST_USE pk_error *combine_name(struct combiner *combiner, name_id name);
+void combiner_free(struct combiner *combiner);
+
+#endif

@@ -1,0 +1,265 @@
+#include "ops/instr/layout_cache.h"
+
+#include "base/parallel.h"
+#include "base/wordwise.h"
+
+enum {
+    FIRST_BUDGET = 12 << 20,
+    LARGEST_BUDGET = 1 << 30,
+    MAX_LAYOUTS = 1024,
+    /* Rebuilds of one program differ in content alone, and each costs a comparison to rule out. */
+    MAX_OF_ONE_SHAPE = 8,
+};
+
+struct run_sums {
+    uint64_t *counters;
+    uint8_t *bitmap;
+    struct origin origin;
+};
+
+enum layout_state { DECODING, READY, DAMAGED };
+
+struct cached_layout {
+    struct raw_layout layout; /* first, so that a run's layout leads back here */
+    uint64_t serial, fingerprint, last_use;
+    size_t users, bytes;
+    enum layout_state state;
+    struct run_sums sums[]; /* one for each worker */
+};
+
+void layout_cache_init(struct layout_cache *cache, unsigned workers)
+{
+    *cache = (struct layout_cache){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                   .decoded = PTHREAD_COND_INITIALIZER,
+                                   .next_serial = 1,
+                                   .budget = FIRST_BUDGET,
+                                   .workers = workers};
+}
+
+static void drop_sums(struct run_sums *sums)
+{
+    free(sums->counters);
+    free(sums->bitmap);
+    *sums = (struct run_sums){0};
+}
+
+static void delete_layout(const struct layout_cache *cache, struct cached_layout *cached)
+{
+    for (unsigned i = 0; i < cache->workers; i++)
+        drop_sums(&cached->sums[i]);
+    raw_layout_free(&cached->layout);
+    free(cached);
+}
+
+void layout_cache_free(struct layout_cache *cache)
+{
+    for (size_t i = 0; i < cache->layouts.count; i++)
+        delete_layout(cache, cache->layouts.items[i]);
+    vec_free(&cache->layouts);
+    u64_map_free(&cache->evicted);
+    pthread_cond_destroy(&cache->decoded);
+    pthread_mutex_destroy(&cache->lock);
+}
+
+/* It only picks which layouts are worth comparing with. */
+static uint64_t fingerprint_of(const struct raw_header *header, const pk_instr_profile *profile)
+{
+    uint64_t fingerprint = hash_bytes(&header->shape, sizeof header->shape);
+    for (size_t i = header->first_binary_id; i < profile->binary_ids.count; i++)
+        fingerprint = hash_pair(fingerprint, hash_bytes(profile->binary_ids.items[i].data,
+                                                        profile->binary_ids.items[i].size));
+    return fingerprint;
+}
+
+/* Holds the next layout to compare with or, if none is left, a new one for the caller to decode. */
+static struct cached_layout *hold_candidate(struct layout_cache *cache, uint64_t fingerprint,
+                                            uint64_t after_serial, bool *is_new)
+{
+    struct cached_layout *found = NULL;
+    pthread_mutex_lock(&cache->lock);
+    for (size_t i = cache->layouts.count, alike = 0; i-- && alike < MAX_OF_ONE_SHAPE;) {
+        struct cached_layout *cached = cache->layouts.items[i];
+        if (cached->fingerprint == fingerprint && cached->serial > after_serial &&
+            cached->state != DAMAGED) {
+            found = cached;
+            alike++;
+        }
+    }
+    *is_new = !found;
+    if (*is_new && vec_reserve(&cache->layouts, 1) &&
+        (found = mem_zeroed(1, sizeof *found + (cache->workers * sizeof *found->sums)))) {
+        found->serial = cache->next_serial++;
+        found->fingerprint = fingerprint;
+        cache->layouts.items[cache->layouts.count++] = found;
+    }
+    if (found) {
+        found->users++;
+        found->last_use = cache->clock++;
+    }
+    while (!*is_new && found->state == DECODING)
+        pthread_cond_wait(&cache->decoded, &cache->lock);
+    pthread_mutex_unlock(&cache->lock);
+    return found;
+}
+
+static void publish(struct layout_cache *cache, struct cached_layout *cached, bool is_sound)
+{
+    pthread_mutex_lock(&cache->lock);
+    cached->state = is_sound ? READY : DAMAGED;
+    cached->bytes =
+        cached->layout.arena.reserved + (cached->layout.shape.counter_count * sizeof(uint64_t));
+    cache->bytes += cached->bytes;
+    /* Memory is spent on more layouts only once the inputs show that they come back. */
+    if (u64_map_find(&cache->evicted, cached->fingerprint))
+        cache->budget = MIN(cache->budget + cached->bytes, LARGEST_BUDGET);
+    pthread_cond_broadcast(&cache->decoded);
+    pthread_mutex_unlock(&cache->lock);
+}
+
+pk_error *layout_cache_find(void *context, struct raw_reader *reader, const struct source *source,
+                            const struct raw_header *header, const pk_instr_profile *profile,
+                            const struct raw_layout **layout)
+{
+    struct layout_user *user = context;
+    uint64_t fingerprint = fingerprint_of(header, profile);
+    bool matches = false;
+    for (uint64_t serial = 0; !matches;) {
+        bool is_new;
+        TRY_ALLOC(vec_reserve(&user->held, 1));
+        struct cached_layout *cached = hold_candidate(user->cache, fingerprint, serial, &is_new);
+        TRY_ALLOC(cached);
+        user->held.items[user->held.count++] = cached;
+        *layout = &cached->layout;
+        if (is_new) {
+            pk_error *error = raw_layout_decode(reader, source, header, profile, &cached->layout);
+            publish(user->cache, cached, !error);
+            return error;
+        }
+        if (cached->state == READY)
+            TRY(raw_layout_matches(reader, source, header, profile, *layout, &matches));
+        serial = cached->serial;
+    }
+    return NULL;
+}
+
+static void add_run(struct run_sums *sums, const struct raw_shape *shape, const uint64_t *counters,
+                    const uint8_t *bitmap, struct origin origin)
+{
+    words_add(cpu_level(), sums->counters, counters, shape->counter_count);
+    for (size_t i = 0; i < shape->bitmap_size; i++)
+        sums->bitmap[i] |= bitmap[i];
+    origin_combine(&sums->origin, origin);
+}
+
+pk_error *layout_cache_add(const struct layout_user *user, const struct raw_run *run,
+                           uint64_t *counters, uint64_t weight, struct origin origin)
+{
+    const struct raw_shape *shape = &run->layout->shape;
+    struct run_sums *sums = &((struct cached_layout *)run->layout)->sums[user->worker];
+    if (!sums->counters) {
+        *sums = (struct run_sums){NEW_ZEROED(uint64_t, shape->counter_count),
+                                  NEW_ZEROED(uint8_t, shape->bitmap_size), NO_ORIGIN};
+        if (!sums->counters || !sums->bitmap) {
+            drop_sums(sums);
+            return error_no_memory();
+        }
+    }
+    for (size_t i = 0; weight != 1 && i < shape->counter_count; i++)
+        counters[i] = saturating_mul(counters[i], weight);
+    add_run(sums, shape, counters, run->bitmap, origin);
+    return NULL;
+}
+
+static pk_error *add_to_totals(const struct raw_layout *layout, const struct run_sums *sums,
+                               struct totals *totals)
+{
+
+    TRY(totals_expect(totals, layout->function_count));
+    for (size_t i = 0; i < layout->function_count; i++) {
+        struct instr_record record =
+            raw_function_record(&layout->functions[i], sums->counters, sums->bitmap);
+        struct origin origin = sums->origin;
+        origin.first += i;
+        /* A first counter that saturated must not pass for a pseudo count. */
+        if (UNLIKELY(instr_is_pseudo(&record))) {
+            record.counters[0] = PK_INSTR_MAX_COUNT;
+            TRY(totals_mark_overflow(totals, &record));
+        }
+        TRY(totals_add_counts(totals, &record, 1, origin));
+    }
+    return NULL;
+}
+
+static pk_error *flush_layout(const struct layout_cache *cache, struct cached_layout *cached,
+                              struct totals *totals)
+{
+    struct run_sums all = {0};
+    for (struct run_sums *sums = cached->sums; sums < cached->sums + cache->workers; sums++) {
+        if (!all.counters) {
+            all = *sums;
+            *sums = (struct run_sums){0};
+        } else if (sums->counters) {
+            add_run(&all, &cached->layout.shape, sums->counters, sums->bitmap, sums->origin);
+            drop_sums(sums);
+        }
+    }
+    pk_error *error = all.counters ? add_to_totals(&cached->layout, &all, totals) : NULL;
+    drop_sums(&all);
+    return error;
+}
+
+/* Takes out a damaged layout or, over budget, the least recently used, but never the latest two. */
+static struct cached_layout *take_victim(struct layout_cache *cache)
+{
+    struct cached_layout **layouts = cache->layouts.items;
+    size_t count = cache->layouts.count;
+    bool is_full = count > MAX_LAYOUTS || (cache->bytes > cache->budget && count > 2);
+    size_t victim = count;
+    for (size_t i = 0; i < count; i++) {
+        if (layouts[i]->users || !(is_full || layouts[i]->state == DAMAGED))
+            continue;
+        if (victim == count || layouts[i]->last_use < layouts[victim]->last_use)
+            victim = i;
+    }
+    if (victim == count)
+        return NULL;
+    struct cached_layout *cached = layouts[victim];
+    memmove((void *)(layouts + victim), (void *)(layouts + victim + 1),
+            (--cache->layouts.count - victim) * sizeof *layouts);
+    cache->bytes -= cached->bytes;
+    return cached;
+}
+
+pk_error *layout_cache_let_go(struct layout_user *user, struct totals *totals)
+{
+    struct layout_cache *cache = user->cache;
+    pk_error *error = NULL;
+    pthread_mutex_lock(&cache->lock);
+    while (user->held.count)
+        user->held.items[--user->held.count]->users--;
+    for (struct cached_layout *victim; !error && (victim = take_victim(cache));) {
+        bool noted = u64_map_insert(&cache->evicted, victim->fingerprint, 0);
+        pthread_mutex_unlock(&cache->lock);
+        error = noted ? flush_layout(cache, victim, totals) : error_no_memory();
+        delete_layout(cache, victim);
+        pthread_mutex_lock(&cache->lock);
+    }
+    pthread_mutex_unlock(&cache->lock);
+    return error;
+}
+
+struct flushing {
+    struct layout_cache *cache;
+    struct totals **totals;
+};
+
+static pk_error *flush_one(void *context, size_t index, unsigned worker)
+{
+    const struct flushing *job = context;
+    return flush_layout(job->cache, job->cache->layouts.items[index], job->totals[worker]);
+}
+
+pk_error *layout_cache_flush(const pk_env *env, struct layout_cache *cache, struct totals **totals)
+{
+    return parallel_for(env, cache->layouts.count, flush_one, &(struct flushing){cache, totals});
+}

@@ -1,0 +1,61 @@
+/*
+ * The small part of a merge that must happen in input order: kinds, warnings, traces, vtable names
+ * and unknown targets. Threads hand in a receipt for each input, and never wait for their turn.
+ */
+#ifndef OPS_INSTR_LEDGER_H
+#define OPS_INSTR_LEDGER_H
+
+#include "ops/instr/reservoir.h"
+#include "ops/instr/totals.h"
+#include "ops/memprof/merge.h"
+
+struct receipt {
+    pk_input_outcome outcome;
+    pk_error *skipped;
+    bool has_functions;
+    /* All of the input but its counts; its records are those with unknown targets. NULL if skipped.
+     */
+    pk_instr_profile *rest;
+};
+
+struct ledger {
+    const pk_env *env;
+    const pk_instr_merge_options *options;
+    struct dictionary *dictionary;
+    struct memprof_merge *memprof;
+    VEC(const char *) paths; /* of all inputs so far, by number */
+    struct arena arena;
+
+    /* The present call's inputs. */
+    pthread_mutex_t lock;
+    struct receipt **waiting;
+    size_t count, settled, skipped;
+
+    const char *path_of_kind; /* the first input with functions, which sets the kind */
+    uint64_t flags;
+    struct lineage lineage;
+    struct names binary_ids;
+    struct u64_map vtable_names;
+    struct reservoir reservoir;
+    struct totals unknown_targets;
+};
+
+/* Numbers the next inputs, from *first_number on. */
+MUST_USE pk_error *ledger_open(struct ledger *ledger, const pk_input *inputs, size_t count,
+                               uint32_t *first_number);
+/* Takes the receipt of the present call's input at outcome.index. Runs on many threads at once. */
+MUST_USE pk_error *ledger_hand_in(struct ledger *ledger, struct receipt *receipt);
+/* Ends the call: passes `error` on, or fails if the failure mode forbids what was skipped. */
+MUST_USE pk_error *ledger_close(struct ledger *ledger, pk_error *error);
+/* Gives a result all but its records. */
+MUST_USE pk_error *ledger_copy_to(struct ledger *ledger, pk_instr_profile *result);
+void ledger_free(struct ledger *ledger);
+
+/* Copies what the ledger needs out of an input that was read. */
+MUST_USE pk_error *receipt_fill(struct receipt *receipt, const pk_instr_profile *profile,
+                                bool with_vtable_names);
+/* Notes a record's unknown targets, if it has any. */
+MUST_USE pk_error *receipt_note_values(struct receipt *receipt, const struct instr_record *record);
+void receipt_delete(struct receipt *receipt);
+
+#endif

@@ -1,0 +1,293 @@
+/* Each thread reads an input to its end, and only then adds it to its own totals. */
+#include "ops/instr/merge.h"
+
+#include "base/parallel.h"
+#include "formats/identify.h"
+#include "formats/instr/read.h"
+#include "model/name_filter.h"
+
+enum { DEFAULT_MAX_TRACES = 100, DEFAULT_MAX_TRACE_LENGTH = 10000 };
+
+static pk_error *start(pk_instr_merge *merge, const pk_instr_merge_options *given)
+{
+    const pk_instr_merge_options *options = &merge->options;
+    layout_cache_init(&merge->layouts, merge->worker_count);
+    merge->ledger =
+        (struct ledger){.env = &merge->env, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER};
+    TRY(options_load(&merge->options, sizeof merge->options, given));
+    SCOPED(name_filter_free) struct name_filter checked_early = {0};
+    TRY(name_filter_init(&checked_early, options->function, options->no_function));
+    TRY_ALLOC(merge->ledger.dictionary = merge->dictionary = dictionary_new());
+    merge->ledger.reservoir.capacity =
+        options->has_max_traces ? options->max_traces : DEFAULT_MAX_TRACES;
+    merge->ledger.reservoir.max_length =
+        options->has_max_trace_length ? options->max_trace_length : DEFAULT_MAX_TRACE_LENGTH;
+    for (unsigned i = 0; i < merge->worker_count; i++) {
+        merge->workers[i].layouts = (struct layout_user){.cache = &merge->layouts, .worker = i};
+        merge->workers[i].reader = (struct raw_reader){
+            .env = &merge->env, .dictionary = merge->dictionary, .correlator = options->correlator};
+    }
+    return memprof_merge_new(&merge->env, options->memprof, &merge->ledger.memprof);
+}
+
+pk_error *pk_instr_merge_new(const pk_env *env, const pk_instr_merge_options *options,
+                             pk_instr_merge **merge)
+{
+    unsigned workers = parallel_workers(env);
+    TRY_ALLOC(*merge = mem_zeroed(1, sizeof **merge + (workers * sizeof(struct merge_worker))));
+    (*merge)->env = env ? *env : (pk_env){0};
+    (*merge)->env.threads = (*merge)->worker_count = workers;
+    pk_error *error = start(*merge, options);
+    if (error) {
+        pk_instr_merge_free(*merge);
+        *merge = NULL;
+    }
+    return error;
+}
+
+static void drop_scratch(struct merge_worker *worker)
+{
+    raw_reader_free(&worker->reader);
+    raw_runs_free(&worker->runs);
+    pk_instr_free(worker->input);
+    worker->input = NULL;
+}
+
+void pk_instr_merge_free(pk_instr_merge *merge)
+{
+    if (!merge)
+        return;
+    for (unsigned i = 0; i < merge->worker_count; i++) {
+        drop_scratch(&merge->workers[i]);
+        vec_free(&merge->workers[i].layouts.held);
+        totals_free(&merge->workers[i].totals);
+    }
+    layout_cache_free(&merge->layouts);
+    ledger_free(&merge->ledger);
+    dictionary_release(merge->dictionary);
+    free(merge);
+}
+
+pk_error *merge_check_usable(const pk_instr_merge *merge)
+{
+    return merge->failed
+               ? error_new(PK_INVALID_ARGUMENT, "the merge has failed, and can only be freed")
+               : NULL;
+}
+
+/* One input on its way in. */
+struct intake {
+    pk_instr_merge *merge;
+    struct merge_worker *worker;
+    struct receipt *receipt;
+    uint32_t number;
+};
+
+static pk_error *add_values(const struct intake *intake, const struct instr_record *record)
+{
+    TRY(totals_add_values(&intake->worker->totals, record, intake->receipt->outcome.weight));
+    return receipt_note_values(intake->receipt, record);
+}
+
+static bool wants_totals(const struct intake *intake)
+{
+    return intake->merge->options.events && !intake->merge->options.events->skip_totals;
+}
+
+static void account_for(const struct intake *intake, const struct instr_record *record)
+{
+    pk_input_outcome *outcome = &intake->receipt->outcome;
+    outcome->total_count = saturating_add(outcome->total_count, instr_record_total(record));
+}
+
+static pk_error *add_records(const struct intake *intake, const pk_instr_profile *profile)
+{
+    struct totals *totals = &intake->worker->totals;
+    intake->receipt->has_functions = profile->records.count;
+    TRY(totals_expect(totals, profile->records.count));
+    for (uint32_t i = 0; i < profile->records.count; i++) {
+        const struct instr_record *record = &profile->records.items[i];
+        TRY(totals_add_counts(totals, record, intake->receipt->outcome.weight,
+                              origin_of(intake->number, i)));
+        if (record->value_count)
+            TRY(add_values(intake, record));
+        if (wants_totals(intake))
+            account_for(intake, record);
+    }
+    return NULL;
+}
+
+static pk_error *add_runs(const struct intake *intake, const struct raw_runs *runs)
+{
+    uint32_t position = 0;
+    intake->receipt->has_functions = runs->runs.count;
+    for (const struct raw_run *run = runs->runs.items;
+         run && run < runs->runs.items + runs->runs.count; run++) {
+        const struct raw_function *functions = run->layout->functions;
+        uint64_t *counters = runs->counters.items + run->first_counter;
+        for (size_t i = 0; i < run->value_list_count; i++) {
+            struct instr_record record =
+                raw_function_record(&functions[run->values[i].function], counters, run->bitmap);
+            record.values = run->values[i].items;
+            record.value_count = run->values[i].count;
+            TRY(add_values(intake, &record));
+        }
+        for (size_t i = 0; wants_totals(intake) && i < run->layout->function_count; i++) {
+            struct instr_record record = raw_function_record(&functions[i], counters, run->bitmap);
+            account_for(intake, &record);
+        }
+        TRY(layout_cache_add(&intake->worker->layouts, run, counters,
+                             intake->receipt->outcome.weight, origin_of(intake->number, position)));
+        position += (uint32_t)run->layout->function_count;
+    }
+    return NULL;
+}
+
+/* Reads and checks all of an input, and adds none of it. */
+static pk_error *read_input(const struct intake *intake, const pk_env *env, struct source *source)
+{
+    struct merge_worker *worker = intake->worker;
+    pk_instr_profile *profile = worker->input;
+    if (is_raw_profile(source_head(source)))
+        return raw_read_runs(&worker->reader, source, layout_cache_find, &worker->layouts,
+                             &worker->runs, profile);
+    pk_kind kind;
+    uint64_t heap_section = 0;
+    TRY(identify_source(source, &kind));
+    if (kind == PK_KIND_MEMPROF) {
+        profile->flags = PK_INSTR_MEMPROF;
+        profile->lineage = lineage_of(profile);
+    } else {
+        enum instr_format format;
+        TRY(instr_detect(source, &format));
+        TRY(instr_read(env, source, format, profile, &heap_section));
+    }
+    return profile->flags & PK_INSTR_MEMPROF
+               ? memprof_merge_read(intake->merge->ledger.memprof, source, heap_section,
+                                    &profile->memprof)
+               : NULL;
+}
+
+static pk_error *take_input(const struct intake *intake, const pk_env *env, const pk_input *input)
+{
+    struct merge_worker *worker = intake->worker;
+    struct receipt *receipt = intake->receipt;
+    if (worker->input)
+        instr_profile_reset(worker->input);
+    else
+        TRY(instr_profile_new(intake->merge->dictionary, &worker->input));
+    SCOPED(source_close) struct source source = {0};
+    pk_error *error = source_open(&source, input);
+    if (error || (error = read_input(intake, env, &source))) {
+        receipt->skipped = pk_error_code(error) == PK_NO_MEMORY ? NULL : error;
+        return receipt->skipped ? NULL : error;
+    }
+    pk_instr_profile *profile = worker->input;
+    TRY(receipt_fill(receipt, profile, intake->merge->options.keep_vtable_names));
+    if (profile->format == INSTR_BUILT)
+        memprof_describe(profile->memprof, &source, &receipt->outcome);
+    receipt->rest->memprof = profile->memprof;
+    profile->memprof = NULL;
+    return profile->format == INSTR_RAW ? add_runs(intake, &worker->runs)
+                                        : add_records(intake, profile);
+}
+
+struct adding {
+    pk_instr_merge *merge;
+    const pk_input *inputs;
+    uint32_t first_number;
+    pk_env env_per_input;
+};
+
+static pk_error *hand_in(const struct intake *intake, pk_error *error)
+{
+    if (!error)
+        return ledger_hand_in(&intake->merge->ledger, intake->receipt);
+    receipt_delete(intake->receipt);
+    return error;
+}
+
+static struct receipt *new_receipt(size_t index, uint64_t weight)
+{
+    struct receipt *receipt = NEW_ZEROED(struct receipt, 1);
+    if (receipt)
+        receipt->outcome = (pk_input_outcome){.index = index, .weight = MAX(weight, 1)};
+    return receipt;
+}
+
+static pk_error *add_input(void *context, size_t index, unsigned number)
+{
+    const struct adding *job = context;
+    struct merge_worker *worker = &job->merge->workers[number];
+    struct intake intake = {job->merge, worker, new_receipt(index, job->inputs[index].weight),
+                            job->first_number + (uint32_t)index};
+    TRY_ALLOC(intake.receipt);
+    pk_error *error = take_input(&intake, &job->env_per_input, &job->inputs[index]);
+    return hand_in(&intake, error ? error : layout_cache_let_go(&worker->layouts, &worker->totals));
+}
+
+static pk_error *end_call(pk_instr_merge *merge, pk_error *error)
+{
+    for (unsigned i = 0; i < merge->worker_count; i++)
+        drop_scratch(&merge->workers[i]);
+    error = ledger_close(&merge->ledger, error);
+    merge->failed = error != NULL;
+    return error;
+}
+
+pk_error *pk_instr_merge_add(pk_instr_merge *merge, const pk_input *inputs, size_t count)
+{
+    TRY(merge_check_usable(merge));
+    struct adding job = {
+        merge, inputs, 0, {.threads = (uint32_t)MAX(merge->worker_count / MAX(count, 1), 1)}};
+    pk_error *error = ledger_open(&merge->ledger, inputs, count, &job.first_number);
+    return end_call(merge, error ? error : parallel_for(&merge->env, count, add_input, &job));
+}
+
+/* The records with this merge's name ids. They borrow all else from the profile. */
+static pk_error *take_profile(const struct intake *intake, const pk_instr_profile *profile)
+{
+    struct dictionary *dictionary = intake->merge->dictionary;
+    const struct names *names = &profile->dictionary->names;
+    size_t name_count = names_count(names);
+    AUTO_FREE name_id *ids = NEW_ARRAY(name_id, name_count);
+    TRY_ALLOC(ids);
+    struct name_batch batch = {names->texts.items, names->keys.items, ids, name_count};
+    if (dictionary_find(dictionary, batch))
+        TRY(dictionary_add(dictionary, batch, NULL));
+
+    pk_instr_profile view = *profile;
+    AUTO_FREE struct instr_record *records = view.records.items =
+        NEW_ARRAY(struct instr_record, profile->records.count);
+    AUTO_FREE name_id *vtable_names = view.vtable_names.items =
+        NEW_ARRAY(name_id, profile->vtable_names.count);
+    TRY_ALLOC(records && vtable_names);
+    for (size_t i = 0; i < profile->records.count; i++) {
+        records[i] = profile->records.items[i];
+        records[i].name = ids[records[i].name];
+    }
+    for (size_t i = 0; i < profile->vtable_names.count; i++)
+        vtable_names[i] = ids[profile->vtable_names.items[i]];
+    view.dictionary = dictionary;
+    if (profile->format == INSTR_BUILT)
+        lineage_combine(&view.lineage, lineage_of(profile));
+    TRY(receipt_fill(intake->receipt, &view, intake->merge->options.keep_vtable_names));
+    if (profile->memprof) {
+        TRY_ALLOC(intake->receipt->rest->memprof = memprof_new(profile->memprof->full));
+        TRY(memprof_append(intake->receipt->rest->memprof, profile->memprof));
+    }
+    return add_records(intake, &view);
+}
+
+pk_error *pk_instr_merge_add_profile(pk_instr_merge *merge, const pk_instr_profile *profile,
+                                     uint64_t weight)
+{
+    TRY(merge_check_usable(merge));
+    struct intake intake = {.merge = merge, .worker = &merge->workers[0]};
+    pk_error *error = ledger_open(&merge->ledger, &(pk_input){0}, 1, &intake.number);
+    if (!error)
+        error = (intake.receipt = new_receipt(0, weight))
+                    ? hand_in(&intake, take_profile(&intake, profile))
+                    : error_no_memory();
+    return end_call(merge, error);
+}

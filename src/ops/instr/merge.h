@@ -1,0 +1,37 @@
+/* A merge in progress: merge.c reads inputs into it, and result.c turns it into a profile. */
+#ifndef OPS_INSTR_MERGE_H
+#define OPS_INSTR_MERGE_H
+
+#include "ops/instr/layout_cache.h"
+#include "ops/instr/ledger.h"
+
+struct merge_worker {
+    struct totals totals;
+    struct layout_user layouts;
+    /* Reused from one input to the next. */
+    struct raw_reader reader;
+    struct raw_runs runs;
+    pk_instr_profile *input;
+    char keep_off_the_next_cache_line[64];
+};
+
+struct pk_instr_merge {
+    pk_env env;
+    pk_instr_merge_options options;
+    struct dictionary *dictionary;
+    struct layout_cache layouts;
+    struct ledger ledger;
+    bool failed;
+    unsigned worker_count;
+    struct merge_worker workers[];
+};
+
+MUST_USE pk_error *merge_check_usable(const pk_instr_merge *merge);
+
+/* For SCOPED. */
+static inline void instr_merge_release(pk_instr_merge **merge)
+{
+    pk_instr_merge_free(*merge);
+}
+
+#endif

@@ -1,0 +1,308 @@
+/* Choosing the records to list. An indexed file streams through, unless its names are needed. */
+#include "base/output.h"
+#include "base/parallel.h"
+#include "formats/instr/indexed.h"
+#include "formats/instr/read.h"
+#include "formats/instr/text.h"
+#include "ops/instr/listing.h"
+
+#include <inttypes.h>
+
+enum { RECORDS_PER_SLICE = 1024, SPARE_HOT_FUNCTIONS = 64 };
+
+struct show_worker {
+    struct listing_tally tally;
+    /* Of the present slice. */
+    struct buffer text;
+    VEC(struct keyed) ranked; /* each record's largest count, and its name */
+    bool has_shown;
+};
+
+struct showing {
+    struct listing listing;
+    pk_output *output;
+    struct show_worker *workers;
+    bool has_shown, hottest_is_full;
+    uint64_t coolest_kept;
+};
+
+/* Flame-graph viewers split stacks at ; and take the last word as the count. */
+static void render_folded(struct str name, uint64_t total, struct buffer *to)
+{
+    size_t start = to->size;
+    buffer_str(to, name);
+    for (size_t i = start; i < to->size; i++)
+        if (to->data[i] == ';' || to->data[i] == '\n')
+            to->data[i] = ':';
+    buffer_char(to, ' ');
+    buffer_decimal(to, total);
+    buffer_char(to, '\n');
+}
+
+static pk_error *list_in_full(const struct listing *listing, struct str name,
+                              const struct instr_record *record, bool chosen,
+                              struct show_worker *worker)
+{
+    const pk_instr_show_options *options = listing->options;
+    if (!instr_is_pseudo(record) &&
+        (options->value_cutoff || options->top || options->list_below_cutoff)) {
+        uint64_t largest = 0;
+        for (size_t i = 0; i < record->counter_count; i++)
+            largest = MAX(largest, record->counters[i]);
+        bool is_below = largest < options->value_cutoff;
+        worker->tally.below_cutoff += is_below;
+        if (is_below && options->list_below_cutoff)
+            buffer_printf(&worker->text, "  %.*s: (Max = %" PRIu64 " Sum = %" PRIu64 ")\n",
+                          STR_ARG(name), largest, instr_record_total(record));
+        if (is_below || options->list_below_cutoff)
+            return NULL;
+        if (options->top)
+            TRY_ALLOC(vec_push(&worker->ranked, (struct keyed){largest, record->name}));
+    }
+    if (!chosen)
+        return NULL;
+    worker->tally.shown++;
+    worker->has_shown = true;
+    if (options->listing != PK_INSTR_LIST_JSON)
+        return listing_describe(listing, name, record, &worker->tally, &worker->text);
+    listing_json_function(listing, name, record, &worker->text);
+    return NULL;
+}
+
+static pk_error *list_record(const struct listing *listing, struct str name,
+                             const struct instr_record *record, struct show_worker *worker)
+{
+    const pk_instr_show_options *options = listing->options;
+    if (listing->profile->flags & PK_INSTR_IR &&
+        instr_has_context_bit(record) != options->context_sensitive)
+        return NULL;
+    bool chosen = options->all_functions ||
+                  (options->function && str_contains(name, str_of(options->function)));
+    switch (options->listing) {
+    case PK_INSTR_LIST_TEXT:
+        if (chosen)
+            instr_text_render(listing->profile, name, record, &worker->text);
+        return NULL;
+    case PK_INSTR_LIST_COVERED:
+        if (instr_is_pseudo(record) || instr_record_total(record)) {
+            buffer_str(&worker->text, name);
+            buffer_char(&worker->text, '\n');
+        }
+        return NULL;
+    case PK_INSTR_LIST_FOLDED:
+        if (chosen && instr_record_total(record))
+            render_folded(name, instr_record_total(record), &worker->text);
+        return NULL;
+    default:
+        instr_summary_add(&worker->tally.summary, record);
+        return list_in_full(listing, name, record, chosen, worker);
+    }
+}
+
+static pk_error *render_slice(void *context, const struct indexed_slice *slice, unsigned number)
+{
+    const struct showing *job = context;
+    struct show_worker *worker = &job->workers[number];
+    worker->ranked.count = 0;
+    worker->has_shown = false;
+    for (size_t i = 0; i < slice->record_count; i++)
+        TRY(list_record(&job->listing, slice->names.texts[slice->records[i].name],
+                        &slice->records[i], worker));
+    return buffer_check(&worker->text);
+}
+
+/* Equal counts stay in file order. */
+static pk_error *keep_hottest(struct showing *job)
+{
+    size_t count = job->listing.hottest.count;
+    struct hot_function *hottest = job->listing.hottest.items;
+    AUTO_FREE struct keyed *order = NEW_ARRAY(struct keyed, count);
+    AUTO_FREE struct hot_function *unsorted = NEW_ARRAY(struct hot_function, count);
+    TRY_ALLOC(order && unsorted);
+    for (size_t i = 0; i < count; i++) {
+        unsorted[i] = hottest[i];
+        order[i] = (struct keyed){~hottest[i].max_count, i};
+    }
+    TRY_ALLOC(sort_keyed(order, count));
+    size_t kept = job->listing.hottest.count = MIN(count, job->listing.options->top);
+    for (size_t i = 0; i < count; i++) {
+        if (i < kept)
+            hottest[i] = unsorted[order[i].value];
+        else
+            free(unsorted[order[i].value].name);
+    }
+    job->hottest_is_full = kept && kept < count;
+    job->coolest_kept = kept ? hottest[kept - 1].max_count : 0;
+    return NULL;
+}
+
+static pk_error *emit_slice(void *context, const struct indexed_slice *slice, unsigned number)
+{
+    struct showing *job = context;
+    struct show_worker *worker = &job->workers[number];
+    for (size_t i = 0; i < worker->ranked.count; i++) {
+        struct keyed ranked = worker->ranked.items[i];
+        if (job->hottest_is_full && ranked.key <= job->coolest_kept)
+            continue;
+        struct str name = slice->names.texts[ranked.value];
+        TRY_ALLOC(vec_reserve(&job->listing.hottest, 1));
+        char *copy = strndup(name.data, name.size);
+        TRY_ALLOC(copy);
+        job->listing.hottest.items[job->listing.hottest.count++] =
+            (struct hot_function){copy, ranked.key};
+        if (job->listing.hottest.count / 2 >
+            (size_t)job->listing.options->top + SPARE_HOT_FUNCTIONS)
+            TRY(keep_hottest(job));
+    }
+    struct str text = buffer_text(&worker->text);
+    worker->text.size = 0;
+    if (worker->has_shown && !job->has_shown) {
+        struct str heading = STR("Counters:\n");
+        if (job->listing.options->listing == PK_INSTR_LIST_JSON)
+            str_skip(&text, STR(","));
+        else
+            TRY(pk_output_write(job->output, heading.data, heading.size));
+        job->has_shown = true;
+    }
+    return pk_output_write(job->output, text.data, text.size);
+}
+
+static struct indexed_slice loaded_slice(const pk_instr_profile *profile, size_t index)
+{
+    size_t first = index * RECORDS_PER_SLICE;
+    return (struct indexed_slice){profile->records.items + first,
+                                  MIN(profile->records.count - first, RECORDS_PER_SLICE),
+                                  {.texts = profile->dictionary->names.texts.items}};
+}
+
+static pk_error *render_loaded(void *context, size_t index, unsigned worker)
+{
+    struct indexed_slice slice = loaded_slice(((struct showing *)context)->listing.profile, index);
+    return render_slice(context, &slice, worker);
+}
+
+static pk_error *emit_loaded(void *context, size_t index, unsigned worker)
+{
+    struct indexed_slice slice = loaded_slice(((struct showing *)context)->listing.profile, index);
+    return emit_slice(context, &slice, worker);
+}
+
+static pk_error *write_opening(const struct showing *job)
+{
+    const pk_instr_show_options *options = job->listing.options;
+    SCOPED(buffer_free) struct buffer text = {0};
+    if (options->listing == PK_INSTR_LIST_JSON)
+        listing_json_start(&job->listing, &text);
+    else if (options->listing == PK_INSTR_LIST_TEXT)
+        buffer_c_str(&text, job->listing.profile->flags & PK_INSTR_IR ? ":ir\n" : "");
+    else if (options->list_below_cutoff)
+        buffer_printf(&text,
+                      "The list of functions with the maximum counter less than %" PRIu64 ":\n",
+                      options->value_cutoff);
+    return output_drain(job->output, &text);
+}
+
+static pk_error *absorb_tally(struct listing_tally *tally, const struct listing_tally *other)
+{
+    summary_absorb(&tally->summary, &other->summary);
+    tally->shown += other->shown;
+    tally->below_cutoff += other->below_cutoff;
+    for (size_t kind = 0; kind < PK_VALUE_KINDS; kind++) {
+        const struct site_statistics *sites = &other->sites[kind];
+        tally->sites[kind].sites += sites->sites;
+        tally->sites[kind].sites_with_values += sites->sites_with_values;
+        tally->sites[kind].values += sites->values;
+        for (size_t i = 0; i < sites->sites_by_size.entries.count; i++) {
+            uint64_t *alike = u64_map_insert(&tally->sites[kind].sites_by_size,
+                                             sites->sites_by_size.entries.items[i].key, 0);
+            TRY_ALLOC(alike);
+            *alike += sites->sites_by_size.entries.items[i].value;
+        }
+    }
+    return NULL;
+}
+
+static pk_error *write_closing(struct showing *job, unsigned workers)
+{
+    const pk_instr_show_options *options = job->listing.options;
+    struct listing_tally *tally = &job->workers[0].tally;
+    for (unsigned i = 1; i < workers; i++)
+        TRY(absorb_tally(tally, &job->workers[i].tally));
+    pk_summary summary;
+    TRY(summary_finish(&tally->summary, options->cutoffs, options->cutoff_count, &summary));
+    TRY(keep_hottest(job));
+    SCOPED(buffer_free) struct buffer text = {0};
+    if (options->listing == PK_INSTR_LIST_JSON)
+        listing_json_end(&job->listing, &summary, job->has_shown, &text);
+    else if (options->listing == PK_INSTR_LIST_SUMMARY)
+        TRY(listing_conclude(&job->listing, tally, &summary, &text));
+    return output_drain(job->output, &text);
+}
+
+static bool needs_all_names(const pk_instr_show_options *options, uint64_t flags)
+{
+    bool lists_values = options->listing == PK_INSTR_LIST_TEXT ||
+                        options->listing == PK_INSTR_LIST_JSON || options->call_targets ||
+                        options->vtables;
+    return options->traces || (lists_values && (options->all_functions || options->function)) ||
+           (options->listing == PK_INSTR_LIST_JSON && flags & PK_INSTR_TEMPORAL);
+}
+
+static pk_error *list_records(const pk_env *env, struct source *source, pk_instr_profile *profile,
+                              struct showing *job)
+{
+    enum instr_format format;
+    TRY(instr_detect(source, &format));
+    struct indexed_header header;
+    if (format == INSTR_INDEXED) {
+        TRY(indexed_read_header(source, &header));
+        if (!needs_all_names(job->listing.options, header.flags)) {
+            TRY(error_in_file(indexed_read_extras(env, source, &header, profile), source->path));
+            TRY(write_opening(job));
+            return indexed_scan(env, source, &header,
+                                &(struct indexed_scan){
+                                    .visit = render_slice, .in_order = emit_slice, .context = job});
+        }
+    }
+    uint64_t unused;
+    TRY(instr_read(env, source, format, profile, &unused));
+    TRY(write_opening(job));
+    return parallel_pipeline(env,
+                             (profile->records.count + RECORDS_PER_SLICE - 1) / RECORDS_PER_SLICE,
+                             render_loaded, emit_loaded, job);
+}
+
+pk_error *pk_instr_show(const pk_env *env, const pk_input *input,
+                        const pk_instr_show_options *given, pk_output *output)
+{
+    pk_instr_show_options options;
+    TRY(options_load(&options, sizeof options, given));
+    if (options.function && !*options.function)
+        options.function = NULL;
+    if (options.listing == PK_INSTR_LIST_JSON || options.listing == PK_INSTR_LIST_FOLDED) {
+        options.all_functions |= !options.function;
+        options.list_below_cutoff = false;
+    }
+    SCOPED(source_close) struct source source = {0};
+    SCOPED(instr_profile_release) pk_instr_profile *profile = NULL;
+    TRY(source_open(&source, input));
+    TRY(pk_instr_new(0, &profile));
+    unsigned workers = parallel_workers(env);
+    struct showing job = {.listing = {.options = &options, .profile = profile}, .output = output};
+    TRY_ALLOC(job.workers = NEW_ZEROED(struct show_worker, workers));
+    pk_error *error = list_records(env, &source, profile, &job);
+    if (!error)
+        error = write_closing(&job, workers);
+    for (struct show_worker *worker = job.workers; worker < job.workers + workers; worker++) {
+        summary_builder_free(&worker->tally.summary);
+        for (size_t kind = 0; kind < PK_VALUE_KINDS; kind++)
+            u64_map_free(&worker->tally.sites[kind].sites_by_size);
+        buffer_free(&worker->text);
+        vec_free(&worker->ranked);
+    }
+    for (size_t i = 0; i < job.listing.hottest.count; i++)
+        free(job.listing.hottest.items[i].name);
+    vec_free(&job.listing.hottest);
+    free(job.workers);
+    return error;
+}
