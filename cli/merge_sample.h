@@ -3,9 +3,15 @@
 #define CLI_MERGE_SAMPLE_H
 
 #include "merge.h"
+#include "sample_options.h"
 
 struct merge_sample_flags {
-    bool unused;
+    struct sample_reading_flags reading;
+    pk_sample_transform_options transform;
+    pk_sample_write_options write;
+    const char *symbol_list, *gcov_version;
+    int layout;
+    bool drop_symbols, vtables, has_vtables;
 };
 
 /* Also sets the defaults. */

@@ -2,10 +2,12 @@
 #ifndef CLI_SHOW_SAMPLE_H
 #define CLI_SHOW_SAMPLE_H
 
+#include "sample_options.h"
 #include "show.h"
 
 struct show_sample_flags {
-    bool unused;
+    struct sample_reading_flags reading;
+    bool symbols, sections;
 };
 
 /* Also sets the defaults. */

@@ -24,11 +24,24 @@ void pk_sample_free(pk_sample_profile *profile)
         return;
     vec_free(&profile->functions);
     vec_free(&profile->symbols);
+    vec_free(&profile->unkept);
     free(profile->names);
     free(profile->keys);
     arena_free(&profile->texts);
     sample_work_free(profile->work);
     free(profile);
+}
+
+bool sample_texts_add(sample_texts *texts, struct arena *arena, struct str text)
+{
+    text.data = arena_copy(arena, text.data, text.size);
+    return text.data && vec_push(texts, text);
+}
+
+/* Few names have a dot, and looking for one byte is several times faster. */
+bool sample_has_uniq_suffix(struct str name)
+{
+    return str_contains(str_from(name, str_find(name, '.')), STR(".__uniq."));
 }
 
 bool sample_text_is_key(struct str text, uint32_t flags, uint64_t *key)

@@ -22,6 +22,10 @@ struct sample_function {
 };
 
 typedef VEC(struct sample_function) sample_functions;
+typedef VEC(struct str) sample_texts;
+
+/* Appends a copy in the arena. False when memory runs out. */
+MUST_USE bool sample_texts_add(sample_texts *texts, struct arena *arena, struct str text);
 
 /*
  * In a settled profile (see settle.h) the trees are tidy, no function repeats, functions are in
@@ -34,7 +38,8 @@ struct pk_sample_profile {
     struct str *names;
     uint64_t *keys; /* the MD5 of each name */
     size_t name_count;
-    VEC(struct str) symbols; /* sorted, without repeats */
+    sample_texts symbols; /* sorted, without repeats */
+    sample_texts unkept; /* names the parts of the inputs that the model has no place for */
     uint32_t flags;          /* pk_sample_flag */
 
     bool has_stored_summary; /* read from one binary file and unchanged since */
@@ -72,6 +77,9 @@ static inline bool sample_name_is_key(const pk_sample_profile *profile, name_id 
     uint64_t key;
     return sample_text_is_key(profile->names[name], profile->flags, &key);
 }
+
+/* Whether the name was made unique by -funique-internal-linkage-names. */
+bool sample_has_uniq_suffix(struct str name);
 
 /* The name, or else its MD5-only twin, or NO_NAME. */
 name_id sample_find_name(const pk_sample_profile *profile, struct str text);

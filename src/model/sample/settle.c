@@ -7,11 +7,6 @@ enum { NAMES_PER_TASK = 2048 };
 
 typedef VEC(uint32_t) indices;
 
-static void release_census(struct sample_census *census)
-{
-    free(census->names);
-}
-
 /* Lists the names that exist in LLVM's order; equal ones end up side by side. */
 static pk_error *sort_names(const pk_env *env, const pk_sample_profile *profile, indices *order)
 {
@@ -69,6 +64,12 @@ static pk_error *renumber_functions(void *context, size_t begin, size_t end, uns
     return NULL;
 }
 
+pk_error *sample_renumber(const pk_env *env, pk_sample_profile *profile, const name_id *new_names)
+{
+    struct renumbering job = {profile, new_names};
+    return parallel_ranges(env, profile->functions.count, SAMPLE_GRAIN, renumber_functions, &job);
+}
+
 static pk_error *order_names(const pk_env *env, pk_sample_profile *profile)
 {
     AUTO_FREE indices order = {0};
@@ -90,8 +91,7 @@ static pk_error *order_names(const pk_env *env, pk_sample_profile *profile)
     profile->name_count = count;
     TRY_ALLOC(profile->keys = NEW_ARRAY(uint64_t, count));
     TRY(parallel_ranges(env, count, NAMES_PER_TASK, hash_names, profile));
-    struct renumbering job = {profile, new_names};
-    return parallel_ranges(env, profile->functions.count, SAMPLE_GRAIN, renumber_functions, &job);
+    return sample_renumber(env, profile, new_names);
 }
 
 static bool has_keys_and_plain_names(const pk_sample_profile *profile)
@@ -108,7 +108,7 @@ static bool has_keys_and_plain_names(const pk_sample_profile *profile)
  */
 static pk_error *join_twins(const pk_env *env, pk_sample_profile *profile)
 {
-    SCOPED(release_census) struct sample_census census = {.with_vtables = true};
+    SCOPED(sample_census_free) struct sample_census census = {.with_vtables = true};
     TRY(sample_take_census(env, &profile->functions, profile->name_count, &census));
     SCOPED(u64_map_free) struct u64_map twins = {0};
     for (name_id name = 0; name < profile->name_count; name++) {

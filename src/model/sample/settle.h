@@ -17,6 +17,11 @@ MUST_USE pk_error *sample_settle(const pk_env *env, pk_sample_profile *profile);
 MUST_USE pk_error *sample_settle_with_pool(const pk_env *env, pk_sample_profile *profile,
                                            struct name_pool *pool);
 
+/* Replaces each name by new_names[name], and makes the trees tidy. */
+MUST_USE pk_error *sample_renumber(const pk_env *env, pk_sample_profile *profile, const name_id *new_names);
+
+/* Whether they rise strictly. */
+bool sample_functions_are_settled(const sample_functions *functions);
 /* Sorts functions with tidy trees and adds up those that repeat, in work[worker]. */
 MUST_USE pk_error *sample_functions_settle(const pk_env *env, sample_functions *functions,
                                            struct sample_work *work);
@@ -37,8 +42,13 @@ struct sample_census {
     atomic_bool vtables, attributes, wide_lines, wide_call_sites, wide_discriminators;
 };
 
-/* The caller frees census->names, even if this fails. "Wide" is over 16 bits. */
+/* sample_census_free() is needed even if this fails. "Wide" is over 16 bits. */
 MUST_USE pk_error *sample_take_census(const pk_env *env, const sample_functions *functions,
                                       size_t name_count, struct sample_census *census);
+
+static inline void sample_census_free(struct sample_census *census)
+{
+    free(census->names);
+}
 
 #endif

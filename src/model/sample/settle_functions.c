@@ -102,14 +102,18 @@ static pk_error *sum_repeats(const pk_env *env, sample_functions *functions,
     return NULL;
 }
 
+bool sample_functions_are_settled(const sample_functions *functions)
+{
+    for (size_t i = 1; i < functions->count; i++)
+        if (sample_function_compare(&functions->items[i - 1], &functions->items[i]) >= 0)
+            return false;
+    return true;
+}
+
 pk_error *sample_functions_settle(const pk_env *env, sample_functions *functions,
                                   struct sample_work *work)
 {
-    size_t rising = 1;
-    while (rising < functions->count &&
-           sample_function_compare(&functions->items[rising - 1], &functions->items[rising]) < 0)
-        rising++;
-    if (rising >= functions->count)
+    if (sample_functions_are_settled(functions))
         return NULL;
     TRY(sort_functions(env, functions));
     struct repeats repeats = {.functions = functions->items, .work = work};

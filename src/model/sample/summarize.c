@@ -5,6 +5,8 @@
 struct summary_job {
     const sample_functions *functions;
     struct summary_builder *builders; /* one for each worker */
+    const uint32_t *cutoffs;
+    size_t cutoff_count;
     sample_functions by_leaf;
     struct sample_work *work;
 };
@@ -53,16 +55,15 @@ static pk_error *summarize(const pk_env *env, struct summary_job *job, bool by_c
     TRY(parallel_ranges(env, job->functions->count, SAMPLE_GRAIN, add_functions, job));
     for (size_t i = 1; i < env->threads; i++)
         summary_absorb(&job->builders[0], &job->builders[i]);
-    return summary_finish(&job->builders[0], NULL, 0, summary);
+    return summary_finish(&job->builders[0], job->cutoffs, job->cutoff_count, summary);
 }
 
-pk_error *sample_summarize(const pk_env *env, const sample_functions *functions, bool by_context,
-                           pk_summary *summary)
+pk_error *sample_summarize_at(const pk_env *env, const sample_functions *functions, bool by_context, const uint32_t *cutoffs, size_t count, pk_summary *summary)
 {
     const pk_env fixed = {.threads = parallel_workers(env)};
     AUTO_FREE struct summary_builder *builders = NEW_ZEROED(struct summary_builder, fixed.threads);
     TRY_ALLOC(builders);
-    struct summary_job job = {.functions = functions, .builders = builders};
+    struct summary_job job = {.functions = functions, .builders = builders, .cutoffs = cutoffs, .cutoff_count = count};
     pk_error *error = summarize(&fixed, &job, by_context, summary);
     for (size_t i = 0; i < fixed.threads; i++)
         summary_builder_free(&builders[i]);
@@ -71,4 +72,10 @@ pk_error *sample_summarize(const pk_env *env, const sample_functions *functions,
     free(job.work);
     vec_free(&job.by_leaf);
     return error;
+}
+
+pk_error *sample_summarize(const pk_env *env, const sample_functions *functions, bool by_context,
+                           pk_summary *summary)
+{
+    return sample_summarize_at(env, functions, by_context, NULL, 0, summary);
 }

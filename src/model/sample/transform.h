@@ -11,6 +11,11 @@
 MUST_USE pk_error *sample_summarize(const pk_env *env, const sample_functions *functions,
                                     bool by_context, pk_summary *summary);
 
+/* The same with other cutoffs than LLVM's. */
+MUST_USE pk_error *sample_summarize_at(const pk_env *env, const sample_functions *functions,
+                                       bool by_context, const uint32_t *cutoffs, size_t count,
+                                       pk_summary *summary);
+
 struct sample_trimming {
     uint64_t threshold; /* a context with a smaller total is cold */
     bool merge;         /* cold contexts add up under their last `frames` frames, at least 1 */

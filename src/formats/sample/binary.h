@@ -1,0 +1,52 @@
+/* What LLVM's binary, compact and ext-binary formats share: the header, summary and bodies. */
+#ifndef FORMATS_SAMPLE_BINARY_H
+#define FORMATS_SAMPLE_BINARY_H
+
+#include "base/cursor.h"
+#include "model/sample/profile.h"
+
+/* "SPROF42" and a byte for the format. */
+#define SAMPLE_MAGIC_BINARY UINT64_C(0x5350524f463432ff)
+#define SAMPLE_MAGIC_EXT UINT64_C(0x5350524f46343204)
+#define SAMPLE_MAGIC_COMPACT UINT64_C(0x5350524f46343202)
+
+enum { SAMPLE_BINARY_VERSION = 103 };
+
+/* Steps over the magic and checks the version. */
+MUST_USE pk_error *binary_decode_header(struct cursor *cursor);
+MUST_USE pk_error *binary_decode_summary(struct cursor *cursor, pk_summary *summary);
+
+/* What the indices in a body refer to. */
+struct binary_tables {
+    const name_id *ids; /* by index; if NULL, a name's id is its index */
+    size_t name_count;
+    const sample_functions *contexts; /* only frames and a name; NULL unless context-sensitive */
+    sample_loc mask;
+    bool has_vtables;
+};
+
+/* False if the index is outside the table. */
+static inline bool binary_name_at(const struct binary_tables *tables, uint64_t index, name_id *name)
+{
+    if (UNLIKELY(index >= tables->name_count))
+        return false;
+    *name = tables->ids ? tables->ids[index] : (name_id)index;
+    return true;
+}
+
+/* An empty function with the name or context at the index, whose frames it shares. */
+MUST_USE pk_error *binary_function_at(const struct binary_tables *tables, uint64_t index,
+                                      struct sample_function *function);
+
+MUST_USE pk_error *binary_bad_index(void);
+MUST_USE pk_error *binary_bad_line(void);
+
+/*
+ * Appends functions with tidy trees, until the bytes end. They start at `offset` in
+ * what a message counts in.
+ */
+MUST_USE pk_error *binary_decode_functions(const struct binary_tables *tables, struct str bytes,
+                                           uint64_t offset, struct sample_work *work,
+                                           sample_functions *functions);
+
+#endif

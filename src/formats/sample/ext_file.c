@@ -1,0 +1,236 @@
+/* The section table of an ext-binary file, and getting at the bytes of its sections. */
+#include "base/compress.h"
+#include "formats/sample/ext.h"
+
+#include <inttypes.h>
+
+enum { READ_STEP = 2 << 20 };
+
+static const struct {
+    uint64_t section;
+    uint32_t profile;
+} summary_flags[] = {
+    {EXT_SUMMARY_PARTIAL, PK_SAMPLE_PARTIAL},
+    {EXT_SUMMARY_CONTEXTS, PK_SAMPLE_CONTEXTS},
+    {EXT_SUMMARY_FLOW_SENSITIVE, PK_SAMPLE_FLOW_SENSITIVE},
+    {EXT_SUMMARY_PRE_INLINED, PK_SAMPLE_PRE_INLINED},
+};
+
+uint64_t ext_summary_flags(uint32_t profile_flags)
+{
+    uint64_t flags = 0;
+    for (size_t i = 0; i < COUNT_OF(summary_flags); i++)
+        flags |= profile_flags & summary_flags[i].profile ? summary_flags[i].section : 0;
+    return flags;
+}
+
+const char *ext_type_name(uint64_t type)
+{
+    static const char *const names[] = {
+        [EXT_SUMMARY] = "ProfileSummarySection",    [EXT_NAMES] = "NameTableSection",
+        [EXT_SYMBOLS] = "ProfileSymbolListSection", [EXT_OFFSETS] = "FuncOffsetTableSection",
+        [EXT_METADATA] = "FunctionMetadata",        [EXT_CONTEXTS] = "CSNameTableSection",
+        [EXT_FUNCTIONS] = "LBRProfileSection",
+    };
+    return type < COUNT_OF(names) ? names[type] : NULL;
+}
+
+pk_error *ext_fault_in(const struct ext_section *section, pk_error *error)
+{
+    return error_at_byte(error, section ? section->offset : 0);
+}
+
+struct section_read {
+    const struct source *source;
+    struct ext_section *section;
+};
+
+static pk_error *read_range(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct section_read *job = context;
+    return source_read(job->source, job->section->offset + begin, job->section->owned + begin,
+                       end - begin);
+}
+
+static pk_error *unpack(struct ext_section *section, struct str stored)
+{
+    struct cursor cursor = cursor_over(stored.data, stored.size);
+    uint64_t size = cursor_uleb(&cursor);
+    struct str packed = cursor_str(&cursor, cursor_uleb(&cursor));
+    if (cursor.failed)
+        return error_new(PK_MALFORMED, "the compressed data is longer than its section");
+    TRY(zlib_check_size(packed.size, size));
+    AUTO_FREE char *old = section->owned;
+    TRY_ALLOC(section->owned = NEW_ARRAY(char, size));
+    TRY(zlib_unpack(packed, section->owned, size));
+    section->content = (struct str){section->owned, size};
+    return NULL;
+}
+
+pk_error *ext_load(const pk_env *env, const struct ext_file *file, struct ext_section *section)
+{
+    if (section->content.data)
+        return NULL;
+    struct str stored = STR("");
+    if (section->size && !file->source->is_file) {
+        TRY(source_view(file->source, section->offset, section->size, &stored));
+    } else if (section->size) {
+        free(section->owned);
+        TRY_ALLOC(section->owned = NEW_ARRAY(char, section->size));
+        struct section_read job = {file->source, section};
+        TRY(parallel_ranges(env, section->size, READ_STEP, read_range, &job));
+        stored = (struct str){section->owned, section->size};
+    }
+    if (section->size && section->flags & EXT_COMPRESSED)
+        return ext_fault_in(section, error_headline(unpack(section, stored), "Uncompress failure"));
+    section->content = stored;
+    return NULL;
+}
+
+struct packed_sections {
+    const struct ext_file *file;
+    VEC(size_t) indices;
+};
+
+static pk_error *load_packed(void *context, size_t index, unsigned worker)
+{
+    const struct packed_sections *job = context;
+    return ext_load(&(const pk_env){.threads = 1}, job->file,
+                    &job->file->sections[job->indices.items[index]]);
+}
+
+static pk_error *load_tables(const pk_env *env, struct packed_sections *job, bool symbols)
+{
+    uint64_t packed_size = 0;
+    for (size_t i = 0; i < job->file->count; i++) {
+        struct ext_section *section = &job->file->sections[i];
+        if (!ext_type_name(section->type) || (section->type == EXT_SYMBOLS && !symbols))
+            continue;
+        if (section->flags & EXT_COMPRESSED) {
+            packed_size += section->size;
+            TRY_ALLOC(vec_push(&job->indices, i));
+        } else if (section->type != EXT_FUNCTIONS) {
+            TRY(ext_load(env, job->file, section));
+        }
+    }
+    return parallel_for(packed_size < SOURCE_HEAD_SIZE ? &(const pk_env){.threads = 1} : env,
+                        job->indices.count, load_packed, job);
+}
+
+pk_error *ext_load_tables(const pk_env *env, struct ext_file *file, bool symbols)
+{
+    struct packed_sections job = {.file = file};
+    pk_error *error = load_tables(env, &job, symbols);
+    vec_free(&job.indices);
+    return error;
+}
+
+struct binary_tables ext_tables_of(const struct ext_file *file, const pk_sample_read_options *options, const sample_functions *contexts)
+{
+    return (struct binary_tables){.contexts = file->flags & PK_SAMPLE_CONTEXTS ? contexts : NULL,
+        .mask = sample_loc_mask(options, file->flags), .has_vtables = file->has_vtables};
+}
+
+static pk_error *read_section_table(struct ext_file *file)
+{
+    struct str head = source_head(file->source);
+    struct cursor cursor = cursor_over(head.data, head.size);
+    TRY(binary_decode_header(&cursor));
+    uint64_t count = cursor_u64(&cursor);
+    if (cursor.failed || count > (file->source->size - cursor.pos) / EXT_ENTRY_SIZE)
+        return error_new(PK_TRUNCATED, "the section table is cut short");
+    if (count > EXT_MAX_SECTIONS)
+        return error_new(PK_LIMIT, "%" PRIu64 " sections are over the limit of %d", count,
+                         EXT_MAX_SECTIONS);
+    AUTO_FREE uint64_t *words = mem_alloc(count, EXT_ENTRY_SIZE);
+    TRY_ALLOC(words && (file->sections = NEW_ARRAY(struct ext_section, count)));
+    TRY(source_read(file->source, cursor.pos, words, count * EXT_ENTRY_SIZE));
+    for (const uint64_t *entry = words; file->count < count; entry += 4)
+        file->sections[file->count++] = (struct ext_section){
+            .type = entry[0], .flags = entry[1], .offset = entry[2], .size = entry[3]};
+    return NULL;
+}
+
+static pk_error *check_places(const struct ext_file *file)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < file->count; i++) {
+        const struct ext_section *section = &file->sections[i];
+        uint64_t end = saturating_add(section->offset, section->size);
+        if (section->size && end > file->source->size)
+            return error_new(PK_TRUNCATED,
+                             "section %zu ends at byte %" PRIu64 ", but the file has %" PRIu64,
+                             i + 1, end, file->source->size);
+        total += section->size;
+        if (total > file->source->size)
+            return error_new(PK_MALFORMED, "the sections overlap");
+    }
+    return NULL;
+}
+
+static pk_error *read_summary(struct ext_file *file, struct ext_section *section)
+{
+    for (size_t i = 0; i < COUNT_OF(summary_flags); i++)
+        file->flags |= section->flags & summary_flags[i].section ? summary_flags[i].profile : 0;
+    file->has_vtables |= (section->flags & EXT_SUMMARY_VTABLES) != 0;
+    file->has_summary = true;
+    TRY(ext_load(NULL, file, section));
+    struct cursor cursor = cursor_over(section->content.data, section->content.size);
+    return ext_fault_in(section, binary_decode_summary(&cursor, &file->summary));
+}
+
+pk_error *ext_open(struct source *source, struct ext_file *file)
+{
+    *file = (struct ext_file){.source = source};
+    TRY(read_section_table(file));
+    TRY(check_places(file));
+    for (size_t i = 0; i < file->count; i++) {
+        struct ext_section *section = &file->sections[i];
+        if (!section->size)
+            continue;
+        if (section->type == EXT_SUMMARY)
+            TRY(read_summary(file, section));
+        if (section->type == EXT_NAMES && section->flags & (EXT_NAMES_MD5 | EXT_NAMES_FIXED_MD5))
+            file->flags |= PK_SAMPLE_MD5;
+        if (section->type == EXT_NAMES && section->flags & EXT_NAMES_UNIQ_SUFFIX)
+            file->has_uniq_suffix = true;
+        if (section->type == EXT_METADATA && section->flags & EXT_METADATA_CHECKSUMS)
+            file->flags |= PK_SAMPLE_PROBES;
+    }
+    return NULL;
+}
+
+void ext_close(struct ext_file *file)
+{
+    for (size_t i = 0; i < file->count; i++)
+        free(file->sections[i].owned);
+    free(file->sections);
+    *file = (struct ext_file){0};
+}
+
+struct ext_section *ext_table_for(const struct ext_file *file, const struct ext_section *section,
+                                  enum ext_type type)
+{
+    struct ext_section *found = NULL;
+    for (size_t i = 0; i < file->count; i++) {
+        struct ext_section *table = &file->sections[i];
+        if (table->type == type && table->size && (!found || table < section))
+            found = table;
+    }
+    return found;
+}
+
+/* A split layout has two of each, and the second pair is marked flat. */
+struct ext_section *ext_offsets_for(const struct ext_file *file, const struct ext_section *section)
+{
+    struct ext_section *found = NULL;
+    size_t matches = 0;
+    for (size_t i = 0; i < file->count; i++) {
+        struct ext_section *other = &file->sections[i];
+        if ((other->flags ^ section->flags) & EXT_FLAT || !other->size)
+            continue;
+        found = other->type == EXT_OFFSETS ? other : found;
+        matches += other->type == EXT_OFFSETS || other->type == EXT_FUNCTIONS;
+    }
+    return matches == 2 ? found : NULL;
+}

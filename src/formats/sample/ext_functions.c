@@ -1,0 +1,94 @@
+/* Decoding a section of functions, or some of them. Its offset table lets all cores share that. */
+#include "formats/sample/ext.h"
+
+enum { PIECE_SIZE = 96 << 10 };
+
+/* Adjacent functions, which are read at once. */
+struct run {
+    uint64_t begin, end;
+};
+
+struct decoding {
+    const struct ext_file *file;
+    const struct ext_section *section;
+    const struct binary_tables *tables;
+    struct sample_work *work;
+    VEC(struct run) runs;
+    VEC(size_t) piece_ends; /* among the runs */
+    uint64_t piece_size;
+    struct sample_pieces pieces;
+};
+
+static void free_decoding(struct decoding *job)
+{
+    vec_free(&job->runs);
+    vec_free(&job->piece_ends);
+    sample_pieces_free(&job->pieces);
+}
+
+static pk_error *add_range(struct decoding *job, uint64_t begin, uint64_t end)
+{
+    bool new_piece = !job->runs.count || job->piece_size >= PIECE_SIZE;
+    if (new_piece) {
+        job->piece_size = 0;
+        TRY_ALLOC(vec_push(&job->piece_ends, 0));
+    }
+    if (new_piece || job->runs.items[job->runs.count - 1].end != begin)
+        TRY_ALLOC(vec_push(&job->runs, (struct run){.begin = begin}));
+    job->runs.items[job->runs.count - 1].end = end;
+    job->piece_ends.items[job->piece_ends.count - 1] = job->runs.count;
+    job->piece_size += end - begin;
+    return NULL;
+}
+
+/* A wrong offset cannot give wrong counts: the run before it would end inside a function. */
+static pk_error *decode_piece(void *context, size_t piece, unsigned worker)
+{
+    const struct decoding *job = context;
+    const struct ext_section *section = job->section;
+    SCOPED(buffer_free) struct buffer copy = {0};
+    for (size_t i = piece ? job->piece_ends.items[piece - 1] : 0; i < job->piece_ends.items[piece];
+         i++) {
+        struct run run = job->runs.items[i];
+        struct str bytes = {.size = run.end - run.begin};
+        if (section->content.data) {
+            bytes.data = section->content.data + run.begin;
+        } else {
+            TRY_ALLOC(bytes.data = buffer_space(&copy, bytes.size));
+            TRY(source_read(job->file->source, section->offset + run.begin, copy.data, bytes.size));
+        }
+        TRY(binary_decode_functions(job->tables, bytes, section->offset + run.begin,
+                                    &job->work[worker], &job->pieces.items[piece]));
+    }
+    return NULL;
+}
+
+pk_error *ext_decode_section(const pk_env *env, const struct ext_file *file,
+                             const struct ext_section *section, const struct binary_tables *tables,
+                             const ext_offsets *offsets, const bool *chosen,
+                             struct sample_work *work, sample_functions *functions)
+{
+    SCOPED(free_decoding)
+    struct decoding job = {.file = file, .section = section, .tables = tables, .work = work};
+    uint64_t size = ext_content_size(section);
+    if (!chosen)
+        TRY(add_range(&job, 0, offsets->count ? offsets->items[0].key : size));
+    size_t expected = 0;
+    for (size_t i = 0; i < offsets->count; i++) {
+        if (chosen && !chosen[offsets->items[i].value])
+            continue;
+        TRY(add_range(&job, offsets->items[i].key,
+                      i + 1 < offsets->count ? offsets->items[i + 1].key : size));
+        expected++;
+    }
+    TRY(sample_pieces_init(&job.pieces, job.piece_ends.count));
+    TRY(parallel_for(env, job.pieces.count, decode_piece, &job));
+    size_t first = functions->count;
+    TRY(sample_pieces_join(&job.pieces, functions));
+    if (functions->count - first < expected)
+        return ext_fault_in(section, error_new(PK_MALFORMED, "the section lacks some of the "
+                                                             "functions in its offset table"));
+    for (size_t i = first; section->flags & EXT_FLAT && i < functions->count; i++)
+        functions->items[i].marks |= SAMPLE_IS_FLAT;
+    return NULL;
+}

@@ -1,0 +1,33 @@
+#include "formats/sample/load.h"
+
+pk_error *sample_load_options(const pk_sample_read_options *given, pk_sample_read_options *options)
+{
+    TRY(options_load(options, sizeof *options, given));
+    if (options->pass > PK_SAMPLE_PASS_3)
+        return error_new(PK_INVALID_ARGUMENT, "there is no such discriminator pass");
+    return NULL;
+}
+
+pk_error *sample_load(const pk_env *env, struct source *source,
+                      const pk_sample_read_options *options, pk_sample_profile **profile)
+{
+    SCOPED(sample_profile_release) pk_sample_profile *loaded = NULL;
+    SCOPED(name_pool_release) struct name_pool *pool = name_pool_new();
+    TRY_ALLOC(pool);
+    TRY(sample_profile_new(&loaded));
+    SCOPED(sample_reading_free)
+    struct sample_reading reading = {
+        .env = env, .options = options, .source = source, .pool = pool, .work = loaded->work};
+    TRY(sample_read(&reading));
+    loaded->functions = reading.functions;
+    loaded->symbols = reading.symbols;
+    loaded->unkept = reading.unkept;
+    loaded->flags = reading.flags;
+    loaded->has_stored_summary = reading.has_summary;
+    loaded->stored_summary = reading.summary;
+    reading = (struct sample_reading){0};
+    TRY(sample_symbols_settle(env, loaded));
+    TRY(sample_settle_with_pool(env, loaded, pool));
+    *profile = sample_profile_move(&loaded);
+    return NULL;
+}

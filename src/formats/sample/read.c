@@ -1,0 +1,148 @@
+#include "formats/sample/read.h"
+
+#include "formats/identify.h"
+#include "formats/sample/binary.h"
+
+enum { BASE_DISCRIMINATOR_BITS = 8, BITS_PER_PASS = 6 };
+
+static bool is_binary(struct str head, pk_sample_format *format)
+{
+    struct cursor cursor = cursor_over(head.data, head.size);
+    uint64_t magic = cursor_uleb(&cursor);
+    if (magic == SAMPLE_MAGIC_BINARY)
+        *format = PK_SAMPLE_BINARY;
+    else if (magic == SAMPLE_MAGIC_EXT)
+        *format = PK_SAMPLE_EXT_BINARY;
+    else if (magic == SAMPLE_MAGIC_COMPACT)
+        *format = PK_SAMPLE_COMPACT;
+    else if (str_starts_with(head, STR("adcg")) && str_find(head, '\0') < head.size)
+        *format = PK_SAMPLE_GCC;
+    else
+        return false;
+    return true;
+}
+
+const char *sample_format_name(pk_sample_format format)
+{
+    static const char *const names[] = {
+        [PK_SAMPLE_EXT_BINARY] = "ext-binary",
+        [PK_SAMPLE_BINARY] = "binary",
+        [PK_SAMPLE_TEXT] = "text",
+        [PK_SAMPLE_GCC] = "GCC",
+        [PK_SAMPLE_COMPACT] = "compact binary",
+    };
+    return names[format];
+}
+
+sample_loc sample_loc_mask(const pk_sample_read_options *options, uint32_t flags)
+{
+    if (!(flags & PK_SAMPLE_FLOW_SENSITIVE) || options->pass == PK_SAMPLE_PASS_LAST)
+        return UINT64_MAX;
+    unsigned bits = BASE_DISCRIMINATOR_BITS + (BITS_PER_PASS * (options->pass - PK_SAMPLE_PASS_BASE));
+    return sample_loc_of(UINT32_MAX, (UINT32_C(1) << bits) - 1);
+}
+
+pk_error *sample_note_unkept(struct sample_reading *reading, const char *part)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    buffer_printf(&text, "%s of %s", part, reading->source->path);
+    TRY(buffer_check(&text));
+    TRY_ALLOC(sample_texts_add(&reading->unkept, &reading->work->arena, buffer_text(&text)));
+    return NULL;
+}
+
+pk_error *sample_read_error(pk_error *error, const char *path)
+{
+    switch (error ? pk_error_code(error) : PK_NO_MEMORY) {
+    case PK_TRUNCATED:
+        error = error_headline(error, "Truncated profile data");
+        break;
+    case PK_MALFORMED:
+        error = error_headline(error, "Malformed sample profile data");
+        break;
+    case PK_UNSUPPORTED:
+        error = error_headline(error, "Unsupported sample profile format version");
+        break;
+    case PK_UNRECOGNIZED:
+    case PK_EMPTY:
+        error = error_headline(error, "Unrecognized sample profile encoding format");
+        break;
+    default:
+        break;
+    }
+    return error_in_file(error, path);
+}
+
+pk_error *sample_pieces_init(struct sample_pieces *pieces, size_t count)
+{
+    TRY_ALLOC(pieces->items = NEW_ZEROED(sample_functions, count));
+    pieces->count = count;
+    return NULL;
+}
+
+pk_error *sample_pieces_join(const struct sample_pieces *pieces, sample_functions *to)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < pieces->count; i++)
+        count += pieces->items[i].count;
+    TRY_ALLOC(vec_reserve(to, count));
+    for (size_t i = 0; i < pieces->count; i++)
+        for (size_t j = 0; j < pieces->items[i].count; j++)
+            to->items[to->count++] = pieces->items[i].items[j];
+    return NULL;
+}
+
+void sample_pieces_free(struct sample_pieces *pieces)
+{
+    for (size_t i = 0; i < pieces->count; i++)
+        vec_free(&pieces->items[i]);
+    free(pieces->items);
+}
+
+pk_error *sample_format_of(struct source *source, pk_sample_format *format)
+{
+    if (is_binary(source_head(source), format))
+        return NULL;
+    *format = PK_SAMPLE_TEXT;
+    pk_kind kind;
+    TRY(identify_source(source, &kind));
+    if (kind == PK_KIND_SAMPLE)
+        return NULL;
+    if (kind == PK_KIND_EMPTY)
+        return error_new(PK_EMPTY, "the file is empty");
+    if (kind == PK_KIND_UNKNOWN)
+        return error_remedy(error_new(PK_UNRECOGNIZED, "the file is no profile"),
+                            "a text profile starts with a line such as 'main:100:1'");
+    pk_error *error = error_new(PK_INCOMPATIBLE, "it is %s profile",
+                                kind == PK_KIND_INSTR ? "an instrumentation" : "a MemProf");
+    error = error_headline(error, "Unrecognized sample profile encoding format");
+    return error_remedy(error, "drop --sample, and give only one kind of profile in a call");
+}
+
+static pk_error *read_any_format(struct sample_reading *reading)
+{
+    reading->flags = reading->options->flow_sensitive ? PK_SAMPLE_FLOW_SENSITIVE : 0;
+    TRY(sample_format_of(reading->source, &reading->format));
+    if (reading->format == PK_SAMPLE_TEXT) {
+        TRY(sample_read_text(reading));
+    } else if (reading->format == PK_SAMPLE_EXT_BINARY) {
+        TRY(sample_read_ext(reading));
+    } else {
+        TRY(reading->format == PK_SAMPLE_GCC ? sample_read_gcc(reading)
+                                             : sample_read_binary(reading));
+    }
+    TRY(source_check_unchanged(reading->source));
+    return sample_functions_settle(reading->env, &reading->functions, reading->work);
+}
+
+pk_error *sample_read(struct sample_reading *reading)
+{
+    return sample_read_error(read_any_format(reading), reading->source->path);
+}
+
+void sample_reading_free(struct sample_reading *reading)
+{
+    vec_free(&reading->functions);
+    vec_free(&reading->symbols);
+    vec_free(&reading->unkept);
+}

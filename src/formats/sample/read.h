@@ -1,0 +1,67 @@
+/* Reading one sample profile of any format into trees whose names are in a shared pool. */
+#ifndef FORMATS_SAMPLE_READ_H
+#define FORMATS_SAMPLE_READ_H
+
+#include "base/source.h"
+#include "model/sample/settle.h"
+
+struct sample_reading {
+    /* Given. Worker N uses work[N] and is worker first_worker + N to the pool. */
+    const pk_env *env;
+    const pk_sample_read_options *options;
+    struct source *source;
+    struct name_pool *pool;
+    struct sample_work *work;
+    unsigned first_worker;
+
+    /* Found. The functions are settled by the pool's ids. All texts are in work[0]'s arena. */
+    sample_functions functions;
+    sample_texts symbols, unkept;
+    uint32_t flags;
+    pk_sample_format format;
+    uint64_t version;
+    bool has_summary;
+    pk_summary summary;
+};
+
+/* sample_reading_free() is needed even if this fails. An empty file gives PK_EMPTY. */
+MUST_USE pk_error *sample_read(struct sample_reading *reading);
+void sample_reading_free(struct sample_reading *reading);
+
+/* Fails if the source is no sample profile. */
+MUST_USE pk_error *sample_format_of(struct source *source, pk_sample_format *format);
+const char *sample_format_name(pk_sample_format format);
+
+/* ---- For the readers ---- */
+
+MUST_USE pk_error *sample_read_text(struct sample_reading *reading);
+MUST_USE pk_error *sample_read_binary(struct sample_reading *reading);
+MUST_USE pk_error *sample_read_ext(struct sample_reading *reading);
+MUST_USE pk_error *sample_read_gcc(struct sample_reading *reading);
+
+static inline MUST_USE pk_error *sample_intern(const struct sample_reading *reading,
+                                               unsigned worker, struct str text, name_id *name)
+{
+    return name_pool_intern(reading->pool, reading->first_worker + worker, text, name);
+}
+
+/* The bits of a location that the options keep, in a profile with these flags. */
+sample_loc sample_loc_mask(const pk_sample_read_options *options, uint32_t flags);
+
+/* Records a part of the file that the model has no place for. */
+MUST_USE pk_error *sample_note_unkept(struct sample_reading *reading, const char *part);
+
+/* Gives a fault LLVM's headline for its code, and the file's name. */
+MUST_USE pk_error *sample_read_error(pk_error *error, const char *path);
+
+/* What the tasks of a reader found, to be joined in the order of the file. */
+struct sample_pieces {
+    sample_functions *items;
+    size_t count;
+};
+
+MUST_USE pk_error *sample_pieces_init(struct sample_pieces *pieces, size_t count);
+MUST_USE pk_error *sample_pieces_join(const struct sample_pieces *pieces, sample_functions *to);
+void sample_pieces_free(struct sample_pieces *pieces);
+
+#endif

@@ -1,0 +1,148 @@
+#include "model/sample/sum.h"
+
+#include "base/u64_map.h"
+
+enum { SLACK_BEFORE_COMPACTING = 64 << 20, CHAINS_PER_TASK = 32 };
+
+static size_t arena_bytes(const pk_sample_profile *profile)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < MAX_WORKERS; i++)
+        bytes += profile->work[i].arena.reserved;
+    return bytes;
+}
+
+static void plan_compacting(struct sample_sum *sum)
+{
+    sum->compact_at = (2 * arena_bytes(sum->profile)) + SLACK_BEFORE_COMPACTING;
+}
+
+pk_error *sample_sum_adopt(struct sample_sum *sum, sample_functions *functions,
+                           struct sample_work *work, uint32_t input)
+{
+    TRY_ALLOC(vec_reserve(&sum->first_inputs, functions->count));
+    while (sum->first_inputs.count < functions->count)
+        sum->first_inputs.items[sum->first_inputs.count++] = input;
+    vec_free(&sum->profile->functions);
+    sum->profile->functions = *functions;
+    *functions = (sample_functions){0};
+    for (size_t i = 0; i < MAX_WORKERS; i++)
+        arena_adopt(&sum->profile->work[i].arena, &work[i].arena);
+    plan_compacting(sum);
+    return NULL;
+}
+
+static uint64_t hash_of(const struct sample_function *function)
+{
+    uint64_t hash = hash_u64(function->node.name);
+    for (size_t i = 0; i < function->frame_count; i++)
+        hash = hash_pair(hash + function->frames[i].name, function->frames[i].site);
+    return hash;
+}
+
+static pk_error *copy_frames(struct sample_work *work, struct sample_function *function)
+{
+    if (function->frame_count)
+        TRY_ALLOC(function->frames = arena_copy(&work->arena, function->frames,
+                                                function->frame_count * sizeof *function->frames));
+    return NULL;
+}
+
+/* A new function starts without samples, but with the attributes of its first addend. */
+static pk_error *find_place(struct sample_sum *sum, struct sample_addend *addend)
+{
+    sample_functions *functions = &sum->profile->functions;
+    const struct sample_function *key = addend->function;
+    TRY_ALLOC(hash_index_reserve(&sum->index, 1));
+    struct hash_probe probe = hash_index_probe(&sum->index, hash_of(key));
+    while ((addend->place = hash_probe_next(&probe)) != NO_INDEX)
+        if (!sample_function_compare(&functions->items[addend->place], key))
+            return NULL;
+    struct sample_function added = {
+        .node = {.name = key->node.name, .attributes = key->node.attributes},
+        .frames = key->frames,
+        .frame_count = key->frame_count,
+    };
+    addend->place = (uint32_t)functions->count;
+    TRY(copy_frames(sum->profile->work, &added));
+    TRY_ALLOC(vec_push(&sum->first_inputs, addend->input) && vec_push(functions, added));
+    hash_index_insert(&sum->index, &probe, addend->place);
+    return NULL;
+}
+
+struct adding {
+    pk_sample_profile *profile;
+    struct sample_addend *addends;
+    const struct keyed *chains; /* a place, and its first addend */
+};
+
+static pk_error *add_chains(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct adding *job = context;
+    struct sample_work *work = &job->profile->work[worker];
+    for (size_t chain = begin; chain < end; chain++) {
+        pk_sample_node *node = &job->profile->functions.items[job->chains[chain].key].node;
+        for (uint32_t i = (uint32_t)job->chains[chain].value; i != NO_INDEX;
+             i = job->addends[i].next) {
+            struct sample_function *function = job->addends[i].function;
+            sample_node_add(work, node, &function->node, job->addends[i].weight);
+            TRY(sample_take_marks(work, &function->marks));
+        }
+    }
+    return NULL;
+}
+
+static pk_error *copy_functions(void *context, size_t begin, size_t end, unsigned worker)
+{
+    pk_sample_profile *profile = context;
+    for (size_t i = begin; i < end; i++) {
+        struct sample_function *function = &profile->functions.items[i];
+        function->node = sample_node_copy(&profile->work[worker], &function->node, 1);
+        TRY(sample_take_marks(&profile->work[worker], &function->marks));
+        TRY(copy_frames(&profile->work[worker], function));
+    }
+    return NULL;
+}
+
+/* An array that grows leaves its old copy behind in the arena. */
+static pk_error *compact(const pk_env *env, struct sample_sum *sum)
+{
+    SCOPED(arena_free) struct arena old = {0};
+    for (size_t i = 0; i < MAX_WORKERS; i++)
+        arena_adopt(&old, &sum->profile->work[i].arena);
+    TRY(parallel_ranges(env, sum->profile->functions.count, SAMPLE_GRAIN, copy_functions,
+                        sum->profile));
+    plan_compacting(sum);
+    return NULL;
+}
+
+pk_error *sample_sum_add(const pk_env *env, struct sample_sum *sum, struct sample_addend *addends,
+                         size_t count)
+{
+    if (!count)
+        return NULL;
+    if (arena_bytes(sum->profile) > MAX(sum->compact_at, SLACK_BEFORE_COMPACTING))
+        TRY(compact(env, sum));
+    const sample_functions *functions = &sum->profile->functions;
+    TRY_ALLOC(functions->count + count < NO_INDEX &&
+              hash_index_reserve(&sum->index, functions->count - sum->index.count));
+    for (size_t i = sum->index.count; i < functions->count; i++)
+        hash_index_add(&sum->index, hash_of(&functions->items[i]), (uint32_t)i);
+    for (size_t i = 0; i < count; i++)
+        TRY(find_place(sum, &addends[i]));
+    SCOPED(u64_map_free) struct u64_map chains = {0};
+    for (size_t i = count; i--;) {
+        uint64_t *first = u64_map_insert(&chains, addends[i].place, NO_INDEX);
+        TRY_ALLOC(first);
+        addends[i].next = (uint32_t)*first;
+        *first = i;
+    }
+    struct adding job = {sum->profile, addends, chains.entries.items};
+    return parallel_ranges(env, chains.entries.count, CHAINS_PER_TASK, add_chains, &job);
+}
+
+void sample_sum_free(struct sample_sum *sum)
+{
+    vec_free(&sum->first_inputs);
+    hash_index_free(&sum->index);
+}

@@ -1,0 +1,149 @@
+/* The public builder: checks its caller's arguments and interns names for the model's builder. */
+#include "model/sample/builder.h"
+#include "model/sample/settle.h"
+#include "ops/sample/losses.h"
+
+enum { KNOWN_FLAGS = (PK_SAMPLE_MD5 << 1) - 1 };
+
+struct pk_sample_builder {
+    pk_sample_profile *profile; /* NULL once it is finished */
+    struct name_pool *names;
+    struct sample_builder trees;
+};
+
+pk_error *pk_sample_builder_new(uint32_t flags, pk_sample_builder **builder)
+{
+    *builder = NULL;
+    if (flags & ~(uint32_t)KNOWN_FLAGS)
+        return error_new(PK_INVALID_ARGUMENT, "the flags are no set of pk_sample_flag");
+    SCOPED(sample_profile_release) pk_sample_profile *profile = NULL;
+    SCOPED(name_pool_release) struct name_pool *names = name_pool_new();
+    TRY(sample_profile_new(&profile));
+    TRY_ALLOC(names && (*builder = NEW_ZEROED(pk_sample_builder, 1)));
+    profile->flags = flags;
+    (*builder)->trees.work = profile->work;
+    (*builder)->profile = sample_profile_move(&profile);
+    (*builder)->names = names;
+    names = NULL;
+    return NULL;
+}
+
+void pk_sample_builder_free(pk_sample_builder *builder)
+{
+    if (!builder)
+        return;
+    sample_builder_free(&builder->trees);
+    name_pool_free(builder->names);
+    pk_sample_free(builder->profile);
+    free(builder);
+}
+
+static pk_error *check_open(const pk_sample_builder *builder)
+{
+    return builder->profile ? NULL : error_new(PK_INVALID_ARGUMENT, "the builder has finished");
+}
+
+static pk_error *check_handle(const pk_sample_builder *builder, pk_sample_handle node)
+{
+    TRY(check_open(builder));
+    if (node >= builder->trees.nodes.count)
+        return error_new(PK_INVALID_ARGUMENT, "the handle is not from this builder");
+    return NULL;
+}
+
+static pk_error *intern(pk_sample_builder *builder, const char *text, name_id *name)
+{
+    if (!text || !*text)
+        return error_new(PK_INVALID_ARGUMENT, "a name is NULL or empty");
+    return name_pool_intern(builder->names, 0, str_of(text), name);
+}
+
+static sample_loc loc_of(pk_sample_location location)
+{
+    return sample_loc_of(location.line, location.discriminator);
+}
+
+pk_error *pk_sample_add_context(pk_sample_builder *builder, const pk_sample_call *calls,
+                                size_t count, pk_sample_handle *function)
+{
+    TRY(check_open(builder));
+    bool has_contexts = builder->profile->flags & PK_SAMPLE_CONTEXTS;
+    if (!count || (count > 1 && !has_contexts))
+        return error_new(PK_INVALID_ARGUMENT,
+                         "a context needs one call, or more with PK_SAMPLE_CONTEXTS");
+    AUTO_FREE struct sample_frame *frames = NEW_ARRAY(struct sample_frame, count);
+    TRY_ALLOC(frames);
+    for (size_t i = 0; i < count; i++) {
+        frames[i].site = loc_of(calls[i].location);
+        TRY(intern(builder, calls[i].function, &frames[i].name));
+    }
+    return sample_builder_function(&builder->trees, frames[count - 1].name, frames,
+                                   has_contexts ? count : 0, function);
+}
+
+pk_error *pk_sample_add_function(pk_sample_builder *builder, const char *name,
+                                 pk_sample_handle *function)
+{
+    return pk_sample_add_context(builder, &(pk_sample_call){.function = name}, 1, function);
+}
+
+pk_error *pk_sample_add_inlinee(pk_sample_builder *builder, pk_sample_handle parent,
+                                pk_sample_location call_site, const char *name,
+                                pk_sample_handle *inlinee)
+{
+    name_id id;
+    TRY(check_handle(builder, parent));
+    TRY(intern(builder, name, &id));
+    return sample_builder_inlinee(&builder->trees, parent, loc_of(call_site), id, inlinee);
+}
+
+pk_error *pk_sample_add_record(pk_sample_builder *builder, pk_sample_handle node,
+                               pk_sample_record_kind kind, pk_sample_location location,
+                               const char *name, uint64_t count)
+{
+    TRY(check_handle(builder, node));
+    if (kind > PK_SAMPLE_VTABLE)
+        return error_new(PK_INVALID_ARGUMENT, "there is no such kind of record");
+    struct sample_record record = {.loc = loc_of(location), .count = count, .kind = kind};
+    if (kind != PK_SAMPLE_LINE)
+        TRY(intern(builder, name, &record.name));
+    TRY(sample_builder_add(&builder->trees, node, record));
+    if (kind == PK_SAMPLE_LINE)
+        sample_builder_add_total(&builder->trees, node, count);
+    return NULL;
+}
+
+pk_error *pk_sample_add_counts(pk_sample_builder *builder, pk_sample_handle node, uint64_t head,
+                               uint64_t extra_total)
+{
+    TRY(check_handle(builder, node));
+    pk_sample_node *counts = sample_builder_node(&builder->trees, node);
+    sample_builder_raise(&builder->trees, node, &counts->head, head);
+    sample_builder_raise(&builder->trees, node, &counts->total, extra_total);
+    return NULL;
+}
+
+pk_error *pk_sample_set_metadata(pk_sample_builder *builder, pk_sample_handle node,
+                                 uint64_t checksum, uint32_t attributes)
+{
+    TRY(check_handle(builder, node));
+    if (checksum && !(builder->profile->flags & PK_SAMPLE_PROBES))
+        return error_new(PK_INVALID_ARGUMENT, "a checksum needs PK_SAMPLE_PROBES");
+    sample_builder_node(&builder->trees, node)->checksum = checksum;
+    sample_builder_node(&builder->trees, node)->attributes = attributes;
+    builder->profile->flags |= attributes & PK_SAMPLE_SHOULD_INLINE ? PK_SAMPLE_PRE_INLINED : 0;
+    return NULL;
+}
+
+pk_error *pk_sample_builder_finish(const pk_env *env, pk_sample_builder *builder,
+                                   pk_sample_profile **profile)
+{
+    *profile = NULL;
+    TRY(check_open(builder));
+    SCOPED(sample_profile_release) pk_sample_profile *built = sample_profile_move(&builder->profile);
+    TRY(sample_builder_take(&builder->trees, &built->functions));
+    TRY(sample_settle_with_pool(env, built, builder->names));
+    TRY(sample_report_marked((struct loss_listener){.env = env}, NULL, built));
+    *profile = sample_profile_move(&built);
+    return NULL;
+}

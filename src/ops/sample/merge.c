@@ -1,0 +1,358 @@
+/*
+ * Merging sample profiles. A batch of inputs is read to its end, added to the sum and dropped. A
+ * large input is a batch of its own and is read on all cores; small ones are read side by side.
+ */
+#include "formats/sample/load.h"
+#include "model/name_map.h"
+#include "model/sample/sum.h"
+#include "model/sample/transform.h"
+#include "ops/sample/losses.h"
+
+#include <inttypes.h>
+
+enum { LARGE_INPUT = 512 << 10, BATCH_BYTES_PER_WORKER = 512 << 10, BATCH_INPUTS_PER_WORKER = 16 };
+
+struct part {
+    size_t input;
+    struct sample_reading reading;
+    pk_error *error;
+};
+
+struct merger {
+    pk_env env;
+    const pk_input *inputs;
+    size_t input_count, merged, skipped;
+    pk_sample_read_options options;
+    struct name_pool *names, *symbols;
+    struct sample_sum sum;
+    const char *first_path; /* of an input with functions */
+
+    VEC(struct part) batch;
+    VEC(struct sample_addend) addends;
+    struct sample_work *scratch;
+};
+
+static void end_batch(struct merger *merger)
+{
+    for (size_t i = 0; i < merger->batch.count; i++) {
+        sample_reading_free(&merger->batch.items[i].reading);
+        pk_error_free(merger->batch.items[i].error);
+    }
+    merger->batch.count = merger->addends.count = 0;
+    for (size_t i = 0; merger->scratch && i < MAX_WORKERS; i++) {
+        arena_reset(&merger->scratch[i].arena);
+        merger->scratch[i].marks = 0;
+    }
+}
+
+static void free_merger(struct merger *merger)
+{
+    end_batch(merger);
+    vec_free(&merger->batch);
+    vec_free(&merger->addends);
+    if (merger->scratch)
+        sample_work_free(merger->scratch);
+    free(merger->scratch);
+    name_pool_free(merger->names);
+    name_pool_free(merger->symbols);
+    pk_sample_free(merger->sum.profile);
+    sample_sum_free(&merger->sum);
+}
+
+static const char *path_of(const struct merger *merger, size_t input)
+{
+    return merger->inputs[input].path ? merger->inputs[input].path : "<memory>";
+}
+
+static uint64_t weight_of(const struct merger *merger, size_t input)
+{
+    return MAX(merger->inputs[input].weight, 1);
+}
+
+static uint64_t stored_size(const pk_input *input)
+{
+    struct stat status;
+    if (input->data || !input->path)
+        return input->size;
+    return stat(input->path, &status) ? 0 : (uint64_t)status.st_size;
+}
+
+static pk_error *plan_batch(struct merger *merger, size_t first)
+{
+    uint64_t bytes = 0;
+    for (size_t i = first; i < merger->input_count; i++) {
+        uint64_t size = stored_size(&merger->inputs[i]);
+        if (i > first && size >= LARGE_INPUT)
+            break;
+        TRY_ALLOC(vec_push(&merger->batch, (struct part){.input = i}));
+        bytes += size;
+        if (size >= LARGE_INPUT || bytes >= (uint64_t)merger->env.threads * BATCH_BYTES_PER_WORKER ||
+            merger->batch.count >= (size_t)merger->env.threads * BATCH_INPUTS_PER_WORKER)
+            break;
+    }
+    return NULL;
+}
+
+static pk_error *read_part(void *context, size_t index, unsigned worker)
+{
+    struct merger *merger = context;
+    struct part *part = &merger->batch.items[index];
+    const pk_env env = {.threads = merger->batch.count > 1 ? 1 : merger->env.threads};
+    SCOPED(source_close) struct source source = {0};
+    part->reading = (struct sample_reading){.env = &env,
+                                            .options = &merger->options,
+                                            .source = &source,
+                                            .pool = merger->names,
+                                            .work = &merger->scratch[worker],
+                                            .first_worker = worker};
+    part->error = source_open(&source, &merger->inputs[part->input]);
+    if (!part->error)
+        part->error = sample_read(&part->reading);
+    part->reading.env = NULL;
+    part->reading.source = NULL;
+    merger->scratch[worker].marks = 0;
+    return NULL;
+}
+
+static const char *kind_name(uint32_t flags)
+{
+    if (flags & PK_SAMPLE_CONTEXTS)
+        return flags & PK_SAMPLE_PROBES ? "context-sensitive probe-based" : "context-sensitive";
+    return flags & PK_SAMPLE_PROBES ? "probe-based" : "line-based";
+}
+
+static pk_error *report_input(const struct merger *merger, const struct part *part)
+{
+    const pk_merge_events *events = merger->options.events;
+    if (!events || !events->on_input)
+        return NULL;
+    pk_input_outcome outcome = {.index = part->input,
+                                .path = path_of(merger, part->input),
+                                .weight = weight_of(merger, part->input),
+                                .skipped = part->error};
+    if (!part->error) {
+        pk_summary summary;
+        TRY(sample_summarize(&merger->env, &part->reading.functions, true, &summary));
+        outcome.format = sample_format_name(part->reading.format);
+        outcome.kind = kind_name(part->reading.flags);
+        outcome.version = part->reading.version;
+        outcome.total_count = summary.total_count;
+    }
+    events->on_input(events->user, &outcome);
+    return NULL;
+}
+
+/* No failure mode excuses an input of another kind: it is sound, and the call is wrong. */
+static pk_error *skip_part(struct merger *merger, struct part *part)
+{
+    TRY(report_input(merger, part));
+    pk_error *error = part->error;
+    pk_code code = pk_error_code(error);
+    part->error = NULL;
+    if (code == PK_EMPTY) {
+        pk_error_free(error);
+        return warn(&merger->env, error_in_file(error_new(PK_EMPTY, "the file is empty"),
+                                                path_of(merger, part->input)));
+    }
+    if (code == PK_NO_MEMORY || code == PK_INCOMPATIBLE ||
+        merger->options.failure_mode == PK_FAIL_IF_ANY)
+        return error;
+    merger->skipped++;
+    return warn(&merger->env, error);
+}
+
+static pk_error *check_kind(struct merger *merger, const struct part *part)
+{
+    const char *path = path_of(merger, part->input);
+    uint32_t *flags = &merger->sum.profile->flags;
+    uint32_t kind = PK_SAMPLE_PROBES | PK_SAMPLE_CONTEXTS;
+    uint32_t differing = (*flags ^ part->reading.flags) & kind;
+    if (!merger->first_path) {
+        *flags = (*flags & ~kind) | part->reading.flags;
+        merger->first_path = part->reading.functions.count ? path : NULL;
+        return NULL;
+    }
+    *flags |= part->reading.flags & ~kind;
+    if (!differing || !part->reading.functions.count)
+        return NULL;
+    pk_error *error = error_new(PK_INCOMPATIBLE, "%s is %s and %s is %s", merger->first_path,
+                                kind_name(*flags), path, kind_name(part->reading.flags));
+    error = error_headline(error, differing & PK_SAMPLE_PROBES
+                                      ? "cannot merge probe-based profile with non-probe-based profile"
+                                      : "cannot merge CS profile with non-CS profile");
+    return error_remedy(error, "merge each kind on its own");
+}
+
+static pk_error *accept_part(struct merger *merger, struct part *part)
+{
+    pk_sample_profile *profile = merger->sum.profile;
+    struct sample_reading *reading = &part->reading;
+    TRY(check_kind(merger, part));
+    TRY(report_input(merger, part));
+    merger->merged++;
+    name_id symbol;
+    for (size_t i = 0; i < reading->symbols.count; i++)
+        TRY(name_pool_intern(merger->symbols, 0, reading->symbols.items[i], &symbol));
+    for (size_t i = 0; i < reading->unkept.count; i++)
+        TRY_ALLOC(sample_texts_add(&profile->unkept, &profile->texts, reading->unkept.items[i]));
+    return NULL;
+}
+
+static void render_conflict(const struct merger *merger, const struct sample_addend *addend,
+                            struct buffer *to)
+{
+    uint64_t checksum = addend->function->node.checksum;
+    uint64_t kept = merger->sum.profile->functions.items[addend->place].node.checksum;
+    const char *first = path_of(merger, merger->sum.first_inputs.items[addend->place]);
+    if (checksum && checksum != kept)
+        buffer_printf(to,
+                      "its checksum %" PRIu64 " differs from %" PRIu64
+                      " in %s, so these samples are left out",
+                      checksum, kept, first);
+    else
+        buffer_printf(to, "samples of it or of an inlined callee are left out, as their checksum "
+                          "differs from the first; the function was first in %s", first);
+}
+
+/* The names are still in the pool, so the function is printed through a table of its own. */
+static pk_error *report_losses(const struct merger *merger, const struct sample_addend *addend)
+{
+    struct sample_function function = *addend->function;
+    AUTO_FREE struct str *names = NEW_ARRAY(struct str, (size_t)function.frame_count + 1);
+    AUTO_FREE struct sample_frame *frames = NEW_ARRAY(struct sample_frame, function.frame_count);
+    TRY_ALLOC(names && frames);
+    for (uint32_t i = 0; i < function.frame_count; i++) {
+        names[i] = name_pool_text(merger->names, function.frames[i].name);
+        frames[i] = (struct sample_frame){function.frames[i].site, i};
+    }
+    names[function.frame_count] = name_pool_text(merger->names, function.node.name);
+    function.node.name = function.frame_count;
+    function.frames = frames;
+    SCOPED(buffer_free) struct buffer text = {0};
+    sample_render_function_name(&text, names, &function);
+    buffer_char(&text, '\0');
+    size_t conflict = text.size;
+    render_conflict(merger, addend, &text);
+    TRY(buffer_check(&text));
+    addend->function->marks &= ~(uint32_t)SAMPLE_LOSSES;
+    return sample_report_losses((struct loss_listener){&merger->env, merger->options.events},
+                                path_of(merger, addend->input), text.data, function.marks,
+                                text.data + conflict);
+}
+
+static pk_error *adopt_part(struct merger *merger, struct part *part)
+{
+    TRY(sample_sum_adopt(&merger->sum, &part->reading.functions, merger->scratch,
+                         (uint32_t)part->input));
+    const sample_functions *functions = &merger->sum.profile->functions;
+    for (uint32_t i = 0; i < functions->count; i++)
+        if (functions->items[i].marks & SAMPLE_LOSSES)
+            TRY(report_losses(merger, &(struct sample_addend){.function = &functions->items[i],
+                                                              .input = (uint32_t)part->input,
+                                                              .place = i}));
+    return NULL;
+}
+
+static pk_error *queue_part(struct merger *merger, const struct part *part)
+{
+    const sample_functions *functions = &part->reading.functions;
+    TRY_ALLOC(vec_reserve(&merger->addends, functions->count));
+    for (size_t i = 0; i < functions->count; i++)
+        merger->addends.items[merger->addends.count++] =
+            (struct sample_addend){.function = &functions->items[i],
+                                   .weight = weight_of(merger, part->input),
+                                   .input = (uint32_t)part->input};
+    return NULL;
+}
+
+static pk_error *add_batch(struct merger *merger)
+{
+    TRY(parallel_for(&merger->env, merger->batch.count, read_part, merger));
+    for (size_t i = 0; i < merger->batch.count; i++) {
+        struct part *part = &merger->batch.items[i];
+        if (part->error) {
+            TRY(skip_part(merger, part));
+            continue;
+        }
+        TRY(accept_part(merger, part));
+        bool is_first_and_alone = merger->batch.count == 1 && !merger->sum.profile->functions.count;
+        TRY(is_first_and_alone && weight_of(merger, part->input) == 1 ? adopt_part(merger, part)
+                                                                      : queue_part(merger, part));
+    }
+    TRY(sample_sum_add(&merger->env, &merger->sum, merger->addends.items, merger->addends.count));
+    for (size_t i = 0; i < merger->addends.count; i++)
+        if (merger->addends.items[i].function->marks & SAMPLE_LOSSES)
+            TRY(report_losses(merger, &merger->addends.items[i]));
+    return NULL;
+}
+
+static pk_error *apply_map(void *map, struct str *text, uint64_t key)
+{
+    *text = name_map_apply(map, *text, key);
+    return NULL;
+}
+
+static pk_error *rename_and_report(const pk_env *env, const pk_sample_read_options *options,
+                                   const char *path, pk_sample_profile *profile)
+{
+    if (options->renames)
+        TRY(sample_rename(env, profile, apply_map, (void *)options->renames));
+    return sample_report_marked((struct loss_listener){env, options->events}, path, profile);
+}
+
+static pk_error *finish(struct merger *merger)
+{
+    pk_sample_profile *profile = merger->sum.profile;
+    if (merger->skipped && !merger->merged && merger->options.failure_mode == PK_FAIL_IF_ALL)
+        return error_remedy(error_new(PK_EMPTY, "no profile can be merged"),
+                            "the warnings above say what is wrong with each");
+    sample_work_free(merger->scratch);
+    AUTO_FREE struct str *symbols = NULL;
+    size_t count;
+    TRY(name_pool_take(merger->symbols, &profile->texts, &symbols, &count));
+    for (size_t i = 0; i < count; i++)
+        if (symbols[i].data)
+            TRY_ALLOC(vec_push(&profile->symbols, symbols[i]));
+    TRY(sample_symbols_settle(&merger->env, profile));
+    TRY(sample_settle_with_pool(&merger->env, profile, merger->names));
+    return rename_and_report(&merger->env, &merger->options, NULL, profile);
+}
+
+pk_error *pk_sample_merge(const pk_env *env, const pk_input *inputs, size_t count,
+                          const pk_sample_read_options *options, pk_sample_profile **profile)
+{
+    *profile = NULL;
+    SCOPED(free_merger)
+    struct merger merger = {.env = env ? *env : (pk_env){0}, .inputs = inputs, .input_count = count};
+    merger.env.threads = parallel_workers(env);
+    TRY(sample_load_options(options, &merger.options));
+    TRY(sample_profile_new(&merger.sum.profile));
+    TRY_ALLOC((merger.names = name_pool_new()) && (merger.symbols = name_pool_new()) &&
+              (merger.scratch = NEW_ZEROED(struct sample_work, MAX_WORKERS)));
+    for (size_t done = 0; done < count;) {
+        TRY(plan_batch(&merger, done));
+        TRY(add_batch(&merger));
+        done += merger.batch.count;
+        end_batch(&merger);
+        if (merger.env.on_progress)
+            merger.env.on_progress(merger.env.user, done, count);
+    }
+    TRY(finish(&merger));
+    *profile = sample_profile_move(&merger.sum.profile);
+    return NULL;
+}
+
+pk_error *pk_sample_read(const pk_env *env, const pk_input *input,
+                         const pk_sample_read_options *options, pk_sample_profile **profile)
+{
+    *profile = NULL;
+    pk_sample_read_options known;
+    TRY(sample_load_options(options, &known));
+    SCOPED(source_close) struct source source = {0};
+    TRY(source_open(&source, input));
+    SCOPED(sample_profile_release) pk_sample_profile *loaded = NULL;
+    TRY(sample_load(env, &source, &known, &loaded));
+    TRY(rename_and_report(env, &known, source.path, loaded));
+    *profile = sample_profile_move(&loaded);
+    return NULL;
+}
