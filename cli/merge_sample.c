@@ -1,6 +1,5 @@
 #include "merge_sample.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum { FIRST_LLVM_WITH_EXT_BINARY = 10 };
@@ -144,13 +143,7 @@ static pk_error *transform(const struct merge_request *request,
     options.layout = (pk_sample_layout)flags->layout;
     options.function = request->function;
     options.no_function = request->no_function;
-    size_t filtered;
-    pk_error *error = pk_sample_transform(&request->cli->env, profile, &options, &filtered);
-    if (!error && ((options.function && *options.function) ||
-                   (options.no_function && *options.no_function)))
-        (void)fprintf(stderr, "%zu of %zu functions in the original profile are filtered.\n",
-                      filtered, filtered + pk_sample_function_count(profile));
-    return error;
+    return pk_sample_transform(&request->cli->env, profile, &options);
 }
 
 pk_error *merge_sample(const struct merge_request *request, const struct merge_sample_flags *flags)

@@ -2,13 +2,9 @@
 
 void show_sample_add_options(struct options *options, struct show_sample_flags *flags)
 {
-    OPTIONS_ADD(options,
-                {.name = "show-prof-sym-list",
-                 .flag = &flags->symbols,
-                 .help = "Show a sample profile's symbol list"},
-                {.name = "show-sec-info-only",
-                 .flag = &flags->sections,
-                 .help = "Show only the sections of an ext-binary sample profile"});
+    OPTIONS_ADD(options, {.name = "show-sec-info-only",
+                          .flag = &flags->sections,
+                          .help = "Show only the sections of an ext-binary sample profile"});
     sample_reading_add_options(options, &flags->reading);
 }
 
@@ -27,7 +23,7 @@ pk_error *show_sample(const struct show_request *request, const struct show_samp
         .function = request->all_functions ? NULL : request->function,
         .listing = listing,
         .top = request->top,
-        .symbols = flags->symbols,
+        .symbols = request->symbol_list,
         .summary = request->detailed_summary,
         .hot_functions = request->hot_function_list || request->top,
         .summary_by_context = sample_summary_by_context(&flags->reading),

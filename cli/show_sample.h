@@ -7,7 +7,7 @@
 
 struct show_sample_flags {
     struct sample_reading_flags reading;
-    bool symbols, sections;
+    bool sections;
 };
 
 /* Also sets the defaults. */

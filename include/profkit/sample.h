@@ -195,9 +195,8 @@ typedef struct pk_sample_transform_options {
     const char *function, *no_function; /* POSIX extended expressions to keep and to drop */
 } pk_sample_transform_options;
 
-/* *filtered, unless NULL, receives the number of functions that the expressions dropped. */
 PK_API pk_error *pk_sample_transform(const pk_env *env, pk_sample_profile *profile,
-                                     const pk_sample_transform_options *options, size_t *filtered);
+                                     const pk_sample_transform_options *options);
 /* Copies each line of the input into the symbol list. */
 PK_API pk_error *pk_sample_add_symbols(const pk_env *env, pk_sample_profile *profile,
                                        const pk_input *list);

@@ -93,7 +93,8 @@ __attribute__((noinline)) static uint64_t read_rare_number(struct decoder *decod
     return value;
 }
 
-/* Counts and indices have unpredictable lengths, so up to five bytes are joined without branches. */
+/* Counts and indices have unpredictable lengths, so up to five bytes are joined without branches.
+ */
 static ALWAYS_INLINE uint64_t read_number(struct decoder *decoder)
 {
     if (UNLIKELY(decoder->end - decoder->at < (ptrdiff_t)sizeof(uint64_t)))
@@ -156,7 +157,8 @@ static void append_records(struct decoder *decoder, pk_sample_node *node)
 {
     size_t added = decoder->records.count;
     decoder->records.count = 0;
-    struct sample_record *all = sample_alloc(decoder->work, node->record_count + added, sizeof *all);
+    struct sample_record *all =
+        sample_alloc(decoder->work, node->record_count + added, sizeof *all);
     if (!all) {
         fail(decoder, FAULT_MEMORY);
         return;
@@ -176,7 +178,8 @@ static ALWAYS_INLINE void read_lines(struct decoder *decoder, pk_sample_node *no
             fail(decoder, FAULT_MEMORY);
         size_t calls = read_count(decoder, MIN_TARGET_SIZE);
         if (calls)
-            read_targets(decoder, (struct sample_record){.loc = loc, .kind = PK_SAMPLE_CALL}, calls);
+            read_targets(decoder, (struct sample_record){.loc = loc, .kind = PK_SAMPLE_CALL},
+                         calls);
     }
     if (decoder->records.count)
         append_records(decoder, node);
@@ -185,7 +188,8 @@ static ALWAYS_INLINE void read_lines(struct decoder *decoder, pk_sample_node *no
 static void read_vtables(struct decoder *decoder, pk_sample_node *node)
 {
     for (size_t count = read_count(decoder, 1); count && !decoder->fault; count--) {
-        struct sample_record site = {.loc = read_loc(decoder, UINT32_MAX), .kind = PK_SAMPLE_VTABLE};
+        struct sample_record site = {.loc = read_loc(decoder, UINT32_MAX),
+                                     .kind = PK_SAMPLE_VTABLE};
         read_targets(decoder, site, read_count(decoder, MIN_TARGET_SIZE));
     }
     if (decoder->records.count)

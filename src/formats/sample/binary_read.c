@@ -42,7 +42,8 @@ pk_error *sample_read_binary(struct sample_reading *reading)
                                 reading->work, &reading->functions));
     /* Nothing else shows that a file was cut between two functions. */
     if (reading->functions.count < reading->summary.functions)
-        return error_new(PK_TRUNCATED, "the file has %zu of the %" PRIu64 " functions in its summary",
+        return error_new(PK_TRUNCATED,
+                         "the file has %zu of the %" PRIu64 " functions in its summary",
                          reading->functions.count, reading->summary.functions);
     return NULL;
 }

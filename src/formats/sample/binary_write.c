@@ -152,8 +152,8 @@ static void encode_vtables(struct encoder *encoder, const pk_sample_node *node)
     to = put_uleb(to, sites);
     for (size_t i = 0, run; i < node->record_count; i += MAX(run, 1))
         if ((run = vtable_run(node, i)) > 0)
-            to = put_targets(put_loc(to, node->records[i].loc), encoder->index_of, &node->records[i],
-                             run);
+            to = put_targets(put_loc(to, node->records[i].loc), encoder->index_of,
+                             &node->records[i], run);
     buffer_advance(encoder->to, to);
 }
 

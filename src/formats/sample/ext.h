@@ -72,7 +72,9 @@ static inline uint64_t ext_content_size(const struct ext_section *section)
 }
 
 /* Without names yet. `contexts` is where the file's contexts will be. */
-struct binary_tables ext_tables_of(const struct ext_file *file, const pk_sample_read_options *options, const sample_functions *contexts);
+struct binary_tables ext_tables_of(const struct ext_file *file,
+                                   const pk_sample_read_options *options,
+                                   const sample_functions *contexts);
 
 /* The non-empty table of this type that a section uses: the last before it, or else the first. */
 struct ext_section *ext_table_for(const struct ext_file *file, const struct ext_section *section,
@@ -96,8 +98,10 @@ MUST_USE pk_error *ext_read_offsets(const struct ext_section *section, uint64_t 
 
 /* Appends the functions whose index is `chosen`, or all if that is NULL. Needs no loading. */
 MUST_USE pk_error *ext_decode_section(const pk_env *env, const struct ext_file *file,
-    const struct ext_section *section, const struct binary_tables *tables, const ext_offsets *offsets,
-    const bool *chosen, struct sample_work *work, sample_functions *functions);
+                                      const struct ext_section *section,
+                                      const struct binary_tables *tables,
+                                      const ext_offsets *offsets, const bool *chosen,
+                                      struct sample_work *work, sample_functions *functions);
 
 /* Sets checksums and attributes in those of the functions, fresh from decoding, that it names. */
 MUST_USE pk_error *ext_read_metadata(const struct ext_section *section,

@@ -125,10 +125,13 @@ pk_error *ext_load_tables(const pk_env *env, struct ext_file *file, bool symbols
     return error;
 }
 
-struct binary_tables ext_tables_of(const struct ext_file *file, const pk_sample_read_options *options, const sample_functions *contexts)
+struct binary_tables ext_tables_of(const struct ext_file *file,
+                                   const pk_sample_read_options *options,
+                                   const sample_functions *contexts)
 {
     return (struct binary_tables){.contexts = file->flags & PK_SAMPLE_CONTEXTS ? contexts : NULL,
-        .mask = sample_loc_mask(options, file->flags), .has_vtables = file->has_vtables};
+                                  .mask = sample_loc_mask(options, file->flags),
+                                  .has_vtables = file->has_vtables};
 }
 
 static pk_error *read_section_table(struct ext_file *file)

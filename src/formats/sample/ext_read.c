@@ -45,8 +45,10 @@ static pk_error *read_functions(struct ext_reader *reader, const struct ext_sect
     struct sample_reading *reading = reader->reading;
     AUTO_FREE ext_offsets offsets = {0};
     TRY(bind_tables(reader, section));
-    TRY(ext_read_offsets(ext_offsets_for(&reader->file, section), ext_content_size(section), &offsets));
-    return ext_decode_section(reading->env, &reader->file, section, &reader->tables, &offsets, NULL, reading->work, &reading->functions);
+    TRY(ext_read_offsets(ext_offsets_for(&reader->file, section), ext_content_size(section),
+                         &offsets));
+    return ext_decode_section(reading->env, &reader->file, section, &reader->tables, &offsets, NULL,
+                              reading->work, &reading->functions);
 }
 
 static pk_error *read_other_section(struct ext_reader *reader, const struct ext_section *section)
@@ -57,7 +59,8 @@ static pk_error *read_other_section(struct ext_reader *reader, const struct ext_
         return ext_read_metadata(section, &reader->tables, &reading->functions);
     }
     if (section->type == EXT_SYMBOLS) {
-        uint64_t limit = reading->options->limit_symbols ? reading->options->max_symbols : UINT64_MAX;
+        uint64_t limit =
+            reading->options->limit_symbols ? reading->options->max_symbols : UINT64_MAX;
         return ext_read_symbols(section, limit, &reading->work->arena, &reading->symbols);
     }
     if (ext_type_name(section->type))

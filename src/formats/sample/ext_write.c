@@ -132,8 +132,8 @@ static pk_error *make_offsets(struct ext_writer *writer, const uint32_t *listed,
     AUTO_FREE struct keyed *entries = NEW_ARRAY(struct keyed, count);
     TRY_ALLOC(entries);
     for (size_t i = 0; i < count; i++)
-        entries[i] = (struct keyed){binary_function_index(writer->writing, &writer->names, listed[i]),
-                                    offsets[i]};
+        entries[i] = (struct keyed){
+            binary_function_index(writer->writing, &writer->names, listed[i]), offsets[i]};
     TRY_ALLOC(!by_context || sort_keyed(entries, count));
     buffer_uleb(&writer->scratch, count);
     for (size_t i = 0; i < count; i++) {

@@ -12,7 +12,8 @@ struct function_section {
     ext_offsets offsets;
 };
 
-/* Either `whole` is set, or the rest describes an ext-binary file whose name ids are its indices. */
+/* Either `whole` is set, or the rest describes an ext-binary file whose name ids are its indices.
+ */
 struct sample_file {
     struct source source;
     struct sample_file_info info;
@@ -275,8 +276,9 @@ static pk_error *make_own(const pk_env *env, struct loading *job)
     for (size_t i = 0; i < profile->functions.count; i++) {
         struct sample_function *function = &profile->functions.items[i];
         if (function->frame_count)
-            TRY_ALLOC(function->frames = arena_copy(&profile->work->arena, function->frames,
-                                                    function->frame_count * sizeof *function->frames));
+            TRY_ALLOC(function->frames =
+                          arena_copy(&profile->work->arena, function->frames,
+                                     function->frame_count * sizeof *function->frames));
     }
     SCOPED(sample_census_free) struct sample_census census = {.with_vtables = true};
     TRY(sample_take_census(env, &profile->functions, job->name_count, &census));

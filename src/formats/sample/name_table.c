@@ -12,7 +12,7 @@ static size_t count_ends(const char *bytes, size_t blocks, uint32_t *ends_before
         ends_before[block] = (uint32_t)MIN(ends, UINT32_MAX);
         uint8_t here = 0;
         for (size_t i = 0; i < BLOCK; i++)
-            here += bytes[i] == 0;
+            here = (uint8_t)(here + (bytes[i] == 0));
         ends += here;
     }
     ends_before[blocks] = (uint32_t)MIN(ends, UINT32_MAX);

@@ -38,7 +38,8 @@ sample_loc sample_loc_mask(const pk_sample_read_options *options, uint32_t flags
 {
     if (!(flags & PK_SAMPLE_FLOW_SENSITIVE) || options->pass == PK_SAMPLE_PASS_LAST)
         return UINT64_MAX;
-    unsigned bits = BASE_DISCRIMINATOR_BITS + (BITS_PER_PASS * (options->pass - PK_SAMPLE_PASS_BASE));
+    unsigned bits =
+        BASE_DISCRIMINATOR_BITS + (BITS_PER_PASS * (options->pass - PK_SAMPLE_PASS_BASE));
     return sample_loc_of(UINT32_MAX, (UINT32_C(1) << bits) - 1);
 }
 

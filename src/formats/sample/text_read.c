@@ -228,7 +228,7 @@ static pk_error *fault_at(const struct source *source, uint64_t offset, pk_error
     uint64_t number;
     pk_error *unknown = line_number_at(source, offset, &number);
     if (!unknown)
-        return error_at_line(error, number);
+        return error_at_line_as_llvm(error, number);
     pk_error_free(error);
     return unknown;
 }

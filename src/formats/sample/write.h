@@ -82,7 +82,8 @@ static inline uint64_t binary_function_index(const struct sample_writing *writin
 
 /* Encodes the listed functions into an empty rope, and gives each one's offset in it. */
 MUST_USE pk_error *binary_encode_functions(const struct sample_writing *writing,
-                                           const struct written_names *names, const uint32_t *listed,
-                                           size_t count, struct rope *to, uint64_t *offsets);
+                                           const struct written_names *names,
+                                           const uint32_t *listed, size_t count, struct rope *to,
+                                           uint64_t *offsets);
 
 #endif

@@ -58,7 +58,10 @@ pk_error *sample_filter(const pk_env *env, pk_sample_profile *profile, const cha
     for (size_t i = 0; i < functions->count; i++)
         if (kept[i])
             functions->items[count++] = functions->items[i];
+    size_t before = functions->count;
     functions->count = count;
     profile->has_stored_summary = false;
-    return NULL;
+    return warn(env,
+                error_new(PK_INFO, "%zu of %zu functions in the original profile are filtered.",
+                          before - count, before));
 }

@@ -57,7 +57,7 @@ enum sample_mark {
     SAMPLE_IS_FLAT = 8,        /* a split layout set the function apart */
     SAMPLE_HAS_CHECKSUM = 16,  /* text gave one, even if 0 */
     SAMPLE_REPEATED_CALL = 32, /* text named a target twice in one line */
-    SAMPLE_ADVISES = 64, /* text said that a node should be inlined */
+    SAMPLE_ADVISES = 64,       /* text said that a node should be inlined */
 };
 
 /* One thread's memory for trees, and what has befallen it since its marks were last taken. */

@@ -39,8 +39,8 @@ struct pk_sample_profile {
     uint64_t *keys; /* the MD5 of each name */
     size_t name_count;
     sample_texts symbols; /* sorted, without repeats */
-    sample_texts unkept; /* names the parts of the inputs that the model has no place for */
-    uint32_t flags;          /* pk_sample_flag */
+    sample_texts unkept;  /* names the parts of the inputs that the model has no place for */
+    uint32_t flags;       /* pk_sample_flag */
 
     bool has_stored_summary; /* read from one binary file and unchanged since */
     pk_summary stored_summary;

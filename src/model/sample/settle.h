@@ -18,7 +18,8 @@ MUST_USE pk_error *sample_settle_with_pool(const pk_env *env, pk_sample_profile 
                                            struct name_pool *pool);
 
 /* Replaces each name by new_names[name], and makes the trees tidy. */
-MUST_USE pk_error *sample_renumber(const pk_env *env, pk_sample_profile *profile, const name_id *new_names);
+MUST_USE pk_error *sample_renumber(const pk_env *env, pk_sample_profile *profile,
+                                   const name_id *new_names);
 
 /* Whether they rise strictly. */
 bool sample_functions_are_settled(const sample_functions *functions);

@@ -58,12 +58,14 @@ static pk_error *summarize(const pk_env *env, struct summary_job *job, bool by_c
     return summary_finish(&job->builders[0], job->cutoffs, job->cutoff_count, summary);
 }
 
-pk_error *sample_summarize_at(const pk_env *env, const sample_functions *functions, bool by_context, const uint32_t *cutoffs, size_t count, pk_summary *summary)
+pk_error *sample_summarize_at(const pk_env *env, const sample_functions *functions, bool by_context,
+                              const uint32_t *cutoffs, size_t count, pk_summary *summary)
 {
     const pk_env fixed = {.threads = parallel_workers(env)};
     AUTO_FREE struct summary_builder *builders = NEW_ZEROED(struct summary_builder, fixed.threads);
     TRY_ALLOC(builders);
-    struct summary_job job = {.functions = functions, .builders = builders, .cutoffs = cutoffs, .cutoff_count = count};
+    struct summary_job job = {
+        .functions = functions, .builders = builders, .cutoffs = cutoffs, .cutoff_count = count};
     pk_error *error = summarize(&fixed, &job, by_context, summary);
     for (size_t i = 0; i < fixed.threads; i++)
         summary_builder_free(&builders[i]);

@@ -140,7 +140,8 @@ pk_error *pk_sample_builder_finish(const pk_env *env, pk_sample_builder *builder
 {
     *profile = NULL;
     TRY(check_open(builder));
-    SCOPED(sample_profile_release) pk_sample_profile *built = sample_profile_move(&builder->profile);
+    SCOPED(sample_profile_release)
+    pk_sample_profile *built = sample_profile_move(&builder->profile);
     TRY(sample_builder_take(&builder->trees, &built->functions));
     TRY(sample_settle_with_pool(env, built, builder->names));
     TRY(sample_report_marked((struct loss_listener){.env = env}, NULL, built));

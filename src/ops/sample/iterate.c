@@ -54,8 +54,8 @@ pk_sample_record pk_sample_record_at(const pk_sample_profile *profile, const pk_
                                      size_t index)
 {
     struct sample_record record = node->records[index];
-    pk_sample_name name =
-        record.kind == PK_SAMPLE_LINE ? (pk_sample_name){.text = ""} : name_of(profile, record.name);
+    pk_sample_name name = record.kind == PK_SAMPLE_LINE ? (pk_sample_name){.text = ""}
+                                                        : name_of(profile, record.name);
     return (pk_sample_record){record.kind, location_of(record.loc), name, record.count};
 }
 

@@ -54,7 +54,8 @@ static void list_lines(struct lister *lister, const pk_sample_node *node, size_t
         }
         buffer_char(to, '\n');
     }
-    put_line(to, indent, started ? STR("}\n") : STR("No samples collected in the function's body\n"));
+    put_line(to, indent,
+             started ? STR("}\n") : STR("No samples collected in the function's body\n"));
 }
 
 static void list_as_text(struct lister *lister, const pk_sample_node *node, size_t indent)

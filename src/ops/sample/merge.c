@@ -86,7 +86,8 @@ static pk_error *plan_batch(struct merger *merger, size_t first)
             break;
         TRY_ALLOC(vec_push(&merger->batch, (struct part){.input = i}));
         bytes += size;
-        if (size >= LARGE_INPUT || bytes >= (uint64_t)merger->env.threads * BATCH_BYTES_PER_WORKER ||
+        if (size >= LARGE_INPUT ||
+            bytes >= (uint64_t)merger->env.threads * BATCH_BYTES_PER_WORKER ||
             merger->batch.count >= (size_t)merger->env.threads * BATCH_INPUTS_PER_WORKER)
             break;
     }
@@ -177,9 +178,10 @@ static pk_error *check_kind(struct merger *merger, const struct part *part)
         return NULL;
     pk_error *error = error_new(PK_INCOMPATIBLE, "%s is %s and %s is %s", merger->first_path,
                                 kind_name(*flags), path, kind_name(part->reading.flags));
-    error = error_headline(error, differing & PK_SAMPLE_PROBES
-                                      ? "cannot merge probe-based profile with non-probe-based profile"
-                                      : "cannot merge CS profile with non-CS profile");
+    error =
+        error_headline(error, differing & PK_SAMPLE_PROBES
+                                  ? "cannot merge probe-based profile with non-probe-based profile"
+                                  : "cannot merge CS profile with non-CS profile");
     return error_remedy(error, "merge each kind on its own");
 }
 
@@ -210,8 +212,10 @@ static void render_conflict(const struct merger *merger, const struct sample_add
                       " in %s, so these samples are left out",
                       checksum, kept, first);
     else
-        buffer_printf(to, "samples of it or of an inlined callee are left out, as their checksum "
-                          "differs from the first; the function was first in %s", first);
+        buffer_printf(to,
+                      "samples of it or of an inlined callee are left out, as their checksum "
+                      "differs from the first; the function was first in %s",
+                      first);
 }
 
 /* The names are still in the pool, so the function is printed through a table of its own. */
@@ -323,7 +327,8 @@ pk_error *pk_sample_merge(const pk_env *env, const pk_input *inputs, size_t coun
 {
     *profile = NULL;
     SCOPED(free_merger)
-    struct merger merger = {.env = env ? *env : (pk_env){0}, .inputs = inputs, .input_count = count};
+    struct merger merger = {
+        .env = env ? *env : (pk_env){0}, .inputs = inputs, .input_count = count};
     merger.env.threads = parallel_workers(env);
     TRY(sample_load_options(options, &merger.options));
     TRY(sample_profile_new(&merger.sum.profile));

@@ -14,6 +14,7 @@ MUST_USE pk_error *sample_list_functions(const pk_env *env, const pk_sample_prof
 void sample_list_absent_function(struct buffer *to);
 
 /* The section table of an ext-binary file. */
-MUST_USE pk_error *sample_show_sections(const pk_env *env, const pk_input *input, pk_output *output);
+MUST_USE pk_error *sample_show_sections(const pk_env *env, const pk_input *input,
+                                        pk_output *output);
 
 #endif

@@ -18,7 +18,7 @@ static pk_error *trim(const pk_env *env, pk_sample_profile *profile,
 }
 
 pk_error *pk_sample_transform(const pk_env *env, pk_sample_profile *profile,
-                              const pk_sample_transform_options *options, size_t *filtered)
+                              const pk_sample_transform_options *options)
 {
     pk_sample_transform_options known;
     TRY(options_load(&known, sizeof known, options));
@@ -33,11 +33,7 @@ pk_error *pk_sample_transform(const pk_env *env, pk_sample_profile *profile,
     if (known.layout == PK_SAMPLE_LAYOUT_FLAT)
         TRY(sample_flatten(env, profile));
     TRY(sample_report_marked(listener, NULL, profile));
-    size_t before = profile->functions.count;
-    TRY(sample_filter(env, profile, known.function, known.no_function));
-    if (filtered)
-        *filtered = before - profile->functions.count;
-    return NULL;
+    return sample_filter(env, profile, known.function, known.no_function);
 }
 
 pk_error *pk_sample_add_symbols(const pk_env *env, pk_sample_profile *profile, const pk_input *list)

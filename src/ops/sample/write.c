@@ -23,9 +23,9 @@ static pk_error *check_target(const pk_sample_write_options *options, bool is_us
 {
     if (!is_used || sample_target_reads(options, since))
         return NULL;
-    return error_remedy(error_new(PK_UNSUPPORTED, "LLVM %" PRIu32 " cannot read %s",
-                                  options->target_llvm, feature),
-                        "write for LLVM %" PRIu32 " or newer", since);
+    return error_remedy(
+        error_new(PK_UNSUPPORTED, "LLVM %" PRIu32 " cannot read %s", options->target_llvm, feature),
+        "write for LLVM %" PRIu32 " or newer", since);
 }
 
 static pk_error *check_kind(const struct sample_writing *writing)
@@ -35,8 +35,10 @@ static pk_error *check_kind(const struct sample_writing *writing)
     bool is_ext = options->format == PK_SAMPLE_EXT_BINARY;
     if (options->format >= PK_SAMPLE_COMPACT)
         return error_new(PK_INVALID_ARGUMENT, "there is no writer for that format");
-    if (!is_ext && options->format != PK_SAMPLE_TEXT && flags & (PK_SAMPLE_CONTEXTS | PK_SAMPLE_PROBES))
-        return cannot_write(writing, flags & PK_SAMPLE_PROBES ? "pseudo-probes" : "calling contexts",
+    if (!is_ext && options->format != PK_SAMPLE_TEXT &&
+        flags & (PK_SAMPLE_CONTEXTS | PK_SAMPLE_PROBES))
+        return cannot_write(writing,
+                            flags & PK_SAMPLE_PROBES ? "pseudo-probes" : "calling contexts",
                             "write ext-binary or text");
     if (options->format == PK_SAMPLE_GCC && !gcc_version_is_known(options->gcov_version))
         return error_remedy(error_new(PK_INVALID_ARGUMENT, "there is no gcov version %" PRIu32,
@@ -46,8 +48,8 @@ static pk_error *check_kind(const struct sample_writing *writing)
     TRY(check_target(options, is_ext && options->md5, LLVM_WITH_MD5, "MD5 names"));
     TRY(check_target(options, is_ext && flags & PK_SAMPLE_FLOW_SENSITIVE, LLVM_WITH_FLOW_SENSITIVE,
                      "flow-sensitive discriminators"));
-    return check_target(options, flags & (PK_SAMPLE_CONTEXTS | PK_SAMPLE_PROBES), LLVM_WITH_METADATA,
-                        "calling contexts or pseudo-probes");
+    return check_target(options, flags & (PK_SAMPLE_CONTEXTS | PK_SAMPLE_PROBES),
+                        LLVM_WITH_METADATA, "calling contexts or pseudo-probes");
 }
 
 static pk_error *check_locations(const struct sample_writing *writing)
@@ -76,7 +78,8 @@ static pk_error *check_names(const struct sample_writing *writing)
     bool is_text = writing->options.format == PK_SAMPLE_TEXT;
     for (size_t i = 0; !writing->options.md5 && i < profile->name_count; i++) {
         struct str name = profile->names[i];
-        if (writing->census->names[i] && is_text && (!name.size || str_find(name, '\n') < name.size))
+        if (writing->census->names[i] && is_text &&
+            (!name.size || str_find(name, '\n') < name.size))
             return cannot_write(writing, "a name that is empty or has a line break",
                                 "write ext-binary");
         if (writing->census->names[i] && !is_text && str_find(name, '\0') < name.size)
@@ -138,8 +141,9 @@ static pk_error *warn_of_omissions(const struct sample_writing *writing,
                                          STR_ARG(profile->unkept.items[i]))));
     if (!is_ext && profile->symbols.count)
         TRY(warn(writing->env,
-                 error_new(PK_NOTICE, "Profile Symbol list is not empty but the output format is "
-                                      "not ExtBinary format. The list will be lost in the output. ")));
+                 error_new(PK_NOTICE,
+                           "Profile Symbol list is not empty but the output format is "
+                           "not ExtBinary format. The list will be lost in the output. ")));
     TRY(warn_if(writing, writing->census->vtables && options->drop_vtables && !asked->drop_vtables,
                 "the vtable counts", "only ext-binary and text for LLVM 22 or newer hold them"));
     TRY(warn_if(writing, !is_ext && profile->flags & PK_SAMPLE_PARTIAL,
@@ -159,9 +163,10 @@ static void resolve_options(struct sample_writing *writing)
     bool is_ext = options->format == PK_SAMPLE_EXT_BINARY;
     bool is_text = options->format == PK_SAMPLE_TEXT;
     options->gcov_version = options->gcov_version ? options->gcov_version : GCC_DEFAULT_VERSION;
-    options->md5 = is_ext && (options->md5 || flags & PK_SAMPLE_MD5 || uses_md5_only_names(writing));
-    options->force_vtables = !options->drop_vtables &&
-                             (writing->census->vtables || options->force_vtables);
+    options->md5 =
+        is_ext && (options->md5 || flags & PK_SAMPLE_MD5 || uses_md5_only_names(writing));
+    options->force_vtables =
+        !options->drop_vtables && (writing->census->vtables || options->force_vtables);
     options->drop_vtables = !options->force_vtables;
     options->split_layout &=
         (is_ext || is_text) &&
