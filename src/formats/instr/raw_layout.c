@@ -111,23 +111,25 @@ pk_error *raw_layout_matches(struct raw_reader *reader, const struct source *sou
                        header->shape.vtable_names_size, matches);
 }
 
+#define BAD_RECORD(...)                                                                            \
+    error_headline(error_new(PK_MALFORMED, "a function's record is damaged"),                      \
+                   HEADLINE_MALFORMED ": " __VA_ARGS__)
+
 /* Checks that `count` items from a byte offset lie in their section. */
 static pk_error *check_span(const char *section, const char *items, int64_t offset, uint32_t count,
                             uint64_t section_size, unsigned item_size)
 {
-    const char *cause = "a function's record is damaged";
     if (offset < 0)
-        return MALFORMED("%s offset %" PRId64 " is negative: %s", section, offset, cause);
+        return BAD_RECORD("%s offset %" PRId64 " is negative", section, offset);
     if ((uint64_t)offset >= section_size)
-        return MALFORMED("%s offset %" PRId64 " is greater than the maximum %s offset %" PRId64
-                         ": %s",
-                         section, offset, section, (int64_t)section_size - 1, cause);
-    uint64_t most = (section_size - (uint64_t)offset) / item_size;
-    if (count > most)
-        return MALFORMED("number of %s %u is greater than the maximum number of %s %" PRIu64 ": %s",
-                         items, count, items, most, cause);
-    return offset % item_size
-               ? MALFORMED("%s offset %" PRId64 " is not aligned: %s", section, offset, cause)
+        return BAD_RECORD("%s offset %" PRId64 " is greater than the maximum %s offset %" PRId64,
+                          section, offset, section, (int64_t)section_size - 1);
+    uint64_t room = section_size - (uint64_t)offset;
+    if ((uint64_t)count * item_size > room)
+        return BAD_RECORD("number of %s %u is greater than the maximum number of %s %" PRIu64,
+                          items, count, items, room / item_size);
+    return (uint64_t)offset & (item_size - 1)
+               ? BAD_RECORD("%s offset %" PRId64 " is not aligned", section, offset)
                : NULL;
 }
 
@@ -138,7 +140,7 @@ static pk_error *place_function(const struct raw_header *header, int64_t counter
 {
     uint32_t timestamp = raw_timestamp_slots(header);
     if (function->counter_count <= timestamp)
-        return MALFORMED("number of counters is zero");
+        return BAD_RECORD("number of counters is zero");
     TRY(check_span("counter", "counters", counter_offset, function->counter_count,
                    header->shape.counter_count * header->counter_size, header->counter_size));
     function->first_counter =

@@ -6,7 +6,7 @@ struct function {
     struct instr_record record;
     struct origin origin;
     struct origin bitmap_origin, site_origins[PK_VALUE_KINDS];
-    bool overflowed;
+    bool overflowed, repeats_a_size;
 };
 
 static int compare_shapes(const struct instr_record *a, const struct instr_record *b)
@@ -101,6 +101,7 @@ static pk_error *add_contribution(struct function *function,
     const struct total *total = contribution->total;
     struct instr_record *record = &function->record;
     function->overflowed |= counters_add(record->counters, &total->record, 1) || total->overflowed;
+    function->repeats_a_size |= total->repeats_a_size;
     for (size_t i = 0; record->bitmap_size == total->record.bitmap_size && i < record->bitmap_size;
          i++)
         record->bitmap[i] |= total->record.bitmap[i];
@@ -155,7 +156,8 @@ static size_t sum_equal_values(struct function *function, struct placed_value *v
             struct placed_value *sum = &values[kept - 1];
             function->overflowed |= values[i].value.count > UINT64_MAX - sum->value.count;
             sum->value.count = saturating_add(sum->value.count, values[i].value.count);
-            sum->position = MIN(sum->position, values[i].position);
+            if (function->origin.records == 1)
+                sum->position = MIN(sum->position, values[i].position);
             continue;
         }
         values[kept] = values[i];
@@ -221,6 +223,8 @@ static pk_error *combine_hash(struct combiner *combiner, name_id name,
         TRY(finish_values(&function));
     if (function.overflowed)
         TRY(note_loss(&function, SATURATED, function.origin, function.origin, 0, 0));
+    if (function.repeats_a_size)
+        TRY(note_loss(&function, REPEATED_SIZE, function.origin, function.origin, 0, 0));
     TRY_ALLOC(vec_push(&combiner->records, function.record));
     return NULL;
 }

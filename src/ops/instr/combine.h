@@ -4,7 +4,7 @@
 
 #include "ops/instr/totals.h"
 
-enum loss_kind { LOST_COUNTERS, LOST_BITMAP, SITES_DIFFER, SATURATED };
+enum loss_kind { LOST_COUNTERS, LOST_BITMAP, SITES_DIFFER, SATURATED, REPEATED_SIZE };
 
 /* Something that the user must be told. */
 struct loss {

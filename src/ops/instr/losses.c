@@ -47,6 +47,17 @@ pk_error *report_loss(const struct ledger *ledger, const struct loss *loss, bool
     struct str text = dictionary_text(ledger->dictionary, loss->name);
     AUTO_FREE char *name = strndup(text.data, text.size);
     TRY_ALLOC(name);
+    if (loss->kind == REPEATED_SIZE) {
+        /* Nothing is lost, but scripts take these words as a sign of a damaged run. */
+        pk_error *repeat = error_new(PK_MALFORMED,
+                                     "an input lists one memory-operation size of '%s' twice at a "
+                                     "site, and the two are added",
+                                     name);
+        return warn(
+            ledger->env,
+            error_remedy(error_headline(repeat, "invalid profile created"),
+                         "if threads share the counters, compile with -fprofile-update=atomic"));
+    }
     pk_error *warning = loss->kind == SATURATED ? describe_overflow(ledger, loss, name)
                                                 : describe_conflict(ledger, loss, name);
     if (!*advised && (loss->kind == LOST_COUNTERS || loss->kind == SITES_DIFFER)) {

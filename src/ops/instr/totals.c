@@ -33,7 +33,7 @@ static pk_error *append_entry(struct totals *totals, const struct instr_record *
 {
     TRY_ALLOC(totals->entries.count < NO_INDEX && vec_reserve(&totals->entries, 1));
     struct total *entry = &totals->entries.items[totals->entries.count];
-    *entry = (struct total){*record, NO_ORIGIN, NO_INDEX, NO_INDEX, false};
+    *entry = (struct total){*record, NO_ORIGIN, NO_INDEX, NO_INDEX, false, false};
     entry->record.values = NULL;
     entry->record.value_count = 0;
     TRY_ALLOC(entry->record.counters =
@@ -156,14 +156,20 @@ pk_error *totals_add_values(struct totals *totals, const struct instr_record *re
                             uint64_t weight)
 {
     uint32_t entry;
-    uint32_t index;
     TRY(find_entry(totals, record, &entry));
-    for (uint32_t i = 0; i < record->value_count; i++)
-        if (!is_unknown_target(&record->values[i]))
-            TRY(add_value(
-                totals,
-                (struct total_value){.value = record->values[i], .total = entry, .position = i},
-                weight, &index));
+    uint32_t this_record = ++totals->records_with_values;
+    for (uint32_t i = 0; i < record->value_count; i++) {
+        if (is_unknown_target(&record->values[i]))
+            continue;
+        uint32_t index;
+        TRY(add_value(
+            totals, (struct total_value){.value = record->values[i], .total = entry, .position = i},
+            weight, &index));
+        struct total_value *sum = &totals->values.items[index];
+        if (sum->last_record == this_record && sum->value.kind == PK_VALUE_MEMOP_SIZE)
+            totals->entries.items[entry].repeats_a_size = true;
+        sum->last_record = this_record;
+    }
     return NULL;
 }
 

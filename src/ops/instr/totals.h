@@ -38,6 +38,7 @@ struct total {
     struct origin origin;
     uint32_t next_of_name, first_value;
     bool overflowed;
+    bool repeats_a_size; /* one record listed a memory-operation size twice at a site */
 };
 
 struct total_value {
@@ -45,6 +46,7 @@ struct total_value {
     uint32_t total, next;
     uint32_t rank;     /* tells the unknown targets of one site apart */
     uint32_t position; /* in the record that brought it */
+    uint32_t last_record;
 };
 
 /* {0} is empty. */
@@ -54,6 +56,7 @@ struct totals {
     struct hash_index later_of_name;
     VEC(struct total_value) values;
     struct hash_index value_index;
+    uint32_t records_with_values;
     struct arena arena;
 };
 
