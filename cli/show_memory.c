@@ -18,8 +18,9 @@ pk_error *show_memory(const struct show_request *request)
 pk_error *show_debug_info(const struct show_request *request)
 {
     need_text_or_yaml(request, "debug info correlation");
-    pk_debug_info_show_options options = PK_OPTIONS(
-        pk_debug_info_show_options, .max_warnings = request->max_correlation_warnings,
-        .yaml = request->format == SHOW_YAML, .counters_size = request->detailed_summary);
+    pk_debug_info_show_options options =
+        PK_OPTIONS(pk_debug_info_show_options, .max_warnings = request->max_correlation_warnings,
+                   .yaml = request->format == SHOW_YAML, .names = request->symbol_list,
+                   .counters_size = request->detailed_summary);
     return pk_debug_info_show(&request->cli->env, request->debug_info, &options, request->output);
 }

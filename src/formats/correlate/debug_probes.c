@@ -32,17 +32,15 @@ struct scan {
     struct probe_list workers[MAX_WORKERS];
 };
 
-static struct maybe address_at(const struct debug_info *info, const struct debug_unit *unit,
-                               struct cursor in)
+static struct maybe address_at(const struct debug_unit *unit, struct cursor in)
 {
-    in.big_endian = info->sections.big_endian;
+    in.big_endian = unit->sections->big_endian;
     uint64_t address = unit->address_size == sizeof address ? cursor_u64(&in) : cursor_u32(&in);
     return (struct maybe){address, !in.failed};
 }
 
 /* libdw would keep every expression that it decodes, and cannot see a split unit's addresses. */
-static struct maybe variable_address(const struct debug_info *info, const struct debug_unit *unit,
-                                     Dwarf_Die *variable)
+static struct maybe variable_address(const struct debug_unit *unit, Dwarf_Die *variable)
 {
     Dwarf_Attribute location;
     Dwarf_Block block;
@@ -51,14 +49,14 @@ static struct maybe variable_address(const struct debug_info *info, const struct
     struct cursor in = cursor_over(block.data, block.length);
     uint8_t operation = cursor_u8(&in);
     if (operation == DW_OP_addr)
-        return address_at(info, unit, in);
+        return address_at(unit, in);
     if (operation != DW_OP_addrx && operation != DW_OP_GNU_addr_index)
         return (struct maybe){0};
-    struct str table = info->sections.of[DEBUG_ADDR];
+    struct str table = unit->sections->of[DEBUG_ADDR];
     struct cursor entry = cursor_over(table.data, table.size);
     cursor_seek(&entry, unit->address_base);
     cursor_take(&entry, cursor_uleb(&in), unit->address_size);
-    return address_at(info, unit, entry);
+    return address_at(unit, entry);
 }
 
 static struct maybe number_of(Dwarf_Attribute *attribute)
@@ -123,8 +121,9 @@ static pk_error *scan_unit(void *context, size_t index, unsigned worker)
             read_annotation(&walk.entry, &list->probes.items[list->probes.count - 1]);
         } else if (tag == DW_TAG_variable && open.count && is_probe(&walk.entry)) {
             Dwarf_Die *function = &open.items[open.count - 1].entry;
-            struct probe probe = {.address = variable_address(info, unit, &walk.entry),
-                                  .has_code = dwarf_hasattr(function, DW_AT_low_pc),
+            struct probe probe = {.address = variable_address(unit, &walk.entry),
+                                  .has_code = dwarf_hasattr(function, DW_AT_low_pc) ||
+                                              dwarf_hasattr(function, DW_AT_ranges),
                                   .function = *function};
             TRY_ALLOC(vec_push(&list->probes, probe));
             probe_depth = walk.depth;
@@ -249,6 +248,27 @@ static pk_error *set_keys(struct correlation *result)
     return NULL;
 }
 
+/* A missing .dwo file matters only if some counters, of one byte or eight, have no function. */
+static pk_error *check_no_unit_is_missed(const struct correlation_reader *reader)
+{
+    const struct correlation *result = reader->result;
+    uint64_t counters = 0;
+    for (size_t i = 0; i < result->functions.count; i++)
+        counters += result->functions.items[i].counter_count;
+    if (counters == result->counters_size || counters * sizeof(uint64_t) == result->counters_size)
+        return NULL;
+    for (size_t i = 0; i < reader->debug_info.units.count; i++) {
+        const struct debug_unit *unit = &reader->debug_info.units.items[i];
+        if (!unit->sections)
+            return error_headline(error_new(PK_NOT_FOUND,
+                                            "the counts of the functions in %s would be lost; put "
+                                            "that file beside the program",
+                                            unit->split_name),
+                                  UNABLE_TO_CORRELATE);
+    }
+    return NULL;
+}
+
 pk_error *read_debug_probes(struct correlation_reader *reader, struct buffer *yaml)
 {
     TRY(debug_info_open(reader->env, &reader->debug_info, &reader->object,
@@ -259,6 +279,7 @@ pk_error *read_debug_probes(struct correlation_reader *reader, struct buffer *ya
     for (size_t i = 0; i < MAX_WORKERS; i++)
         vec_free(&scan.workers[i].probes);
     TRY(error);
+    TRY(check_no_unit_is_missed(reader));
     TRY(correlation_finish(reader, yaml ? "debug info" : "correlated file"));
     return set_keys(reader->result);
 }

@@ -40,11 +40,12 @@ pk_error *profiled_binary_missing(const struct raw_memprof *raw)
         buffer_c_str(&ids, id.size ? "\n BuildId: " : "\n BuildId: <None>");
         buffer_hex(&ids, id.data, id.size);
     }
+    buffer_char(&ids, '\0');
     TRY(buffer_check(&ids));
     pk_error *error = error_new(PK_INVALID_ARGUMENT, "name it with --profiled-binary");
     error = error_headline(error, "Path to profiled binary is empty, expected binary with one of "
                                   "the following build ids");
-    return error_note(error, "%.*s", STR_ARG(buffer_text(&ids)));
+    return error_sequel(error, ids.data);
 }
 
 static pk_error *wrong_binary(const struct object *object, const struct raw_memprof *raw)

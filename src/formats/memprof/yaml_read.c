@@ -401,8 +401,8 @@ static pk_error *read_with(struct str text, bool use_libyaml, struct memprof *pr
 {
     struct reader reader = {.profile = profile};
     pk_error *error = yaml_events_open(&reader.events, text, use_libyaml);
-    if (!error)
-        error = error_at_line(read_documents(&reader), yaml_events_line(&reader.events));
+    if (!error && (error = read_documents(&reader)))
+        error = error_at_line(error, yaml_events_line(&reader.events));
     *schema = reader.schema;
     yaml_events_close(&reader.events);
     vec_free(&reader.frames);
