@@ -1,0 +1,299 @@
+#include "formats/perf/perf_data.h"
+
+#include "base/parallel.h"
+#include "formats/perf/record_stream.h"
+
+#include <inttypes.h>
+#include <linux/perf_event.h>
+
+enum { PIPED_EVENT = 64, PIPED_BUILD_ID = 67, BRANCH_SIZE = 24, MAPPING_ID_SIZE = 24 };
+
+struct record {
+    uint32_t type;
+    uint16_t misc;
+    struct cursor body;
+    uint64_t position; /* in the unpacked stream */
+};
+
+/* The next record of a block that starts at `position`. */
+static struct record take_record(struct cursor *block, uint64_t position)
+{
+    struct record record = {.position = position + block->pos};
+    record.type = cursor_u32(block);
+    record.misc = cursor_u16(block);
+    struct str body = cursor_str(block, (size_t)cursor_u16(block) - RECORD_HEADER_SIZE);
+    record.body = cursor_over(body.data, body.size);
+    return record;
+}
+
+/* How many of these one-word fields a layout has. */
+static size_t words(uint64_t fields, uint64_t among)
+{
+    size_t count = 0;
+    for (uint64_t left = fields & among; left; left &= left - 1)
+        count++;
+    return count;
+}
+
+/* perf puts an event's id at the same place in the records of all events. */
+static const struct event_layout *layout_of(const struct perf_data *data,
+                                            const struct record *record)
+{
+    const struct event_layout *first = data->layouts.items;
+    if (!data->layouts_differ)
+        return first;
+    uint64_t fields = first->fields & PERF_SAMPLE_IDENTIFIER ? 0 : first->fields;
+    size_t before =
+        words(fields, PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR);
+    size_t after = words(fields, PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
+    struct cursor in = record->body;
+    cursor_seek(&in, record->type == PERF_RECORD_SAMPLE ? 8 * before : in.size - (8 * (after + 1)));
+    const uint64_t *index = u64_map_find(&data->layout_of_id, cursor_u64(&in));
+    return index ? &first[*index] : first;
+}
+
+struct raw_sample {
+    const struct event_layout *layout;
+    uint64_t ip, time, frame_count, branch_count;
+    const uint8_t *frames, *branches;
+    uint32_t pid;
+    bool has_pid;
+};
+
+static void skip_counter_values(struct cursor *in, uint64_t format)
+{
+    uint64_t counters = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
+    cursor_take(in, words(format, PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING), 8);
+    cursor_take(in, counters, 8 * (1 + words(format, PERF_FORMAT_ID | PERF_FORMAT_LOST)));
+}
+
+static bool parse_sample(const struct perf_data *data, const struct record *record,
+                         struct raw_sample *sample)
+{
+    *sample = (struct raw_sample){.layout = layout_of(data, record)};
+    if (!sample->layout)
+        return false;
+    uint64_t fields = sample->layout->fields;
+    struct cursor in = record->body;
+    cursor_take(&in, words(fields, PERF_SAMPLE_IDENTIFIER), 8);
+    sample->ip = fields & PERF_SAMPLE_IP ? cursor_u64(&in) : 0;
+    sample->has_pid = fields & PERF_SAMPLE_TID;
+    sample->pid = sample->has_pid ? (uint32_t)cursor_u64(&in) : 0;
+    uint64_t time = fields & PERF_SAMPLE_TIME ? cursor_u64(&in) : 0;
+    sample->time = data->is_timed ? time : record->position;
+    cursor_take(&in,
+                words(fields, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+                                  PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD),
+                8);
+    if (fields & PERF_SAMPLE_READ)
+        skip_counter_values(&in, sample->layout->read_format);
+    if (fields & PERF_SAMPLE_CALLCHAIN) {
+        sample->frame_count = cursor_u64(&in);
+        sample->frames = cursor_take(&in, sample->frame_count, 8);
+    }
+    if (fields & PERF_SAMPLE_RAW)
+        cursor_take(&in, cursor_u32(&in), 1);
+    if (sample->layout->traces_branches) {
+        sample->branch_count = cursor_u64(&in);
+        cursor_take(&in, words(sample->layout->branch_filter, PERF_SAMPLE_BRANCH_HW_INDEX), 8);
+        sample->branches = cursor_take(&in, sample->branch_count, BRANCH_SIZE);
+    }
+    return !in.failed;
+}
+
+/* The time of a record that is not a sample. */
+static uint64_t trailer_time(const struct perf_data *data, const struct record *record)
+{
+    if (!data->is_timed)
+        return record->position;
+    size_t after = words(layout_of(data, record)->fields, PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+                                                              PERF_SAMPLE_CPU |
+                                                              PERF_SAMPLE_IDENTIFIER);
+    struct cursor in = record->body;
+    cursor_seek(&in, in.size - (8 * (after + 1)));
+    return cursor_u64(&in);
+}
+
+static pk_error *survey_mapping(struct recording *recording, struct record *record)
+{
+    struct cursor *in = &record->body;
+    struct perf_mapping mapping = {.pid = (uint32_t)cursor_u64(in)};
+    mapping.start = cursor_u64(in);
+    mapping.size = cursor_u64(in);
+    mapping.offset = cursor_u64(in);
+    mapping.is_code = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
+    if (record->type == PERF_RECORD_MMAP2) {
+        struct str id = cursor_str(in, MAPPING_ID_SIZE);
+        if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID && id.size)
+            mapping.build_id = (struct str){id.data + 4, MIN((uint8_t)*id.data, id.size - 4)};
+        cursor_u64(in); /* protection and flags */
+    }
+    mapping.path = cursor_c_string(in);
+    if (in->failed)
+        return NULL;
+    if (!mapping.build_id.size)
+        mapping.build_id = perf_data_build_id(recording->data, mapping.path);
+    return address_map_add(&recording->map, trailer_time(recording->data, record), &mapping);
+}
+
+static void survey_sample(struct recording *recording, struct record *record)
+{
+    struct raw_sample sample;
+    record->body.failed = !parse_sample(recording->data, record, &sample);
+    if (record->body.failed)
+        return;
+    recording->map.ignores_pids |= !sample.has_pid;
+    recording->has_branches |= sample.branch_count > 0;
+    recording->has_stacks |= sample.branch_count && sample.layout->has_stacks;
+}
+
+/* A record that is too short comes back with its cursor failed. */
+static pk_error *survey_record(struct recording *recording, struct record *record, uint64_t *lost)
+{
+    struct perf_data *data = recording->data;
+    struct cursor *in = &record->body;
+    switch (record->type) {
+    case PERF_RECORD_SAMPLE:
+        survey_sample(recording, record);
+        return NULL;
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+        return survey_mapping(recording, record);
+    case PERF_RECORD_COMM:
+        if (!(record->misc & PERF_RECORD_MISC_COMM_EXEC))
+            return NULL;
+        return address_map_exec(&recording->map, trailer_time(data, record), cursor_u32(in));
+    case PERF_RECORD_FORK: {
+        uint32_t child = cursor_u32(in);
+        uint32_t parent = cursor_u32(in);
+        if (child == parent || record->misc & PERF_RECORD_MISC_FORK_EXEC)
+            return NULL;
+        return address_map_fork(&recording->map, trailer_time(data, record), parent, child);
+    }
+    case PERF_RECORD_LOST:
+        cursor_u64(in);
+        *lost = saturating_add(*lost, cursor_u64(in));
+        return NULL;
+    case PIPED_EVENT:
+        return perf_data_add_piped_event(data, *in);
+    case PIPED_BUILD_ID:
+        return perf_data_add_build_id(data, record->misc, *in);
+    default:
+        return NULL;
+    }
+}
+
+static struct record_stream stream_of(const struct recording *recording)
+{
+    return (struct record_stream){.source = &recording->source,
+                                  .offset = recording->data->records_start,
+                                  .end = recording->data->records_end};
+}
+
+static pk_error *damaged_record(const struct record_stream *stream, const struct record *record)
+{
+    pk_error *error = error_new(PK_MALFORMED,
+                                "a record of type %" PRIu32 " is too short for its fields, %" PRIu64
+                                " bytes into the %srecords",
+                                record->type, record->position, stream->unpacker ? "unpacked " : "");
+    return error_remedy(error, "copy the recording again, or record again");
+}
+
+pk_error *perf_data_survey(const pk_env *env, struct recording *recording)
+{
+    TRY_ALLOC(recording->data = NEW_ZEROED(struct perf_data, 1));
+    TRY(perf_data_read_header(recording->data, &recording->source));
+    SCOPED(record_stream_free) struct record_stream stream = stream_of(recording);
+    SCOPED(buffer_free) struct buffer block = {0};
+    uint64_t lost = 0;
+    do {
+        uint64_t position = stream.delivered;
+        TRY(record_stream_next(&stream, &block));
+        for (struct cursor in = cursor_over(block.data, block.size); cursor_left(&in);) {
+            struct record record = take_record(&in, position);
+            TRY(survey_record(recording, &record, &lost));
+            if (record.body.failed)
+                return damaged_record(&stream, &record);
+        }
+    } while (block.size);
+    if (!lost)
+        return NULL;
+    pk_error *warning = error_new(PK_NOTICE, "perf lost %" PRIu64 " events while recording", lost);
+    warning = error_remedy(warning, "give perf record a larger -m or a lower rate");
+    return warn(env, error_in_file(warning, recording->source.path));
+}
+
+struct sample_reading {
+    const struct recording *recording;
+    perf_sample_visitor *visit;
+    void *context;
+    pthread_mutex_t lock;
+    struct record_stream stream;
+};
+
+static pk_error *translate_sample(const struct recording *recording, const struct raw_sample *raw,
+                                  struct perf_sample *sample)
+{
+    struct address_space space = address_map_space(&recording->map, raw->pid, raw->time);
+    sample->frames.count = sample->branches.count = 0;
+    TRY_ALLOC(vec_reserve(&sample->frames, raw->frame_count + 1));
+    TRY_ALLOC(vec_reserve(&sample->branches, raw->branch_count));
+    for (size_t i = 0; recording->has_stacks && i < raw->frame_count; i++) {
+        uint64_t address = load_u64(raw->frames + (8 * i));
+        if (address < PERF_CONTEXT_MAX)
+            sample->frames.items[sample->frames.count++] = address_space_translate(&space, address);
+    }
+    if (!sample->frames.count)
+        sample->frames.items[sample->frames.count++] = address_space_translate(&space, raw->ip);
+    for (size_t i = 0; i < raw->branch_count; i++) {
+        const uint8_t *branch = raw->branches + (BRANCH_SIZE * i);
+        sample->branches.items[i] =
+            (struct perf_branch){address_space_translate(&space, load_u64(branch)),
+                                 address_space_translate(&space, load_u64(branch + 8))};
+    }
+    sample->branches.count = raw->branch_count;
+    return NULL;
+}
+
+static bool is_wanted(const struct recording *recording, const struct raw_sample *sample)
+{
+    const struct perf_target *target = recording->map.target;
+    return (sample->branch_count || !recording->has_branches) &&
+           (!target->has_pid || !sample->has_pid || sample->pid == target->pid);
+}
+
+static pk_error *read_blocks(void *context, size_t index, unsigned worker)
+{
+    struct sample_reading *job = context;
+    SCOPED(buffer_free) struct buffer block = {0};
+    SCOPED(perf_sample_free) struct perf_sample sample = {.count = 1};
+    do {
+        pthread_mutex_lock(&job->lock);
+        uint64_t position = job->stream.delivered;
+        pk_error *error = record_stream_next(&job->stream, &block);
+        pthread_mutex_unlock(&job->lock);
+        TRY(error);
+        for (struct cursor in = cursor_over(block.data, block.size); cursor_left(&in);) {
+            struct record record = take_record(&in, position);
+            struct raw_sample raw;
+            if (record.type != PERF_RECORD_SAMPLE ||
+                !parse_sample(job->recording->data, &record, &raw) ||
+                !is_wanted(job->recording, &raw))
+                continue;
+            TRY(translate_sample(job->recording, &raw, &sample));
+            TRY(job->visit(job->context, &sample, worker));
+        }
+    } while (block.size);
+    return NULL;
+}
+
+pk_error *perf_data_read(const pk_env *env, const struct recording *recording,
+                         perf_sample_visitor *visit, void *context)
+{
+    struct sample_reading job = {recording, visit, context, PTHREAD_MUTEX_INITIALIZER,
+                                 stream_of(recording)};
+    size_t readers = MIN(parallel_workers(env), 1 + (recording->source.size / RECORD_BLOCK_SIZE));
+    pk_error *error = parallel_for(env, readers, read_blocks, &job);
+    record_stream_free(&job.stream);
+    return error;
+}

@@ -1,0 +1,52 @@
+/*
+ * A perf.data file or the text that `perf script` makes of one. It is read twice, in pieces: to
+ * learn where the binary was loaded, and then for the samples, on all cores.
+ */
+#ifndef FORMATS_PERF_RECORDING_H
+#define FORMATS_PERF_RECORDING_H
+
+#include "base/source.h"
+#include "formats/perf/address_map.h"
+
+struct perf_branch {
+    uint64_t from, to;
+};
+
+/* Addresses are as the binary was linked, or OUTSIDE_BINARY. */
+struct perf_sample {
+    uint64_t count;
+    /* The leaf, then return addresses. Only the leaf, if the recording has no branches. */
+    VEC(uint64_t) frames;
+    /* Newest first. There is at least one, if the recording has any. */
+    VEC(struct perf_branch) branches;
+};
+
+typedef pk_error *perf_sample_visitor(void *context, const struct perf_sample *sample,
+                                      unsigned worker);
+
+/* {0} is closed. It must not be moved while open. */
+struct recording {
+    struct source source;
+    bool has_branches, has_stacks;
+    struct address_map map;
+
+    struct perf_data *data; /* NULL for text */
+};
+
+bool is_perf_data(struct str start);
+
+/* The target must outlive the recording, and recording_close() is needed even if this fails. */
+MUST_USE pk_error *recording_open(const pk_env *env, struct recording *recording,
+                                  const pk_input *input, const struct perf_target *target);
+/* Visits the samples in any order. */
+MUST_USE pk_error *recording_read(const pk_env *env, struct recording *recording,
+                                  perf_sample_visitor *visit, void *context);
+void recording_close(struct recording *recording);
+
+static inline void perf_sample_free(struct perf_sample *sample)
+{
+    vec_free(&sample->frames);
+    vec_free(&sample->branches);
+}
+
+#endif

@@ -1,0 +1,98 @@
+#include "formats/perf/script_line.h"
+
+static struct str trim_start(struct str text)
+{
+    while (text.size && is_blank(*text.data))
+        text = str_from(text, 1);
+    return text;
+}
+
+static bool starts_with_branch(struct str text)
+{
+    uint64_t from;
+    return str_skip(&text, STR("0x")) && take_hex(&text, &from) && text.size && *text.data == '/';
+}
+
+static bool take_address(struct str *text, uint64_t *address)
+{
+    struct str rest = *text;
+    if (!take_hex(&rest, address) || (rest.size && !is_blank(*rest.data)))
+        return false;
+    *text = trim_start(rest);
+    return true;
+}
+
+/* [COMMAND PID TIME: EVENT:] [ADDRESS] [SYMBOL (FILE)] [BRANCHES] */
+static struct script_line parse_with_more_fields(struct str line)
+{
+    struct script_line parsed = {0};
+    if (*line.data == '#' || *line.data == ';' || *line.data == '/' ||
+        str_contains(line, STR("PERF_RECORD_")))
+        return parsed;
+    struct str after_heading = line;
+    for (struct str rest = line; rest.size && !parsed.branches.size; rest = trim_start(rest)) {
+        if (starts_with_branch(rest))
+            parsed.branches = rest;
+        else if (str_ends_with(str_take_until(&rest, ' '), STR(":")))
+            after_heading = trim_start(rest);
+    }
+    parsed.has_address = take_address(&after_heading, &parsed.address);
+    if (parsed.branches.size)
+        parsed.kind = LINE_BRANCHES;
+    else if (parsed.has_address)
+        parsed.kind = LINE_ADDRESS;
+    return parsed;
+}
+
+struct script_line script_line_parse(struct str line)
+{
+    line = str_trim(line);
+    struct script_line parsed = {.branches = line};
+    parsed.has_address = take_address(&parsed.branches, &parsed.address);
+    if (!parsed.branches.size)
+        parsed.kind = parsed.has_address ? LINE_ADDRESS : LINE_OTHER;
+    else if (starts_with_branch(parsed.branches))
+        parsed.kind = LINE_BRANCHES;
+    else
+        return parse_with_more_fields(line);
+    return parsed;
+}
+
+static struct str parse_build_id(struct str details, char id[MAX_RECORDED_BUILD_ID])
+{
+    str_take_until(&details, '<');
+    size_t size = 0;
+    for (uint64_t byte; size < MAX_RECORDED_BUILD_ID && details.size >= 2; size++) {
+        struct str pair = str_before(details, 2);
+        if (!take_hex(&pair, &byte) || pair.size)
+            break;
+        id[size] = (char)byte;
+        details = str_from(details, 2);
+    }
+    return (struct str){id, size};
+}
+
+/* PERF_RECORD_MMAP2 PID/TID: [0xSTART(0xSIZE) @ 0xOFFSET DEVICE INODE or <BUILD ID>]: r-xp PATH */
+bool script_line_mapping(struct str line, struct perf_mapping *mapping,
+                         char id[MAX_RECORDED_BUILD_ID])
+{
+    line = str_trim_end(line);
+    str_take_until(&line, ' ');
+    line = trim_start(line);
+    bool is_negative = str_skip(&line, STR("-"));
+    uint64_t pid;
+    if (!str_take_u64(&line, &pid))
+        return false;
+    mapping->pid = (uint32_t)(is_negative ? -pid : pid);
+    str_take_until(&line, '[');
+    if (!take_prefixed_hex(&line, &mapping->start) || !str_skip(&line, STR("(")) ||
+        !take_prefixed_hex(&line, &mapping->size) || !str_skip(&line, STR(") @ ")) ||
+        !take_prefixed_hex(&line, &mapping->offset))
+        return false;
+    mapping->build_id = parse_build_id(str_take_until(&line, ']'), id);
+    if (!str_skip(&line, STR(": ")))
+        return false;
+    mapping->is_code = str_contains(str_take_until(&line, ' '), STR("x"));
+    mapping->path = line;
+    return true;
+}

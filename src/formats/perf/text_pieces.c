@@ -1,0 +1,68 @@
+#include "formats/perf/text_pieces.h"
+
+enum { PIECE_SIZE = 1 << 20, MAX_SAMPLE_SIZE = 128 << 10 };
+
+size_t text_piece_count(const struct source *source)
+{
+    return (source->size + PIECE_SIZE - 1) / PIECE_SIZE;
+}
+
+/* A blank line or a line of branches ends a sample. A frame, which starts with a tab, does not. */
+static bool ends_sample(struct str line)
+{
+    return !str_trim(line).size || (*line.data != '\t' && str_find(line, '/') < line.size);
+}
+
+/*
+ * Where the piece that is due at the start of `text` begins, or SIZE_MAX. Where no line ends a
+ * sample, each is one.
+ */
+static size_t find_cut(struct str text)
+{
+    struct str window = str_before(text, MIN(text.size, MAX_SAMPLE_SIZE));
+    struct str rest = window;
+    size_t first_line = str_take_until(&rest, '\n').size;
+    while (rest.size)
+        if (ends_sample(str_take_until(&rest, '\n')) && rest.size)
+            return window.size - rest.size;
+    if (window.size < MAX_SAMPLE_SIZE)
+        return window.size;
+    return first_line < window.size ? first_line + 1 : SIZE_MAX;
+}
+
+pk_error *text_piece_read(const struct source *source, size_t index, struct buffer *room,
+                          struct text_piece *piece)
+{
+    uint64_t offset = (uint64_t)index * PIECE_SIZE;
+    size_t size = MIN(source->size - offset, PIECE_SIZE + MAX_SAMPLE_SIZE);
+    TRY_ALLOC(buffer_space(room, size));
+    TRY(source_read(source, offset, room->data, size));
+    struct str text = {room->data, size};
+    size_t due_end = MIN(size, PIECE_SIZE);
+    size_t start = index ? find_cut(text) : 0;
+    size_t overhang = find_cut(str_from(text, due_end));
+    if (start == SIZE_MAX || overhang == SIZE_MAX)
+        return error_at_byte(
+            error_remedy(error_new(PK_LIMIT, "a line is longer than %d KiB", MAX_SAMPLE_SIZE >> 10),
+                         "give a perf.data file, or the output of perf script"),
+            offset + (start == SIZE_MAX ? 0 : due_end));
+    *piece = (struct text_piece){str_from(str_before(text, due_end + overhang), start), offset + start};
+    return NULL;
+}
+
+pk_error *error_at_line_of(pk_error *error, const struct source *source, uint64_t offset)
+{
+    char bytes[SOURCE_HEAD_SIZE];
+    uint64_t line = 1;
+    for (uint64_t done = 0; done < offset; done += sizeof bytes) {
+        size_t size = MIN(offset - done, sizeof bytes);
+        pk_error *failure = source_read(source, done, bytes, size);
+        if (failure) {
+            pk_error_free(failure);
+            return error_at_byte(error, offset);
+        }
+        for (size_t i = 0; i < size; i++)
+            line += bytes[i] == '\n';
+    }
+    return error_at_line(error, line);
+}
