@@ -92,7 +92,8 @@ static void note_other_name(struct address_map *map, struct str name)
         buffer_printf(names, "%s%.*s", names->size ? ", " : "", STR_EXCERPT(name));
 }
 
-pk_error *address_map_add(struct address_map *map, uint64_t time, const struct perf_mapping *mapping)
+pk_error *address_map_add(struct address_map *map, uint64_t time,
+                          const struct perf_mapping *mapping)
 {
     const struct perf_target *target = map->target;
     if (target->on_mapping) {
@@ -103,9 +104,9 @@ pk_error *address_map_add(struct address_map *map, uint64_t time, const struct p
     bool is_other_process = target->has_pid && mapping->pid != target->pid && !target->is_kernel;
     if ((!mapping->is_code && !map->maps_data) || (is_other_process && map->ignores_pids))
         return NULL;
-    struct map_event event = {
-        .place = {mapping->start, saturating_add(mapping->start, mapping->size), .since = time,
-                  .until = UINT64_MAX, .pid = mapping->pid}};
+    struct map_event event = {.place = {mapping->start,
+                                        saturating_add(mapping->start, mapping->size),
+                                        .since = time, .until = UINT64_MAX, .pid = mapping->pid}};
     if (!is_target(map, mapping)) {
         if (target->is_kernel || is_anonymous(mapping->path))
             return NULL;
@@ -187,7 +188,8 @@ static pk_error *replay_event(struct replay *replay, const struct map_event *eve
     }
     if (event->kind == MAP_BINARY)
         return start_placement(replay, newest, event->place);
-    const uint64_t *parent = event->kind == FORK ? u64_map_find(&replay->newest, event->parent) : NULL;
+    const uint64_t *parent =
+        event->kind == FORK ? u64_map_find(&replay->newest, event->parent) : NULL;
     for (uint64_t i = parent ? *parent : NO_INDEX; i != NO_INDEX; i = replay->older.items[i]) {
         struct placement inherited = map->placements.items[i];
         inherited.pid = event->place.pid;
@@ -287,11 +289,11 @@ pk_error *address_map_explain_miss(const struct address_map *map)
         SCOPED(buffer_free) struct buffer own = {0};
         buffer_hex(&own, target->build_id.data, target->build_id.size);
         TRY(buffer_check(&own));
-        return error_remedy(
-            error_new(PK_INCOMPATIBLE, "the recorded program has build id %.*s, but %.*s has %.*s",
-                      STR_ARG(buffer_text(&map->other_build_id)), STR_ARG(target->name),
-                      STR_ARG(buffer_text(&own))),
-            "give the very binary that was recorded, or record this one");
+        return error_remedy(error_new(PK_INCOMPATIBLE,
+                                      "the recorded program has build id %.*s, but %.*s has %.*s",
+                                      STR_ARG(buffer_text(&map->other_build_id)),
+                                      STR_ARG(target->name), STR_ARG(buffer_text(&own))),
+                            "give the very binary that was recorded, or record this one");
     }
     if (target->is_kernel)
         return error_remedy(
@@ -301,10 +303,10 @@ pk_error *address_map_explain_miss(const struct address_map *map)
         return error_remedy(error_new(PK_NOT_FOUND, "no mmap event says where %.*s was loaded",
                                       STR_ARG(target->name)),
                             "give the perf.data file, or run perf script with --show-mmap-events");
-    return error_remedy(
-        error_new(PK_NOT_FOUND, "No relevant mmap event is found for %.*s, only for others: %.*s",
-                  STR_ARG(target->name), STR_ARG(buffer_text(&map->other_names))),
-        "give the binary that was recorded, under the name that it had");
+    return error_remedy(error_new(PK_NOT_FOUND,
+                                  "No relevant mmap event is found for %.*s, only for others: %.*s",
+                                  STR_ARG(target->name), STR_ARG(buffer_text(&map->other_names))),
+                        "give the binary that was recorded, under the name that it had");
 }
 
 struct address_space address_map_space(const struct address_map *map, uint32_t pid, uint64_t time)

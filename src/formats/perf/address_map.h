@@ -32,7 +32,8 @@ struct perf_target {
     void *user;
 };
 
-/* Addresses from start up to end, plus the bias, are the binary's own from `since` up to `until`. */
+/* Addresses from start up to end, plus the bias, are the binary's own from `since` up to `until`.
+ */
 struct placement {
     uint64_t start, end, bias, since, until;
     uint32_t pid;

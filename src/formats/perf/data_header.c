@@ -60,8 +60,8 @@ static pk_error *add_event(struct perf_data *data, struct str attributes, struct
     memcpy(&event, attributes.data, MIN(attributes.size, sizeof event));
     /* A list of only calls, or of the open calls, does not tell which code ran in between. */
     uint64_t kinds = event.branch_sample_type & ~(uint64_t)PERF_SAMPLE_BRANCH_PLM_ALL;
-    bool has_every_branch = (!kinds || kinds & PERF_SAMPLE_BRANCH_ANY) &&
-                            !(kinds & PERF_SAMPLE_BRANCH_CALL_STACK);
+    bool has_every_branch =
+        (!kinds || kinds & PERF_SAMPLE_BRANCH_ANY) && !(kinds & PERF_SAMPLE_BRANCH_CALL_STACK);
     struct event_layout layout = {
         .fields = event.sample_type,
         .read_format = event.read_format,

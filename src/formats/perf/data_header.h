@@ -9,8 +9,9 @@
 
 /* What the records of one event hold. */
 struct event_layout {
-    uint64_t fields, read_format, branch_filter; /* PERF_SAMPLE_*, PERF_FORMAT_*, PERF_SAMPLE_BRANCH_* */
-    bool has_trailer; /* other records end in a sample's identifying fields */
+    uint64_t fields, read_format,
+        branch_filter; /* PERF_SAMPLE_*, PERF_FORMAT_*, PERF_SAMPLE_BRANCH_* */
+    bool has_trailer;  /* other records end in a sample's identifying fields */
     bool has_stacks, traces_branches;
 };
 
@@ -30,9 +31,11 @@ struct perf_data {
 MUST_USE pk_error *perf_data_read_header(struct perf_data *data, const struct source *source);
 void perf_data_free(struct perf_data *data);
 
-/* A recording that went through a pipe has records in place of a header. These take their bodies. */
+/* A recording that went through a pipe has records in place of a header. These take their bodies.
+ */
 MUST_USE pk_error *perf_data_add_piped_event(struct perf_data *data, struct cursor body);
-MUST_USE pk_error *perf_data_add_build_id(struct perf_data *data, uint16_t misc, struct cursor body);
+MUST_USE pk_error *perf_data_add_build_id(struct perf_data *data, uint16_t misc,
+                                          struct cursor body);
 
 /* Empty if the header has none for this file. */
 struct str perf_data_build_id(const struct perf_data *data, struct str path);

@@ -63,7 +63,8 @@ struct raw_sample {
 static void skip_counter_values(struct cursor *in, uint64_t format)
 {
     uint64_t counters = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
-    cursor_take(in, words(format, PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING), 8);
+    cursor_take(in, words(format, PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING),
+                8);
     cursor_take(in, counters, 8 * (1 + words(format, PERF_FORMAT_ID | PERF_FORMAT_LOST)));
 }
 
@@ -106,9 +107,9 @@ static uint64_t trailer_time(const struct perf_data *data, const struct record *
 {
     if (!data->is_timed)
         return record->position;
-    size_t after = words(layout_of(data, record)->fields, PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-                                                              PERF_SAMPLE_CPU |
-                                                              PERF_SAMPLE_IDENTIFIER);
+    size_t after =
+        words(layout_of(data, record)->fields,
+              PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER);
     struct cursor in = record->body;
     cursor_seek(&in, in.size - (8 * (after + 1)));
     return cursor_u64(&in);
@@ -192,10 +193,11 @@ static struct record_stream stream_of(const struct recording *recording)
 
 static pk_error *damaged_record(const struct record_stream *stream, const struct record *record)
 {
-    pk_error *error = error_new(PK_MALFORMED,
-                                "a record of type %" PRIu32 " is too short for its fields, %" PRIu64
-                                " bytes into the %srecords",
-                                record->type, record->position, stream->unpacker ? "unpacked " : "");
+    pk_error *error =
+        error_new(PK_MALFORMED,
+                  "a record of type %" PRIu32 " is too short for its fields, %" PRIu64
+                  " bytes into the %srecords",
+                  record->type, record->position, stream->unpacker ? "unpacked " : "");
     return error_remedy(error, "copy the recording again, or record again");
 }
 

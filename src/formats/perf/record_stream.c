@@ -93,7 +93,8 @@ static pk_error *take_record(struct record_stream *stream, struct buffer *block)
 pk_error *record_stream_next(struct record_stream *stream, struct buffer *block)
 {
     block->size = 0;
-    while (block->size < RECORD_BLOCK_SIZE && (stream->is_unpacking || stream->offset < stream->end)) {
+    while (block->size < RECORD_BLOCK_SIZE &&
+           (stream->is_unpacking || stream->offset < stream->end)) {
         TRY(stream->is_unpacking ? unpack_some(stream, block) : take_record(stream, block));
         TRY(buffer_check(block));
     }

@@ -65,7 +65,8 @@ static pk_error *warn_of_bad_lines(const pk_env *env, const struct script_job *j
     pk_error *warning = error_new(
         PK_MALFORMED, "the rest of the line is left out (%" PRIu64 " such lines)", bad.count);
     warning = error_remedy(error_headline(warning, "%s", headline), "run perf script again");
-    return warn(env, error_in_file(error_at_line_of(warning, source, bad.first_offset), source->path));
+    return warn(env,
+                error_in_file(error_at_line_of(warning, source, bad.first_offset), source->path));
 }
 
 /* Samples have no capital F, so looking for that letter finds the events at the speed of memchr. */
@@ -240,7 +241,8 @@ static pk_error *read_piece(void *context, size_t index, unsigned worker)
 pk_error *script_read(const pk_env *env, const struct recording *recording,
                       perf_sample_visitor *visit, void *context)
 {
-    SCOPED(free_job) struct script_job job = {.recording = recording, .visit = visit, .context = context};
+    SCOPED(free_job)
+    struct script_job job = {.recording = recording, .visit = visit, .context = context};
     TRY(start_job(env, &job));
     TRY(parallel_for(env, text_piece_count(&recording->source), read_piece, &job));
     return warn_of_bad_lines(env, &job, "Invalid address in LBR record");

@@ -29,12 +29,13 @@ bool script_line_mapping(struct str line, struct perf_mapping *mapping,
 static inline bool take_hex(struct str *text, uint64_t *value)
 {
     /* One more than the digit's value. */
-    static const uint8_t digits[256] = {
-        ['0'] = 1,  2,  3,  4,  5,  6,  7,          8,  9,  10, ['a'] = 11,
-        12,         13, 14, 15, 16, ['A'] = 11, 12, 13, 14, 15, 16};
+    static const uint8_t digits[256] = {['0'] = 1,  2,  3,          4,  5,  6,  7,  8,
+                                        9,          10, ['a'] = 11, 12, 13, 14, 15, 16,
+                                        ['A'] = 11, 12, 13,         14, 15, 16};
     uint64_t number = 0;
     size_t used = 0;
-    for (size_t most = MIN(text->size, 16); used < most && digits[(uint8_t)text->data[used]]; used++)
+    for (size_t most = MIN(text->size, 16); used < most && digits[(uint8_t)text->data[used]];
+         used++)
         number = number << 4 | (digits[(uint8_t)text->data[used]] - 1U);
     *text = str_from(*text, used);
     *value = number;

@@ -46,7 +46,8 @@ pk_error *text_piece_read(const struct source *source, size_t index, struct buff
             error_remedy(error_new(PK_LIMIT, "a line is longer than %d KiB", MAX_SAMPLE_SIZE >> 10),
                          "give a perf.data file, or the output of perf script"),
             offset + (start == SIZE_MAX ? 0 : due_end));
-    *piece = (struct text_piece){str_from(str_before(text, due_end + overhang), start), offset + start};
+    *piece =
+        (struct text_piece){str_from(str_before(text, due_end + overhang), start), offset + start};
     return NULL;
 }
 

@@ -1,0 +1,19 @@
+/* The command line of `gen`, which is also that of llvm-profgen. */
+#ifndef CLI_GEN_OPTIONS_H
+#define CLI_GEN_OPTIONS_H
+
+#include "options.h"
+
+struct gen_flags {
+    const char *binary, *output;
+    struct words inputs;
+    pk_gen_options gen;
+    pk_sample_write_options write;
+    double density_threshold;
+    bool unsymbolized, show_density, show_mappings;
+};
+
+/* Exits on a mistake. */
+struct gen_flags gen_parse_options(struct cli *cli);
+
+#endif

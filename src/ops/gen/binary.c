@@ -1,0 +1,132 @@
+#include "ops/gen/binary.h"
+
+#include "formats/object/probes.h"
+
+enum { PAGE = 4096 };
+
+static pk_error *read_segments(struct binary *binary)
+{
+    bool has_code = false;
+    for (size_t i = 0; i < binary->object.segments.count; i++) {
+        const GElf_Phdr *header = &binary->object.segments.items[i];
+        struct perf_segment segment = {header->p_vaddr, header->p_offset, header->p_memsz,
+                                       header->p_flags & PF_X};
+        if (!binary->first_page)
+            binary->first_page = segment.address / PAGE * PAGE;
+        if (segment.is_code && !has_code)
+            binary->first_code_page = segment.address / PAGE * PAGE;
+        has_code |= segment.is_code;
+        TRY_ALLOC(vec_push(&binary->segments, segment));
+    }
+    return has_code ? NULL
+                    : error_remedy(error_new(PK_UNSUPPORTED, "no executable segment found"),
+                                   "give a linked executable or shared library");
+}
+
+/* A stripped binary's symbols are in its debug file. With none at all, functions stand for them. */
+static pk_error *read_symbols(struct binary *binary)
+{
+    bool is_stripped = !object_find_section(&binary->object, ".symtab");
+    struct object *separate = &binary->debug_info.separate;
+    bool is_in_separate = is_stripped && object_find_section(separate, ".symtab");
+    TRY(object_read_symbols(is_in_separate ? separate : &binary->object, &binary->symbols));
+    for (size_t i = 0; is_stripped && !is_in_separate && i < binary->symbolizer.ranges.count; i++) {
+        const struct function_range *range = &binary->symbolizer.ranges.items[i];
+        TRY_ALLOC(
+            vec_push(&binary->symbols, (struct object_symbol){"", range->start, .section = 1}));
+    }
+    return NULL;
+}
+
+/* NULL if there is none. */
+static const struct object_symbol *find_symbol(const struct binary *binary, const char *name)
+{
+    for (size_t i = 0; i < binary->symbols.count; i++)
+        if (strcmp(binary->symbols.items[i].name, name) == 0)
+            return &binary->symbols.items[i];
+    return NULL;
+}
+
+static uint64_t kernel_symbol(const struct binary *binary, const char *name)
+{
+    const struct object_symbol *symbol = find_symbol(binary, name);
+    return symbol ? symbol->address : binary->first_code_page;
+}
+
+static void describe_target(struct binary *binary, const char *path, const pk_gen_options *options)
+{
+    binary->real_path = realpath(path, NULL);
+    binary->target = (struct perf_target){
+        .name = str_of(basename(path)),
+        .real_name = str_of(basename(binary->real_path ? binary->real_path : path)),
+        .build_id = binary->object.build_id,
+        .segments = binary->segments.items,
+        .segment_count = binary->segments.count,
+        .is_kernel = options->kernel || binary->first_code_page >> 63,
+        .has_pid = options->pid.is_set,
+        .pid = options->pid.value,
+        .on_mapping = options->on_mapping,
+        .user = options->user,
+    };
+    if (binary->target.is_kernel) {
+        binary->target.kernel_text = kernel_symbol(binary, "_text");
+        binary->target.kernel_stext = kernel_symbol(binary, "_stext");
+    }
+}
+
+static pk_error *classify_discriminators(struct binary *binary, const pk_gen_options *options)
+{
+    binary->is_flow_sensitive = find_symbol(binary, "__llvm_fs_discriminator__");
+    binary->has_plain_discriminators = binary->is_flow_sensitive;
+    if (!options->for_gcc)
+        return NULL;
+    const struct object *object = binary->debug_info.object;
+    SCOPED(arena_free) struct arena arena = {0};
+    struct str producers;
+    TRY(object_read_section(object, object_find_section(object, ".comment"), &arena, &producers));
+    binary->has_plain_discriminators |= !str_contains(producers, STR("clang"));
+    return NULL;
+}
+
+static pk_error *load(const pk_env *env, struct binary *binary, const pk_gen_options *options)
+{
+    TRY(read_segments(binary));
+    struct debug_files files = {options->debug_file, options->dwp};
+    TRY(debug_info_open(env, &binary->debug_info, &binary->object, files));
+    TRY(symbolizer_open(env, &binary->symbolizer, &binary->debug_info));
+    TRY(read_symbols(binary));
+    TRY(code_load(&binary->code, &binary->object, &binary->symbols));
+    TRY(classify_discriminators(binary, options));
+    binary->has_probes = !options->ignore_probes && !options->for_gcc && binary_probe_file(binary);
+    return binary_list_functions(binary, binary->has_probes && !options->only_dwarf_symbols);
+}
+
+pk_error *binary_open(const pk_env *env, struct binary *binary, const char *path,
+                      const pk_gen_options *options)
+{
+    TRY(object_open(&binary->object, &(const pk_input){.path = path}));
+    TRY(error_in_file(load(env, binary, options), path));
+    describe_target(binary, path, options);
+    return NULL;
+}
+
+void binary_close(struct binary *binary)
+{
+    code_free(&binary->code);
+    symbolizer_close(&binary->symbolizer);
+    debug_info_close(&binary->debug_info);
+    object_close(&binary->object);
+    hash_index_free(&binary->function_index);
+    free(binary->symbols.items);
+    free(binary->parts.items);
+    free(binary->functions.items);
+    free(binary->segments.items);
+    free(binary->real_path);
+}
+
+const struct object *binary_probe_file(const struct binary *binary)
+{
+    if (object_has_probes(&binary->object))
+        return &binary->object;
+    return object_has_probes(binary->debug_info.object) ? binary->debug_info.object : NULL;
+}

@@ -1,0 +1,50 @@
+/* How often runs of instructions ran and branches were taken: what all inputs come down to. */
+#ifndef OPS_GEN_COUNTS_H
+#define OPS_GEN_COUNTS_H
+
+#include "base/sort.h"
+#include "ops/gen/code.h"
+
+/* A range includes the instruction at `to`. A branch may come from NOT_CODE. */
+struct count {
+    uint32_t owner; /* a call stack or a context */
+    code_pos from, to;
+    uint64_t count;
+};
+typedef VEC(struct count) count_list;
+
+/* {0} is empty. */
+struct counts {
+    count_list ranges, branches;
+};
+
+void counts_free(struct counts *counts);
+
+/* Sorts by owner, `from` and `to`, and adds up repeats. */
+MUST_USE pk_error *counts_settle(const pk_env *env, struct counts *counts);
+
+/* A run of a settled list. */
+struct count_slice {
+    const struct count *items;
+    size_t count;
+};
+
+struct count_slice counts_of_owner(const count_list *list, uint32_t owner);
+
+/* From `start` up to the next step, each instruction ran this often. */
+struct coverage_step {
+    code_pos start;
+    uint64_t count;
+};
+
+/* {0} is empty. */
+struct coverage {
+    VEC(struct coverage_step) steps; /* the last has count 0 */
+    VEC(struct keyed) edges;
+};
+
+/* Replaces the steps by the sum of the ranges. */
+MUST_USE pk_error *coverage_of(struct coverage *coverage, struct count_slice ranges);
+void coverage_free(struct coverage *coverage);
+
+#endif

@@ -1,0 +1,143 @@
+/* Dividing a binary's code among named functions. */
+#include "model/name_suffix.h"
+#include "ops/gen/binary.h"
+
+/* A suffix that ends in a dot is followed by a number. */
+static struct str without_suffix(struct str name, struct str suffix)
+{
+    if (str_ends_with(suffix, STR(".")))
+        return strip_numbered(name, suffix);
+    return str_ends_with(name, suffix) ? str_before(name, name.size - suffix.size) : name;
+}
+
+struct str name_without(struct str name, enum name_suffixes suffixes)
+{
+    static const struct {
+        const char *text;
+        enum name_suffixes kind;
+    } known[] = {
+        {".cleanup", COROUTINE_SUFFIXES}, {".destroy", COROUTINE_SUFFIXES},
+        {".resume", COROUTINE_SUFFIXES},  {".cold", ALL_SUFFIXES},
+        {".warm", ALL_SUFFIXES},          {".llvm.", CLONE_SUFFIXES},
+        {".part.", CLONE_SUFFIXES},       {".isra.", ALL_SUFFIXES},
+        {".constprop.", ALL_SUFFIXES},    {".lto_priv.", ALL_SUFFIXES},
+    };
+    if (str_find(name, '.') == name.size)
+        return name;
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (suffixes == ALL_SUFFIXES || suffixes == known[i].kind)
+            name = without_suffix(name, str_of(known[i].text));
+    return name;
+}
+
+static pk_error *add_part(struct binary *binary, struct str name, uint64_t start, uint64_t end,
+                          const struct function_range *dwarf)
+{
+    struct part part = {code_from(&binary->code, start), code_from(&binary->code, end),
+                        .dwarf = dwarf};
+    if (part.start >= part.end || code_address(&binary->code, part.start) != start)
+        return NULL;
+    TRY_ALLOC(hash_index_reserve(&binary->function_index, 1));
+    struct hash_probe probe =
+        hash_index_probe(&binary->function_index, hash_bytes(name.data, name.size));
+    do
+        part.function = hash_probe_next(&probe);
+    while (part.function != NO_INDEX &&
+           !str_equal(binary->functions.items[part.function].name, name));
+    if (part.function == NO_INDEX) {
+        part.function = (uint32_t)binary->functions.count;
+        TRY_ALLOC(vec_push(&binary->functions, (struct function){name, .first_part = NO_INDEX}));
+        hash_index_insert(&binary->function_index, &probe, part.function);
+    }
+    TRY_ALLOC(vec_push(&binary->parts, part));
+    return NULL;
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+    const struct part *a = left, *b = right;
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->function, b->function);
+}
+
+/* Of sorted parts that overlap, the later start wins; of aliases, the first. */
+static void drop_overlaps(struct binary *binary)
+{
+    struct part *parts = binary->parts.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < binary->parts.count; i++) {
+        if (kept && parts[kept - 1].start == parts[i].start)
+            continue;
+        if (kept)
+            parts[kept - 1].end = MIN(parts[kept - 1].end, parts[i].start);
+        parts[kept++] = parts[i];
+    }
+    binary->parts.count = kept;
+}
+
+static struct part *part_of_symbol(const struct binary *binary, const struct object_symbol *symbol)
+{
+    code_pos pos = code_from(&binary->code, symbol->address);
+    struct part *part = symbol->section ? binary_part_at(binary, pos) : NULL;
+    return part && code_address(&binary->code, pos) == symbol->address ? part : NULL;
+}
+
+static pk_error *add_functions_without_dwarf(struct binary *binary)
+{
+    AUTO_FREE VEC(const struct object_symbol *) missing = {0};
+    for (size_t i = 0; i < binary->symbols.count; i++) {
+        const struct object_symbol *symbol = &binary->symbols.items[i];
+        if (symbol->type != STT_FUNC || !symbol->size)
+            continue;
+        const struct part *part = part_of_symbol(binary, symbol);
+        if (!part) {
+            TRY_ALLOC(vec_push(&missing, symbol));
+            continue;
+        }
+        struct function *function = &binary->functions.items[part->function];
+        function->has_other_name |=
+            !str_equal(function->name, name_without(str_of(symbol->name), ALL_SUFFIXES));
+    }
+    for (size_t i = 0; i < missing.count; i++) {
+        const struct object_symbol *symbol = missing.items[i];
+        TRY(add_part(binary, name_without(str_of(symbol->name), ALL_SUFFIXES), symbol->address,
+                     saturating_add(symbol->address, symbol->size), NULL));
+    }
+    if (binary->parts.count)
+        qsort(binary->parts.items, binary->parts.count, sizeof(struct part), compare_parts);
+    drop_overlaps(binary);
+    return NULL;
+}
+
+/* Of several parts, the entry is the one whose symbol has the function's own name. */
+static void mark_entries(struct binary *binary)
+{
+    for (size_t i = 0; i < binary->symbols.count; i++) {
+        const struct object_symbol *symbol = &binary->symbols.items[i];
+        struct part *part = part_of_symbol(binary, symbol);
+        if (!part || part->is_entry)
+            continue;
+        const struct function *function = &binary->functions.items[part->function];
+        part->is_entry =
+            binary->parts.items[function->first_part].next == NO_INDEX ||
+            str_equal(function->name, name_without(str_of(symbol->name), CLONE_SUFFIXES));
+    }
+}
+
+pk_error *binary_list_functions(struct binary *binary, bool from_symbols_too)
+{
+    for (size_t i = 0; i < binary->symbolizer.ranges.count; i++) {
+        const struct function_range *range = &binary->symbolizer.ranges.items[i];
+        TRY(add_part(binary, name_without(str_of(range->name), COROUTINE_SUFFIXES), range->start,
+                     range->end, range));
+    }
+    drop_overlaps(binary);
+    if (from_symbols_too)
+        TRY(add_functions_without_dwarf(binary));
+    for (size_t i = binary->parts.count; i--;) {
+        struct function *function = &binary->functions.items[binary->parts.items[i].function];
+        binary->parts.items[i].next = function->first_part;
+        function->first_part = (uint32_t)i;
+    }
+    mark_entries(binary);
+    return NULL;
+}

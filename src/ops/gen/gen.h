@@ -1,0 +1,73 @@
+/*
+ * The state of one generation, and its passes. Inputs become counts by address; the binary's lines
+ * or probes turn those into functions or into a tree of contexts; finishing makes that a profile.
+ */
+#ifndef OPS_GEN_GEN_H
+#define OPS_GEN_GEN_H
+
+#include "base/name_pool.h"
+#include "formats/object/probes.h"
+#include "ops/gen/binary.h"
+#include "ops/gen/context_tree.h"
+#include "ops/gen/counts.h"
+#include "ops/gen/paths.h"
+#include "ops/gen/source.h"
+
+/* A stack's items are call instructions, outermost first, and these two. */
+#define OUTSIDE_FRAME NOT_CODE
+#define UNKNOWN_CALL UINT32_MAX
+
+/* The samples of a node of the context tree. */
+struct context_samples {
+    pk_sample_node node;
+    bool exists;
+    uint32_t marks;
+};
+
+struct gen {
+    const pk_env *env;
+    pk_gen_options options;
+    pk_gen_report report;
+    struct binary binary;
+    struct name_pool *names;
+
+    /* From the inputs. Without contexts, everything belongs to the empty stack. */
+    struct paths stacks;
+    struct counts by_stack, by_context;
+    count_list vtable_uses; /* `to` is the vtable's name */
+
+    /* From the binary. */
+    bool *is_profiled;          /* for each function */
+    struct part_source *source; /* for each part; loaded only for contexts */
+    struct probes probes;
+    struct inline_scope *probe_scopes; /* for each of the probes' scopes */
+    struct source_worker *workers;
+
+    struct context_tree tree;
+    VEC(struct context_samples) samples; /* by context */
+    pk_sample_profile *profile;
+};
+
+static inline uint32_t setting_or(pk_gen_setting setting, uint32_t fallback)
+{
+    return setting.is_set ? setting.value : fallback;
+}
+
+/* inputs.c: sets report.mode and, unless the inputs are profiles, fills the counts. */
+MUST_USE pk_error *gen_read_inputs(struct gen *gen, const pk_input *inputs, size_t count);
+/* vtables.c */
+MUST_USE pk_error *gen_read_vtable_uses(struct gen *gen);
+
+/* flat.c: fills gen->profile->functions. */
+MUST_USE pk_error *gen_make_functions(struct gen *gen);
+
+/* finish.c */
+MUST_USE pk_error *gen_finish_functions(struct gen *gen);
+MUST_USE pk_error *gen_finish_contexts(struct gen *gen);
+
+/* unsymbolized.c */
+MUST_USE pk_error *gen_read_unsymbolized(struct gen *gen, struct source *source, uint64_t weight,
+                                         bool *has_contexts);
+MUST_USE pk_error *gen_write_unsymbolized(struct gen *gen, pk_output *output);
+
+#endif

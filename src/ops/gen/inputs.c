@@ -1,0 +1,147 @@
+/* Telling the inputs apart, and reading them all into one set of counts. */
+#include "formats/identify.h"
+#include "formats/perf/unsymbolized.h"
+#include "ops/gen/collector.h"
+
+#include <inttypes.h>
+
+struct input_reading {
+    struct gen *gen;
+    struct collector collector;
+    uint32_t modes; /* a bit for each pk_gen_mode of the inputs that gave counts */
+    VEC(pk_error *) misses;
+};
+
+static void free_reading(struct input_reading *reading)
+{
+    collector_free(&reading->collector);
+    for (size_t i = 0; i < reading->misses.count; i++)
+        pk_error_free(reading->misses.items[i]);
+    free((void *)reading->misses.items);
+}
+
+static pk_error *explain_miss(const struct gen *gen, const struct recording *recording,
+                              uint64_t samples)
+{
+    struct str name = gen->binary.target.name;
+    if (!samples) {
+        pk_error *error = error_new(PK_EMPTY, "there are no samples in it%s",
+                                    gen->options.pid.is_set ? " from that process" : "");
+        return error_remedy(error, "give a perf.data file with samples, or the output of perf "
+                                   "script -F ip,brstack --show-mmap-events");
+    }
+    pk_error *error = address_map_explain_miss(&recording->map);
+    if (!error)
+        error = error_remedy(
+            error_new(PK_EMPTY,
+                      "it was loaded, but none of the %" PRIu64
+                      " samples is at one of its instructions",
+                      samples),
+            "give the very binary that was recorded, and record it while it does work");
+    return error_headline(error, "no sample falls in %.*s", STR_ARG(name));
+}
+
+static pk_error *read_recording(struct input_reading *reading, const pk_input *input,
+                                uint64_t weight)
+{
+    struct gen *gen = reading->gen;
+    SCOPED(recording_close) struct recording recording = {0};
+    TRY(recording_open(gen->env, &recording, input, &gen->binary.target));
+    uint64_t earlier = gen->report.samples, in_binary;
+    TRY(collector_read(&reading->collector, &recording, weight, &in_binary));
+    if (!in_binary) {
+        TRY_ALLOC(vec_reserve(&reading->misses, 1));
+        reading->misses.items[reading->misses.count++] = error_in_file(
+            explain_miss(gen, &recording, gen->report.samples - earlier), recording.source.path);
+        return NULL;
+    }
+    pk_gen_mode mode = recording.has_branches ? PK_GEN_BRANCHES : PK_GEN_ADDRESSES;
+    reading->modes |=
+        1U << (recording.has_stacks && !gen->options.ignore_stacks ? PK_GEN_CONTEXTS : mode);
+    if (recording.map.is_mapped)
+        return NULL;
+    return warn(gen->env,
+                error_new(PK_NOTICE,
+                          "No relevant mmap event is matched for %.*s, will use preferred "
+                          "address (%#" PRIx64 ") as the base loading address!",
+                          STR_ARG(gen->binary.target.name), gen->binary.first_code_page));
+}
+
+static pk_error *read_input(struct input_reading *reading, const pk_input *input)
+{
+    SCOPED(source_close) struct source source = {0};
+    TRY(source_open(&source, input));
+    uint64_t weight = input->weight ? input->weight : 1;
+    struct str head = source_head(&source);
+    pk_kind kind;
+    TRY(identify_source(&source, &kind));
+    if (kind == PK_KIND_SAMPLE) {
+        reading->modes |= 1U << PK_GEN_PROFILE;
+        return NULL;
+    }
+    if (is_unsymbolized_profile(head)) {
+        bool has_contexts;
+        TRY(gen_read_unsymbolized(reading->gen, &source, weight, &has_contexts));
+        reading->modes |= 1U << (has_contexts ? PK_GEN_CONTEXTS : PK_GEN_BRANCHES);
+        return NULL;
+    }
+    if (source.is_file)
+        return read_recording(reading, input, weight);
+    /* A pipe or a packed file has been read into memory, and is not read again. */
+    return read_recording(reading, &(const pk_input){source.path, head.data, source.size, 0},
+                          weight);
+}
+
+static pk_error *mixed_inputs(const char *kinds)
+{
+    return error_remedy(error_new(PK_INCOMPATIBLE, "the inputs mix %s", kinds),
+                        "make a profile of each kind, and merge those with weights");
+}
+
+static pk_error *choose_mode(struct input_reading *reading)
+{
+    struct gen *gen = reading->gen;
+    uint32_t modes = reading->modes;
+    gen->report.mode = (pk_gen_mode)__builtin_ctz(modes);
+    if (!(modes & (modes - 1)))
+        return NULL;
+    if (modes >> PK_GEN_PROFILE & 1)
+        return mixed_inputs("sample profiles and recordings");
+    if (modes >> PK_GEN_ADDRESSES & 1)
+        return mixed_inputs(
+            "recordings with and without branch records, whose counts differ in scale");
+    return warn(gen->env, error_new(PK_NOTICE, "only some inputs have call stacks, so the profile "
+                                               "has no calling contexts"));
+}
+
+static pk_error *move_to_empty_stack(count_list *from, count_list *to)
+{
+    for (size_t i = 0; i < from->count; i++)
+        TRY_ALLOC(vec_push(to, from->items[i]));
+    vec_free(from);
+    for (size_t i = 0; i < to->count; i++)
+        to->items[i].owner = EMPTY_PATH;
+    return NULL;
+}
+
+pk_error *gen_read_inputs(struct gen *gen, const pk_input *inputs, size_t count)
+{
+    SCOPED(free_reading) struct input_reading reading = {gen, .collector.gen = gen};
+    for (size_t i = 0; i < count; i++)
+        TRY(read_input(&reading, &inputs[i]));
+    /* Among the recordings of a fleet, some may well lack the binary. */
+    for (size_t i = reading.modes ? 0 : 1; i < reading.misses.count; i++)
+        TRY(warn(gen->env, error_copy(reading.misses.items[i])));
+    if (!reading.modes)
+        return reading.misses.count ? error_copy(reading.misses.items[0])
+                                    : error_new(PK_INVALID_ARGUMENT, "there are no inputs");
+    TRY(choose_mode(&reading));
+    if (gen->report.mode == PK_GEN_PROFILE)
+        return NULL;
+    TRY(collector_finish(&reading.collector));
+    if (gen->report.mode == PK_GEN_CONTEXTS)
+        return NULL;
+    TRY(move_to_empty_stack(&gen->by_context.ranges, &gen->by_stack.ranges));
+    TRY(move_to_empty_stack(&gen->by_context.branches, &gen->by_stack.branches));
+    return counts_settle(gen->env, &gen->by_stack);
+}

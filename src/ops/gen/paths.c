@@ -1,0 +1,78 @@
+#include "ops/gen/paths.h"
+
+pk_error *paths_extend(struct paths *paths, path_id *path, uint32_t item)
+{
+    TRY_ALLOC(hash_index_reserve(&paths->index, 1));
+    struct hash_probe probe =
+        hash_index_probe(&paths->index, hash_u64((uint64_t)*path << 32 | item));
+    uint32_t at;
+    while ((at = hash_probe_next(&probe)) != NO_INDEX)
+        if (paths->steps.items[at].parent == *path && paths->steps.items[at].item == item)
+            break;
+    if (at == NO_INDEX) {
+        at = (uint32_t)paths->steps.count;
+        TRY_ALLOC(vec_push(&paths->steps, (struct path_step){*path, item}));
+        hash_index_insert(&paths->index, &probe, at);
+    }
+    *path = at + 1;
+    return NULL;
+}
+
+pk_error *paths_items(const struct paths *paths, path_id path, path_items *items)
+{
+    for (items->count = 0; path != EMPTY_PATH; path = paths_last(paths, path).parent)
+        TRY_ALLOC(vec_push(items, paths_last(paths, path).item));
+    for (size_t low = 0, high = items->count; low + 1 < high; low++) {
+        uint32_t item = items->items[--high];
+        items->items[high] = items->items[low];
+        items->items[low] = item;
+    }
+    return NULL;
+}
+
+/* A repeat covers one of every `period` items, so looking at those rules most periods out. */
+static bool may_repeat(const uint32_t *items, size_t count, size_t period)
+{
+    for (size_t i = period - 1; i + period < count; i += period)
+        if (items[i] == items[i + period])
+            return true;
+    return false;
+}
+
+/* Drops, from the left, each run of `period` items that equals the run before it. */
+static size_t drop_repeats(uint32_t *items, size_t count, size_t period)
+{
+    size_t kept = period, matched = 0;
+    for (size_t i = period; i < count; i++) {
+        matched = items[i] == items[kept - period] ? matched + 1 : 0;
+        items[kept++] = items[i];
+        if (matched == period) {
+            kept -= period;
+            matched = 0;
+        }
+    }
+    return kept;
+}
+
+pk_error *paths_shorten(struct paths *paths, path_id *path, struct path_limits limits)
+{
+    TRY(paths_items(paths, *path, &paths->scratch));
+    uint32_t *items = paths->scratch.items;
+    size_t count = paths->scratch.count;
+    for (size_t period = 1; period <= limits.repeat && 2 * period <= count; period++)
+        if (may_repeat(items, count, period))
+            count = drop_repeats(items, count, period);
+    if (count == paths->scratch.count && count <= limits.depth)
+        return NULL;
+    *path = EMPTY_PATH;
+    for (size_t i = count - MIN(count, limits.depth); i < count; i++)
+        TRY(paths_extend(paths, path, items[i]));
+    return NULL;
+}
+
+void paths_free(struct paths *paths)
+{
+    vec_free(&paths->steps);
+    vec_free(&paths->scratch);
+    hash_index_free(&paths->index);
+}

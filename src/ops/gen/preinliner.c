@@ -1,0 +1,320 @@
+#include "ops/gen/preinliner.h"
+
+#include "model/summary.h"
+#include "ops/gen/call_order.h"
+#include "ops/gen/sizes.h"
+#include "ops/gen/tally.h"
+
+enum { HOTTEST_CUTOFF = 100000, HOT_THRESHOLD_SCALE = 100 };
+
+/* Samples go by the context that they started in, which they may leave. */
+struct holding {
+    context_id where; /* of these samples; ROOT_CONTEXT once they are merged into others */
+    context_id whose; /* the samples that this context has now */
+    context_id next_of_name;
+    bool is_inlined; /* these samples */
+};
+
+struct candidate {
+    context_id context;
+    uint32_t size;
+    uint64_t calls, key;
+};
+
+struct merge_step {
+    context_id from, to_parent;
+};
+
+struct preinliner {
+    struct gen *gen;
+    const pk_gen_inliner_options *options;
+    uint64_t cold, hottest;
+    struct sizes sizes;
+    struct holding *holdings;
+    context_id *first_of_name;
+    context_children children;
+    VEC(struct candidate) queue; /* a binary heap */
+    VEC(struct merge_step) steps;
+};
+
+static void free_preinliner(struct preinliner *job)
+{
+    sizes_free(&job->sizes);
+    free(job->holdings);
+    free(job->first_of_name);
+    free(job->children.items);
+    free(job->queue.items);
+    free(job->steps.items);
+}
+
+/* Lists each function's contexts, the shallow ones first. */
+static pk_error *list_contexts(struct preinliner *job)
+{
+    const struct gen *gen = job->gen;
+    AUTO_FREE context_id *queue = NEW_ZEROED(context_id, gen->tree.nodes.count);
+    TRY_ALLOC(queue);
+    size_t count = 1;
+    for (size_t next = 0; next < count; next++) {
+        TRY(context_children_in_order(&gen->tree, queue[next], gen->profile->keys, &job->children));
+        for (size_t i = 0; i < job->children.count; i++)
+            queue[count++] = (context_id)job->children.items[i].value;
+    }
+    while (--count) {
+        context_id context = queue[count];
+        context_id *first = &job->first_of_name[gen->tree.nodes.items[context].name];
+        if (!gen->samples.items[context].exists)
+            continue;
+        job->holdings[context] = (struct holding){context, context, *first, false};
+        *first = context;
+    }
+    return NULL;
+}
+
+/* Both contexts have samples. */
+static uint64_t calls_to(const struct gen *gen, context_id callee)
+{
+    const struct context_node *node = &gen->tree.nodes.items[callee];
+    const struct sample_record *call = sample_find_record(&gen->samples.items[node->parent].node,
+                                                          node->site, PK_SAMPLE_CALL, node->name);
+    uint64_t entries = sample_head_estimate(&gen->samples.items[callee].node, true);
+    return call ? MAX(call->count, entries) : entries;
+}
+
+static int compare_edges(const void *left, const void *right)
+{
+    const struct call_edge *a = left, *b = right;
+    return a->caller != b->caller ? COMPARE(a->caller, b->caller) : COMPARE(a->callee, b->callee);
+}
+
+/* Functions are numbered by the rank of their names. Cold calls would only unsettle the order. */
+static pk_error *order_ranks(const struct preinliner *job, const uint32_t *rank_of, uint32_t count,
+                             uint32_t *order)
+{
+    const struct gen *gen = job->gen;
+    SCOPED(tally_free) struct tally calls = {0};
+    for (context_id i = 1; i < gen->tree.nodes.count; i++) {
+        const struct context_node *node = &gen->tree.nodes.items[i];
+        bool is_counted = gen->samples.items[i].exists && gen->samples.items[node->parent].exists;
+        if (node->parent != ROOT_CONTEXT)
+            TRY(tally_add(&calls, rank_of[gen->tree.nodes.items[node->parent].name],
+                          rank_of[node->name], 0, is_counted ? calls_to(gen, i) : 0));
+    }
+    AUTO_FREE struct call_edge *edges = NEW_ARRAY(struct call_edge, calls.entries.count);
+    TRY_ALLOC(edges);
+    size_t edge_count = 0;
+    for (size_t i = 0; i < calls.entries.count; i++) {
+        struct tally_entry call = calls.entries.items[i];
+        if (!job->cold || call.count > job->cold)
+            edges[edge_count++] = (struct call_edge){call.a, call.b, call.count};
+    }
+    qsort(edges, edge_count, sizeof *edges, compare_edges);
+    return order_callers_first(edges, edge_count, count, !job->options->unsorted_cycles, order);
+}
+
+/* Fills order[0..*count) with names. */
+static pk_error *order_functions(const struct preinliner *job, name_id *order, uint32_t *count)
+{
+    const struct gen *gen = job->gen;
+    AUTO_FREE uint32_t *rank_of = NEW_ZEROED(uint32_t, gen->profile->name_count);
+    AUTO_FREE name_id *by_rank = NEW_ARRAY(name_id, gen->profile->name_count);
+    TRY_ALLOC(rank_of && by_rank);
+    *count = 0;
+    for (context_id i = 1; i < gen->tree.nodes.count; i++)
+        if (!rank_of[gen->tree.nodes.items[i].name]++)
+            by_rank[(*count)++] = gen->tree.nodes.items[i].name;
+    TRY(sort_by_text(gen->env, by_rank, *count, gen->profile->names));
+    for (uint32_t i = 0; i < *count; i++)
+        rank_of[by_rank[i]] = i;
+    TRY(order_ranks(job, rank_of, *count, order));
+    for (uint32_t i = 0; i < *count; i++)
+        order[i] = by_rank[order[i]];
+    return NULL;
+}
+
+static pk_error *merge_samples(struct preinliner *job, context_id from, context_id to)
+{
+    struct context_samples *source = &job->gen->samples.items[from];
+    struct context_samples *target = &job->gen->samples.items[to];
+    struct holding *moved = &job->holdings[job->holdings[from].whose];
+    if (!source->exists)
+        return NULL;
+    source->exists = false;
+    if (!target->exists) {
+        *target = (struct context_samples){source->node, true, source->marks};
+        job->holdings[to].whose = job->holdings[from].whose;
+        moved->where = to;
+        return NULL;
+    }
+    moved->where = ROOT_CONTEXT;
+    sample_node_add(job->gen->profile->work, &target->node, &source->node, 1);
+    target->node.attributes |= source->node.attributes & PK_SAMPLE_SHOULD_INLINE;
+    target->marks |= source->marks;
+    return sample_take_marks(job->gen->profile->work, &target->marks);
+}
+
+/* Moves a context to the top, and merges it and all beneath it with what is there. */
+static pk_error *promote(struct preinliner *job, context_id context)
+{
+    struct context_tree *tree = &job->gen->tree;
+    context_detach(tree, context);
+    TRY_ALLOC(vec_push(&job->steps, (struct merge_step){context, ROOT_CONTEXT}));
+    while (job->steps.count) {
+        struct merge_step step = job->steps.items[--job->steps.count];
+        const struct context_node *from = &tree->nodes.items[step.from];
+        sample_loc site = step.to_parent == ROOT_CONTEXT ? 0 : from->site;
+        context_id to = context_find(tree, step.to_parent, site, from->name);
+        if (!to) {
+            TRY(context_attach(tree, step.from, step.to_parent, site));
+            continue;
+        }
+        TRY(merge_samples(job, step.from, to));
+        while (from->first_child) {
+            TRY_ALLOC(vec_push(&job->steps, (struct merge_step){from->first_child, to}));
+            context_detach(tree, from->first_child);
+        }
+    }
+    return NULL;
+}
+
+static pk_error *size_of(struct preinliner *job, context_id context, uint32_t *size)
+{
+    if (!job->options->sizes_by_lines)
+        return sizes_of_context(&job->sizes, context, size);
+    const pk_sample_node *node = &job->gen->samples.items[context].node;
+    *size = 0;
+    for (size_t i = 0; i < node->record_count; i++)
+        *size += node->records[i].kind == PK_SAMPLE_LINE;
+    return NULL;
+}
+
+/* What costs nothing goes first, then the hottest, then the smallest. */
+static bool goes_after(const struct candidate *a, const struct candidate *b)
+{
+    if (!a->size != !b->size)
+        return !b->size;
+    if (a->calls != b->calls)
+        return a->calls < b->calls;
+    return a->size != b->size ? a->size > b->size : a->key < b->key;
+}
+
+static void sift_up(struct candidate *heap, size_t hole, struct candidate item)
+{
+    for (; hole && goes_after(&heap[(hole - 1) / 2], &item); hole = (hole - 1) / 2)
+        heap[hole] = heap[(hole - 1) / 2];
+    heap[hole] = item;
+}
+
+static struct candidate take_best(struct preinliner *job)
+{
+    struct candidate *heap = job->queue.items;
+    struct candidate best = heap[0];
+    size_t count = --job->queue.count, hole = 0;
+    for (size_t child; (child = (2 * hole) + 1) < count; hole = child) {
+        child += child + 1 < count && !goes_after(&heap[child + 1], &heap[child]);
+        heap[hole] = heap[child];
+    }
+    sift_up(heap, hole, heap[count]);
+    return best;
+}
+
+static pk_error *queue_callees(struct preinliner *job, context_id caller)
+{
+    const struct gen *gen = job->gen;
+    TRY(context_children_in_order(&gen->tree, caller, gen->profile->keys, &job->children));
+    TRY_ALLOC(vec_reserve(&job->queue, job->children.count));
+    for (size_t i = 0; i < job->children.count; i++) {
+        struct candidate callee = {.context = (context_id)job->children.items[i].value};
+        if (!gen->samples.items[callee.context].exists)
+            continue;
+        callee.calls = calls_to(gen, callee.context);
+        callee.key = gen->profile->keys[gen->tree.nodes.items[callee.context].name];
+        TRY(size_of(job, callee.context, &callee.size));
+        sift_up(job->queue.items, job->queue.count++, callee);
+    }
+    return NULL;
+}
+
+/* The size that a call may have grows with its count, up to that of the hottest tenth. */
+static bool should_inline(const struct preinliner *job, const struct candidate *callee)
+{
+    const pk_gen_inliner_options *options = job->options;
+    bool was_inlined =
+        job->gen->samples.items[callee->context].node.attributes & PK_SAMPLE_WAS_INLINED;
+    if (options->replays)
+        return was_inlined;
+    uint64_t threshold = setting_or(options->cold_threshold, 0);
+    if (callee->calls > job->cold) {
+        double hotness = callee->calls >= job->hottest ? 1
+                                                       : (double)(callee->calls - job->cold) /
+                                                             (double)(job->hottest - job->cold);
+        double scaled = setting_or(options->hot_threshold, 1500) * hotness * HOT_THRESHOLD_SCALE;
+        threshold = (uint64_t)(scaled + (double)threshold + 1);
+        if (was_inlined)
+            threshold = saturating_mul(threshold, setting_or(options->inlined_factor, 100));
+    }
+    return callee->size < threshold;
+}
+
+static pk_error *inline_into(struct preinliner *job, context_id function)
+{
+    const pk_gen_inliner_options *options = job->options;
+    uint32_t own_size;
+    TRY(size_of(job, function, &own_size));
+    uint64_t size = own_size, budget = size * setting_or(options->growth, 12);
+    budget = MIN(budget, setting_or(options->max_size, 50000));
+    budget = MAX(budget, setting_or(options->min_size, 100));
+    job->queue.count = 0;
+    TRY(queue_callees(job, function));
+    while (job->queue.count && size < budget) {
+        struct candidate callee = take_best(job);
+        if (!should_inline(job, &callee))
+            continue;
+        job->holdings[job->holdings[callee.context].whose].is_inlined = true;
+        job->gen->samples.items[callee.context].node.attributes |= PK_SAMPLE_SHOULD_INLINE;
+        size += callee.size;
+        TRY(queue_callees(job, callee.context));
+    }
+    return NULL;
+}
+
+static pk_error *decide_function(struct preinliner *job, name_id name)
+{
+    const struct gen *gen = job->gen;
+    for (context_id i = job->first_of_name[name]; i; i = job->holdings[i].next_of_name) {
+        context_id where = job->holdings[i].where;
+        if (where && !job->holdings[i].is_inlined &&
+            gen->tree.nodes.items[where].parent != ROOT_CONTEXT)
+            TRY(promote(job, where));
+    }
+    context_id own = context_find(&gen->tree, ROOT_CONTEXT, 0, name);
+    return gen->samples.items[own].exists ? inline_into(job, own) : NULL;
+}
+
+pk_error *preinline(struct gen *gen, const pk_summary *summary, uint64_t cold)
+{
+    pk_cutoff hottest;
+    TRY(summary_at_cutoff(summary, HOTTEST_CUTOFF, &hottest));
+    SCOPED(free_preinliner)
+    struct preinliner job = {gen,
+                             &gen->options.inliner,
+                             cold,
+                             hottest.min_count,
+                             .sizes.gen = gen,
+                             .holdings = NEW_ZEROED(struct holding, gen->tree.nodes.count),
+                             .first_of_name = NEW_ZEROED(context_id, gen->profile->name_count)};
+    AUTO_FREE name_id *order = NEW_ARRAY(name_id, gen->profile->name_count);
+    TRY_ALLOC(job.holdings && job.first_of_name && order);
+    if (!job.options->sizes_by_lines)
+        TRY(sizes_start(&job.sizes));
+    uint32_t count;
+    TRY(list_contexts(&job));
+    TRY(order_functions(&job, order, &count));
+    for (uint32_t i = 0; i < count; i++)
+        TRY(decide_function(&job, order[i]));
+    for (context_id i = 1; i < gen->tree.nodes.count; i++)
+        if (gen->tree.nodes.items[i].parent != ROOT_CONTEXT &&
+            !job.holdings[job.holdings[i].whose].is_inlined)
+            gen->samples.items[i].exists = false;
+    gen->profile->flags |= PK_SAMPLE_PRE_INLINED;
+    return NULL;
+}

@@ -1,0 +1,13 @@
+/*
+ * Guessing the compiler's inlining for the whole program, callers first. A context that would be
+ * inlined stays; any other is merged, with all beneath it, into its function's own profile.
+ */
+#ifndef OPS_GEN_PREINLINER_H
+#define OPS_GEN_PREINLINER_H
+
+#include "ops/gen/gen.h"
+
+/* gen->profile has its names and keys. Calls up to `cold` are cold. */
+MUST_USE pk_error *preinline(struct gen *gen, const pk_summary *summary, uint64_t cold);
+
+#endif

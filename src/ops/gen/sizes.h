@@ -1,0 +1,25 @@
+/* How many bytes a function took in the binary, where it was inlined as in a given context. */
+#ifndef OPS_GEN_SIZES_H
+#define OPS_GEN_SIZES_H
+
+#include "ops/gen/gen.h"
+
+/*
+ * Start with `gen` set. The tree is upside down: beneath a function are its callers. A node gets
+ * its children only when it is first visited.
+ */
+struct sizes {
+    const struct gen *gen;
+    struct context_tree tree;
+    VEC(struct size_node) nodes;
+    VEC(struct inlined_copy) copies;
+    context_children children;
+    name_id *plain_names; /* for each name: itself, or the name that an MD5 stands for */
+};
+
+/* The profiled functions' sources are loaded, and gen->profile has its names and keys. */
+MUST_USE pk_error *sizes_start(struct sizes *sizes);
+MUST_USE pk_error *sizes_of_context(struct sizes *sizes, context_id context, uint32_t *size);
+void sizes_free(struct sizes *sizes);
+
+#endif

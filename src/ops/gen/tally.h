@@ -1,0 +1,53 @@
+/* Counting by keys of three numbers. */
+#ifndef OPS_GEN_TALLY_H
+#define OPS_GEN_TALLY_H
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/memory.h"
+
+struct tally_entry {
+    uint32_t a, b, c;
+    uint64_t count;
+};
+
+/* {0} is empty. Entries are in order of arrival. */
+struct tally {
+    VEC(struct tally_entry) entries;
+    struct hash_index index;
+};
+
+/* The entry, valid until the next call; a new one has count 0. NULL when memory runs out. */
+static ALWAYS_INLINE struct tally_entry *tally_entry(struct tally *tally, uint32_t a, uint32_t b,
+                                                     uint32_t c)
+{
+    if (!hash_index_reserve(&tally->index, 1))
+        return NULL;
+    struct hash_probe probe = hash_index_probe(&tally->index, hash_pair((uint64_t)a << 32 | b, c));
+    for (uint32_t i; (i = hash_probe_next(&probe)) != NO_INDEX;) {
+        struct tally_entry *entry = &tally->entries.items[i];
+        if (entry->a == a && entry->b == b && entry->c == c)
+            return entry;
+    }
+    if (!vec_push(&tally->entries, (struct tally_entry){a, b, c, 0}))
+        return NULL;
+    hash_index_insert(&tally->index, &probe, (uint32_t)tally->entries.count - 1);
+    return &tally->entries.items[tally->entries.count - 1];
+}
+
+static ALWAYS_INLINE MUST_USE pk_error *tally_add(struct tally *tally, uint32_t a, uint32_t b,
+                                                  uint32_t c, uint64_t count)
+{
+    struct tally_entry *entry = tally_entry(tally, a, b, c);
+    TRY_ALLOC(entry);
+    entry->count = saturating_add(entry->count, count);
+    return NULL;
+}
+
+static inline void tally_free(struct tally *tally)
+{
+    vec_free(&tally->entries);
+    hash_index_free(&tally->index);
+}
+
+#endif
