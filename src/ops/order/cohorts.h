@@ -1,0 +1,22 @@
+/* From a profile's traces to the problem that partition.h solves. */
+#ifndef OPS_ORDER_COHORTS_H
+#define OPS_ORDER_COHORTS_H
+
+#include "model/instr/profile.h"
+#include "ops/order/partition.h"
+
+/* {0} is empty. */
+struct cohorts {
+    struct partition_problem problem;
+    uint64_t *keys; /* of each function's name, by its number */
+    struct arena arena;
+};
+
+MUST_USE pk_error *cohorts_build(struct cohorts *cohorts, const struct instr_trace *traces, size_t count);
+
+static inline void cohorts_free(struct cohorts *cohorts)
+{
+    arena_free(&cohorts->arena);
+}
+
+#endif

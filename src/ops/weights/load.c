@@ -1,0 +1,96 @@
+#include "ops/weights/load.h"
+
+#include "model/sample/transform.h"
+
+const struct instr_record *named_records_find(const struct named_records *records, name_id name, uint64_t hash)
+{
+    const struct instr_record *all = records->profile->records.items;
+    uint32_t i = records->first[name];
+    if (i == NO_INDEX)
+        return NULL;
+    if (all[i].hash == hash)
+        return &all[i];
+    struct hash_probe probe = hash_index_probe(&records->shared, hash_pair(name, hash));
+    while ((i = hash_probe_next(&probe)) != NO_INDEX)
+        if (all[i].name == name && all[i].hash == hash)
+            return &all[i];
+    return NULL;
+}
+
+static pk_error *index_records(struct named_records *records, bool *repeats)
+{
+    const pk_instr_profile *profile = records->profile;
+    size_t name_count = instr_names(profile).count;
+    TRY_ALLOC(records->first = NEW_ARRAY(uint32_t, name_count));
+    memset(records->first, 0xff, name_count * sizeof *records->first);
+    for (uint32_t i = 0; i < profile->records.count; i++) {
+        const struct instr_record *record = &profile->records.items[i];
+        if (records->first[record->name] == NO_INDEX) {
+            records->first[record->name] = i;
+        } else if (named_records_find(records, record->name, record->hash)) {
+            *repeats = true;
+        } else {
+            TRY_ALLOC(hash_index_reserve(&records->shared, 1));
+            hash_index_add(&records->shared, hash_pair(record->name, record->hash), i);
+        }
+    }
+    return NULL;
+}
+
+static void release_merge(pk_instr_merge **merge)
+{
+    pk_instr_merge_free(*merge);
+}
+
+static pk_error *add_up_repeats(const pk_env *env, struct named_records *records)
+{
+    SCOPED(release_merge) pk_instr_merge *merge = NULL;
+    enum instr_format format = records->profile->format;
+    uint64_t version = records->profile->version;
+    TRY(pk_instr_merge_new(env, NULL, &merge));
+    TRY(pk_instr_merge_add_profile(merge, records->profile, 1));
+    named_records_free(records);
+    TRY(pk_instr_merge_result(merge, &records->profile));
+    records->profile->format = format;
+    records->profile->version = version;
+    return NULL;
+}
+
+pk_error *named_records_load(const pk_env *env, const pk_input *input, struct named_records *records)
+{
+    bool repeats = false;
+    TRY(pk_instr_load(env, input, &records->profile));
+    TRY(index_records(records, &repeats));
+    if (!repeats)
+        return NULL;
+    TRY(add_up_repeats(env, records));
+    return index_records(records, &repeats);
+}
+
+void named_records_free(struct named_records *records)
+{
+    pk_instr_free(records->profile);
+    free(records->first);
+    hash_index_free(&records->shared);
+    *records = (struct named_records){0};
+}
+
+pk_error *sample_thresholds(const pk_env *env, const pk_sample_profile *profile, bool by_context, const pk_hotness *hotness,
+                            uint64_t *hot, uint64_t *cold)
+{
+    pk_summary summary = profile->stored_summary;
+    if (!profile->has_stored_summary)
+        TRY(sample_summarize(env, &profile->functions, by_context, &summary));
+    return pk_summary_thresholds(&summary, hotness, hot, cold);
+}
+
+struct own_lines sum_own_lines(const pk_sample_node *node)
+{
+    struct own_lines lines = {0};
+    for (uint32_t i = 0; i < node->record_count; i++) {
+        uint64_t count = node->records[i].kind == PK_SAMPLE_LINE ? node->records[i].count : 0;
+        lines.sum = saturating_add(lines.sum, count);
+        lines.largest = MAX(lines.largest, count);
+    }
+    return lines;
+}
