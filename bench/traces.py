@@ -8,7 +8,12 @@ from bench.corpus import cached
 from bench.harness import PROFDATA, run
 
 PACKAGE = Path("/usr/src/googletest")
-SOURCES = ["googlemock/test/gmock-actions_test.cc", "googletest/src/gtest-all.cc", "googlemock/src/gmock-all.cc", "googlemock/src/gmock_main.cc"]
+SOURCES = [
+    "googlemock/test/gmock-actions_test.cc",
+    "googletest/src/gtest-all.cc",
+    "googlemock/src/gmock-all.cc",
+    "googlemock/src/gmock_main.cc",
+]
 INCLUDES = ["googletest", "googletest/include", "googlemock", "googlemock/include"]
 RUNS = 100
 
@@ -19,7 +24,13 @@ def record(output: Path) -> None:
     includes = [f"-I{PACKAGE / name}" for name in INCLUDES]
     objects = [folder / f"{index}.o" for index in range(len(SOURCES))]
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda name, out: run(*compiler, *includes, "-c", PACKAGE / name, "-o", out), SOURCES, objects))
+        list(
+            pool.map(
+                lambda name, out: run(*compiler, *includes, "-c", PACKAGE / name, "-o", out),
+                SOURCES,
+                objects,
+            )
+        )
     run(*compiler, *objects, "-o", folder / "tests")
     for index in range(RUNS):
         settings = {

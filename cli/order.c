@@ -9,7 +9,8 @@ static int run(struct cli *cli)
     pk_order_options settings = PK_OPTIONS(pk_order_options);
     struct options options = {0};
     options_add_output(&options, &path);
-    OPTIONS_ADD(&options, {.name = "num-test-traces", .u64 = &settings.test_traces,
+    OPTIONS_ADD(&options, {.name = "num-test-traces",
+                           .u64 = &settings.test_traces,
                            .help = "Keep the last N traces aside, and score the order on them"});
     options_add_threads(&options, cli);
     struct words operands = options_parse(&options, cli);
@@ -25,5 +26,6 @@ static int run(struct cli *cli)
     return EXIT_SUCCESS;
 }
 
-COMMAND(.name = "order", .summary = "Order functions so that start-up touches few pages", .operands = "FILE",
-        .example = "profkit order app.profdata -o app.order", .in_llvm_profdata = true, .run = run);
+COMMAND(.name = "order", .summary = "Order functions so that start-up touches few pages",
+        .operands = "FILE", .example = "profkit order app.profdata -o app.order",
+        .in_llvm_profdata = true, .run = run);

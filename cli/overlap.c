@@ -6,17 +6,28 @@
 static void add_options(struct options *options, int *kind, pk_overlap_options *settings)
 {
     OPTIONS_ADD(options,
-        {.name = "instr", .choice = kind, .value = PK_KIND_INSTR,
-         .help = "They are instrumentation profiles (default: by content)"},
-        {.name = "sample", .choice = kind, .value = PK_KIND_SAMPLE, .help = "They are sample profiles"},
-        {.name = "function", .text = &settings->function, .value_name = "TEXT",
-         .help = "Also list the functions whose name or context contains TEXT"},
-        {.name = "value-cutoff", .u64 = &settings->value_cutoff, .given = &settings->has_value_cutoff,
-         .help = "Also list the functions with a count of N or more in TEST"},
-        {.name = "similarity-cutoff", .u64 = &settings->similarity_cutoff,
-         .help = "Samples: also list the functions less similar than N millionths"},
-        {.name = "cs", .flag = &settings->context_sensitive,
-         .help = "Instrumentation: compare the context-sensitive counts"});
+                {.name = "instr",
+                 .choice = kind,
+                 .value = PK_KIND_INSTR,
+                 .help = "They are instrumentation profiles (default: by content)"},
+                {.name = "sample",
+                 .choice = kind,
+                 .value = PK_KIND_SAMPLE,
+                 .help = "They are sample profiles"},
+                {.name = "function",
+                 .text = &settings->function,
+                 .value_name = "TEXT",
+                 .help = "Also list the functions whose name or context contains TEXT"},
+                {.name = "value-cutoff",
+                 .u64 = &settings->value_cutoff,
+                 .given = &settings->has_value_cutoff,
+                 .help = "Also list the functions with a count of N or more in TEST"},
+                {.name = "similarity-cutoff",
+                 .u64 = &settings->similarity_cutoff,
+                 .help = "Samples: also list the functions less similar than N millionths"},
+                {.name = "cs",
+                 .flag = &settings->context_sensitive,
+                 .help = "Instrumentation: compare the context-sensitive counts"});
 }
 
 static int run(struct cli *cli)
@@ -42,8 +53,8 @@ static int run(struct cli *cli)
     if (kind == PK_KIND_UNKNOWN)
         kind = (int)cli_guess_kind(inputs, COUNT_OF(inputs));
     pk_output *output = cli_open_output(path);
-    cli_check((kind == PK_KIND_SAMPLE ? pk_sample_overlap : pk_instr_overlap)(&cli->env, &inputs[0], &inputs[1],
-                                                                            &settings, output));
+    cli_check((kind == PK_KIND_SAMPLE ? pk_sample_overlap : pk_instr_overlap)(
+        &cli->env, &inputs[0], &inputs[1], &settings, output));
     cli_commit_output(output);
     return EXIT_SUCCESS;
 }

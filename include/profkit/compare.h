@@ -20,7 +20,7 @@ typedef struct pk_overlap_options {
     const pk_sample_read_options *reading; /* samples; may be NULL */
     const pk_hotness *hotness;             /* samples; may be NULL */
     bool has_value_cutoff;
-    bool context_sensitive; /* instrumentation: the context-sensitive records, not the others */
+    bool context_sensitive;  /* instrumentation: the context-sensitive records, not the others */
     bool summary_by_context; /* samples: as in pk_sample_write_options */
     bool reserved[5];
 } pk_overlap_options;

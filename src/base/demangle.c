@@ -66,19 +66,23 @@ static bool demangle_start(struct str symbol, struct buffer *to)
     return to->size > start;
 }
 
-bool demangle(struct str name, struct buffer *to)
+struct str without_file_prefix(struct str name)
 {
     size_t mark = str_find_last(name, ';');
     if (mark == name.size)
         mark = str_find_last(name, ':');
-    bool has_file = mark < name.size;
-    struct str symbol = has_file ? str_from(name, mark + 1) : name;
+    return mark < name.size ? str_from(name, mark + 1) : name;
+}
+
+bool demangle(struct str name, struct buffer *to)
+{
+    struct str symbol = without_file_prefix(name);
     bool mangled = str_starts_with(symbol, STR("_Z")) || str_starts_with(symbol, STR("_R"));
     if (!mangled || !(demangle_whole(symbol, to) || demangle_start(symbol, to))) {
         buffer_str(to, name);
         return false;
     }
-    if (has_file)
-        buffer_printf(to, " [%.*s]", STR_ARG(str_before(name, mark)));
+    if (symbol.size < name.size)
+        buffer_printf(to, " [%.*s]", STR_ARG(str_before(name, name.size - symbol.size - 1)));
     return true;
 }

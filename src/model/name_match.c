@@ -21,7 +21,8 @@ static name_id find(const struct matching *matching, struct str text, uint64_t k
     struct hash_probe probe = hash_index_probe(&matching->index, key);
     for (name_id i; (i = hash_probe_next(&probe)) != NO_INDEX;) {
         struct str other = matching->to.texts[i];
-        if (matching->to.keys[i] == key && (str_equal(text, other) || spells_key(text, key) || spells_key(other, key)))
+        if (matching->to.keys[i] == key &&
+            (str_equal(text, other) || spells_key(text, key) || spells_key(other, key)))
             return i;
     }
     return NO_NAME;
@@ -38,7 +39,8 @@ static pk_error *match_range(void *context, size_t begin, size_t end, unsigned w
     return NULL;
 }
 
-pk_error *match_names(const pk_env *env, struct name_list from, struct name_list to, name_id **matches)
+pk_error *match_names(const pk_env *env, struct name_list from, struct name_list to,
+                      name_id **matches)
 {
     struct matching matching = {from, to, {0}, *matches = NEW_ARRAY(name_id, from.count)};
     TRY_ALLOC(*matches && hash_index_reserve(&matching.index, to.count));

@@ -17,6 +17,7 @@ static inline struct name_list name_list_of(const struct names *names)
 }
 
 /* For each of `from`, the first index in `to` that has that name, or NO_NAME. Free *matches. */
-MUST_USE pk_error *match_names(const pk_env *env, struct name_list from, struct name_list to, name_id **matches);
+MUST_USE pk_error *match_names(const pk_env *env, struct name_list from, struct name_list to,
+                               name_id **matches);
 
 #endif

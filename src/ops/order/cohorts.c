@@ -65,7 +65,8 @@ static pk_error *add_trace(struct census *census, const struct instr_trace *trac
 {
     if (trace->count >= UINT32_MAX - census->histories.count || number >= UINT32_MAX / TRACE_STAGES)
         return error_new(PK_LIMIT, "the traces have 2^32 entries or more");
-    TRY_ALLOC(vec_reserve(&census->functions, trace->count) && vec_reserve(&census->histories, trace->count) &&
+    TRY_ALLOC(vec_reserve(&census->functions, trace->count) &&
+              vec_reserve(&census->histories, trace->count) &&
               hash_index_reserve(&census->by_key, trace->count));
     size_t guess = 0;
     size_t time = 0;
@@ -73,7 +74,8 @@ static pk_error *add_trace(struct census *census, const struct instr_trace *trac
         for (; time * TRACE_STAGES < trace->count * (stage + 1); time++) {
             struct function *function = find_or_add(census, trace->keys[time], guess);
             guess = (size_t)(function - census->functions.items) + 1;
-            if (function->history && census->histories.items[function->history].stage / TRACE_STAGES == number)
+            if (function->history &&
+                census->histories.items[function->history].stage / TRACE_STAGES == number)
                 continue;
             function->history = extend(census, function->history, (number * TRACE_STAGES) + stage);
             function->urgency += weight_of(trace) * (double)(trace->count - time);
@@ -91,7 +93,8 @@ static uint32_t *list_stages(const struct census *census, uint32_t history, stru
 }
 
 /* `ranking` lists the functions by number, each with its history as the key. */
-static pk_error *group(struct cohorts *result, const struct census *census, const struct keyed *ranking)
+static pk_error *group(struct cohorts *result, const struct census *census,
+                       const struct keyed *ranking)
 {
     size_t count = census->functions.count;
     AUTO_FREE uint32_t *sizes = NEW_ZEROED(uint32_t, census->histories.count);
@@ -106,8 +109,8 @@ static pk_error *group(struct cohorts *result, const struct census *census, cons
         if (!ends[history]) {
             const uint32_t *stages = list_stages(census, history, &result->arena);
             TRY_ALLOC(stages);
-            cohorts[result->problem.cohort_count++] =
-                (struct cohort){stages, members, census->histories.items[history].length, sizes[history]};
+            cohorts[result->problem.cohort_count++] = (struct cohort){
+                stages, members, census->histories.items[history].length, sizes[history]};
             ends[history] = members;
             members += sizes[history];
         }

@@ -15,13 +15,15 @@ struct listing {
 };
 
 /* The pages in memory, summed over each moment of each trace. */
-static pk_error *score(const struct listing *listing, const struct instr_trace *traces, size_t count, uint64_t *area)
+static pk_error *score(const struct listing *listing, const struct instr_trace *traces,
+                       size_t count, uint64_t *area)
 {
     SCOPED(u64_map_free) struct u64_map page_of = {0};
     AUTO_FREE size_t *last_user = NEW_ZEROED(size_t, (listing->count / FUNCTIONS_PER_PAGE) + 1);
     TRY_ALLOC(last_user);
     for (size_t i = 0; i < listing->count; i++)
-        TRY_ALLOC(u64_map_insert(&page_of, listing->keys[listing->order[i]], i / FUNCTIONS_PER_PAGE));
+        TRY_ALLOC(
+            u64_map_insert(&page_of, listing->keys[listing->order[i]], i / FUNCTIONS_PER_PAGE));
     for (size_t user = 1; user <= count; user++) {
         const struct instr_trace *trace = &traces[user - 1];
         uint64_t pages = 0;
@@ -37,7 +39,8 @@ static pk_error *score(const struct listing *listing, const struct instr_trace *
     return NULL;
 }
 
-static pk_error *render_names(void *context, size_t begin, size_t end, unsigned worker, struct buffer *to)
+static pk_error *render_names(void *context, size_t begin, size_t end, unsigned worker,
+                              struct buffer *to)
 {
     const struct listing *listing = context;
     for (size_t i = begin; i < end; i++) {
@@ -54,8 +57,8 @@ static pk_error *render_names(void *context, size_t begin, size_t end, unsigned 
     return NULL;
 }
 
-static pk_error *write_heading(const struct listing *listing, const struct instr_trace *tests, size_t test_count,
-                               pk_output *output)
+static pk_error *write_heading(const struct listing *listing, const struct instr_trace *tests,
+                               size_t test_count, pk_output *output)
 {
     SCOPED(buffer_free) struct buffer text = {0};
     buffer_printf(&text, "# Ordered %zu functions\n", listing->count);
@@ -64,26 +67,30 @@ static pk_error *write_heading(const struct listing *listing, const struct instr
         TRY(score(listing, tests, test_count, &area));
         buffer_printf(&text, "# Total area under the page fault curve: %e\n", (double)(float)area);
     }
-    buffer_c_str(&text, "# Warning: Mach-O may prefix symbols with \"_\" depending on the linkage and this output "
-                        "does not take that into account. Some post-processing may be required before passing to "
-                        "the linker via -order_file.\n");
+    buffer_c_str(
+        &text,
+        "# Warning: Mach-O may prefix symbols with \"_\" depending on the linkage and this output "
+        "does not take that into account. Some post-processing may be required before passing to "
+        "the linker via -order_file.\n");
     return output_drain(output, &text);
 }
 
-pk_error *pk_instr_order(const pk_env *env, const pk_instr_profile *profile, const pk_order_options *options,
-                         pk_output *output)
+pk_error *pk_instr_order(const pk_env *env, const pk_instr_profile *profile,
+                         const pk_order_options *options, pk_output *output)
 {
     pk_order_options own = {0};
     TRY(options_load(&own, sizeof own, options));
     const struct instr_trace *traces = profile->traces.items;
     if (own.test_traces && own.test_traces >= profile->traces.count)
-        return error_new(PK_INVALID_ARGUMENT,
-                         "--num-test-traces must be smaller than the total number of traces: expected: < %zu, "
-                         "actual: %" PRIu64,
-                         profile->traces.count, own.test_traces);
+        return error_new(
+            PK_INVALID_ARGUMENT,
+            "--num-test-traces must be smaller than the total number of traces: expected: < %zu, "
+            "actual: %" PRIu64,
+            profile->traces.count, own.test_traces);
     if (!profile->traces.count)
-        TRY(warn(env, error_remedy(error_new(PK_EMPTY, "the profile has no temporal traces"),
-                                   "build the program with -fprofile-generate -ftemporal-profile")));
+        TRY(warn(env,
+                 error_remedy(error_new(PK_EMPTY, "the profile has no temporal traces"),
+                              "build the program with -fprofile-generate -ftemporal-profile")));
     size_t training = profile->traces.count - own.test_traces;
     SCOPED(cohorts_free) struct cohorts cohorts = {0};
     TRY(cohorts_build(&cohorts, traces, training));
@@ -91,6 +98,7 @@ pk_error *pk_instr_order(const pk_env *env, const pk_instr_profile *profile, con
     TRY_ALLOC(order);
     TRY(partition_functions(env, &cohorts.problem, order));
     struct listing listing = {profile, cohorts.keys, order, cohorts.problem.function_count};
-    TRY(write_heading(&listing, own.test_traces ? traces + training : NULL, own.test_traces, output));
+    TRY(write_heading(&listing, own.test_traces ? traces + training : NULL, own.test_traces,
+                      output));
     return output_render(env, output, listing.count, NAMES_PER_PIECE, render_names, &listing);
 }

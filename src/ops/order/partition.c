@@ -162,9 +162,11 @@ static pk_error *make_halves(const struct split *split, struct part halves[2])
 {
     const struct part *part = split->part;
     halves[0] = (struct part){.start = part->start, .size = split->left_size};
-    halves[1] = (struct part){.start = part->start + split->left_size, .size = part->size - split->left_size};
+    halves[1] = (struct part){.start = part->start + split->left_size,
+                              .size = part->size - split->left_size};
     for (int side = 0; side < 2; side++)
-        TRY_ALLOC(halves[side].cohorts = NEW_ARRAY(struct cohort, MIN(part->cohort_count, halves[side].size)));
+        TRY_ALLOC(halves[side].cohorts =
+                      NEW_ARRAY(struct cohort, MIN(part->cohort_count, halves[side].size)));
     for (size_t i = 0; i < part->cohort_count; i++) {
         add_members(&halves[0], part->cohorts[i], 0, split->on_left[i]);
         add_members(&halves[1], part->cohorts[i], split->on_left[i], part->cohorts[i].member_count);
@@ -193,7 +195,7 @@ static pk_error *prepare_scratch(struct scratch *scratch, size_t trace_count)
 {
     if (!scratch->traces) {
         TRY_ALLOC(scratch->tallies = NEW_ZEROED(struct trace_tally, trace_count));
-        TRY_ALLOC(scratch->pulls = NEW_ARRAY(float, trace_count * TRACE_STAGES));
+        TRY_ALLOC(scratch->pulls = NEW_ARRAY(float, trace_count *TRACE_STAGES));
         TRY_ALLOC(scratch->traces = NEW_ARRAY(uint32_t, trace_count));
     }
     return NULL;
@@ -210,7 +212,8 @@ static pk_error *split_part(void *context, size_t index, unsigned worker)
     AUTO_FREE struct keyed *ranking = NEW_ARRAY(struct keyed, part->cohort_count);
     AUTO_FREE uint32_t *on_left = NEW_ZEROED(uint32_t, part->cohort_count);
     TRY_ALLOC(ranking && on_left);
-    struct split split = {part, &level->scratches[worker], level->problem->trace_costs, ranking, on_left, 0};
+    struct split split = {
+        part, &level->scratches[worker], level->problem->trace_costs, ranking, on_left, 0};
     TRY(prepare_scratch(split.scratch, level->problem->trace_count));
     TRY(find_split(&split));
     return make_halves(&split, &level->halves[2 * index]);
@@ -245,13 +248,15 @@ static pk_error *descend_from_root(const pk_env *env, struct level *level)
     struct cohort *cohorts = NEW_ARRAY(struct cohort, problem->cohort_count);
     TRY_ALLOC(cohorts);
     copy_bytes(cohorts, problem->cohorts, problem->cohort_count * sizeof *cohorts);
-    level->parts[level->part_count++] = (struct part){cohorts, problem->cohort_count, 0, problem->function_count};
+    level->parts[level->part_count++] =
+        (struct part){cohorts, problem->cohort_count, 0, problem->function_count};
     while (level->part_count)
         TRY(descend(env, level));
     return NULL;
 }
 
-pk_error *partition_functions(const pk_env *env, const struct partition_problem *problem, uint32_t *order)
+pk_error *partition_functions(const pk_env *env, const struct partition_problem *problem,
+                              uint32_t *order)
 {
     unsigned workers = parallel_workers(env);
     AUTO_FREE struct scratch *scratches = NEW_ZEROED(struct scratch, workers);

@@ -1,4 +1,5 @@
-/* Recursive balanced partitioning of functions into pages that the same traces need at the same time. */
+/* Recursive balanced partitioning of functions into pages that the same traces need at the same
+ * time. */
 #ifndef OPS_ORDER_PARTITION_H
 #define OPS_ORDER_PARTITION_H
 

@@ -63,7 +63,8 @@ static void value_lists_free(struct value_lists *lists)
 static bool is_chosen(const struct comparison *comparison, const pk_instr_profile *profile,
                       const struct instr_record *record)
 {
-    return !(profile->flags & PK_INSTR_IR) || instr_has_context_bit(record) == comparison->options.context_sensitive;
+    return !(profile->flags & PK_INSTR_IR) ||
+           instr_has_context_bit(record) == comparison->options.context_sensitive;
 }
 
 static void add_record(struct measures *sums, const struct instr_record *record)
@@ -73,7 +74,8 @@ static void add_record(struct measures *sums, const struct instr_record *record)
         sums->of[FIRST_VALUE_KIND + record->values[i].kind] += (double)record->values[i].count;
 }
 
-static struct measures sum_profile(const struct comparison *comparison, const pk_instr_profile *profile)
+static struct measures sum_profile(const struct comparison *comparison,
+                                   const pk_instr_profile *profile)
 {
     struct measures sums = {0};
     for (size_t i = 0; i < profile->records.count; i++)
@@ -82,7 +84,8 @@ static struct measures sum_profile(const struct comparison *comparison, const pk
     return sums;
 }
 
-static double smaller_share(uint64_t base, uint64_t test, const struct totals *totals, uint32_t measure)
+static double smaller_share(uint64_t base, uint64_t test, const struct totals *totals,
+                            uint32_t measure)
 {
     if (!base || !test)
         return 0;
@@ -101,14 +104,16 @@ static double score_counters(const struct instr_record *base, const struct instr
 /* Takes the values that belong to the site, as (value, count) in order of value. */
 static bool take_site(const pk_value **values, const pk_value *end, pk_value site, value_list *list)
 {
-    for (list->count = 0; *values < end && (*values)->kind == site.kind && (*values)->site == site.site; ++*values)
+    for (list->count = 0;
+         *values < end && (*values)->kind == site.kind && (*values)->site == site.site; ++*values)
         if (!vec_push(list, (struct keyed){(*values)->value, (*values)->count}))
             return false;
     return sort_keyed(list->items, list->count);
 }
 
 static pk_error *score_values(const struct instr_record *base, const struct instr_record *test,
-                              const struct totals *totals, struct value_lists *lists, struct measures *scores)
+                              const struct totals *totals, struct value_lists *lists,
+                              struct measures *scores)
 {
     if (!base->value_count || !test->value_count)
         return NULL;
@@ -118,7 +123,8 @@ static pk_error *score_values(const struct instr_record *base, const struct inst
     const pk_value *b_end = b + test->value_count;
     while (a < a_end && b < b_end) {
         pk_value site = (a->kind != b->kind ? a->kind < b->kind : a->site < b->site) ? *a : *b;
-        TRY_ALLOC(take_site(&a, a_end, site, &lists->base) && take_site(&b, b_end, site, &lists->test));
+        TRY_ALLOC(take_site(&a, a_end, site, &lists->base) &&
+                  take_site(&b, b_end, site, &lists->test));
         for (size_t i = 0, j = 0; i < lists->base.count && j < lists->test.count;) {
             struct keyed left = lists->base.items[i];
             struct keyed right = lists->test.items[j];
@@ -132,30 +138,34 @@ static pk_error *score_values(const struct instr_record *base, const struct inst
     return NULL;
 }
 
-static void render_outcome(const struct outcome *outcome, const struct totals *totals, const char *unit,
-                           struct buffer *to)
+static void render_outcome(const struct outcome *outcome, const struct totals *totals,
+                           const char *unit, struct buffer *to)
 {
     buffer_printf(to, "  # of %s overlap: %" PRIu64 "\n", unit, outcome->overlap.count);
     if (outcome->mismatch.count)
         buffer_printf(to, "  # of %s mismatch: %" PRIu64 "\n", unit, outcome->mismatch.count);
     if (outcome->unique.count)
-        buffer_printf(to, "  # of %s only in test_profile: %" PRIu64 "\n", unit, outcome->unique.count);
+        buffer_printf(to, "  # of %s only in test_profile: %" PRIu64 "\n", unit,
+                      outcome->unique.count);
     for (size_t i = 0; i < MEASURES; i++) {
         const char *name = measure_names[i];
         if (totals->base.of[i] < 1 && totals->test.of[i] < 1)
             continue;
-        buffer_printf(to, "  %s profile overlap: %.3f%%\n", name, outcome->overlap.shares.of[i] * 100);
+        buffer_printf(to, "  %s profile overlap: %.3f%%\n", name,
+                      outcome->overlap.shares.of[i] * 100);
         if (outcome->mismatch.count)
-            buffer_printf(to, "  Mismatched count percentage (%s): %.3f%%\n", name, outcome->mismatch.shares.of[i] * 100);
+            buffer_printf(to, "  Mismatched count percentage (%s): %.3f%%\n", name,
+                          outcome->mismatch.shares.of[i] * 100);
         if (outcome->unique.count)
             buffer_printf(to, "  Percentage of %s profile only in test_profile: %.3f%%\n", name,
                           outcome->unique.shares.of[i] * 100);
-        buffer_printf(to, "  %s profile base count sum: %.0f\n  %s profile test count sum: %.0f\n", name,
-                      totals->base.of[i], name, totals->test.of[i]);
+        buffer_printf(to, "  %s profile base count sum: %.0f\n  %s profile test count sum: %.0f\n",
+                      name, totals->base.of[i], name, totals->test.of[i]);
     }
 }
 
-static bool is_listed(const pk_overlap_options *options, struct str name, const struct instr_record *test)
+static bool is_listed(const pk_overlap_options *options, struct str name,
+                      const struct instr_record *test)
 {
     for (uint32_t i = 0; options->has_value_cutoff && i < test->counter_count; i++)
         if (test->counters[i] >= options->value_cutoff)
@@ -163,20 +173,24 @@ static bool is_listed(const pk_overlap_options *options, struct str name, const 
     return options->function && *options->function && str_contains(name, str_of(options->function));
 }
 
-static pk_error *render_function(struct str name, const struct instr_record *base, const struct instr_record *test,
-                                 struct value_lists *lists, struct buffer *to)
+static pk_error *render_function(struct str name, const struct instr_record *base,
+                                 const struct instr_record *test, struct value_lists *lists,
+                                 struct buffer *to)
 {
     struct totals totals = {0};
     add_record(&totals.base, base);
     add_record(&totals.test, test);
-    struct outcome outcome = {.overlap = {test->counter_count, {{score_counters(base, test, &totals)}}}};
+    struct outcome outcome = {
+        .overlap = {test->counter_count, {{score_counters(base, test, &totals)}}}};
     TRY(score_values(base, test, &totals, lists, &outcome.overlap.shares));
-    buffer_printf(to, "Function level:\n  Function: %.*s (Hash=%" PRIu64 ")\n", STR_ARG(name), test->hash);
+    buffer_printf(to, "Function level:\n  Function: %.*s (Hash=%" PRIu64 ")\n", STR_ARG(name),
+                  test->hash);
     render_outcome(&outcome, &totals, "edge counters", to);
     return NULL;
 }
 
-static void count_unmatched(struct tally *tally, const struct instr_record *test, const struct measures *totals)
+static void count_unmatched(struct tally *tally, const struct instr_record *test,
+                            const struct measures *totals)
 {
     struct measures sums = {0};
     add_record(&sums, test);
@@ -188,11 +202,13 @@ static void count_unmatched(struct tally *tally, const struct instr_record *test
 
 static bool same_shape(const struct instr_record *a, const struct instr_record *b)
 {
-    return a->counter_count == b->counter_count && memcmp(a->site_counts, b->site_counts, sizeof a->site_counts) == 0;
+    return a->counter_count == b->counter_count &&
+           memcmp(a->site_counts, b->site_counts, sizeof a->site_counts) == 0;
 }
 
-static pk_error *compare_record(const struct comparison *comparison, const struct instr_record *test,
-                                struct value_lists *lists, struct outcome *outcome, struct buffer *to)
+static pk_error *compare_record(const struct comparison *comparison,
+                                const struct instr_record *test, struct value_lists *lists,
+                                struct outcome *outcome, struct buffer *to)
 {
     name_id name = comparison->base_names[test->name];
     if (name == NO_NAME || comparison->base.first[name] == NO_INDEX) {
@@ -204,7 +220,8 @@ static pk_error *compare_record(const struct comparison *comparison, const struc
         return NULL;
     }
     const struct instr_record *base = named_records_find(&comparison->base, name, test->hash);
-    if (!base || !same_shape(base, test) || !is_chosen(comparison, comparison->base.profile, base)) {
+    if (!base || !same_shape(base, test) ||
+        !is_chosen(comparison, comparison->base.profile, base)) {
         count_unmatched(&outcome->mismatch, test, &comparison->totals.test);
         return NULL;
     }
@@ -212,10 +229,13 @@ static pk_error *compare_record(const struct comparison *comparison, const struc
     outcome->overlap.shares.of[EDGES] += score_counters(base, test, &comparison->totals);
     TRY(score_values(base, test, &comparison->totals, lists, &outcome->overlap.shares));
     struct str text = instr_name(comparison->test.profile, test->name);
-    return is_listed(&comparison->options, text, test) ? render_function(text, base, test, lists, to) : NULL;
+    return is_listed(&comparison->options, text, test)
+               ? render_function(text, base, test, lists, to)
+               : NULL;
 }
 
-static pk_error *compare_piece(void *context, size_t begin, size_t end, unsigned worker, struct buffer *to)
+static pk_error *compare_piece(void *context, size_t begin, size_t end, unsigned worker,
+                               struct buffer *to)
 {
     const struct comparison *comparison = context;
     const pk_instr_profile *test = comparison->test.profile;
@@ -235,14 +255,14 @@ static void add_tally(struct tally *sum, const struct tally *tally)
         sum->shares.of[i] += tally->shares.of[i];
 }
 
-static pk_error *compare_functions(const pk_env *env, struct comparison *comparison, struct outcome *sum,
-                                   pk_output *output)
+static pk_error *compare_functions(const pk_env *env, struct comparison *comparison,
+                                   struct outcome *sum, pk_output *output)
 {
     size_t count = comparison->test.profile->records.count;
     size_t pieces = (count + RECORDS_PER_PIECE - 1) / RECORDS_PER_PIECE;
     TRY_ALLOC(comparison->outcomes = NEW_ZEROED(struct outcome, pieces));
-    TRY(match_names(env, instr_names(comparison->test.profile), instr_names(comparison->base.profile),
-                    &comparison->base_names));
+    TRY(match_names(env, instr_names(comparison->test.profile),
+                    instr_names(comparison->base.profile), &comparison->base_names));
     TRY(output_render(env, output, count, RECORDS_PER_PIECE, compare_piece, comparison));
     for (size_t i = 0; i < pieces; i++) {
         add_tally(&sum->overlap, &comparison->outcomes[i].overlap);
@@ -270,8 +290,10 @@ pk_error *pk_instr_overlap(const pk_env *env, const pk_input *base, const pk_inp
     }
     struct outcome outcome = {0};
     TRY(compare_functions(env, &comparison, &outcome, output));
-    buffer_printf(&text, "Profile overlap information for base_profile: %s and test_profile: %s\nProgram level:\n",
-                  input_name(base), input_name(test));
+    buffer_printf(
+        &text,
+        "Profile overlap information for base_profile: %s and test_profile: %s\nProgram level:\n",
+        input_name(base), input_name(test));
     render_outcome(&outcome, totals, "functions", &text);
     return output_drain(output, &text);
 }

@@ -1,4 +1,5 @@
-/* The overlap of two sample profiles: functions are paired and compared on all cores, then summed. */
+/* The overlap of two sample profiles: functions are paired and compared on all cores, then summed.
+ */
 #include "base/output.h"
 #include "ops/overlap/sample_trees.h"
 #include "ops/weights/load.h"
@@ -41,18 +42,21 @@ static void comparison_free(struct comparison *comparison)
     vec_free(&comparison->rows);
 }
 
-static pk_error *refuse_if_unlike(const struct comparison *comparison, const pk_input *const inputs[SIDES],
-                                  uint32_t flag, const char *kind)
+static pk_error *refuse_if_unlike(const struct comparison *comparison,
+                                  const pk_input *const inputs[SIDES], uint32_t flag,
+                                  const char *kind)
 {
     bool in_test = comparison->profiles[TEST]->flags & flag;
     if (in_test == ((comparison->profiles[BASE]->flags & flag) != 0))
         return NULL;
-    return error_headline(error_new(PK_INCOMPATIBLE, "%s is %s and %s is not", input_name(inputs[in_test]), kind,
+    return error_headline(error_new(PK_INCOMPATIBLE, "%s is %s and %s is not",
+                                    input_name(inputs[in_test]), kind,
                                     input_name(inputs[!in_test])),
                           "cannot compare %s profile with non-%s profile", kind, kind);
 }
 
-static pk_error *load(const pk_env *env, struct comparison *comparison, const pk_input *const inputs[SIDES])
+static pk_error *load(const pk_env *env, struct comparison *comparison,
+                      const pk_input *const inputs[SIDES])
 {
     pk_sample_profile **profiles = comparison->profiles;
     for (int side = 0; side < SIDES; side++)
@@ -61,14 +65,18 @@ static pk_error *load(const pk_env *env, struct comparison *comparison, const pk
     TRY(refuse_if_unlike(comparison, inputs, PK_SAMPLE_CONTEXTS, "CS"));
     for (int side = 0; side < SIDES; side++) {
         uint64_t cold;
-        TRY(sample_thresholds(env, profiles[side], comparison->options.summary_by_context, comparison->options.hotness, &comparison->rules.hot_count[side], &cold));
-        TRY(match_names(env, sample_names(profiles[side]), sample_names(profiles[!side]), &comparison->twins[side]));
+        TRY(sample_thresholds(env, profiles[side], comparison->options.summary_by_context,
+                              comparison->options.hotness, &comparison->rules.hot_count[side],
+                              &cold));
+        TRY(match_names(env, sample_names(profiles[side]), sample_names(profiles[!side]),
+                        &comparison->twins[side]));
         comparison->rules.twins[side] = comparison->twins[side];
     }
     return NULL;
 }
 
-static pk_error *find_in_base(const struct comparison *comparison, const struct sample_function *function,
+static pk_error *find_in_base(const struct comparison *comparison,
+                              const struct sample_function *function,
                               const struct sample_function **found)
 {
     struct sample_function key = *function;
@@ -77,7 +85,8 @@ static pk_error *find_in_base(const struct comparison *comparison, const struct 
         TRY_ALLOC(key.frames = frames = NEW_ARRAY(struct sample_frame, key.frame_count));
     key.node.name = comparison->twins[TEST][key.node.name];
     for (uint32_t i = 0; i < key.frame_count; i++)
-        frames[i] = (struct sample_frame){function->frames[i].site, comparison->twins[TEST][function->frames[i].name]};
+        frames[i] = (struct sample_frame){function->frames[i].site,
+                                          comparison->twins[TEST][function->frames[i].name]};
     *found = sample_find_function(&comparison->profiles[BASE]->functions, &key);
     return NULL;
 }
@@ -95,7 +104,8 @@ static void compare_pair(const struct tree_rules *rules, struct pair *pair)
             overlap_lone_tree(rules, side, sums, &pair->overlap);
     }
     if (pair->functions[BASE] && pair->functions[TEST]) {
-        double similarity = overlap_trees(rules, &pair->functions[BASE]->node, &pair->functions[TEST]->node, &pair->overlap);
+        double similarity = overlap_trees(rules, &pair->functions[BASE]->node,
+                                          &pair->functions[TEST]->node, &pair->overlap);
         pair->similarity = fabs(similarity) < rounding_error ? 0 : similarity;
     }
 }
@@ -157,13 +167,16 @@ static double weight(const struct comparison *comparison, const struct pair *pai
 /* A function is also less similar if its share of the profile has changed. */
 static double similarity(const struct comparison *comparison, const struct pair *pair)
 {
-    return pair->similarity * (1 - fabs(weight(comparison, pair, BASE) - weight(comparison, pair, TEST)));
+    return pair->similarity *
+           (1 - fabs(weight(comparison, pair, BASE) - weight(comparison, pair, TEST)));
 }
 
-static void render_counts(const struct hot_counts *counts, const char *title, const char *things, struct buffer *to)
+static void render_counts(const struct hot_counts *counts, const char *title, const char *things,
+                          struct buffer *to)
 {
     buffer_printf(to,
-                  "  %s overlap: %.3f%%\n    overlap %s: %" PRIu64 "\n    %s unique in base profile: %" PRIu64
+                  "  %s overlap: %.3f%%\n    overlap %s: %" PRIu64
+                  "\n    %s unique in base profile: %" PRIu64
                   "\n    %s unique in test profile: %" PRIu64 "\n",
                   title, share_of(counts->both, counts->either) * 100, things, counts->both, things,
                   counts->in[BASE] - counts->both, things, counts->in[TEST] - counts->both);
@@ -175,27 +188,34 @@ static void render_program(const struct comparison *comparison, struct buffer *t
     struct hot_counts functions = {0};
     struct hot_counts hot = {0};
     double sum = 0;
-    for (const struct pair *pair = comparison->pairs; pair < comparison->pairs + comparison->pair_count; pair++) {
+    for (const struct pair *pair = comparison->pairs;
+         pair < comparison->pairs + comparison->pair_count; pair++) {
         const uint64_t *hot_count = comparison->rules.hot_count;
-        sum += similarity(comparison, pair) * ((weight(comparison, pair, BASE) / 2) + (weight(comparison, pair, TEST) / 2));
+        sum += similarity(comparison, pair) *
+               ((weight(comparison, pair, BASE) / 2) + (weight(comparison, pair, TEST) / 2));
         count_hot(&functions, pair->functions[BASE], pair->functions[TEST], 1);
         count_hot(&hot, pair->functions[BASE] && pair->largest[BASE] >= hot_count[BASE],
                   pair->functions[TEST] && pair->largest[TEST] >= hot_count[TEST], 1);
     }
-    buffer_printf(to,
-                  "  Whole program profile similarity: %.3f%%\n  Whole program sample overlap: %.3f%%\n"
-                  "    percentage of samples unique in base profile: %.3f%%\n"
-                  "    percentage of samples unique in test profile: %.3f%%\n"
-                  "    total samples in base profile: %" PRIu64 "\n    total samples in test profile: %" PRIu64 "\n",
-                  (fabs(sum - 1) < rounding_error ? 1 : sum) * 100, share_of(whole->shared, whole->joined) * 100,
-                  share_of(whole->unique[BASE], whole->samples[BASE]) * 100,
-                  share_of(whole->unique[TEST], whole->samples[TEST]) * 100, whole->samples[BASE], whole->samples[TEST]);
+    buffer_printf(
+        to,
+        "  Whole program profile similarity: %.3f%%\n  Whole program sample overlap: %.3f%%\n"
+        "    percentage of samples unique in base profile: %.3f%%\n"
+        "    percentage of samples unique in test profile: %.3f%%\n"
+        "    total samples in base profile: %" PRIu64
+        "\n    total samples in test profile: %" PRIu64 "\n",
+        (fabs(sum - 1) < rounding_error ? 1 : sum) * 100,
+        share_of(whole->shared, whole->joined) * 100,
+        share_of(whole->unique[BASE], whole->samples[BASE]) * 100,
+        share_of(whole->unique[TEST], whole->samples[TEST]) * 100, whole->samples[BASE],
+        whole->samples[TEST]);
     render_counts(&functions, "Function", "functions", to);
     render_counts(&hot, "Hot-function", "hot functions", to);
     render_counts(&whole->hot_lines, "Hot-block", "hot blocks", to);
 }
 
-static bool is_listed(const struct comparison *comparison, const struct pair *pair, struct buffer *name)
+static bool is_listed(const struct comparison *comparison, const struct pair *pair,
+                      struct buffer *name)
 {
     const pk_overlap_options *options = &comparison->options;
     if (options->has_value_cutoff && pair->largest[TEST] >= options->value_cutoff)
@@ -216,7 +236,8 @@ static pk_error *choose_rows(struct comparison *comparison)
     SCOPED(buffer_free) struct buffer name = {0};
     for (size_t i = 0; i < comparison->profiles[TEST]->functions.count; i++)
         if (is_listed(comparison, &comparison->pairs[i], &name))
-            TRY_ALLOC(vec_push(&comparison->rows, (struct keyed){~comparison->pairs[i].overlap.samples[BASE], i}));
+            TRY_ALLOC(vec_push(&comparison->rows,
+                               (struct keyed){~comparison->pairs[i].overlap.samples[BASE], i}));
     TRY_ALLOC(sort_keyed(comparison->rows.items, comparison->rows.count));
     return buffer_check(&name);
 }
@@ -226,7 +247,8 @@ static void pad_to(struct buffer *to, size_t end)
     buffer_repeat(to, ' ', end > to->size ? end - to->size : 1);
 }
 
-static void render_row(const struct comparison *comparison, const struct pair *pair, struct buffer *to)
+static void render_row(const struct comparison *comparison, const struct pair *pair,
+                       struct buffer *to)
 {
     static const uint8_t column_ends[] = {15, 30, 43, 53, 67, 81, 96, 111};
     const struct tree_overlap *overlap = &pair->overlap;
@@ -248,11 +270,13 @@ static void render_row(const struct comparison *comparison, const struct pair *p
     buffer_char(to, '\n');
 }
 
-static pk_error *render_rows(void *context, size_t begin, size_t end, unsigned worker, struct buffer *to)
+static pk_error *render_rows(void *context, size_t begin, size_t end, unsigned worker,
+                             struct buffer *to)
 {
     const struct comparison *comparison = context;
     if (!begin)
-        buffer_c_str(to, "Function-level details:\nBase weight    Test weight    Similarity   Overlap   Base unique   "
+        buffer_c_str(to, "Function-level details:\nBase weight    Test weight    Similarity   "
+                         "Overlap   Base unique   "
                          "Test unique   Base samples   Test samples   Function name\n");
     for (size_t i = begin; i < end; i++)
         render_row(comparison, &comparison->pairs[comparison->rows.items[i].value], to);
@@ -272,13 +296,17 @@ pk_error *pk_sample_overlap(const pk_env *env, const pk_input *base, const pk_in
         add_overlap(&comparison.whole, &comparison.pairs[i].overlap);
     for (int side = 0; side < SIDES; side++)
         if (!comparison.whole.samples[side])
-            buffer_printf(&text, "Sum of sample counts for profile %s is 0.\n", input_name(inputs[side]));
+            buffer_printf(&text, "Sum of sample counts for profile %s is 0.\n",
+                          input_name(inputs[side]));
     if (comparison.whole.samples[BASE] && comparison.whole.samples[TEST]) {
-        buffer_printf(&text, "Profile overlap information for base_profile: %s and test_profile: %s\nProgram level:\n",
+        buffer_printf(&text,
+                      "Profile overlap information for base_profile: %s and test_profile: "
+                      "%s\nProgram level:\n",
                       input_name(base), input_name(test));
         render_program(&comparison, &text);
         TRY(choose_rows(&comparison));
     }
     TRY(output_drain(output, &text));
-    return output_render(env, output, comparison.rows.count, ROWS_PER_PIECE, render_rows, &comparison);
+    return output_render(env, output, comparison.rows.count, ROWS_PER_PIECE, render_rows,
+                         &comparison);
 }

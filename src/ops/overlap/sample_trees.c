@@ -29,25 +29,28 @@ void count_hot(struct hot_counts *counts, bool in_base, bool in_test, uint64_t t
     counts->either += in_base || in_test ? times : 0;
 }
 
-static void count_samples(const struct tree_rules *rules, uint64_t base, uint64_t test, uint64_t lines,
-                          struct tree_overlap *overlap)
+static void count_samples(const struct tree_rules *rules, uint64_t base, uint64_t test,
+                          uint64_t lines, struct tree_overlap *overlap)
 {
     overlap->joined = saturating_add(overlap->joined, MAX(base, test));
     overlap->shared = saturating_add(overlap->shared, MIN(base, test));
-    count_hot(&overlap->hot_lines, base >= rules->hot_count[BASE], test >= rules->hot_count[TEST], lines);
+    count_hot(&overlap->hot_lines, base >= rules->hot_count[BASE], test >= rules->hot_count[TEST],
+              lines);
 }
 
 void overlap_lone_tree(const struct tree_rules *rules, enum side side, struct line_sums sums,
                        struct tree_overlap *overlap)
 {
     overlap->unique[side] = saturating_add(overlap->unique[side], sums.samples);
-    count_samples(rules, side == BASE ? sums.samples : 0, side == TEST ? sums.samples : 0, sums.hot_lines, overlap);
+    count_samples(rules, side == BASE ? sums.samples : 0, side == TEST ? sums.samples : 0,
+                  sums.hot_lines, overlap);
 }
 
 /* It goes through a similarity so that it rounds, and so prints, as in LLVM. */
 static double distance(uint64_t base, uint64_t test, const struct tree_overlap *overlap)
 {
-    return 1 - (1 - fabs(share_of(base, overlap->samples[BASE]) - share_of(test, overlap->samples[TEST])));
+    return 1 - (1 - fabs(share_of(base, overlap->samples[BASE]) -
+                         share_of(test, overlap->samples[TEST])));
 }
 
 /* Moves *at to the next line record and gives its location. */
@@ -58,8 +61,8 @@ static sample_loc next_line(const pk_sample_node *node, uint32_t *at)
     return *at < node->record_count ? node->records[*at].loc : NO_LOC;
 }
 
-static double lines_distance(const struct tree_rules *rules, const pk_sample_node *base, const pk_sample_node *test,
-                             struct tree_overlap *overlap)
+static double lines_distance(const struct tree_rules *rules, const pk_sample_node *base,
+                             const pk_sample_node *test, struct tree_overlap *overlap)
 {
     double sum = 0;
     for (uint32_t i = 0, j = 0;;) {
@@ -76,8 +79,8 @@ static double lines_distance(const struct tree_rules *rules, const pk_sample_nod
     }
 }
 
-static double lone_distance(const struct tree_rules *rules, enum side side, const pk_sample_node *node,
-                            struct tree_overlap *overlap)
+static double lone_distance(const struct tree_rules *rules, enum side side,
+                            const pk_sample_node *node, struct tree_overlap *overlap)
 {
     struct line_sums sums = {0};
     add_line_sums(&sums, node, rules->hot_count[side]);
@@ -86,8 +89,8 @@ static double lone_distance(const struct tree_rules *rules, enum side side, cons
 }
 
 /* `likely` is where the twin is if both parents have the same inlinees. */
-static const pk_sample_node *find_twin(const pk_sample_node *parent, uint32_t likely, const pk_sample_node *node,
-                                       const name_id *twins)
+static const pk_sample_node *find_twin(const pk_sample_node *parent, uint32_t likely,
+                                       const pk_sample_node *node, const name_id *twins)
 {
     name_id name = twins[node->name];
     if (likely < parent->inlinee_count && parent->inlinees[likely].site == node->site &&
@@ -96,15 +99,17 @@ static const pk_sample_node *find_twin(const pk_sample_node *parent, uint32_t li
     return name == NO_NAME ? NULL : sample_find_inlinee(parent, node->site, name);
 }
 
-double overlap_trees(const struct tree_rules *rules, const pk_sample_node *base, const pk_sample_node *test,
-                     struct tree_overlap *overlap)
+double overlap_trees(const struct tree_rules *rules, const pk_sample_node *base,
+                     const pk_sample_node *test, struct tree_overlap *overlap)
 {
     double sum = lines_distance(rules, base, test, overlap);
     for (uint32_t i = 0, j = 0; i < base->inlinee_count || j < test->inlinee_count;) {
-        if (j == test->inlinee_count || (i < base->inlinee_count && base->inlinees[i].site <= test->inlinees[j].site)) {
+        if (j == test->inlinee_count ||
+            (i < base->inlinee_count && base->inlinees[i].site <= test->inlinees[j].site)) {
             const pk_sample_node *node = &base->inlinees[i++];
             const pk_sample_node *twin = find_twin(test, j, node, rules->twins[BASE]);
-            sum += twin ? 2 - (2 * overlap_trees(rules, node, twin, overlap)) : lone_distance(rules, BASE, node, overlap);
+            sum += twin ? 2 - (2 * overlap_trees(rules, node, twin, overlap))
+                        : lone_distance(rules, BASE, node, overlap);
         } else {
             const pk_sample_node *node = &test->inlinees[j++];
             if (!find_twin(base, i - 1, node, rules->twins[TEST]))

@@ -34,7 +34,7 @@ void count_hot(struct hot_counts *counts, bool in_base, bool in_test, uint64_t t
 void overlap_lone_tree(const struct tree_rules *rules, enum side side, struct line_sums sums,
                        struct tree_overlap *overlap);
 /* From 0 to 1: how alike the shares of the lines are. overlap->samples must be set. */
-double overlap_trees(const struct tree_rules *rules, const pk_sample_node *base, const pk_sample_node *test,
-                     struct tree_overlap *overlap);
+double overlap_trees(const struct tree_rules *rules, const pk_sample_node *base,
+                     const pk_sample_node *test, struct tree_overlap *overlap);
 
 #endif

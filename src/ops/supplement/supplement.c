@@ -30,13 +30,15 @@ static void add_evidence(struct evidence *evidence, uint64_t entries, uint64_t l
     atomic_raise(&evidence->largest, largest);
 }
 
-static void survey_node(const struct survey *survey, const pk_sample_node *node, struct evidence *owner)
+static void survey_node(const struct survey *survey, const pk_sample_node *node,
+                        struct evidence *owner)
 {
     uint32_t target = survey->targets[node->name];
     if (target < AMBIGUOUS_TARGET)
         owner = &survey->of_record[target];
     bool has_contexts = survey->samples->flags & PK_SAMPLE_CONTEXTS;
-    add_evidence(owner, target == NO_INDEX ? 0 : sample_head_estimate(node, has_contexts), sum_own_lines(node).largest);
+    add_evidence(owner, target == NO_INDEX ? 0 : sample_head_estimate(node, has_contexts),
+                 sum_own_lines(node).largest);
     for (uint32_t i = 0; i < node->inlinee_count; i++)
         survey_node(survey, &node->inlinees[i], owner);
 }
@@ -53,7 +55,8 @@ static pk_error *survey_range(void *context, size_t begin, size_t end, unsigned 
 
 static bool reaches(const struct evidence *evidence, uint64_t threshold)
 {
-    return evidence->is_sampled && (evidence->entries >= threshold || evidence->largest >= threshold);
+    return evidence->is_sampled &&
+           (evidence->entries >= threshold || evidence->largest >= threshold);
 }
 
 static pk_error *instr_thresholds(const pk_instr_profile *profile, struct thresholds *thresholds)
@@ -110,19 +113,26 @@ static pk_error *adjust(const pk_env *env, pk_instr_profile *profile, const stru
         counted.cold = options->cold_count;
     for (size_t i = 0; i < survey->samples->name_count; i++)
         if (survey->targets[i] == AMBIGUOUS_TARGET && reaches(&survey->of_name[i], sampled.cold))
-            TRY(warn(env, error_new(PK_NOTICE, "Static function %.*s has multiple promoted names, cannot adjust profile.",
-                                    STR_ARG(survey->samples->names[i]))));
+            TRY(warn(env,
+                     error_new(
+                         PK_NOTICE,
+                         "Static function %.*s has multiple promoted names, cannot adjust profile.",
+                         STR_ARG(survey->samples->names[i]))));
     for (size_t i = 0; i < profile->records.count; i++) {
         struct instr_record *record = &profile->records.items[i];
         const struct evidence *evidence = &survey->of_record[i];
-        if (reaches(evidence, sampled.cold) && !raise_record(record, reaches(evidence, sampled.hot), counted, options))
-            TRY(warn(env, error_headline(error_new(PK_OVERFLOW, "a count of %.*s saturated when it was scaled",
-                                                   STR_ARG(instr_name(profile, record->name))), "counter overflow")));
+        if (reaches(evidence, sampled.cold) &&
+            !raise_record(record, reaches(evidence, sampled.hot), counted, options))
+            TRY(warn(env, error_headline(error_new(PK_OVERFLOW,
+                                                   "a count of %.*s saturated when it was scaled",
+                                                   STR_ARG(instr_name(profile, record->name))),
+                                         "counter overflow")));
     }
     return NULL;
 }
 
-pk_error *pk_instr_supplement(const pk_env *env, pk_instr_profile *profile, const pk_sample_profile *samples,
+pk_error *pk_instr_supplement(const pk_env *env, pk_instr_profile *profile,
+                              const pk_sample_profile *samples,
                               const pk_supplement_options *options)
 {
     pk_supplement_options own = {0};
@@ -135,7 +145,8 @@ pk_error *pk_instr_supplement(const pk_env *env, pk_instr_profile *profile, cons
         return error_new(PK_INVALID_ARGUMENT, "only the result of a merge can be supplemented");
     AUTO_FREE uint32_t *targets = NULL;
     TRY(find_targets(env, profile, samples, &targets));
-    AUTO_FREE struct evidence *evidence = NEW_ZEROED(struct evidence, profile->records.count + samples->name_count);
+    AUTO_FREE struct evidence *evidence =
+        NEW_ZEROED(struct evidence, profile->records.count + samples->name_count);
     TRY_ALLOC(evidence);
     struct survey survey = {samples, targets, evidence, evidence + profile->records.count};
     TRY(parallel_ranges(env, samples->functions.count, SAMPLE_GRAIN, survey_range, &survey));

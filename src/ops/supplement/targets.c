@@ -23,7 +23,8 @@ static void candidates_free(struct candidates *candidates)
 
 static size_t find_unique_mark(struct str name)
 {
-    const char *mark = name.size ? memmem(name.data, name.size, UNIQUE_MARK, strlen(UNIQUE_MARK)) : NULL;
+    const char *mark =
+        name.size ? memmem(name.data, name.size, UNIQUE_MARK, strlen(UNIQUE_MARK)) : NULL;
     return mark ? (size_t)(mark - name.data) : name.size;
 }
 
@@ -63,8 +64,8 @@ static bool is_source_file(struct str file)
     return false;
 }
 
-static pk_error *add_static(struct candidates *statics, struct str name, uint32_t record, bool unique_names,
-                            struct buffer *scratch)
+static pk_error *add_static(struct candidates *statics, struct str name, uint32_t record,
+                            bool unique_names, struct buffer *scratch)
 {
     struct str file = str_take_until(&name, ';');
     if (!name.size || !is_source_file(file))
@@ -76,7 +77,8 @@ static pk_error *add_static(struct candidates *statics, struct str name, uint32_
         append_unique_suffix(scratch, file);
     TRY(buffer_check(scratch));
     name_id id;
-    TRY(names_intern(&statics->names, buffer_text(scratch), md5_key(buffer_text(scratch)), &statics->arena, &id));
+    TRY(names_intern(&statics->names, buffer_text(scratch), md5_key(buffer_text(scratch)),
+                     &statics->arena, &id));
     if (id < statics->records.count)
         statics->records.items[id] = AMBIGUOUS_TARGET;
     else
@@ -92,8 +94,8 @@ static bool is_only_record(const pk_instr_profile *profile, size_t i)
            (i + 1 == profile->records.count || records[i + 1].name != records[i].name);
 }
 
-pk_error *find_targets(const pk_env *env, const pk_instr_profile *profile, const pk_sample_profile *samples,
-                       uint32_t **targets)
+pk_error *find_targets(const pk_env *env, const pk_instr_profile *profile,
+                       const pk_sample_profile *samples, uint32_t **targets)
 {
     SCOPED(candidates_free) struct candidates statics = {0};
     SCOPED(buffer_free) struct buffer scratch = {0};

@@ -11,7 +11,7 @@
  * For each sample name: a record's index, AMBIGUOUS_TARGET or NO_INDEX. A name that has several
  * records is no target. The caller frees *targets.
  */
-MUST_USE pk_error *find_targets(const pk_env *env, const pk_instr_profile *profile, const pk_sample_profile *samples,
-                                uint32_t **targets);
+MUST_USE pk_error *find_targets(const pk_env *env, const pk_instr_profile *profile,
+                                const pk_sample_profile *samples, uint32_t **targets);
 
 #endif

@@ -2,7 +2,8 @@
 
 #include "model/sample/transform.h"
 
-const struct instr_record *named_records_find(const struct named_records *records, name_id name, uint64_t hash)
+const struct instr_record *named_records_find(const struct named_records *records, name_id name,
+                                              uint64_t hash)
 {
     const struct instr_record *all = records->profile->records.items;
     uint32_t i = records->first[name];
@@ -56,7 +57,8 @@ static pk_error *add_up_repeats(const pk_env *env, struct named_records *records
     return NULL;
 }
 
-pk_error *named_records_load(const pk_env *env, const pk_input *input, struct named_records *records)
+pk_error *named_records_load(const pk_env *env, const pk_input *input,
+                             struct named_records *records)
 {
     bool repeats = false;
     TRY(pk_instr_load(env, input, &records->profile));
@@ -75,8 +77,8 @@ void named_records_free(struct named_records *records)
     *records = (struct named_records){0};
 }
 
-pk_error *sample_thresholds(const pk_env *env, const pk_sample_profile *profile, bool by_context, const pk_hotness *hotness,
-                            uint64_t *hot, uint64_t *cold)
+pk_error *sample_thresholds(const pk_env *env, const pk_sample_profile *profile, bool by_context,
+                            const pk_hotness *hotness, uint64_t *hot, uint64_t *cold)
 {
     pk_summary summary = profile->stored_summary;
     if (!profile->has_stored_summary)

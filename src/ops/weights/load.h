@@ -9,14 +9,16 @@
 /* An instrumentation profile with one record for each name and hash. {0} is empty. */
 struct named_records {
     pk_instr_profile *profile;
-    uint32_t *first; /* by name: the index of a record, or NO_INDEX */
+    uint32_t *first;          /* by name: the index of a record, or NO_INDEX */
     struct hash_index shared; /* by name and hash, the records that are not a name's first */
 };
 
 /* Records keep the file's order, unless some repeat and have to be added up. */
-MUST_USE pk_error *named_records_load(const pk_env *env, const pk_input *input, struct named_records *records);
+MUST_USE pk_error *named_records_load(const pk_env *env, const pk_input *input,
+                                      struct named_records *records);
 /* NULL if there is none. */
-const struct instr_record *named_records_find(const struct named_records *records, name_id name, uint64_t hash);
+const struct instr_record *named_records_find(const struct named_records *records, name_id name,
+                                              uint64_t hash);
 void named_records_free(struct named_records *records);
 
 static inline struct name_list instr_names(const pk_instr_profile *profile)
@@ -30,8 +32,9 @@ static inline struct name_list sample_names(const pk_sample_profile *profile)
 }
 
 /* By the summary that a compiler would use: the file's own, if it has one. */
-MUST_USE pk_error *sample_thresholds(const pk_env *env, const pk_sample_profile *profile, bool by_context, const pk_hotness *hotness,
-                                     uint64_t *hot, uint64_t *cold);
+MUST_USE pk_error *sample_thresholds(const pk_env *env, const pk_sample_profile *profile,
+                                     bool by_context, const pk_hotness *hotness, uint64_t *hot,
+                                     uint64_t *cold);
 
 struct own_lines {
     uint64_t sum, largest;

@@ -34,7 +34,7 @@ function briefName(name) {
     }
   }
   // Rust puts the type itself in leading angle brackets.
-  return name.startsWith("<") || depth > 0 ? name : brief;
+  return name.startsWith("<") ? name : depth > 0 ? `${brief}\u2026` : brief;
 }
 
 const names = report.names.map(({ name, symbol }) => ({

@@ -1,0 +1,88 @@
+#include "ops/check/compilers.h"
+
+#include "formats/sample/read.h"
+#include "formats/sample/write.h"
+
+enum { LAST_LLVM_WITH_COMPACT = 16, FIRST_LLVM_WITH_COMPACT = 7 };
+
+/* Releases of clang. With no oldest, none loads the file; with no newest, all later ones do. */
+struct readers {
+    uint32_t oldest, newest;
+    const char *remark; /* or NULL */
+};
+
+static struct readers instr_readers(const pk_instr_profile *profile)
+{
+    if (profile->format != INSTR_INDEXED)
+        return (struct readers){.remark = "profkit merge makes a file that they load"};
+    struct readers readers = {.oldest = oldest_llvm_for((uint32_t)profile->version)};
+    uint32_t ceiling = lineage_of(profile).ceiling;
+    if (ceiling && profile->version > ceiling)
+        readers.remark =
+            "its hashes are older than its version says, which suits llvm-cov but makes "
+            "-fprofile-instr-use miss functions";
+    return readers;
+}
+
+static bool has_vtables(const pk_sample_node *node)
+{
+    for (uint32_t i = 0; i < node->record_count; i++)
+        if (node->records[i].kind == PK_SAMPLE_VTABLE)
+            return true;
+    for (uint32_t i = 0; i < node->inlinee_count; i++)
+        if (has_vtables(&node->inlinees[i]))
+            return true;
+    return false;
+}
+
+static uint32_t oldest_for_content(const pk_sample_profile *profile)
+{
+    for (size_t i = 0; i < profile->functions.count; i++)
+        if (has_vtables(&profile->functions.items[i].node))
+            return LLVM_WITH_VTABLES;
+    if (profile->flags & (PK_SAMPLE_CONTEXTS | PK_SAMPLE_PROBES | PK_SAMPLE_PRE_INLINED))
+        return LLVM_WITH_METADATA;
+    if (profile->flags & PK_SAMPLE_FLOW_SENSITIVE)
+        return LLVM_WITH_FLOW_SENSITIVE;
+    return profile->flags & PK_SAMPLE_MD5 ? LLVM_WITH_FIXED_MD5 : OLDEST_TARGET_LLVM;
+}
+
+static bool has_format(const struct weights *profile, pk_sample_format format)
+{
+    return strcmp(profile->format, sample_format_name(format)) == 0;
+}
+
+static struct readers sample_readers(const struct weights *profile)
+{
+    static const char *const gcc_releases[] = {[1] = "it is for GCC 11 and older",
+                                               [2] = "it is for GCC 12 to 15",
+                                               [3] = "it is for GCC 16"};
+    if (has_format(profile, PK_SAMPLE_GCC) && profile->version < COUNT_OF(gcc_releases))
+        return (struct readers){.remark = gcc_releases[profile->version]};
+    if (has_format(profile, PK_SAMPLE_COMPACT))
+        return (struct readers){FIRST_LLVM_WITH_COMPACT, LAST_LLVM_WITH_COMPACT,
+                                "profkit merge converts it"};
+    uint32_t oldest = oldest_for_content(profile->samples);
+    return (struct readers){.oldest = has_format(profile, PK_SAMPLE_EXT_BINARY)
+                                          ? MAX(oldest, LLVM_WITH_EXT_BINARY)
+                                          : oldest};
+}
+
+void check_compilers(const struct weights *profile, uint32_t target_llvm, struct finding *finding)
+{
+    struct readers readers =
+        profile->samples ? sample_readers(profile) : instr_readers(profile->instr.profile);
+    struct buffer *to = &finding->message;
+    if (!readers.oldest)
+        buffer_c_str(to, "no clang and no rustc loads it as it is");
+    else if (readers.newest)
+        buffer_printf(to, "clang %u to %u load it", readers.oldest, readers.newest);
+    else
+        buffer_printf(to, "clang %u and newer load it", readers.oldest);
+    finding->failed = target_llvm && (!readers.oldest || target_llvm < readers.oldest ||
+                                      (readers.newest && target_llvm > readers.newest));
+    if (target_llvm)
+        buffer_printf(to, " (clang %u needed)", target_llvm);
+    if (readers.remark)
+        buffer_printf(to, "; %s", readers.remark);
+}

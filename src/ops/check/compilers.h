@@ -1,0 +1,10 @@
+/* Which compilers load a profile as it is. */
+#ifndef OPS_CHECK_COMPILERS_H
+#define OPS_CHECK_COMPILERS_H
+
+#include "ops/check/verdict.h"
+
+/* It fails only if `target_llvm` is not 0 and that clang is not among them. */
+void check_compilers(const struct weights *profile, uint32_t target_llvm, struct finding *finding);
+
+#endif

@@ -1,0 +1,256 @@
+/* Chooses what a report shows, heaviest first, and puts it into the page as JSON. */
+#include "base/output.h"
+#include "ops/diff/changes.h"
+#include "ops/report/page.h"
+#include "ops/report/page_names.h"
+#include "ops/report/tallies.h"
+#include "profkit/inspect.h"
+
+/* A section ends at either limit. With the rows themselves and the page, the sum is under 5 MB. */
+struct allowance {
+    size_t rows, name_bytes;
+};
+static const struct allowance function_allowance = {5000, 1200000};
+static const struct allowance frame_allowance = {10000, 1000000};
+static const struct allowance call_allowance = {2000, 400000};
+static const struct allowance change_allowance = {1000, 400000};
+
+/* The graph is drawn by recursion in the browser. */
+enum { MAX_FRAME_DEPTH = 200 };
+
+struct report {
+    struct weights weights, baseline;
+    struct page_names names;
+    struct buffer text;
+    struct json json;
+    struct allowance section; /* rows left, and the size of the names at which it ends */
+    struct {
+        uint64_t functions, functions_weight, frames, calls, changes;
+    } omitted;
+};
+
+static void report_free(struct report *report)
+{
+    weights_free(&report->weights);
+    weights_free(&report->baseline);
+    page_names_free(&report->names);
+    buffer_free(&report->text);
+}
+
+static void start_section(struct report *report, const char *key, struct allowance allowance)
+{
+    report->section =
+        (struct allowance){allowance.rows, report->names.text.size + allowance.name_bytes};
+    json_array(&report->json, key);
+}
+
+/* Opens the row's object, unless the section is full. */
+static bool start_row(struct report *report)
+{
+    if (!report->section.rows || report->names.text.size >= report->section.name_bytes)
+        return false;
+    report->section.rows--;
+    json_object(&report->json, NULL);
+    return true;
+}
+
+static void write_name(struct report *report, const char *key, name_id name)
+{
+    struct str symbol = name == NO_NAME ? STR("(unknown)") : report->weights.names.texts[name];
+    json_u64(&report->json, key, page_name(&report->names, symbol));
+}
+
+static void write_functions(struct report *report)
+{
+    const struct weights *weights = &report->weights;
+    start_section(report, "functions", function_allowance);
+    for (size_t rank = 0; rank < weights->covered; rank++) {
+        const struct function_weight *function = &weights->of[weights_ranked(weights, rank)];
+        if (!start_row(report)) {
+            report->omitted.functions++;
+            report->omitted.functions_weight =
+                saturating_add(report->omitted.functions_weight, function->weight);
+            continue;
+        }
+        write_name(report, "name", weights_ranked(weights, rank));
+        json_u64(&report->json, "weight", function->weight);
+        json_u64(&report->json, "max_count", function->max_count);
+        json_u64(&report->json, "parts", function->parts);
+        json_end_object(&report->json);
+    }
+    json_end_array(&report->json);
+}
+
+static void write_point(struct json *json, size_t functions, double share)
+{
+    json_object(json, NULL);
+    json_u64(json, "functions", functions);
+    json_real(json, "share", share);
+    json_end_object(json);
+}
+
+/* The curve has a logarithmic axis, so its points grow apart by a sixteenth each. */
+static void write_curve(const struct weights *weights, struct json *json)
+{
+    static const double goals[] = {0.5, 0.9, 0.99};
+    size_t needed[COUNT_OF(goals)];
+    size_t reached = 0;
+    uint64_t sum = 0;
+    json_array(json, "curve");
+    for (size_t count = 1, next = 1; count <= weights->covered; count++) {
+        sum = saturating_add(sum, weights->of[weights_ranked(weights, count - 1)].weight);
+        double share = share_of(sum, weights->total);
+        while (reached < COUNT_OF(goals) && share >= goals[reached])
+            needed[reached++] = count;
+        if (count == next || count == weights->covered) {
+            write_point(json, count, share);
+            next += (count / 16) + 1;
+        }
+    }
+    json_end_array(json);
+    json_array(json, "milestones");
+    for (size_t i = 0; i < reached; i++)
+        if (i + 1 == reached || needed[i] < needed[i + 1])
+            write_point(json, needed[i], goals[i]);
+    json_end_array(json);
+}
+
+/* The entries that have any weight, as (~weight, index). Among equals, a parent stays first. */
+static pk_error *rank_entries(const struct u64_map *map, struct keyed **ranking, size_t *count)
+{
+    TRY_ALLOC(*ranking = NEW_ARRAY(struct keyed, map->entries.count));
+    for (size_t i = 0; i < map->entries.count; i++)
+        if (map->entries.items[i].value)
+            (*ranking)[(*count)++] = (struct keyed){~map->entries.items[i].value, i};
+    TRY_ALLOC(sort_keyed(*ranking, *count));
+    return NULL;
+}
+
+struct shown_frame {
+    uint32_t row, depth; /* depth 0: it is not shown */
+};
+
+static pk_error *write_frames(struct report *report, const struct u64_map *frames)
+{
+    AUTO_FREE struct keyed *ranking = NULL;
+    AUTO_FREE struct shown_frame *shown = NEW_ZEROED(struct shown_frame, frames->entries.count);
+    size_t count = 0;
+    TRY_ALLOC(shown);
+    TRY(rank_entries(frames, &ranking, &count));
+    start_section(report, "frames", frame_allowance);
+    uint32_t rows = 0;
+    for (size_t rank = 0; rank < count; rank++) {
+        struct keyed frame = frames->entries.items[ranking[rank].value];
+        uint32_t parent = pair_first(frame.key);
+        uint32_t depth = parent == NO_INDEX ? 0 : shown[parent].depth;
+        if (parent != NO_INDEX && (!depth || depth == MAX_FRAME_DEPTH))
+            continue;
+        if (!start_row(report))
+            break;
+        shown[ranking[rank].value] = (struct shown_frame){rows++, depth + 1};
+        if (parent != NO_INDEX)
+            json_u64(&report->json, "parent", shown[parent].row);
+        write_name(report, "name", pair_second(frame.key));
+        json_u64(&report->json, "weight", frame.value);
+        json_end_object(&report->json);
+    }
+    json_end_array(&report->json);
+    report->omitted.frames = count - rows;
+    return NULL;
+}
+
+static pk_error *write_calls(struct report *report, const struct call_tally *calls)
+{
+    AUTO_FREE struct keyed *ranking = NULL;
+    size_t count = 0;
+    TRY(rank_entries(&calls->targets, &ranking, &count));
+    start_section(report, "calls", call_allowance);
+    size_t rank = 0;
+    for (; rank < count && start_row(report); rank++) {
+        struct keyed target = calls->targets.entries.items[ranking[rank].value];
+        struct keyed site = calls->sites.entries.items[pair_first(target.key)];
+        write_name(report, "caller", pair_first(site.key));
+        json_u64(&report->json, "site", pair_second(site.key));
+        write_name(report, "target", pair_second(target.key));
+        json_u64(&report->json, "count", target.value);
+        json_u64(&report->json, "site_count", site.value);
+        json_end_object(&report->json);
+    }
+    json_end_array(&report->json);
+    report->omitted.calls = count - rank;
+    return NULL;
+}
+
+static pk_error *write_baseline(const pk_env *env, struct report *report, const pk_input *input)
+{
+    SCOPED(changes_free) struct changes changes = {0};
+    TRY(weights_load_like(env, input, &report->weights, &report->baseline));
+    TRY(changes_find(env, &report->baseline, &report->weights, &changes));
+    json_object(&report->json, "baseline");
+    weights_render_json(&report->baseline, &report->json);
+    start_section(report, "changes", change_allowance);
+    size_t i = 0;
+    for (; i < changes.list.count && start_row(report); i++) {
+        json_u64(&report->json, "name", page_name(&report->names, changes.list.items[i].symbol));
+        change_render_json(&changes.list.items[i], &report->json);
+        json_end_object(&report->json);
+    }
+    json_end_array(&report->json);
+    json_end_object(&report->json);
+    report->omitted.changes = changes.list.count - i;
+    return NULL;
+}
+
+static void write_omissions_and_names(struct report *report)
+{
+    struct json *json = &report->json;
+    json_object(json, "omitted");
+    json_u64(json, "functions", report->omitted.functions);
+    json_u64(json, "functions_weight", report->omitted.functions_weight);
+    json_u64(json, "frames", report->omitted.frames);
+    json_u64(json, "calls", report->omitted.calls);
+    json_u64(json, "changes", report->omitted.changes);
+    json_u64(json, "long_names", report->names.shortened);
+    json_end_object(json);
+    json_array(json, "names");
+    buffer_str(json->to, buffer_text(&report->names.text));
+    json->has_items = report->names.json.has_items;
+    json_end_array(json);
+}
+
+static pk_error *write_data(const pk_env *env, struct report *report, const pk_input *baseline)
+{
+    SCOPED(u64_map_free) struct u64_map frames = {0};
+    SCOPED(call_tally_free) struct call_tally calls = {0};
+    TRY(tally_frames(&report->weights, &frames));
+    TRY(tally_calls(&report->weights, &calls));
+    json_object(&report->json, NULL);
+    weights_render_json(&report->weights, &report->json);
+    write_functions(report);
+    write_curve(&report->weights, &report->json);
+    TRY(write_frames(report, &frames));
+    TRY(write_calls(report, &calls));
+    if (baseline)
+        TRY(write_baseline(env, report, baseline));
+    write_omissions_and_names(report);
+    json_end_object(&report->json);
+    return buffer_check(&report->names.text);
+}
+
+pk_error *pk_report(const pk_env *env, const pk_input *profile, const pk_report_options *options,
+                    pk_output *output)
+{
+    pk_report_options own = {0};
+    TRY(options_load(&own, sizeof own, options));
+    SCOPED(report_free) struct report report = {0};
+    report.json = (struct json){.to = &report.text, .compact = true, .in_html = true};
+    report.names.json = (struct json){.to = &report.names.text, .compact = true, .in_html = true};
+    TRY(weights_load(env, profile, &report.weights));
+
+    const char *page = own.json ? REPORT_DATA_MARK "\n" : (const char *)report_page;
+    const char *mark = strstr(page, REPORT_DATA_MARK);
+    buffer_bytes(&report.text, page, (size_t)(mark - page));
+    TRY(write_data(env, &report, own.baseline));
+    buffer_c_str(&report.text, mark + strlen(REPORT_DATA_MARK));
+    return output_drain(output, &report.text);
+}

@@ -1,0 +1,68 @@
+/* A profile of either kind as a weight for each function: what check, diff and report stand on. */
+#ifndef OPS_WEIGHTS_WEIGHTS_H
+#define OPS_WEIGHTS_WEIGHTS_H
+
+#include "base/json.h"
+#include "ops/weights/load.h"
+
+struct function_weight {
+    _Atomic uint64_t
+        weight; /* the sum of its counters, or its own samples wherever it is inlined */
+    _Atomic uint64_t max_count;
+    _Atomic uint64_t parts; /* counters, or copies; 0 if the name is no function of the profile */
+};
+
+enum { FORMAT_NAME_SIZE = 32 };
+
+/* {0} is empty. It borrows the input's path. */
+struct weights {
+    const char *path;
+    char format[FORMAT_NAME_SIZE], kind[2 * FORMAT_NAME_SIZE];
+    uint64_t version; /* of the format, or 0 */
+
+    struct named_records instr;
+    pk_sample_profile *samples; /* NULL for an instrumentation profile */
+    struct name_list names;
+
+    struct function_weight *of; /* by name */
+    VEC(struct keyed) ranking;  /* each function's name as the value, heaviest first */
+    size_t covered;             /* how many of them have any weight */
+    uint64_t total;
+};
+
+MUST_USE pk_error *weights_load(const pk_env *env, const pk_input *input, struct weights *weights);
+/* The same, but it refuses a profile of another kind than `like`. */
+MUST_USE pk_error *weights_load_like(const pk_env *env, const pk_input *input,
+                                     const struct weights *like, struct weights *weights);
+void weights_free(struct weights *weights);
+
+static inline name_id weights_ranked(const struct weights *weights, size_t rank)
+{
+    return (name_id)weights->ranking.items[rank].value;
+}
+
+static inline const char *weights_unit(const struct weights *weights)
+{
+    return weights->samples ? "samples" : "counts";
+}
+
+/* Such as "IR instrumentation profile, indexed version 12". */
+void weights_describe(const struct weights *weights, struct buffer *to);
+/* The fields that name and size a profile, into an open object. */
+void weights_render_json(const struct weights *weights, struct json *json);
+
+/* The samples that are a node's own: its total without those of its inlinees. */
+uint64_t own_weight(const pk_sample_node *node);
+
+/* Nesting contexts can leave the same samples in the callee's own profile too. They count there. */
+static inline bool is_counted_elsewhere(const pk_sample_node *inlinee)
+{
+    return inlinee->attributes & PK_SAMPLE_COPIED_TO_BASE;
+}
+
+/* A function's name, demangled and safe for one line of a terminal. */
+void render_readable_name(struct str symbol, struct buffer *to);
+/* The fields "name", demangled, and "symbol". */
+void render_json_name(struct str symbol, struct json *json);
+
+#endif

@@ -1,0 +1,153 @@
+import json
+import os
+
+import pytest
+
+from tests.profiles import instr_text, sample_text
+from tests.support import profkit, run, write
+
+SOURCE = """static __attribute__((noinline)) int spin(int n) {
+    volatile int sum = 0;
+    for (int i = 0; i < n; i++)
+        sum += i;
+    return sum;
+}
+__attribute__((noinline)) int extra(int n) { return n + 1; }
+int main(int argc, char **argv) { return !spin(1000 * argc) + !extra(argc); }
+"""
+EDITED = SOURCE.replace("    for (", "\n\n\n\n    if (n > 5) sum++;\n    for (").replace(
+    "extra", "other"
+)
+SAMPLES = "spin:900:1\n 2: 450\n 3: 450\nextra:60:1\n 0: 60\nmain:40:1\n 0: 40\n"
+
+
+def check(*arguments, sound):
+    verdict = json.loads(profkit("check", "--json", *arguments, status=0 if sound else 1).stdout)
+    assert verdict["sound"] == sound
+    return verdict
+
+
+def failures(*arguments):
+    checks = check(*arguments, sound=False)["checks"]
+    return {name: result["message"] for name, result in checks.items() if not result["passed"]}
+
+
+def build(source, *flags):
+    run("clang-22", "-O1", *flags, write("app.c", source), "-o", "app")
+    return "--binary=app"
+
+
+def stale(verdict):
+    return [(f["name"], f["status"]) for f in verdict["stale_functions"]]
+
+
+def test_a_sound_profile():
+    profkit(
+        "merge",
+        write("p", instr_text({"f": [3, 4], "g": [0]})),
+        "--target-llvm=19",
+        "-o",
+        "indexed",
+    )
+    listing = profkit("check", "indexed").stdout
+    assert "indexed version 12" in listing and "7 counts in 1 of 2 functions" in listing
+    assert "clang 19 and newer load it" in listing and listing.endswith("indexed is sound\n")
+    check("indexed", "--target-llvm=19", sound=True)
+    assert list(failures("indexed", "--target-llvm=18")) == ["compilers"]
+
+
+@pytest.mark.parametrize(
+    "content, name, words",
+    [
+        ("", "structure", "empty"),
+        ("a note, not a profile\n", "structure", "p: "),
+        (instr_text({"f": [1, 2]})[:-3], "structure", "p: "),
+        (":ir\n", "counts", "no functions"),
+        (instr_text({"f": [0, 0]}), "counts", "is zero"),
+        (sample_text({"f": 0}), "counts", "is zero"),
+        (instr_text({"f": [1], "_Z1gv": [1, 2**60]}), "largest", "in g()"),
+        (sample_text({"f": 2**64 - 1}), "largest", "in f"),
+    ],
+)
+def test_unsound_alone(content, name, words):
+    found = failures(write("p", content))
+    assert list(found) == [name] and words in found[name]
+
+
+def test_the_limit_on_counts_can_be_changed():
+    path = write("p", instr_text({"f": [100], "marked_hot": [2**64 - 1, 0]}))
+    check(path, "--max-count=100", sound=True)
+    assert list(failures(path, "--max-count=99")) == ["largest"]
+
+
+def test_a_collapse_since_the_baseline():
+    old = "--baseline=" + str(write("old", sample_text({name: 100 for name in "abcd"})))
+    fewer_runs = write("runs", sample_text({name: 16 for name in "abcd"}))
+    fewer_functions = write("functions", sample_text({"a": 200, "b": 200}))
+    assert list(failures(fewer_runs, old)) == ["total"]
+    assert list(failures(fewer_functions, old)) == ["covered"]
+    assert check(fewer_runs, old, "--min-total=16", sound=True)["checks"]["total"]["percent"] == 16
+    check(fewer_functions, old, "--min-covered=0", sound=True)
+    assert "percentage" in profkit("check", fewer_runs, old, "--min-total=-1", status=1).stderr
+
+
+@pytest.mark.parametrize("flag", ["-fprofile-instr-generate", "-fprofile-generate"])
+def test_hashes_find_changed_and_gone_functions(flag):
+    binary = build(SOURCE, flag)
+    run("./app", env=os.environ | {"LLVM_PROFILE_FILE": "p.profraw"})
+    assert (
+        "100.00% of the weight applies to app, by function hashes"
+        in profkit("check", "p.profraw", binary).stdout
+    )
+    verdict = check("p.profraw", build(EDITED, flag), sound=False)
+    assert [(name[-5:].lstrip(":;"), status) for name, status in stale(verdict)] == [
+        ("spin", "changed"),
+        ("extra", "gone"),
+    ]
+    check("p.profraw", binary, "--min-applied=0", sound=True)
+
+
+def test_lines_find_changed_and_gone_functions():
+    path = write("p", SAMPLES)
+    assert (
+        "100.00% of the weight applies to app, by DWARF lines"
+        in profkit("check", path, build(SOURCE, "-g")).stdout
+    )
+    check(path, build("\n\n\n" + SOURCE, "-g"), sound=True)
+    verdict = check(path, build(EDITED, "-g"), sound=False)
+    assert stale(verdict) == [("spin", "changed"), ("extra", "gone")]
+    assert verdict["checks"]["binary"]["percent"] == 4
+
+
+def test_probe_checksums_find_a_changed_function():
+    flags = ["-g", "-fpseudo-probe-for-profiling", "-fno-unique-internal-linkage-names"]
+    module = run(
+        "clang-22", "-O1", *flags, "-S", "-emit-llvm", write("app.c", SOURCE), "-o", "-"
+    ).stdout
+    checksum = next(line for line in module.splitlines() if line.endswith(', !"spin"}')).split()[
+        -2
+    ][:-1]
+    path = write("p", f"spin:900:1\n 1: 900\n !CFGChecksum: {checksum}\n")
+    assert (
+        "100.00% of the weight applies to app, by probe checksums"
+        in profkit("check", path, build(SOURCE, *flags)).stdout
+    )
+    assert stale(check(path, build(EDITED, *flags), sound=False)) == [("spin", "changed")]
+
+
+def test_symbols_find_gone_functions():
+    binary = build(EDITED)
+    for text in [SAMPLES, instr_text({"app.c;spin": [900], "extra": [60], "main": [40]})]:
+        verdict = check(write("p", text), binary, sound=True)
+        assert (
+            stale(verdict) == [("extra", "gone")]
+            and "94.00%" in verdict["checks"]["binary"]["message"]
+        )
+    assert "stripped" in profkit("check", "p", build(EDITED, "-s"), status=1).stderr
+
+
+def test_debug_info_knows_inlined_functions():
+    binary = build(SOURCE.replace("static __attribute__((noinline))", "static"), "-g")
+    assert (
+        stale(check(write("p", instr_text({"app.c:spin": [900]}, ":fe")), binary, sound=True)) == []
+    )
