@@ -21,4 +21,28 @@ PK_API void pk_remapper_free(pk_remapper *remapper);
 PK_API bool pk_remapper_equivalent(const pk_remapper *remapper, const char *first,
                                    const char *second);
 
+typedef struct pk_remap_options {
+    size_t size;
+    uint32_t target_llvm; /* as when a profile is written */
+    bool list_renames;    /* write "OLD NEW" lines for pk_name_map_read() instead of the profile */
+    bool reserved[3];
+} pk_remap_options;
+
+/* What became of the names in a profile. */
+typedef struct pk_remap_report {
+    uint64_t unchanged; /* they are among the symbols */
+    uint64_t renamed;
+    uint64_t unmatched; /* no symbol is equivalent, so they stay as they are */
+} pk_remap_report;
+
+/*
+ * Rewrites a profile of either kind, giving each function, inlined callee and call target the name
+ * of the equivalent one among `symbols`, which has a symbol or a line of nm's output on each line.
+ * Appends to an output, which the caller commits. `report` may be NULL.
+ */
+PK_API pk_error *pk_remap_profile(const pk_env *env, const pk_remapper *remapper,
+                                  const pk_input *profile, const pk_input *symbols,
+                                  const pk_remap_options *options, pk_output *output,
+                                  pk_remap_report *report);
+
 #endif

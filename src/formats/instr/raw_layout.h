@@ -15,7 +15,7 @@ struct raw_reader {
     struct pk_correlator *correlator; /* or NULL */
     struct buffer chunk;
     VEC(uint64_t)
-        addresses; /* of the last compared or decoded records' functions, if it has sites */
+    addresses; /* of the last compared or decoded records' functions, if it has sites */
 };
 
 struct raw_function {

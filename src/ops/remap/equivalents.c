@@ -27,6 +27,8 @@ pk_error *equivalents_build(struct equivalents *equivalents, const pk_env *env,
     equivalents->remapper = remapper;
     AUTO_FREE struct symbol_key *keys = NEW_ARRAY(struct symbol_key, count);
     TRY_ALLOC(keys);
+    uint32_t *next = equivalents->next = NEW_ARRAY(uint32_t, count);
+    TRY_ALLOC(next);
     struct keying job = {&remapper->rules, names, keys};
     TRY(parallel_ranges(env, count, NAMES_PER_TASK, make_keys, &job));
     struct shape_map *indices = &equivalents->indices;
@@ -34,7 +36,10 @@ pk_error *equivalents_build(struct equivalents *equivalents, const pk_env *env,
     TRY_ALLOC(hash_index_reserve(&indices->index, 2 * count));
     for (uint32_t i = 0; i < count; i++) {
         TRY_ALLOC(shape_map_insert(indices, keys[i].strict, i));
-        TRY_ALLOC(shape_map_insert(indices, keys[i].loose, i));
+        const uint32_t *first = shape_map_insert(indices, keys[i].loose, i);
+        TRY_ALLOC(first);
+        next[i] = *first == i ? i : next[*first];
+        next[*first] = i;
     }
     return NULL;
 }
@@ -53,6 +58,7 @@ uint32_t equivalents_find(const struct equivalents *equivalents, struct str name
 void equivalents_free(struct equivalents *equivalents)
 {
     shape_map_free(&equivalents->indices);
+    free(equivalents->next);
 }
 
 pk_error *pk_remapper_open(const pk_input *rules, pk_remapper **remapper)
@@ -83,4 +89,11 @@ bool pk_remapper_equivalent(const pk_remapper *remapper, const char *first, cons
 {
     return shape_equal(mangling_key(&remapper->rules, str_of(first)).loose,
                        mangling_key(&remapper->rules, str_of(second)).loose);
+}
+
+pk_error *remap_needs_names(pk_code code)
+{
+    return error_remedy(error_new(code, "Profile data remapping cannot be applied to profile data "
+                                        "using MD5 names"),
+                        "use the profile from before it was written with --use-md5");
 }

@@ -14,6 +14,7 @@ struct pk_remapper {
 struct equivalents {
     const pk_remapper *remapper;
     struct shape_map indices;
+    uint32_t *next; /* links the indices of equivalent names in a ring */
 };
 
 /* With a NULL remapper it stays empty. */
@@ -22,6 +23,17 @@ MUST_USE pk_error *equivalents_build(struct equivalents *equivalents, const pk_e
                                      size_t count);
 /* The index of the closest equivalent, the first if there are several, or NO_INDEX. */
 uint32_t equivalents_find(const struct equivalents *equivalents, struct str name);
+
+/* Steps from what equivalents_find() gave to each other equivalent, and then to NO_INDEX. */
+static inline uint32_t equivalents_next(const struct equivalents *equivalents, uint32_t found,
+                                        uint32_t current)
+{
+    return equivalents->next[current] == found ? NO_INDEX : equivalents->next[current];
+}
+
 void equivalents_free(struct equivalents *equivalents);
+
+/* The error, or warning, for a profile that has only the MD5 of its names. */
+ERROR_MAKER pk_error *remap_needs_names(pk_code code);
 
 #endif

@@ -1,0 +1,80 @@
+// What driver.cpp asks of a library. llvm.cpp and profkit.cpp each answer all of it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+struct Location {
+    uint32_t line, discriminator;
+};
+
+struct Frame {
+    Location site;
+    std::string callee; // empty: the hottest
+};
+
+struct Summary {
+    uint64_t total, max, maxFunction, counts, functions, hot, cold;
+};
+
+using Counted = std::vector<std::pair<uint64_t, uint64_t>>; // value or name's MD5, and count
+
+struct Record {
+    std::string status;
+    uint64_t staleCount = 0;
+    std::vector<uint64_t> counters, bitmap;
+    std::vector<Counted> sites[3];
+};
+
+struct Samples {
+    uint64_t md5, total, head, estimate, checksum;
+    bool hot;
+};
+
+struct Line {
+    uint64_t count;
+    Counted targets; // hottest first
+};
+
+struct Context {
+    std::vector<std::pair<Location, uint64_t>> path; // call site and callee's MD5
+    Samples samples;
+    bool inlined;
+};
+
+struct Usage {
+    uint64_t usedRecords, records, usedSamples, samples;
+};
+
+struct Request {
+    std::string path, rules;
+    std::vector<std::string> functions; // empty: all
+    bool skipFlat = false;
+};
+
+[[noreturn]] void fail(const std::string &message);
+
+void openInstr(const Request &request);
+Summary instrSummary(bool contextSensitive);
+Record findRecord(const std::string &name, uint64_t hash);
+uint64_t firstCounter(const std::string &name, uint64_t hash);
+
+void loadSamples(const Request &request);
+Summary sampleSummary();
+size_t loadedCount();
+std::vector<Samples> loadedFunctions();
+bool isListed(const std::string &name);
+// These two follow an inline stack, from the function named by its first frame.
+std::optional<Samples> findSamples(const std::vector<Frame> &stack);
+std::optional<Line> findLine(const std::vector<Frame> &stack, Location location);
+
+void markUsed(const std::vector<Frame> &stack, Location location);
+Usage usageOf(const std::string &name);
+
+void trackContexts();
+std::optional<Samples> findContext(const std::vector<Frame> &stack, bool markInlined);
+std::optional<Samples> promoteToBase(const std::string &name);
+std::vector<Context> allContexts();

@@ -1,0 +1,28 @@
+"""libprofkit beside LLVM's readers. The programs time only the API calls, not their start-up."""
+import random
+from typing import Iterator
+
+from bench.api import workloads
+from bench.api.programs import Query, query_llvm, query_profkit, write_script
+from bench.harness import Bench, Job
+
+
+def jobs(bench: Bench) -> Iterator[Job]:
+    ours, theirs = query_profkit(bench.profkit.parent), query_llvm()
+
+    def job(name: str, speedup: float, setup: list[Query], *timed: Query) -> Job:
+        script = write_script(bench.scratch / "queries", [*setup, ["clock"], *timed])
+        return Job(f"API: {name}", [ours, script], [theirs, script], speedup, times_itself=True)
+
+    names = random.Random(1).sample(workloads.sample_functions("all-tests"), 200)
+    module: list[Query] = [["define", name] for name in names]
+    plain, md5 = workloads.sample("all-tests"), workloads.sample("all-tests", "--use-md5")
+    yield job("load 200 functions of all-tests", 10, module, ["load-samples", plain], ["count"])
+    yield job("the same with MD5 names", 3, module, ["load-samples", md5], ["count"])
+    yield job("load all of all-tests", 10, [], ["load-samples", plain], ["count"])
+
+    for workload in ("cov-runs", "pgo-ir"):
+        profile = workloads.indexed(workload)
+        known: list[Query] = [["define", *record] for record in workloads.instr_records(profile)]
+        name = f"open indexed {workload}, 100,000 look-ups"
+        yield job(name, 5, known, ["open-instr", profile], ["find-many", 100_000])

@@ -1,0 +1,151 @@
+/* pk_instr_reader: choosing, among a name's records, the one that a compiler asks for. */
+#include "formats/instr/faults.h"
+#include "ops/lookup/instr_table.h"
+#include "ops/lookup/symbol.h"
+
+struct pk_instr_reader {
+    struct instr_table *table; /* it fills itself in safely, so a const reader may use it */
+    uint32_t version;
+    pk_output *converted; /* holds the table of an input that has no usable one */
+};
+
+static pk_error *convert(const pk_env *env, const pk_input *input, pk_instr_reader *reader)
+{
+    /* A pipe has been read by now, and cannot be opened again. */
+    struct str bytes;
+    struct source *source = &reader->table->source;
+    TRY(source_view_all(env, source, &bytes));
+    SCOPED(instr_profile_release) pk_instr_profile *profile = NULL;
+    TRY(pk_instr_load(env, &(pk_input){source->path, bytes.data, bytes.size, 0}, &profile));
+    TRY(pk_output_open_memory(&reader->converted));
+    TRY(pk_instr_write(env, profile, NULL, reader->converted));
+
+    pk_input indexed = {.path = input->path};
+    indexed.data = pk_output_data(reader->converted, &indexed.size);
+    instr_table_close(reader->table);
+    *reader->table = (struct instr_table){0};
+    return instr_table_open(reader->table, &indexed);
+}
+
+static pk_error *open_reader(const pk_env *env, const pk_input *input, const pk_remapper *remapper,
+                             pk_instr_reader *reader)
+{
+    TRY_ALLOC(reader->table = NEW_ZEROED(struct instr_table, 1));
+    TRY(instr_table_open(reader->table, input));
+    reader->version = reader->table->header.version;
+    if (reader->version < INDEXED_SUMMARY)
+        TRY(convert(env, input, reader));
+    if (!reader->version)
+        reader->version = reader->table->header.version;
+    return remapper ? instr_table_remap(reader->table, env, remapper) : NULL;
+}
+
+pk_error *pk_instr_reader_open(const pk_env *env, const pk_input *input,
+                               const pk_remapper *remapper, pk_instr_reader **reader)
+{
+    TRY_ALLOC(*reader = NEW_ZEROED(pk_instr_reader, 1));
+    pk_error *error = open_reader(env, input, remapper, *reader);
+    if (error) {
+        pk_instr_reader_free(*reader);
+        *reader = NULL;
+    }
+    return error;
+}
+
+void pk_instr_reader_free(pk_instr_reader *reader)
+{
+    if (!reader)
+        return;
+    if (reader->table)
+        instr_table_close(reader->table);
+    free(reader->table);
+    pk_output_free(reader->converted);
+    free(reader);
+}
+
+pk_instr_reader_info pk_instr_reader_describe(const pk_instr_reader *reader)
+{
+    const struct indexed_header *header = &reader->table->header;
+    bool has_contexts = header->flags & PK_INSTR_CONTEXT_SENSITIVE;
+    return (pk_instr_reader_info){header->flags, reader->version, &header->summary,
+                                  has_contexts ? &header->context_summary : NULL};
+}
+
+static void hand_out(const struct indexed_record *record, pk_instr_counts *counts)
+{
+    counts->match = PK_MATCH;
+    counts->stale_total = 0;
+    counts->counters = (const pk_stored_count *)record->counters;
+    counts->counter_count = record->counter_count;
+    counts->bitmap = record->bitmap;
+    counts->bitmap_size = record->bitmap_size;
+    counts->bitmap_stride = record->bitmap_stride;
+    for (size_t kind = 0; kind < PK_VALUE_KINDS; kind++) {
+        const struct value_sites *sites = &record->values.kinds[kind];
+        counts->sites[kind] = (pk_value_sites){sites->site_count, sites->values_per_site,
+                                               (const pk_site_value *)sites->pairs};
+    }
+}
+
+static uint64_t stored_total(const struct indexed_record *record)
+{
+    const pk_stored_count *counters = (const pk_stored_count *)record->counters;
+    uint64_t total = 0;
+    for (size_t i = 0; i < record->counter_count; i++)
+        total = saturating_add(total, counters[i] == PSEUDO_COUNT_HOT ? 0 : counters[i]);
+    return total;
+}
+
+/* The context-sensitive pass and the ordinary one each ignore the other's records. */
+static bool is_of_same_pass(uint64_t hash, uint64_t other_hash)
+{
+    return !instr_has_context_bit(&(struct instr_record){.hash = hash ^ other_hash});
+}
+
+static pk_error *search_records(const struct instr_table *table, struct indexed_item *item,
+                                uint64_t hash, pk_instr_counts *counts)
+{
+    while (cursor_left(&item->records)) {
+        struct indexed_record record;
+        const char *fault = indexed_next_record(&item->records, table->header.version, &record);
+        if (fault)
+            return error_in_file(MALFORMED("in '%.*s', %s", STR_EXCERPT(item->name), fault),
+                                 table->source.path);
+        if (record.hash == hash) {
+            hand_out(&record, counts);
+            break;
+        }
+        if (is_of_same_pass(record.hash, hash)) {
+            uint64_t total = stored_total(&record);
+            counts->match = PK_HASH_MISMATCH;
+            counts->stale_total = MAX(counts->stale_total, total);
+        }
+    }
+    return NULL;
+}
+
+static pk_error *search_equivalents(const struct instr_table *table, struct str name, uint64_t hash,
+                                    pk_instr_counts *counts)
+{
+    uint32_t closest = equivalents_find(&table->renamed, name);
+    for (uint32_t i = closest; counts->match != PK_MATCH && i != NO_INDEX;
+         i = equivalents_next(&table->renamed, closest, i)) {
+        struct indexed_item item = instr_table_item(table, i);
+        TRY(search_records(table, &item, hash, counts));
+    }
+    return NULL;
+}
+
+pk_error *pk_instr_find(const pk_instr_reader *reader, pk_symbol function, uint64_t hash,
+                        size_t counter_count, pk_instr_counts *counts)
+{
+    *counts = (pk_instr_counts){.match = PK_UNKNOWN_FUNCTION};
+    struct indexed_item item;
+    TRY(instr_table_find(reader->table, function, &item));
+    TRY(search_records(reader->table, &item, hash, counts));
+    if (counts->match != PK_MATCH && function.text)
+        TRY(search_equivalents(reader->table, symbol_text(function), hash, counts));
+    if (counts->match == PK_MATCH && counter_count && counter_count != counts->counter_count)
+        counts->match = PK_COUNTER_MISMATCH;
+    return NULL;
+}

@@ -1,0 +1,69 @@
+#include "ops/lookup/sample_module.h"
+
+#include "base/md5.h"
+
+pk_error *module_index_names(const pk_env *env, pk_sample_module *module,
+                             const pk_remapper *remapper)
+{
+    const pk_sample_profile *profile = module->profile;
+    TRY_ALLOC(hash_index_reserve(&module->names_by_text, profile->name_count));
+    TRY_ALLOC(hash_index_reserve(&module->names_by_key, profile->name_count));
+    for (name_id name = 0; name < profile->name_count; name++) {
+        struct str text = profile->names[name];
+        hash_index_add(&module->names_by_text, hash_bytes(text.data, text.size), name);
+        hash_index_add(&module->names_by_key, profile->keys[name], name);
+        module->has_nameless = module->has_nameless || sample_name_is_key(profile, name);
+    }
+    return equivalents_build(&module->renamed, env, remapper, profile->names, profile->name_count);
+}
+
+void pk_sample_module_free(pk_sample_module *module)
+{
+    if (!module)
+        return;
+    pk_sample_free(module->profile);
+    hash_index_free(&module->names_by_text);
+    hash_index_free(&module->names_by_key);
+    equivalents_free(&module->renamed);
+    free(module);
+}
+
+const pk_sample_profile *pk_sample_module_profile(const pk_sample_module *module)
+{
+    return module->profile;
+}
+
+static name_id name_with_key(const pk_sample_module *module, uint64_t key)
+{
+    struct hash_probe probe = hash_index_probe(&module->names_by_key, key);
+    name_id name = hash_probe_next(&probe);
+    while (name != NO_NAME && module->profile->keys[name] != key)
+        name = hash_probe_next(&probe);
+    return name;
+}
+
+static name_id name_with_text(const pk_sample_module *module, struct str text)
+{
+    struct hash_probe probe =
+        hash_index_probe(&module->names_by_text, hash_bytes(text.data, text.size));
+    for (name_id name; (name = hash_probe_next(&probe)) != NO_NAME;)
+        if (str_equal(module->profile->names[name], text))
+            return name;
+    name_id twin = module->has_nameless ? name_with_key(module, md5_key(text)) : NO_NAME;
+    return twin != NO_NAME && sample_name_is_key(module->profile, twin) ? twin : NO_NAME;
+}
+
+void *module_search(const pk_sample_module *module, pk_symbol symbol, name_probe *probe,
+                    const void *place)
+{
+    struct str text = symbol_text(symbol_stripped(module->suffixes, symbol));
+    name_id own = symbol.text ? name_with_text(module, text) : name_with_key(module, symbol.md5);
+    void *result = own == NO_NAME ? NULL : probe(place, own);
+    if (result || !symbol.text)
+        return result;
+    name_id closest = equivalents_find(&module->renamed, text);
+    for (name_id name = closest; !result && name != NO_NAME;
+         name = equivalents_next(&module->renamed, closest, name))
+        result = probe(place, name);
+    return result;
+}

@@ -1,0 +1,41 @@
+/* The part of a sample profile that one module uses, and how its names are found. */
+#ifndef OPS_LOOKUP_SAMPLE_MODULE_H
+#define OPS_LOOKUP_SAMPLE_MODULE_H
+
+#include "model/sample/profile.h"
+#include "ops/lookup/symbol.h"
+#include "ops/remap/equivalents.h"
+
+struct pk_sample_module {
+    pk_sample_profile *profile;
+    uint64_t hot_total; /* the least total of a hot callee */
+    struct suffix_rules suffixes;
+    struct hash_index names_by_text, names_by_key;
+    bool has_nameless; /* some names are known only by their MD5 */
+    struct equivalents renamed;
+};
+
+/* Fills the three indices from the loaded profile. `remapper` may be NULL. */
+MUST_USE pk_error *module_index_names(const pk_env *env, pk_sample_module *module,
+                                      const pk_remapper *remapper);
+
+/* What the place being searched has under a name of the profile, or NULL. */
+typedef void *name_probe(const void *place, name_id name);
+
+/* Probes the symbol's own name and then its equivalents, and gives the first result. */
+void *module_search(const pk_sample_module *module, pk_symbol symbol, name_probe *probe,
+                    const void *place);
+
+static inline sample_loc loc_from_public(pk_sample_location location)
+{
+    return sample_loc_of(location.line, location.discriminator);
+}
+
+/* NULL if there is none, or no node. */
+static inline const struct sample_record *line_at(const pk_sample_node *node,
+                                                  pk_sample_location location)
+{
+    return node ? sample_find_record(node, loc_from_public(location), PK_SAMPLE_LINE, 0) : NULL;
+}
+
+#endif
