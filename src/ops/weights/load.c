@@ -18,21 +18,32 @@ const struct instr_record *named_records_find(const struct named_records *record
     return NULL;
 }
 
+/* A weak function that was overridden leaves a second record, all zero. It needs no adding up. */
+static bool put_counts_first(struct instr_record *first, struct instr_record *repeat)
+{
+    if (!instr_record_total(first)) {
+        struct instr_record idle = *first;
+        *first = *repeat;
+        *repeat = idle;
+    }
+    return !instr_record_total(repeat);
+}
+
 static pk_error *index_records(struct named_records *records, bool *repeats)
 {
-    const pk_instr_profile *profile = records->profile;
-    size_t name_count = instr_names(profile).count;
+    struct instr_record *all = records->profile->records.items;
+    size_t name_count = instr_names(records->profile).count;
     TRY_ALLOC(records->first = NEW_ARRAY(uint32_t, name_count));
     memset(records->first, 0xff, name_count * sizeof *records->first);
-    for (uint32_t i = 0; i < profile->records.count; i++) {
-        const struct instr_record *record = &profile->records.items[i];
-        if (records->first[record->name] == NO_INDEX) {
-            records->first[record->name] = i;
-        } else if (named_records_find(records, record->name, record->hash)) {
-            *repeats = true;
+    for (uint32_t i = 0; i < records->profile->records.count; i++) {
+        const struct instr_record *earlier = named_records_find(records, all[i].name, all[i].hash);
+        if (earlier) {
+            *repeats |= !put_counts_first(&all[earlier - all], &all[i]);
+        } else if (records->first[all[i].name] == NO_INDEX) {
+            records->first[all[i].name] = i;
         } else {
             TRY_ALLOC(hash_index_reserve(&records->shared, 1));
-            hash_index_add(&records->shared, hash_pair(record->name, record->hash), i);
+            hash_index_add(&records->shared, hash_pair(all[i].name, all[i].hash), i);
         }
     }
     return NULL;
