@@ -57,11 +57,29 @@ def test_a_sound_profile():
 
 
 @pytest.mark.parametrize(
+    "options, description, compilers",
+    [
+        (["--text"], "(line-based), text", "clang 4 and newer"),
+        (["--use-md5"], "(line-based), ext-binary version 103", "clang 12 and newer"),
+        (["--gcc"], "(line-based), GCC version 2", "GCC 12 to 15"),
+    ],
+)
+def test_who_loads_a_sample_profile(options, description, compilers):
+    profkit("merge", write("p", SAMPLES), *options, "-o", "out")
+    checks = check("out", sound=True)["checks"]
+    assert (
+        description in checks["structure"]["message"]
+        and compilers in checks["compilers"]["message"]
+    )
+
+
+@pytest.mark.parametrize(
     "content, name, words",
     [
         ("", "structure", "empty"),
         ("a note, not a profile\n", "structure", "p: "),
         (instr_text({"f": [1, 2]})[:-3], "structure", "p: "),
+        ("f:10:1\n 1: 10\n 2", "structure", "p:3"),
         (":ir\n", "counts", "no functions"),
         (instr_text({"f": [0, 0]}), "counts", "is zero"),
         (sample_text({"f": 0}), "counts", "is zero"),

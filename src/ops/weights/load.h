@@ -6,7 +6,8 @@
 #include "model/name_match.h"
 #include "model/sample/profile.h"
 
-/* An instrumentation profile whose counts for each name and hash are in one record. {0} is empty. */
+/* An instrumentation profile whose counts for each name and hash are in one record. {0} is empty.
+ */
 struct named_records {
     pk_instr_profile *profile;
     uint32_t *first;          /* by name: the index of a record, or NO_INDEX */

@@ -52,7 +52,8 @@ static pk_error *load_samples(const pk_env *env, const pk_input *input, struct w
 {
     pk_merge_events events = {.on_input = note_origin, .user = weights};
     pk_sample_read_options options = PK_OPTIONS(pk_sample_read_options, .events = &events);
-    TRY(pk_sample_read(env, input, &options, &weights->samples));
+    /* Only a merge tells the format of its inputs. */
+    TRY(pk_sample_merge(env, input, 1, &options, &weights->samples));
     weights->names = sample_names(weights->samples);
     TRY_ALLOC(weights->of = NEW_ZEROED(struct function_weight, weights->names.count));
     TRY(parallel_ranges(env, weights->samples->functions.count, SAMPLE_GRAIN, weigh_trees,

@@ -7,7 +7,7 @@ function flameTree() {
   const root = { name: "all", value: report.total, children: [] };
   const nodes = [];
   for (const frame of report.frames) {
-    const node = { name: label(frame.name), index: frame.name, value: frame.weight, children: [] };
+    const node = { name: label(frame.name, 0), index: frame.name, value: frame.weight, children: [] };
     (nodes[frame.parent] ?? root).children.push(node);
     nodes.push(node);
   }

@@ -65,9 +65,9 @@ function showCalls() {
   return new Table(byId("calls"), [
     numberColumn("Count", (row) => row.count),
     shareColumn("Of the site", (row) => row.count / row.site_count),
-    nameColumn("Caller", (row) => row.caller),
+    nameColumn("Caller", (row) => row.caller, 48),
     wordColumn(isSample ? "Line" : "Site", (row) => row.site),
-    nameColumn("Target", (row) => row.target),
+    nameColumn("Target", (row) => row.target, 48),
   ], report.calls);
 }
 

@@ -26,18 +26,18 @@ const wordColumn = (title, key) => ({
   fill: (cell, row) => (cell.textContent = key(row)),
 });
 
-const nameColumn = (title, indexOf) => ({
+const nameColumn = (title, indexOf, width = 80) => ({
   title,
   kind: "name",
   key: (row) => names[indexOf(row)].name,
   matches: (row, term) => nameMatches(indexOf(row), term),
   fill(cell, row) {
     const index = indexOf(row);
-    cell.textContent = label(index);
+    cell.textContent = label(index, width);
     cell.title = names[index].name;
     cell.onclick = () => {
       if (!getSelection().isCollapsed) return;
-      cell.textContent = cell.classList.toggle("open") ? names[index].full : label(index);
+      cell.textContent = cell.classList.toggle("open") ? names[index].full : label(index, width);
     };
   },
 });

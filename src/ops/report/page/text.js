@@ -43,9 +43,16 @@ const names = report.names.map(({ name, symbol }) => ({
   demangled: symbol !== undefined,
 }));
 
-function label(index) {
+// Leaves out outer scopes until the name is about `width` long: its end says the most.
+function label(index, width) {
   const entry = names[index];
-  return (entry.label ??= entry.demangled ? briefName(entry.name) : entry.name);
+  if (!entry.demangled) return entry.name;
+  const scopes = (entry.brief ??= briefName(entry.name)).split("::");
+  let kept = scopes.slice(-2);
+  while (kept.length < scopes.length && scopes.slice(-kept.length - 1).join("::").length <= width) {
+    kept = scopes.slice(-kept.length - 1);
+  }
+  return (kept.length < scopes.length && width ? "\u2026::" : "") + kept.join("::");
 }
 
 function nameMatches(index, term) {
