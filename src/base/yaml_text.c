@@ -26,6 +26,8 @@ static size_t skip_any(struct str *text, const char *set)
 static bool looks_like_number(struct str text)
 {
     static const char digits[] = "0123456789";
+    if (!is_digit(*text.data) && *text.data != '.')
+        return false;
     if (str_skip(&text, STR("0x")))
         return skip_any(&text, "0123456789abcdefABCDEF") && !text.size;
     if (str_skip(&text, STR("0o")))
@@ -63,12 +65,17 @@ static char quote_for(struct str text)
     bool plain = text.size && !is_one_of(*text.data, "-, \t") &&
                  !is_blank(text.data[text.size - 1]) && !is_reserved_word(text) &&
                  !looks_like_number(text);
+    static const bool is_plain[256] = {
+        ['0' ... '9'] = true, ['A' ... 'Z'] = true, ['a' ... 'z'] = true, ['_'] = true,
+        ['-'] = true,         ['^'] = true,         ['.'] = true,         [','] = true,
+        [' '] = true,         ['\t'] = true};
     for (size_t i = 0; i < text.size; i++) {
-        char byte = text.data[i];
-        if ((is_control(byte) && byte != '\t') || (unsigned char)byte >= 0x80)
+        unsigned char byte = (unsigned char)text.data[i];
+        if (is_plain[byte])
+            continue;
+        if (is_control((char)byte) || byte >= 0x80)
             return '"';
-        bool is_letter = (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
-        plain = plain && (is_letter || is_digit(byte) || is_one_of(byte, "_-^., \t"));
+        plain = false;
     }
     return plain ? '\0' : '\'';
 }

@@ -36,8 +36,8 @@ MUST_USE pk_error *correlation_section(const struct correlation_reader *reader, 
 
 MUST_USE pk_error *read_profile_sections(struct correlation_reader *reader, const char *records,
                                          const char *names);
-/* With `yaml`, also appends a description of each function there. */
-MUST_USE pk_error *read_debug_probes(struct correlation_reader *reader, struct buffer *yaml);
+/* With `yaml`, it describes each function there, and keeps no names. */
+MUST_USE pk_error *read_debug_probes(struct correlation_reader *reader, pk_output *yaml);
 
 /* Only PK_CORRELATE_ANY takes a program that was built without correlation. */
 MUST_USE pk_error *correlation_read(const pk_env *env, const char *path, pk_correlation_kind kind,

@@ -2,6 +2,7 @@
 
 #include "base/md5.h"
 #include "base/parallel.h"
+#include "formats/object/file_table.h"
 #include "model/name_suffix.h"
 
 enum { ADDRESSES_PER_TASK = 512, MAX_CODE_SEGMENTS = 16 };
@@ -114,15 +115,18 @@ static pk_error *is_in_runtime(struct debug_info *info, unsigned worker,
 {
     Dwarf_Die root;
     TRY(debug_info_entry(info, worker, stack->unit, 0, &root));
-    /* File names are slow to get, so the unit's name rules most addresses out first. */
     const char *unit = dwarf_diename(&root);
-    const char *path = unit && strstr(unit, "memprof_")
-                           ? debug_info_file_name(info, worker, stack->unit, stack->file)
-                           : NULL;
-    const char *file = path ? basename(path) : "";
-    *found = strcmp(file, "memprof_malloc_linux.cpp") == 0 ||
-             strcmp(file, "memprof_interceptors.cpp") == 0 ||
-             strcmp(file, "memprof_new_delete.cpp") == 0;
+    *found = false;
+    if (!unit || !strstr(unit, "memprof_"))
+        return NULL;
+    SCOPED(file_table_free) struct file_table table = {0};
+    TRY(file_table_read(&table, info, stack->unit));
+    if (stack->file >= table.files.count)
+        return NULL;
+    struct str file = table.files.items[stack->file].name;
+    *found = str_ends_with(file, STR("memprof_malloc_linux.cpp")) ||
+             str_ends_with(file, STR("memprof_interceptors.cpp")) ||
+             str_ends_with(file, STR("memprof_new_delete.cpp"));
     return NULL;
 }
 

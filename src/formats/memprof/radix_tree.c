@@ -1,25 +1,32 @@
 #include "formats/memprof/radix_tree.h"
 
-/* What the writer knows of one node of the tree of stacks. */
+/*
+ * The words are laid out from the back: a node's frame, its callees with the most common frame
+ * first, then its length if a site uses it. Each of those parts but the first starts with a jump
+ * back to the node. Passes in index order compute all places, since walking the tree would wait
+ * for memory at every step.
+ */
 struct branch {
-    uint32_t uses; /* stacks in use that run through it */
     union {
-        uint32_t next_of_frame;
-        uint32_t next_sibling;
+        uint64_t distance_sum; /* from here to the innermost frames of the stacks in use */
+        struct {
+            uint32_t start, filled; /* later: where its words are, and how many have a place */
+        };
     };
-    uint32_t first_callee;
-    bool is_used;
+    uint32_t size; /* in words, with its callees */
+    uint32_t uses; /* stacks in use that run through it */
 };
 
 struct frame_use {
     uint64_t count, position_sum;
-    uint32_t first_node, index_in_file;
+    uint32_t rank, index_in_file;
 };
 
 struct tree {
     const struct memprof_stack *nodes;
     size_t node_count, frame_count;
     struct branch *branches;
+    bool *is_used; /* by a site */
     struct frame_use *frames;
     struct keyed *order; /* of frames */
 };
@@ -27,33 +34,43 @@ struct tree {
 static void tree_free(struct tree *tree)
 {
     free(tree->branches);
+    free(tree->is_used);
     free(tree->frames);
     free(tree->order);
 }
 
-/* How often each frame occurs in the stacks in use, and how far from their innermost frames. */
-static pk_error *count_frames(struct tree *tree, const struct memprof *profile)
+static uint32_t jump_size(uint32_t callers)
 {
-    AUTO_FREE uint64_t *distance_sums = NEW_ZEROED(uint64_t, tree->node_count);
-    TRY_ALLOC(distance_sums);
+    return callers != MEMPROF_EMPTY_STACK;
+}
+
+/* Also counts how often each frame occurs in the stacks in use, and how far from their tops. */
+static void measure(struct tree *tree, const struct memprof *profile)
+{
     for (size_t i = 0; i < profile->context_stacks.count; i++)
-        tree->branches[profile->context_stacks.items[i]].is_used = true;
+        tree->is_used[profile->context_stacks.items[i]] = true;
     for (size_t i = 0; i < profile->calls.count; i++)
-        tree->branches[profile->calls.items[i].stack].is_used = true;
-    for (uint32_t i = (uint32_t)tree->node_count - 1; i != MEMPROF_EMPTY_STACK; i--) {
+        tree->is_used[profile->calls.items[i].stack] = true;
+    for (size_t i = tree->node_count - 1; i != MEMPROF_EMPTY_STACK; i--) {
         struct branch *branch = &tree->branches[i];
-        branch->uses += branch->is_used;
+        branch->uses += tree->is_used[i];
         if (!branch->uses)
             continue;
-        tree->branches[tree->nodes[i].callers].uses += branch->uses;
-        distance_sums[tree->nodes[i].callers] += distance_sums[i] + branch->uses;
+        /* Every part is counted with a jump; the frame takes the place of the first one's. */
+        branch->size += tree->is_used[i] ? 2 : 0;
+        struct branch *callers = &tree->branches[tree->nodes[i].callers];
+        callers->uses += branch->uses;
+        callers->size += branch->size + jump_size(tree->nodes[i].callers);
+        callers->distance_sum += branch->distance_sum + branch->uses;
         struct frame_use *frame = &tree->frames[tree->nodes[i].frame];
         frame->count += branch->uses;
-        frame->position_sum += distance_sums[i];
-        branch->next_of_frame = frame->first_node;
-        frame->first_node = i;
+        frame->position_sum += branch->distance_sum;
+        branch->start = branch->filled = 0;
     }
-    return NULL;
+    struct branch *root = &tree->branches[MEMPROF_EMPTY_STACK];
+    root->start = root->filled = 0;
+    root->uses += tree->is_used[MEMPROF_EMPTY_STACK];
+    root->size += tree->is_used[MEMPROF_EMPTY_STACK];
 }
 
 enum frame_key { BY_RISING_COUNT, BY_FALLING_COUNT, BY_POSITION };
@@ -69,20 +86,34 @@ static bool sort_frames(struct tree *tree, enum frame_key key)
     return sort_keyed(tree->order, tree->frame_count);
 }
 
-/* Lists each node's callees with the most common frame first, which keeps jumps few. */
-static pk_error *link_callees(struct tree *tree, const uint64_t *frame_ids)
+static pk_error *rank_frames(struct tree *tree, const uint64_t *frame_ids)
 {
     for (size_t i = 0; i < tree->frame_count; i++)
         tree->order[i] = (struct keyed){frame_ids[i], i};
     TRY_ALLOC(sort_keyed(tree->order, tree->frame_count) && sort_frames(tree, BY_RISING_COUNT));
-    for (size_t i = 0; i < tree->frame_count; i++) {
-        for (uint32_t node = tree->frames[tree->order[i].value].first_node, next; node;
-             node = next) {
-            next = tree->branches[node].next_of_frame;
-            uint32_t *first = &tree->branches[tree->nodes[node].callers].first_callee;
-            tree->branches[node].next_sibling = *first;
-            *first = node;
-        }
+    for (size_t i = 0; i < tree->frame_count; i++)
+        tree->frames[tree->order[i].value].rank = (uint32_t)(tree->frame_count - 1 - i);
+    return NULL;
+}
+
+/* Sets each node's start among its siblings. Most have none, and stay at 0. */
+static pk_error *order_siblings(struct tree *tree)
+{
+    AUTO_FREE VEC(struct keyed) siblings = {0};
+    for (size_t i = 1; i < tree->node_count; i++) {
+        const struct branch *callers = &tree->branches[tree->nodes[i].callers];
+        uint32_t uses = tree->branches[i].uses;
+        if (uses && uses + tree->is_used[tree->nodes[i].callers] != callers->uses)
+            TRY_ALLOC(
+                vec_push(&siblings, (struct keyed){tree->frames[tree->nodes[i].frame].rank,
+                                                   (uint64_t)tree->nodes[i].callers << 32 | i}));
+    }
+    TRY_ALLOC(sort_keyed(siblings.items, siblings.count));
+    for (size_t i = 0; i < siblings.count; i++) {
+        uint32_t callers = (uint32_t)(siblings.items[i].value >> 32);
+        struct branch *branch = &tree->branches[(uint32_t)siblings.items[i].value];
+        branch->start = tree->branches[callers].filled;
+        tree->branches[callers].filled += branch->size + jump_size(callers);
     }
     return NULL;
 }
@@ -102,56 +133,38 @@ static pk_error *write_frames(struct tree *tree, const struct memprof_frame *fra
     return NULL;
 }
 
-/*
- * Writes the words back to front in a depth-first walk, each stack after those that extend it.
- * Gives their number; `positions` count from the back too. `word_of` is by depth.
- */
-static uint32_t write_backwards(const struct tree *tree, uint32_t *words, uint32_t *word_of,
-                                uint32_t *positions)
+static void put_from_back(char *end, uint32_t place, uint32_t word)
 {
-    uint32_t count = 0;
-    uint32_t node = MEMPROF_EMPTY_STACK;
-    uint32_t depth = 0;
-    bool needs_jump = false;
-    for (uint32_t next = tree->branches[node].first_callee;;) {
-        if (needs_jump && depth && (next || tree->branches[node].is_used)) {
-            words[count] = word_of[depth] - count;
-            count++;
-        }
-        needs_jump = !next;
-        if (next) {
-            node = next;
-            word_of[++depth] = count;
-            words[count++] = tree->frames[tree->nodes[node].frame].index_in_file;
-            next = tree->branches[node].first_callee;
-            continue;
-        }
-        if (tree->branches[node].is_used) {
-            positions[node] = count;
-            words[count++] = depth;
-        }
-        if (!depth--)
-            return count;
-        next = tree->branches[node].next_sibling;
-        node = tree->nodes[node].callers;
-    }
+    store_u32(end - (place + (size_t)1) * sizeof word, word);
 }
 
 static pk_error *write_stacks(const struct tree *tree, struct buffer *to, uint32_t *positions)
 {
-    size_t used = tree->branches[MEMPROF_EMPTY_STACK].uses + 1;
-    AUTO_FREE uint32_t *words = NEW_ARRAY(uint32_t, tree->node_count + 2 * used);
-    AUTO_FREE uint32_t *word_of = NEW_ARRAY(uint32_t, MEMPROF_MAX_DEPTH + 1);
-    TRY_ALLOC(words && word_of);
-    uint32_t count = write_backwards(tree, words, word_of, positions);
-    char *at = buffer_space(to, count * sizeof *words);
-    TRY_ALLOC(at);
-    for (size_t i = 0; i < count; i++)
-        store_u32(at + i * sizeof *words, words[count - 1 - i]);
-    buffer_advance(to, at + count * sizeof *words);
-    for (size_t i = 0; i < tree->node_count; i++)
-        if (tree->branches[i].is_used)
-            positions[i] = count - 1 - positions[i];
+    const struct branch *root = &tree->branches[MEMPROF_EMPTY_STACK];
+    char *words = buffer_space(to, root->size * sizeof(uint32_t));
+    TRY_ALLOC(words);
+    char *end = words + root->size * sizeof(uint32_t);
+    for (size_t i = 1; i < tree->node_count; i++) {
+        const struct memprof_stack *node = &tree->nodes[i];
+        struct branch *branch = &tree->branches[i];
+        if (!branch->uses)
+            continue;
+        uint32_t among_siblings = branch->start;
+        branch->start += tree->branches[node->callers].start + jump_size(node->callers);
+        if (among_siblings && jump_size(node->callers))
+            put_from_back(end, branch->start - 1, -among_siblings);
+        put_from_back(end, branch->start, tree->frames[node->frame].index_in_file);
+        if (!tree->is_used[i])
+            continue;
+        uint32_t last = branch->start + branch->size - 1;
+        if (branch->uses > 1)
+            put_from_back(end, last - 1, branch->start - (last - 1));
+        put_from_back(end, last, node->depth);
+        positions[i] = root->size - 1 - last;
+    }
+    if (tree->is_used[MEMPROF_EMPTY_STACK])
+        store_u32(words, positions[MEMPROF_EMPTY_STACK] = 0);
+    buffer_advance(to, end);
     return NULL;
 }
 
@@ -164,11 +177,13 @@ pk_error *radix_tree_write(const struct memprof *profile, const uint64_t *frame_
                         .node_count = stacks->nodes.count,
                         .frame_count = stacks->frames.count,
                         .branches = NEW_ZEROED(struct branch, stacks->nodes.count),
+                        .is_used = NEW_ZEROED(bool, stacks->nodes.count),
                         .frames = NEW_ZEROED(struct frame_use, stacks->frames.count),
                         .order = NEW_ARRAY(struct keyed, stacks->frames.count)};
-    TRY_ALLOC(tree.branches && tree.frames && tree.order);
-    TRY(count_frames(&tree, profile));
-    TRY(link_callees(&tree, frame_ids));
+    TRY_ALLOC(tree.branches && tree.is_used && tree.frames && tree.order);
+    measure(&tree, profile);
+    TRY(rank_frames(&tree, frame_ids));
+    TRY(order_siblings(&tree));
     TRY(write_frames(&tree, stacks->frames.items, to));
     *tree_start = to->size;
     return write_stacks(&tree, to, positions);

@@ -3,7 +3,7 @@
 #include "formats/memprof/radix_tree.h"
 #include "formats/memprof/section.h"
 
-enum { FIRST_LLVM = 19, FIRST_LLVM_WITH_DATA = 21 };
+enum { FIRST_LLVM = 19, FIRST_LLVM_WITH_DATA = 21, PREFETCH_DISTANCE = 16 };
 
 struct writer {
     const struct memprof *profile;
@@ -102,6 +102,9 @@ static void put_record(const struct writer *writer, uint32_t function)
     const struct memprof_group *calls = &writer->sites.calls;
     buffer_u64(writer->to, contexts->starts[function + 1] - contexts->starts[function]);
     for (size_t i = contexts->starts[function]; i < contexts->starts[function + 1]; i++) {
+        size_t ahead = contexts->items[MIN(i + PREFETCH_DISTANCE, profile->allocations.count - 1)];
+        __builtin_prefetch(&writer->stack_refs[profile->context_stacks.items[ahead]]);
+        __builtin_prefetch(memprof_packed_stats(profile, ahead));
         put_stack_ref(writer, profile->context_stacks.items[contexts->items[i]]);
         buffer_bytes(writer->to, memprof_packed_stats(profile, contexts->items[i]),
                      memprof_stats_size(profile));

@@ -1,5 +1,7 @@
 #include "formats/memprof/symbolize.h"
 
+enum { STACKS_AT_ONCE = 32 };
+
 /* One distinct address of the profile. */
 struct site {
     uint32_t first_frame, frame_count;
@@ -14,6 +16,7 @@ struct symbolizing {
     struct u64_map site_of_address;
     uint32_t *stack_sites; /* the addresses of all stacks, as sites */
     size_t *stack_starts;  /* where each stack's are */
+    uint32_t *stack_of;    /* the profile's stack for each of those */
     struct site *sites;
     VEC(uint32_t) frames;
     VEC(struct keyed) calls; /* a function's key, and a site */
@@ -24,6 +27,7 @@ static void symbolizing_free(struct symbolizing *job)
     u64_map_free(&job->site_of_address);
     free(job->stack_sites);
     free(job->stack_starts);
+    free(job->stack_of);
     free(job->sites);
     vec_free(&job->frames);
     vec_free(&job->calls);
@@ -122,6 +126,43 @@ static const uint32_t *known_sites(const struct symbolizing *job, size_t stack, 
     return job->stack_sites + start;
 }
 
+/* Each step through the tree misses the cache, so several stacks go down it side by side. */
+static pk_error *intern_some_stacks(struct symbolizing *job, size_t first, size_t count)
+{
+    const struct memprof_stacks *stacks = &job->profile->stacks;
+    const size_t *starts = job->stack_starts + first;
+    uint32_t *tops = job->stack_of + first;
+    size_t old_count = stacks->nodes.count;
+    for (size_t depth = 1, active = count; active; depth++) {
+        const struct site *sites[STACKS_AT_ONCE] = {0};
+        active = 0;
+        for (size_t i = 0; i < count; i++) {
+            if (depth > starts[i + 1] - starts[i])
+                continue;
+            const struct site *site = sites[i] =
+                &job->sites[job->stack_sites[starts[i + 1] - depth]];
+            active++;
+            if (site->frame_count && tops[i] < old_count)
+                memprof_prefetch_push(stacks, tops[i],
+                                      job->frames.items[site->first_frame + site->frame_count - 1]);
+        }
+        for (size_t i = 0; i < count; i++)
+            if (sites[i])
+                TRY(push_site(job, sites[i], &tops[i]));
+    }
+    return NULL;
+}
+
+static pk_error *intern_stacks(struct symbolizing *job)
+{
+    size_t count = job->raw->stacks.count;
+    TRY_ALLOC(job->stack_of = NEW_ZEROED(uint32_t, count));
+    TRY(memprof_stacks_reserve(&job->profile->stacks, job->stack_starts[count], count));
+    for (size_t first = 0; first < count; first += STACKS_AT_ONCE)
+        TRY(intern_some_stacks(job, first, MIN(STACKS_AT_ONCE, count - first)));
+    return NULL;
+}
+
 static pk_error *add_context(struct symbolizing *job, const struct raw_context *raw)
 {
     size_t count;
@@ -132,12 +173,9 @@ static pk_error *add_context(struct symbolizing *job, const struct raw_context *
     for (size_t i = 0; i < count; i++)
         if (job->sites[sites[i]].calls_from > (i == 0))
             TRY(note_calls(job, sites[i], i == 0));
-    uint32_t stack = MEMPROF_EMPTY_STACK;
-    for (size_t i = count; i--;)
-        TRY(push_site(job, &job->sites[sites[i]], &stack));
     struct memprof_block block = raw_context_block(raw);
     uint32_t context;
-    TRY(memprof_add_context(job->profile, stack, &block, &context));
+    TRY(memprof_add_context(job->profile, job->stack_of[raw->stack], &block, &context));
     if (job->details)
         TRY_ALLOC(vec_push(&job->details->histograms, raw->histogram));
     const struct site *allocator = &job->sites[sites[0]];
@@ -169,6 +207,7 @@ pk_error *memprof_symbolize(const struct raw_memprof *raw, struct profiled_binar
     struct symbolizing job = {.raw = raw, .profile = profile, .details = details};
     TRY(number_addresses(&job));
     TRY(find_frames(&job, binary));
+    TRY(intern_stacks(&job));
     for (size_t i = 0; i < raw->contexts.count; i++)
         TRY(add_context(&job, &raw->contexts.items[i]));
     for (size_t i = 0, count; details && i < raw->stacks.count; i++) {

@@ -1,7 +1,7 @@
 #include "model/memprof/stacks.h"
 
 /* The indexed format tells a frame from a link by the sign of 32 bits. */
-enum { MAX_ITEMS = INT32_MAX / 4 };
+enum { MAX_ITEMS = INT32_MAX / 4, PREFETCH_DISTANCE = 16 };
 
 pk_error *memprof_stacks_init(struct memprof_stacks *stacks)
 {
@@ -15,6 +15,13 @@ void memprof_stacks_free(struct memprof_stacks *stacks)
     vec_free(&stacks->nodes);
     hash_index_free(&stacks->frame_index);
     hash_index_free(&stacks->later_callees);
+}
+
+pk_error *memprof_stacks_reserve(struct memprof_stacks *stacks, size_t nodes, size_t tops)
+{
+    TRY_ALLOC(vec_reserve(&stacks->nodes, nodes) &&
+              hash_index_reserve(&stacks->later_callees, tops));
+    return NULL;
 }
 
 static pk_error *check_room(size_t count)
@@ -83,11 +90,17 @@ pk_error *memprof_stacks_merge(struct memprof_stacks *stacks, const struct mempr
 {
     AUTO_FREE uint32_t *new_frame = NEW_ARRAY(uint32_t, from->frames.count);
     TRY_ALLOC(new_frame);
+    TRY(memprof_stacks_reserve(stacks, from->nodes.count, from->later_callees.count));
     for (size_t i = 0; i < from->frames.count; i++)
         TRY(memprof_intern_frame(stacks, from->frames.items[i], &new_frame[i]));
+    size_t old_count = stacks->nodes.count;
     new_index[MEMPROF_EMPTY_STACK] = MEMPROF_EMPTY_STACK;
     for (size_t i = 1; i < from->nodes.count; i++) {
         const struct memprof_stack *node = &from->nodes.items[i];
+        const struct memprof_stack *ahead =
+            &from->nodes.items[MIN(i + PREFETCH_DISTANCE, from->nodes.count - 1)];
+        if (ahead->callers < i && new_index[ahead->callers] < old_count)
+            memprof_prefetch_push(stacks, new_index[ahead->callers], new_frame[ahead->frame]);
         new_index[i] = new_index[node->callers];
         TRY(memprof_push_frames(stacks, &new_frame[node->frame], 1, &new_index[i]));
     }

@@ -30,11 +30,21 @@ struct memprof_stacks {
 MUST_USE pk_error *memprof_stacks_init(struct memprof_stacks *stacks);
 void memprof_stacks_free(struct memprof_stacks *stacks);
 
+/* Saves growing by steps, for about this many more nodes in this many more stacks. */
+MUST_USE pk_error *memprof_stacks_reserve(struct memprof_stacks *stacks, size_t nodes, size_t tops);
 MUST_USE pk_error *memprof_intern_frame(struct memprof_stacks *stacks, struct memprof_frame frame,
                                         uint32_t *index);
 /* Puts frames, given innermost first, on top of *stack. */
 MUST_USE pk_error *memprof_push_frames(struct memprof_stacks *stacks, const uint32_t *frames,
                                        size_t count, uint32_t *stack);
+
+static inline void memprof_prefetch_push(const struct memprof_stacks *stacks, uint32_t stack,
+                                         uint32_t frame)
+{
+    __builtin_prefetch(&stacks->nodes.items[stack]);
+    hash_index_prefetch(&stacks->later_callees, hash_pair(stack, frame));
+}
+
 /* Adds all of `from`, and fills `new_index` for each of its stacks. */
 MUST_USE pk_error *memprof_stacks_merge(struct memprof_stacks *stacks,
                                         const struct memprof_stacks *from, uint32_t *new_index);

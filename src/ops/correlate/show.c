@@ -20,23 +20,20 @@ static pk_error *put_names(const pk_env *env, const str_list *names, struct buff
 }
 
 static pk_error *show(struct correlation_reader *reader, const char *path,
-                      const pk_debug_info_show_options *options, struct buffer *to)
+                      const pk_debug_info_show_options *options, pk_output *output)
 {
     TRY(correlation_reader_open(reader, path));
-    if (options->yaml) {
-        buffer_c_str(to, "---\nProbes:\n");
-        TRY(read_debug_probes(reader, to));
-        buffer_c_str(to, "...\n");
-        return NULL;
-    }
+    if (options->yaml)
+        return read_debug_probes(reader, output);
+    SCOPED(buffer_free) struct buffer text = {0};
     TRY(read_debug_probes(reader, NULL));
     const struct correlation *result = reader->result;
     if (options->names)
-        TRY(put_names(reader->env, &result->names, to));
+        TRY(put_names(reader->env, &result->names, &text));
     if (options->counters_size)
-        buffer_printf(to, "Counters section size: 0x%" PRIx64 " bytes\n", result->counters_size);
-    buffer_printf(to, "Found %zu functions\n", result->functions.count);
-    return NULL;
+        buffer_printf(&text, "Counters section size: 0x%" PRIx64 " bytes\n", result->counters_size);
+    buffer_printf(&text, "Found %zu functions\n", result->functions.count);
+    return output_drain(output, &text);
 }
 
 pk_error *pk_debug_info_show(const pk_env *env, const char *path,
@@ -48,7 +45,5 @@ pk_error *pk_debug_info_show(const pk_env *env, const char *path,
     SCOPED(correlation_reader_close)
     struct correlation_reader reader = {
         .env = env, .result = &result, .max_warnings = options.max_warnings};
-    SCOPED(buffer_free) struct buffer text = {0};
-    TRY(error_in_file(show(&reader, path, &options, &text), path));
-    return output_drain(output, &text);
+    return error_in_file(show(&reader, path, &options, output), path);
 }

@@ -1,0 +1,46 @@
+/* In debug info, a function's counters are a local variable with three annotations: a probe. */
+#ifndef FORMATS_CORRELATE_PROBE_H
+#define FORMATS_CORRELATE_PROBE_H
+
+#include "formats/object/debug_info.h"
+
+struct maybe {
+    uint64_t value;
+    bool is_set;
+};
+
+struct counter_probe {
+    const char *name; /* or NULL */
+    struct maybe hash, counter_count, address;
+    bool has_code;
+    Dwarf_Die function; /* valid until the worker turns to another unit */
+};
+
+typedef VEC(struct counter_probe) counter_probes;
+
+/* Replaces *probes by those of a unit. */
+MUST_USE pk_error *find_counter_probes(struct debug_info *info, unsigned worker, size_t unit,
+                                       counter_probes *probes);
+
+struct counters_section {
+    uint64_t address, size;
+};
+
+static inline bool counter_probe_is_complete(const struct counter_probe *probe)
+{
+    return probe->name && *probe->name && probe->hash.is_set && probe->address.is_set &&
+           probe->counter_count.value && probe->counter_count.value <= UINT32_MAX;
+}
+
+static inline bool counter_probe_lies_in(const struct counter_probe *probe,
+                                         struct counters_section counters)
+{
+    return probe->address.value - counters.address < counters.size;
+}
+
+/* Appends those that are complete and lie in the section, as items of a YAML list. */
+MUST_USE pk_error *describe_counter_probes(const struct debug_info *info, size_t unit,
+                                           counter_probes *probes, struct counters_section counters,
+                                           struct buffer *to);
+
+#endif
