@@ -67,6 +67,12 @@ static pk_error *make_summary(struct ext_writer *writer)
     return rope_append(start_section(writer, SLOT_SUMMARY, EXT_SUMMARY, flags), &writer->scratch);
 }
 
+/* Few names have a dot, and looking for one byte is several times faster. */
+static bool has_uniq_suffix(struct str name)
+{
+    return str_contains(str_from(name, str_find(name, '.')), STR(".__uniq."));
+}
+
 static pk_error *make_names(struct ext_writer *writer)
 {
     const struct sample_writing *writing = writer->writing;
@@ -74,7 +80,7 @@ static pk_error *make_names(struct ext_writer *writer)
     if (!writing->options.md5) {
         bool uniq = false;
         for (size_t i = 0; i < names->ids.count && !uniq; i++)
-            uniq = sample_has_uniq_suffix(writing->profile->names[names->ids.items[i]]);
+            uniq = has_uniq_suffix(writing->profile->names[names->ids.items[i]]);
         return binary_encode_names(
             writing, names,
             start_section(writer, SLOT_NAMES, EXT_NAMES, uniq ? EXT_NAMES_UNIQ_SUFFIX : 0));

@@ -81,8 +81,7 @@ static pk_error *read_whole(const pk_env *env, const pk_sample_read_options *opt
     TRY(sample_load(env, &file->source, options, &file->whole));
     const pk_sample_profile *whole = file->whole;
     file->info = (struct sample_file_info){.flags = whole->flags, .summary = whole->stored_summary};
-    for (size_t i = 0; i < whole->name_count && !file->info.has_uniq_suffix; i++)
-        file->info.has_uniq_suffix = sample_has_uniq_suffix(whole->names[i]);
+    file->info.has_uniq_suffix = !file->ext.source || file->ext.has_uniq_suffix;
     return whole->has_stored_summary
                ? NULL
                : sample_summarize(env, &whole->functions, false, &file->info.summary);

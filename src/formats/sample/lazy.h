@@ -12,7 +12,7 @@ struct sample_file;
 
 struct sample_file_info {
     uint32_t flags;       /* pk_sample_flag */
-    bool has_uniq_suffix; /* names keep their ".__uniq." suffix */
+    bool has_uniq_suffix; /* names keep their ".__uniq." suffix; only ext-binary can deny it */
     pk_summary summary;   /* as stored, or else computed */
 };
 

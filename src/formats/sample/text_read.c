@@ -213,6 +213,7 @@ static pk_error *parse_body(struct text_parser *parser, struct str line, size_t 
     if (depth == parser->metadata_depth)
         return bad_line("Found non-metadata after metadata: ", line,
                         "lines that start with ! come last in their function");
+    parser->function.marks |= parsed.lacks_space ? SAMPLE_LACKS_SPACE : 0;
     parsed.loc &= parser->mask;
     if (parsed.kind == TEXT_INLINEE)
         return parse_inlinee(parser, &parsed);

@@ -58,6 +58,7 @@ enum sample_mark {
     SAMPLE_HAS_CHECKSUM = 16,  /* text gave one, even if 0 */
     SAMPLE_REPEATED_CALL = 32, /* text named a target twice in one line */
     SAMPLE_ADVISES = 64,       /* text said that a node should be inlined */
+    SAMPLE_LACKS_SPACE = 128, /* text had a count right after its colon */
 };
 
 /* One thread's memory for trees, and what has befallen it since its marks were last taken. */

@@ -24,6 +24,7 @@ struct sample_trimming {
     uint32_t frames;
 };
 
+/* In a profile without contexts, trimming drops the cold functions. */
 MUST_USE pk_error *sample_trim_cold_contexts(const pk_env *env, pk_sample_profile *profile,
                                              struct sample_trimming trimming);
 

@@ -2,6 +2,8 @@
 
 static struct sample_function shortened(struct sample_function context, uint32_t frames)
 {
+    if (!context.frame_count)
+        return context;
     uint32_t kept = MIN(context.frame_count, MAX(frames, 1));
     context.frames += context.frame_count - kept;
     context.frame_count = kept;
@@ -12,7 +14,7 @@ static struct sample_function shortened(struct sample_function context, uint32_t
 pk_error *sample_trim_cold_contexts(const pk_env *env, pk_sample_profile *profile,
                                     struct sample_trimming trimming)
 {
-    if (!(profile->flags & PK_SAMPLE_CONTEXTS) || (!trimming.trim && !trimming.merge))
+    if (!trimming.trim && !trimming.merge)
         return NULL;
     profile->has_stored_summary = false;
     sample_functions *all = &profile->functions;

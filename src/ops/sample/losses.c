@@ -30,6 +30,11 @@ pk_error *sample_report_losses(struct loss_listener listener, const char *path,
                    error_remedy(error_new(PK_CONFLICT, "a line names one target twice, and as in "
                                                        "LLVM only its last count is kept"),
                                 "write their sum, or put them on two lines")));
+    if (marks & SAMPLE_LACKS_SPACE)
+        TRY(report(listener, path, function, "Missing space",
+                   error_remedy(error_new(PK_CONFLICT, "a count comes right after its colon, and "
+                                                       "as in clang its first digit is skipped"),
+                                "put a space after the colon")));
     return NULL;
 }
 

@@ -8,7 +8,7 @@ static pk_error *trim(const pk_env *env, pk_sample_profile *profile,
     struct sample_trimming trimming = {.merge = options->merge_cold_contexts,
                                        .trim = options->trim_cold_contexts,
                                        .frames = options->cold_context_frames};
-    if (!(profile->flags & PK_SAMPLE_CONTEXTS) || (!trimming.merge && !trimming.trim))
+    if (!trimming.merge && !trimming.trim)
         return NULL;
     pk_summary summary;
     uint64_t hot;

@@ -1,0 +1,50 @@
+"""Converting, merging and showing the sample workload, uncompressed."""
+from pathlib import Path
+from typing import Iterator
+
+from bench.corpus import cached, unpacked
+from bench.harness import PROFDATA, Bench, Job, run, same_bytes
+
+FIFTH = 0.2
+
+
+def converted(name: str, suffix: str, *options: str) -> Path:
+    source = unpacked("sample") / f"{name}.afdo"
+    return cached(
+        f"sample-{name}.{suffix}",
+        lambda path: run(PROFDATA, "merge", "--sample", *options, source, "-o", path),
+    )
+
+
+def same_content(ours: Path, theirs: Path) -> bool:
+    """LLVM writes the metadata section in the order of a hash table."""
+    texts = [run(PROFDATA, "merge", "--sample", "--text", path) for path in (ours, theirs)]
+    return texts[0] == texts[1] and ours.stat().st_size == theirs.stat().st_size
+
+
+def jobs(bench: Bench) -> Iterator[Job]:
+    merge = ["merge", "--sample", "-o", "OUT"]
+    text = converted("all-tests", "txt", "--text")
+    whole = converted("all-tests", "ext")
+    hosts = [converted(f"host-{number}", "ext") for number in range(6)]
+    contexts = converted("contexts", "ext")
+
+    yield bench.both("text to ext-binary", [*merge, text], 10, FIFTH)
+    yield bench.both("ext-binary to text", [*merge, "--text", whole], 10, FIFTH)
+    yield bench.both("ext-binary to ext-binary", [*merge, whole], 12, FIFTH)
+    yield bench.both("ext-binary to MD5 ext-binary", [*merge, "--use-md5", whole], 12, FIFTH)
+    hashed = converted("all-tests", "md5", "--use-md5")
+    yield bench.both("MD5 to MD5 ext-binary", [*merge, "--use-md5", hashed], 12, FIFTH)
+    yield bench.both("merge seven profiles", [*merge, whole, *hosts], 12, FIFTH)
+    layout = "--convert-sample-profile-layout"
+    yield bench.both("flatten", [*merge, f"{layout}=flat", whole], 10, FIFTH)
+    trim = ["--sample-merge-cold-context", "--sample-trim-cold-context"]
+    trim += ["--profile-summary-cutoff-cold=990000"]
+    for name, options, agree in [
+        ("rewritten", [], same_content),
+        ("nested", [f"{layout}=nest"], same_bytes),
+        ("trimmed", trim, same_content),
+    ]:
+        yield bench.both(f"contexts {name}", [*merge, *options, contexts], 10, agree=agree)
+    function = "--function=_ZN7testing8internal12UnitTestImpl11RunAllTestsEv"
+    yield bench.both("show one function", ["show", "--sample", function, whole], 50, FIFTH)
