@@ -1,6 +1,6 @@
 #include "merge_sample.h"
 
-#include <string.h>
+#include "sample_writing.h"
 
 enum { FIRST_LLVM_WITH_EXT_BINARY = 10 };
 
@@ -88,22 +88,6 @@ static pk_sample_format format_of(const struct merge_request *request)
         return target && target < FIRST_LLVM_WITH_EXT_BINARY ? PK_SAMPLE_BINARY
                                                              : PK_SAMPLE_EXT_BINARY;
     }
-}
-
-static uint32_t gcov_version_of(const char *text, pk_sample_format format)
-{
-    if (!text)
-        return 0;
-    if (format != PK_SAMPLE_GCC)
-        cli_fail("--gcov-version chooses among GCC's formats; add --gcc");
-    /* The last two are how AutoFDO's --gcov_version spells it. */
-    static const char *const legacy[] = {"*704", "407*", "704", "0x3430372a", "875575082"};
-    for (size_t i = 0; i < COUNT_OF(legacy); i++)
-        if (strcmp(text, legacy[i]) == 0)
-            return PK_GCOV_LEGACY;
-    if (*text < '1' || *text > '3' || text[1])
-        cli_fail("there is no gcov version '%s'; use 1, 2, 3 or '*704'", text);
-    return (uint32_t)(*text - '0');
 }
 
 static void ignore_unless(bool has_effect, bool *option, const char *name)

@@ -56,6 +56,14 @@ void name_pool_free(struct name_pool *pool)
     free(pool);
 }
 
+pk_error *name_check_size(struct str text)
+{
+    if (LIKELY(text.size <= MAX_NAME_SIZE))
+        return NULL;
+    return error_new(PK_LIMIT, "a name of %zu bytes is over the limit of %d", text.size,
+                     MAX_NAME_SIZE);
+}
+
 /* Replaces the text by the pool's copy, and sets `name` to its index in the shard. */
 static pk_error *find_or_add(struct shard *shard, struct pool_worker *worker,
                              struct recent_name *entry)
@@ -69,9 +77,7 @@ static pk_error *find_or_add(struct shard *shard, struct pool_worker *worker,
             return NULL;
         }
     }
-    if (entry->text.size > MAX_NAME_SIZE)
-        return error_new(PK_LIMIT, "a name of %zu bytes is over the limit of %d", entry->text.size,
-                         MAX_NAME_SIZE);
+    TRY(name_check_size(entry->text));
     if (shard->texts.count >= NO_NAME >> SHARD_BITS)
         return error_new(PK_LIMIT, "there are more names than the limit of four billion");
     entry->name = (name_id)shard->texts.count;

@@ -29,23 +29,19 @@ void binary_encode_header(struct buffer *to, uint64_t magic)
     buffer_uleb(to, SAMPLE_BINARY_VERSION);
 }
 
-pk_error *binary_encode_summary(const struct sample_writing *writing, struct buffer *to)
+void binary_encode_summary(const pk_summary *summary, struct buffer *to)
 {
-    pk_summary summary;
-    TRY(sample_summarize(writing->env, writing->functions, writing->options.summary_by_context,
-                         &summary));
-    buffer_uleb(to, summary.total_count);
-    buffer_uleb(to, summary.max_count);
-    buffer_uleb(to, summary.max_function_count);
-    buffer_uleb(to, summary.counts);
-    buffer_uleb(to, summary.functions);
-    buffer_uleb(to, summary.cutoff_count);
-    for (size_t i = 0; i < summary.cutoff_count; i++) {
-        buffer_uleb(to, summary.cutoffs[i].cutoff);
-        buffer_uleb(to, summary.cutoffs[i].min_count);
-        buffer_uleb(to, summary.cutoffs[i].counts);
+    buffer_uleb(to, summary->total_count);
+    buffer_uleb(to, summary->max_count);
+    buffer_uleb(to, summary->max_function_count);
+    buffer_uleb(to, summary->counts);
+    buffer_uleb(to, summary->functions);
+    buffer_uleb(to, summary->cutoff_count);
+    for (size_t i = 0; i < summary->cutoff_count; i++) {
+        buffer_uleb(to, summary->cutoffs[i].cutoff);
+        buffer_uleb(to, summary->cutoffs[i].min_count);
+        buffer_uleb(to, summary->cutoffs[i].counts);
     }
-    return NULL;
 }
 
 struct encoding {
@@ -213,7 +209,7 @@ pk_error *sample_write_binary(const struct sample_writing *writing)
     TRY(written_names_init(&names, writing, 0));
     SCOPED(buffer_free) struct buffer header = {0};
     binary_encode_header(&header, SAMPLE_MAGIC_BINARY);
-    TRY(binary_encode_summary(writing, &header));
+    binary_encode_summary(&writing->census->summary, &header);
     SCOPED(rope_free) struct rope table = {0};
     TRY(binary_encode_names(writing, &names, &table));
     TRY(output_drain(writing->output, &header));

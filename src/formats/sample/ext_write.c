@@ -63,14 +63,8 @@ static pk_error *make_summary(struct ext_writer *writer)
     uint64_t flags = ext_summary_flags(writer->writing->profile->flags) |
                      (options->partial ? EXT_SUMMARY_PARTIAL : 0) |
                      (options->force_vtables ? EXT_SUMMARY_VTABLES : 0);
-    TRY(binary_encode_summary(writer->writing, &writer->scratch));
+    binary_encode_summary(&writer->writing->census->summary, &writer->scratch);
     return rope_append(start_section(writer, SLOT_SUMMARY, EXT_SUMMARY, flags), &writer->scratch);
-}
-
-/* Few names have a dot, and looking for one byte is several times faster. */
-static bool has_uniq_suffix(struct str name)
-{
-    return str_contains(str_from(name, str_find(name, '.')), STR(".__uniq."));
 }
 
 static pk_error *make_names(struct ext_writer *writer)
@@ -80,7 +74,7 @@ static pk_error *make_names(struct ext_writer *writer)
     if (!writing->options.md5) {
         bool uniq = false;
         for (size_t i = 0; i < names->ids.count && !uniq; i++)
-            uniq = has_uniq_suffix(writing->profile->names[names->ids.items[i]]);
+            uniq = sample_has_uniq_suffix(writing->profile->names[names->ids.items[i]]);
         return binary_encode_names(
             writing, names,
             start_section(writer, SLOT_NAMES, EXT_NAMES, uniq ? EXT_NAMES_UNIQ_SUFFIX : 0));

@@ -82,20 +82,18 @@ static pk_error *render_functions(void *context, size_t begin, size_t end, unsig
     return NULL;
 }
 
-static pk_error *encode_summary(const struct sample_writing *writing, struct buffer *to)
+static void encode_summary(const pk_summary *summary, struct buffer *to)
 {
-    pk_summary summary;
-    TRY(sample_summarize(writing->env, writing->functions, false, &summary));
     buffer_u32(to, GCC_TAG_SUMMARY);
-    const uint64_t totals[] = {summary.total_count, summary.max_count, summary.max_function_count,
-                               summary.counts,      summary.functions, summary.cutoff_count};
+    const uint64_t totals[] = {summary->total_count,        summary->max_count,
+                               summary->max_function_count, summary->counts,
+                               summary->functions,          summary->cutoff_count};
     buffer_bytes(to, totals, sizeof totals);
-    for (size_t i = 0; i < summary.cutoff_count; i++) {
-        buffer_u32(to, (uint32_t)summary.cutoffs[i].cutoff);
-        buffer_u64(to, summary.cutoffs[i].min_count);
-        buffer_u64(to, summary.cutoffs[i].counts);
+    for (size_t i = 0; i < summary->cutoff_count; i++) {
+        buffer_u32(to, (uint32_t)summary->cutoffs[i].cutoff);
+        buffer_u64(to, summary->cutoffs[i].min_count);
+        buffer_u64(to, summary->cutoffs[i].counts);
     }
-    return NULL;
 }
 
 /* No module groups, and the table from which GCC 8 and older take what is hot. */
@@ -104,14 +102,14 @@ static pk_error *encode_trailer(const struct sample_writing *writing, struct buf
     uint32_t cutoffs[WORKING_SETS];
     for (uint32_t i = 0; i < WORKING_SETS; i++)
         cutoffs[i] = MIN((i + 1) * PK_CUTOFF_SCALE / WORKING_SETS, PK_CUTOFF_SCALE / 1000 * 999);
-    pk_summary summary;
-    TRY(sample_summarize_at(writing->env, writing->functions, false, cutoffs, WORKING_SETS,
-                            &summary));
+    struct sample_census census = {
+        .with_summary = true, .cutoffs = cutoffs, .cutoff_count = WORKING_SETS};
+    TRY(sample_take_census(writing->env, writing->functions, 0, &census));
     const uint32_t headers[] = {GCC_TAG_MODULES, 0, 0, GCC_TAG_WORKING_SET, 3 * WORKING_SETS};
     buffer_bytes(to, headers, sizeof headers);
     for (size_t i = 0; i < WORKING_SETS; i++) {
-        buffer_u32(to, (uint32_t)MIN(summary.cutoffs[i].counts, UINT32_MAX));
-        buffer_u64(to, summary.cutoffs[i].min_count);
+        buffer_u32(to, (uint32_t)MIN(census.summary.cutoffs[i].counts, UINT32_MAX));
+        buffer_u64(to, census.summary.cutoffs[i].min_count);
     }
     return NULL;
 }
@@ -135,7 +133,7 @@ static pk_error *write_file(struct gcc_writer *writer)
     const uint32_t header[] = {GCC_MAGIC, writing->options.gcov_version, 0};
     buffer_bytes(&bytes, header, sizeof header);
     if (writer->has_files)
-        TRY(encode_summary(writing, &bytes));
+        encode_summary(&writing->census->summary, &bytes);
     TRY(output_drain(writing->output, &bytes));
 
     /* GCC takes index 0 for no name. */

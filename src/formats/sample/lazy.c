@@ -297,7 +297,7 @@ static pk_error *make_own(const pk_env *env, struct loading *job)
     texts.items = NULL;
     TRY(sample_renumber(env, profile, new_names));
     TRY(sample_symbols_settle(env, profile));
-    return sample_settle(env, profile);
+    return sample_settle_tidy(env, profile);
 }
 
 pk_error *sample_file_load(const pk_env *env, struct sample_file *file,

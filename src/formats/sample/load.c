@@ -16,8 +16,12 @@ pk_error *sample_load(const pk_env *env, struct source *source,
     TRY_ALLOC(pool);
     TRY(sample_profile_new(&loaded));
     SCOPED(sample_reading_free)
-    struct sample_reading reading = {
-        .env = env, .options = options, .source = source, .pool = pool, .work = loaded->work};
+    struct sample_reading reading = {.env = env,
+                                     .options = options,
+                                     .source = source,
+                                     .pool = pool,
+                                     .work = loaded->work,
+                                     .is_alone = true};
     TRY(sample_read(&reading));
     loaded->functions = reading.functions;
     loaded->symbols = reading.symbols;
@@ -25,9 +29,9 @@ pk_error *sample_load(const pk_env *env, struct source *source,
     loaded->flags = reading.flags;
     loaded->has_stored_summary = reading.has_summary;
     loaded->stored_summary = reading.summary;
-    reading = (struct sample_reading){0};
+    reading = (struct sample_reading){.names = reading.names};
     TRY(sample_symbols_settle(env, loaded));
-    TRY(sample_settle_with_pool(env, loaded, pool));
+    TRY(sample_reading_settle(env, &reading.names, pool, loaded));
     *profile = sample_profile_move(&loaded);
     return NULL;
 }

@@ -115,10 +115,32 @@ static pk_error *intern_names(void *context, size_t begin, size_t end, unsigned 
     return NULL;
 }
 
-pk_error *name_table_intern(const struct name_table *table, const struct sample_reading *reading,
+static pk_error *copy_names(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct interning *job = context;
+    const sample_texts *names = &job->reading->names;
+    struct name_walk walk = name_walk_from(job->table, begin);
+    for (size_t i = begin; i < end; i++) {
+        struct str text = name_walk_to(&walk, i);
+        TRY(name_check_size(text));
+        TRY_ALLOC(text.data = arena_copy(&job->reading->work[worker].arena, text.data, text.size));
+        job->ids[i] = (name_id)(names->count + i);
+        names->items[job->ids[i]] = text;
+    }
+    return NULL;
+}
+
+/* LLVM sorts its tables, so a profile that keeps the numbering is settled almost for free. */
+pk_error *name_table_intern(const struct name_table *table, struct sample_reading *reading,
                             name_id **ids)
 {
     TRY_ALLOC(*ids = NEW_ARRAY(name_id, table->count));
     struct interning job = {table, reading, *ids};
-    return parallel_ranges(reading->env, table->count, NAMES_PER_TASK, intern_names, &job);
+    if (!reading->is_alone)
+        return parallel_ranges(reading->env, table->count, NAMES_PER_TASK, intern_names, &job);
+    TRY_ALLOC(reading->names.count + table->count < NO_NAME &&
+              vec_reserve(&reading->names, table->count));
+    TRY(parallel_ranges(reading->env, table->count, NAMES_PER_TASK, copy_names, &job));
+    reading->names.count += table->count;
+    return NULL;
 }

@@ -37,8 +37,8 @@ struct name_walk name_walk_from(const struct name_table *table, size_t index);
  */
 struct str name_walk_to(struct name_walk *walk, size_t index);
 
-/* Gives the pool's id for each index. The caller frees *ids, even if this fails. */
-MUST_USE pk_error *name_table_intern(const struct name_table *table,
-                                     const struct sample_reading *reading, name_id **ids);
+/* Gives the id of each index. The caller frees *ids, even if this fails. */
+MUST_USE pk_error *name_table_intern(const struct name_table *table, struct sample_reading *reading,
+                                     name_id **ids);
 
 #endif

@@ -146,4 +146,16 @@ void sample_reading_free(struct sample_reading *reading)
     vec_free(&reading->functions);
     vec_free(&reading->symbols);
     vec_free(&reading->unkept);
+    vec_free(&reading->names);
+}
+
+pk_error *sample_reading_settle(const pk_env *env, sample_texts *names, struct name_pool *pool,
+                                pk_sample_profile *profile)
+{
+    if (!names->count)
+        return sample_settle_with_pool(env, profile, pool);
+    profile->names = names->items;
+    profile->name_count = names->count;
+    *names = (sample_texts){0};
+    return sample_settle_tidy(env, profile);
 }

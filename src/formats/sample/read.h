@@ -13,10 +13,12 @@ struct sample_reading {
     struct name_pool *pool;
     struct sample_work *work;
     unsigned first_worker;
+    bool is_alone; /* no other input uses the pool, so a name table need not go through it */
 
-    /* Found. The functions are settled by the pool's ids. All texts are in work[0]'s arena. */
+    /* Found. The functions are settled by the pool's ids. Texts are in the work's arenas. */
     sample_functions functions;
     sample_texts symbols, unkept;
+    sample_texts names; /* if there are any, the ids are indices here and not the pool's */
     uint32_t flags;
     pk_sample_format format;
     uint64_t version;
@@ -27,6 +29,10 @@ struct sample_reading {
 /* sample_reading_free() is needed even if this fails. An empty file gives PK_EMPTY. */
 MUST_USE pk_error *sample_read(struct sample_reading *reading);
 void sample_reading_free(struct sample_reading *reading);
+
+/* Settles the profile that the reading's functions went into, with its names or else the pool's. */
+MUST_USE pk_error *sample_reading_settle(const pk_env *env, sample_texts *names,
+                                         struct name_pool *pool, pk_sample_profile *profile);
 
 /* Fails if the source is no sample profile. */
 MUST_USE pk_error *sample_format_of(struct source *source, pk_sample_format *format);

@@ -68,7 +68,8 @@ bool text_parse_body(struct str line, struct text_line *parsed)
     if (!take_location(&line, &parsed->loc, &has_discriminator) || !skip_byte(&line, ':') ||
         (!has_discriminator && sample_loc_line(parsed->loc) > SAMPLE_MAX_LINE))
         return false;
-    /* Clang takes the byte after the colon for a space, whatever it is: that is the file's meaning. */
+    /* Clang takes the byte after the colon for a space, whatever it is: that is the file's meaning.
+     */
     parsed->lacks_space = line.size && !is_blank(*line.data);
     if (UNLIKELY(parsed->lacks_space)) {
         parsed->kind = TEXT_COUNT;

@@ -18,6 +18,7 @@ struct open_node {
 struct text_parser {
     const struct sample_reading *reading;
     struct sample_work *work;
+    struct sample_work draft; /* holds the function that is being parsed */
     unsigned worker;
     sample_loc mask;
     sample_functions *functions;
@@ -32,6 +33,7 @@ struct text_parser {
 
 static void free_parser(struct text_parser *parser)
 {
+    arena_free(&parser->draft.arena);
     vec_free(&parser->open);
     vec_free(&parser->records);
     vec_free(&parser->inlinees);
@@ -54,7 +56,19 @@ static pk_error *open_node(struct text_parser *parser, pk_sample_node node)
     return NULL;
 }
 
-/* Moves the innermost node's parts into the arena, and the node into its parent or the function. */
+/* The draft has parents after their inlinees. A copy lies in the order of a walk, which halves its
+ * time. */
+static pk_error *keep_function(struct text_parser *parser, const pk_sample_node *draft)
+{
+    TRY(sample_take_marks(&parser->draft, &parser->function.marks));
+    parser->function.node = sample_node_copy(parser->work, draft, 1);
+    arena_reset(&parser->draft.arena);
+    TRY(sample_take_marks(parser->work, &parser->function.marks));
+    TRY_ALLOC(vec_push(parser->functions, parser->function));
+    return NULL;
+}
+
+/* Moves the innermost node's parts into the draft, and the node into its parent or the function. */
 static pk_error *close_node(struct text_parser *parser)
 {
     struct open_node *open = &parser->open.items[--parser->open.count];
@@ -62,12 +76,12 @@ static pk_error *close_node(struct text_parser *parser)
     size_t records = parser->records.count - open->first_record;
     size_t inlinees = parser->inlinees.count - open->first_inlinee;
     if (records) {
-        TRY_ALLOC(node->records = sample_alloc(parser->work, records, sizeof *node->records));
+        TRY_ALLOC(node->records = sample_alloc(&parser->draft, records, sizeof *node->records));
         memcpy(node->records, parser->records.items + open->first_record,
                records * sizeof *node->records);
     }
     if (inlinees) {
-        TRY_ALLOC(node->inlinees = sample_alloc(parser->work, inlinees, sizeof *node));
+        TRY_ALLOC(node->inlinees = sample_alloc(&parser->draft, inlinees, sizeof *node));
         memcpy(node->inlinees, parser->inlinees.items + open->first_inlinee,
                inlinees * sizeof *node);
     }
@@ -75,14 +89,10 @@ static pk_error *close_node(struct text_parser *parser)
     node->inlinee_count = (uint32_t)inlinees;
     parser->records.count = open->first_record;
     parser->inlinees.count = open->first_inlinee;
-    sample_node_tidy_top(parser->work, node);
-    if (parser->open.count) {
-        TRY_ALLOC(vec_push(&parser->inlinees, *node));
-        return NULL;
-    }
-    parser->function.node = *node;
-    TRY(sample_take_marks(parser->work, &parser->function.marks));
-    TRY_ALLOC(vec_push(parser->functions, parser->function));
+    sample_node_tidy_top(&parser->draft, node);
+    if (!parser->open.count)
+        return keep_function(parser, node);
+    TRY_ALLOC(vec_push(&parser->inlinees, *node));
     return NULL;
 }
 

@@ -9,10 +9,10 @@
 struct sample_writing {
     const pk_env *env;
     const pk_sample_profile *profile;
-    const sample_functions *functions; /* the profile's, or the hottest of them */
-    const uint32_t *order;             /* by sample_order_by_total() */
-    const struct sample_census *census;
-    pk_sample_write_options options; /* exactly one of drop_vtables and force_vtables is set */
+    const sample_functions *functions;  /* the profile's, or the hottest of them */
+    const uint32_t *order;              /* by sample_order_by_total() */
+    const struct sample_census *census; /* with a summary, except for text */
+    pk_sample_write_options options;    /* exactly one of drop_vtables and force_vtables is set */
     bool with_attributes;
     pk_output *output;
 };
@@ -67,7 +67,7 @@ MUST_USE pk_error *written_names_init(struct written_names *names,
 void written_names_free(struct written_names *names);
 
 void binary_encode_header(struct buffer *to, uint64_t magic);
-MUST_USE pk_error *binary_encode_summary(const struct sample_writing *writing, struct buffer *to);
+void binary_encode_summary(const pk_summary *summary, struct buffer *to);
 /* A count and the NUL-terminated names. */
 MUST_USE pk_error *binary_encode_names(const struct sample_writing *writing,
                                        const struct written_names *names, struct rope *to);

@@ -1,64 +1,160 @@
+#include "model/sample/census.h"
+
 #include "model/sample/settle.h"
+#include "model/summary.h"
+
+enum { PENDING_COUNTS = 256 };
+
+/* One worker's findings. Locations and attributes are ORed together, which takes no branch. */
+struct tally {
+    struct summary_builder summary;
+    sample_loc lines, call_sites;
+    uint32_t attributes;
+    bool vtables;
+    size_t pending_count;
+    uint64_t pending[PENDING_COUNTS]; /* looked up together, so that their cache misses overlap */
+};
 
 struct census_job {
     const sample_functions *functions;
-    struct sample_census *census;
+    const struct sample_census *census;
+    bool with_summary;
+    struct tally *tallies;
 };
 
 /* Reading first keeps the cache line shared between the cores. */
-static void raise_flag(atomic_bool *flag)
+static void mark_name(const struct sample_census *census, name_id name)
 {
-    if (!atomic_load_explicit(flag, memory_order_relaxed))
-        atomic_store_explicit(flag, true, memory_order_relaxed);
+    if (census->names && !atomic_load_explicit(&census->names[name], memory_order_relaxed))
+        atomic_store_explicit(&census->names[name], true, memory_order_relaxed);
 }
 
-static void note_widths(struct sample_census *census, sample_loc loc, atomic_bool *wide_line)
+static void add_pending(struct tally *tally)
 {
-    if (UNLIKELY(sample_loc_line(loc) > SAMPLE_MAX_LINE))
-        raise_flag(wide_line);
-    if (UNLIKELY(sample_loc_discriminator(loc) > UINT16_MAX))
-        raise_flag(&census->wide_discriminators);
+    for (size_t i = 0; i < tally->pending_count; i++)
+        summary_add_large(&tally->summary, tally->pending[i], 1);
+    tally->pending_count = 0;
 }
 
-static void count_node(struct sample_census *census, const pk_sample_node *node)
+static ALWAYS_INLINE void add_count(struct tally *tally, uint64_t count)
 {
-    raise_flag(&census->names[node->name]);
-    note_widths(census, node->site, &census->wide_call_sites);
-    if (node->attributes)
-        raise_flag(&census->attributes);
+    bool is_small = count < SUMMARY_SMALL_COUNTS;
+    tally->summary.small[count % SUMMARY_SMALL_COUNTS] += is_small;
+    tally->pending[tally->pending_count] = count;
+    tally->pending_count += !is_small;
+    if (UNLIKELY(tally->pending_count == PENDING_COUNTS))
+        add_pending(tally);
+}
+
+static void count_node(const struct sample_census *census, struct tally *tally,
+                       const pk_sample_node *node, bool in_summary)
+{
+    mark_name(census, node->name);
+    tally->call_sites |= node->site;
+    tally->attributes |= node->attributes;
     for (size_t i = 0; i < node->record_count; i++) {
         const struct sample_record *record = &node->records[i];
         if (LIKELY(record->kind == PK_SAMPLE_LINE)) {
-            note_widths(census, record->loc, &census->wide_lines);
+            tally->lines |= record->loc;
+            if (in_summary)
+                add_count(tally, record->count);
             continue;
         }
-        if (record->kind == PK_SAMPLE_VTABLE)
-            raise_flag(&census->vtables);
+        tally->vtables |= record->kind == PK_SAMPLE_VTABLE;
         if (record->kind == PK_SAMPLE_CALL || census->with_vtables)
-            raise_flag(&census->names[record->name]);
+            mark_name(census, record->name);
     }
     for (size_t i = 0; i < node->inlinee_count; i++)
-        count_node(census, &node->inlinees[i]);
+        count_node(census, tally, &node->inlinees[i],
+                   in_summary && !(node->inlinees[i].attributes & PK_SAMPLE_COPIED_TO_BASE));
 }
 
 static pk_error *count_functions(void *context, size_t begin, size_t end, unsigned worker)
 {
     const struct census_job *job = context;
+    struct tally *tally = &job->tallies[worker];
     for (size_t i = begin; i < end; i++) {
         const struct sample_function *function = &job->functions->items[i];
-        count_node(job->census, &function->node);
+        if (i + 1 < end)
+            sample_prefetch(&function[1].node);
+        count_node(job->census, tally, &function->node, job->with_summary);
+        tally->summary.max_function_count =
+            MAX(tally->summary.max_function_count, function->node.head);
         for (size_t j = 0; j < function->frame_count; j++) {
-            raise_flag(&job->census->names[function->frames[j].name]);
-            note_widths(job->census, function->frames[j].site, &job->census->wide_lines);
+            mark_name(job->census, function->frames[j].name);
+            tally->lines |= function->frames[j].site;
         }
     }
+    tally->summary.functions += end - begin;
+    add_pending(tally);
     return NULL;
+}
+
+static void join_tallies(struct tally *tallies, size_t count, struct sample_census *census)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct tally *tally = &tallies[i];
+        census->vtables |= tally->vtables;
+        census->attributes |= tally->attributes != 0;
+        census->wide_lines |= sample_loc_line(tally->lines) > SAMPLE_MAX_LINE;
+        census->wide_call_sites |= sample_loc_line(tally->call_sites) > SAMPLE_MAX_LINE;
+        census->wide_discriminators |=
+            sample_loc_discriminator(tally->lines | tally->call_sites) > UINT16_MAX;
+        if (i)
+            summary_absorb(&tallies->summary, &tally->summary);
+    }
+}
+
+static pk_error *walk(const pk_env *env, const sample_functions *functions, bool with_summary,
+                      struct sample_census *census)
+{
+    const pk_env fixed = {
+        .threads = (uint32_t)MIN(parallel_workers(env), (functions->count / SAMPLE_GRAIN) + 1)};
+    AUTO_FREE struct tally *tallies = NEW_ZEROED(struct tally, fixed.threads);
+    TRY_ALLOC(tallies);
+    struct census_job job = {functions, census, with_summary, tallies};
+    pk_error *error =
+        parallel_ranges(&fixed, functions->count, SAMPLE_GRAIN, count_functions, &job);
+    join_tallies(tallies, fixed.threads, census);
+    if (!error && with_summary)
+        error = summary_finish(&tallies->summary, census->cutoffs, census->cutoff_count,
+                               &census->summary);
+    for (size_t i = 0; i < fixed.threads; i++)
+        summary_builder_free(&tallies[i].summary);
+    return error;
+}
+
+static pk_error *summarize_by_leaf(const pk_env *env, const sample_functions *contexts,
+                                   struct sample_census *census)
+{
+    AUTO_FREE struct sample_work *work = NEW_ZEROED(struct sample_work, MAX_WORKERS);
+    AUTO_FREE sample_functions leaves = {0};
+    TRY_ALLOC(work && vec_reserve(&leaves, contexts->count));
+    for (size_t i = 0; i < contexts->count; i++)
+        leaves.items[leaves.count++] = (struct sample_function){.node = contexts->items[i].node};
+    pk_error *error = sample_functions_settle(env, &leaves, work);
+    if (!error)
+        error = walk(env, &leaves, true, census);
+    sample_work_free(work);
+    return error;
 }
 
 pk_error *sample_take_census(const pk_env *env, const sample_functions *functions,
                              size_t name_count, struct sample_census *census)
 {
-    TRY_ALLOC(census->names = NEW_ZEROED(atomic_bool, name_count));
-    struct census_job job = {functions, census};
-    return parallel_ranges(env, functions->count, SAMPLE_GRAIN, count_functions, &job);
+    if (name_count)
+        TRY_ALLOC(census->names = NEW_ZEROED(atomic_bool, name_count));
+    bool by_leaf = census->with_summary && !census->by_context && functions->count &&
+                   functions->items[0].frame_count;
+    TRY(walk(env, functions, census->with_summary && !by_leaf, census));
+    return by_leaf ? summarize_by_leaf(env, functions, census) : NULL;
+}
+
+pk_error *sample_summarize(const pk_env *env, const sample_functions *functions, bool by_context,
+                           pk_summary *summary)
+{
+    struct sample_census census = {.with_summary = true, .by_context = by_context};
+    TRY(sample_take_census(env, functions, 0, &census));
+    *summary = census.summary;
+    return NULL;
 }

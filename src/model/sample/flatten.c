@@ -6,7 +6,7 @@
  * Every node of every tree adds to the function of its name. Slices of the functions deal their
  * nodes into buckets of names, and then each bucket is summed on its own.
  */
-enum { MAX_SLICES = 256, MAX_BUCKETS = 512 };
+enum { MAX_SLICES = 256, MAX_BUCKETS = 512, LOOKAHEAD = 8, PREFETCHED_ITEMS = 6 };
 
 struct instance {
     const pk_sample_node *node;
@@ -23,7 +23,9 @@ struct flattening {
     sample_functions *results; /* by bucket */
 };
 
-static void deal_node(const struct flattening *job, size_t *places, const pk_sample_node *node,
+/* While it counts, it also leaves each node's head estimate in `head`, where its parent's finds it.
+ */
+static void deal_node(const struct flattening *job, size_t *places, pk_sample_node *node,
                       bool is_top)
 {
     size_t place = places[node->name >> job->bucket_shift]++;
@@ -31,6 +33,10 @@ static void deal_node(const struct flattening *job, size_t *places, const pk_sam
         job->instances[place] = (struct instance){node, node->name, is_top};
     for (size_t i = 0; i < node->inlinee_count; i++)
         deal_node(job, places, &node->inlinees[i], false);
+    if (!job->instances) {
+        node->head = 0;
+        node->head = sample_head_estimate(node, true);
+    }
 }
 
 /* Only counts, until there is an array of instances. */
@@ -61,7 +67,7 @@ static size_t counts_to_places(const struct flattening *job)
 /* Copies of one function repeat the same few records: those are found in a sorted prefix. */
 struct flat_sum {
     sample_records records;
-    size_t sorted;
+    size_t sorted, guess; /* the next record is often the one after the last */
     struct sample_work *work;
 };
 
@@ -75,7 +81,12 @@ static void add_record(struct flat_sum *sum, struct sample_record record)
 {
     const pk_sample_node sorted = {.records = sum->records.items,
                                    .record_count = (uint32_t)sum->sorted};
-    struct sample_record *known = sample_find_record(&sorted, record.loc, record.kind, record.name);
+    bool guessed =
+        sum->guess < sum->sorted && !sample_record_compare(&sorted.records[sum->guess], &record);
+    struct sample_record *known =
+        guessed ? &sorted.records[sum->guess]
+                : sample_find_record(&sorted, record.loc, record.kind, record.name);
+    sum->guess = known ? (size_t)(known - sorted.records) + 1 : 0;
     if (known)
         sample_count_add(sum->work, &known->count, record.count, 1);
     else if (!vec_push(&sum->records, record))
@@ -85,12 +96,13 @@ static void add_record(struct flat_sum *sum, struct sample_record record)
 /* Each inlinee becomes a call, and its share of the total shrinks to that call. */
 static void add_instance(struct flat_sum *sum, pk_sample_node *flat, const pk_sample_node *node)
 {
+    sum->guess = 0;
     for (size_t i = 0; i < node->record_count; i++)
         add_record(sum, node->records[i]);
     uint64_t total = node->total;
     for (size_t i = 0; i < node->inlinee_count; i++) {
         const pk_sample_node *inlinee = &node->inlinees[i];
-        uint64_t calls = sample_head_estimate(inlinee, false);
+        uint64_t calls = inlinee->head;
         add_record(sum, (struct sample_record){.loc = inlinee->site, .count = calls});
         add_record(sum,
                    (struct sample_record){inlinee->site, calls, inlinee->name, PK_SAMPLE_CALL});
@@ -102,14 +114,31 @@ static void add_instance(struct flat_sum *sum, pk_sample_node *flat, const pk_sa
         sort_sum(sum);
 }
 
+/* The instances of a name lie all over memory: first fetch a node, and later what it points to. */
+static ALWAYS_INLINE void prefetch_ahead(const struct flattening *job, const struct keyed *at,
+                                         const struct keyed *end)
+{
+    if (end - at <= 2 * LOOKAHEAD)
+        return;
+    __builtin_prefetch(job->instances[at[2 * LOOKAHEAD].value].node);
+    __builtin_prefetch(&job->instances[at[2 * LOOKAHEAD].value].node->attributes);
+    const pk_sample_node *soon = job->instances[at[LOOKAHEAD].value].node;
+    for (size_t i = 0; i < MIN(soon->record_count, PREFETCHED_ITEMS); i += 2)
+        __builtin_prefetch(&soon->records[i].kind);
+    for (size_t i = 0; i < MIN(soon->inlinee_count, PREFETCHED_ITEMS); i++) {
+        __builtin_prefetch(&soon->inlinees[i].site);
+        __builtin_prefetch(&soon->inlinees[i].name);
+    }
+}
+
 static pk_error *sum_instances(const struct flattening *job, struct flat_sum *sum,
-                               const struct keyed *run, size_t count, sample_functions *results)
+                               const struct keyed *run, size_t count, const struct keyed *end,
+                               sample_functions *results)
 {
     struct sample_function flat = {.node.name = (name_id)run->key};
     sum->records.count = sum->sorted = 0;
     for (size_t i = 0; i < count; i++) {
-        if (i + 4 < count)
-            __builtin_prefetch(job->instances[run[i + 4].value].node);
+        prefetch_ahead(job, run + i, end);
         const struct instance *instance = &job->instances[run[i].value];
         if (!i || instance->is_top) {
             flat.node.checksum = instance->node->checksum;
@@ -147,7 +176,8 @@ static pk_error *sum_bucket(void *context, size_t bucket, unsigned worker)
     for (size_t start = 0, end; start < count; start = end) {
         for (end = start + 1; end < count && by_name[end].key == by_name[start].key;)
             end++;
-        TRY(sum_instances(job, &sum, by_name + start, end - start, &job->results[bucket]));
+        TRY(sum_instances(job, &sum, by_name + start, end - start, by_name + count,
+                          &job->results[bucket]));
     }
     return NULL;
 }

@@ -58,7 +58,7 @@ enum sample_mark {
     SAMPLE_HAS_CHECKSUM = 16,  /* text gave one, even if 0 */
     SAMPLE_REPEATED_CALL = 32, /* text named a target twice in one line */
     SAMPLE_ADVISES = 64,       /* text said that a node should be inlined */
-    SAMPLE_LACKS_SPACE = 128, /* text had a count right after its colon */
+    SAMPLE_LACKS_SPACE = 128,  /* text had a count right after its colon */
 };
 
 /* One thread's memory for trees, and what has befallen it since its marks were last taken. */
@@ -102,6 +102,16 @@ static inline int sample_inlinee_compare(const pk_sample_node *a, const pk_sampl
 }
 
 MUST_USE pk_error *sample_too_deep(void);
+
+/* A tree lies mostly in one stretch of memory. Fetch the next one's start while walking this one.
+ */
+static ALWAYS_INLINE void sample_prefetch(const pk_sample_node *node)
+{
+    enum { CACHE_LINE = 64, LINES = 12 };
+    __builtin_prefetch(node->records);
+    for (size_t i = 0; i < LINES && node->inlinees; i++)
+        __builtin_prefetch((const char *)node->inlinees + (i * CACHE_LINE));
+}
 
 /* ---- Changing trees. Check sample_take_marks() afterwards ---- */
 

@@ -38,6 +38,12 @@ bool sample_texts_add(sample_texts *texts, struct arena *arena, struct str text)
     return text.data && vec_push(texts, text);
 }
 
+/* Few names have a dot, and looking for one byte is several times faster. */
+bool sample_has_uniq_suffix(struct str name)
+{
+    return str_contains(str_from(name, str_find(name, '.')), STR(".__uniq."));
+}
+
 bool sample_text_is_key(struct str text, uint32_t flags, uint64_t *key)
 {
     size_t shortest = flags & PK_SAMPLE_MD5 ? 1 : SHORTEST_UNMARKED_KEY;
@@ -45,8 +51,7 @@ bool sample_text_is_key(struct str text, uint32_t flags, uint64_t *key)
            (*text.data != '0' || text.size == 1) && str_to_u64(text, key);
 }
 
-/* In an MD5 profile the keys come first, in numeric order. */
-static int compare_names(struct str a, struct str b, uint32_t flags)
+int sample_name_compare(struct str a, struct str b, uint32_t flags)
 {
     uint64_t a_key;
     uint64_t b_key;
@@ -61,7 +66,7 @@ static name_id find_text(const pk_sample_profile *profile, struct str text)
 {
     for (size_t low = 0, high = profile->name_count; low < high;) {
         size_t middle = (low + high) / 2;
-        int order = compare_names(profile->names[middle], text, profile->flags);
+        int order = sample_name_compare(profile->names[middle], text, profile->flags);
         if (!order)
             return (name_id)middle;
         if (order < 0)

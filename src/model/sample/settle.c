@@ -2,6 +2,7 @@
 
 #include "base/md5.h"
 #include "base/u64_map.h"
+#include "model/sample/census.h"
 
 enum { NAMES_PER_TASK = 2048 };
 
@@ -45,6 +46,13 @@ static pk_error *hash_names(void *context, size_t begin, size_t end, unsigned wo
     return NULL;
 }
 
+static pk_error *compute_keys(const pk_env *env, pk_sample_profile *profile)
+{
+    free(profile->keys);
+    TRY_ALLOC(profile->keys = NEW_ARRAY(uint64_t, profile->name_count));
+    return parallel_ranges(env, profile->name_count, NAMES_PER_TASK, hash_names, profile);
+}
+
 struct renumbering {
     pk_sample_profile *profile;
     const name_id *new_names;
@@ -56,6 +64,8 @@ static pk_error *renumber_functions(void *context, size_t begin, size_t end, uns
     struct sample_work *work = &job->profile->work[worker];
     for (size_t i = begin; i < end; i++) {
         struct sample_function *function = &job->profile->functions.items[i];
+        if (i + 1 < end)
+            sample_prefetch(&function[1].node);
         for (size_t j = 0; j < function->frame_count; j++)
             function->frames[j].name = job->new_names[function->frames[j].name];
         sample_node_tidy(work, &function->node, job->new_names);
@@ -86,11 +96,9 @@ static pk_error *order_names(const pk_env *env, pk_sample_profile *profile)
         new_names[order.items[i]] = (name_id)count - 1;
     }
     free(profile->names);
-    free(profile->keys);
     profile->names = names;
     profile->name_count = count;
-    TRY_ALLOC(profile->keys = NEW_ARRAY(uint64_t, count));
-    TRY(parallel_ranges(env, count, NAMES_PER_TASK, hash_names, profile));
+    TRY(compute_keys(env, profile));
     return sample_renumber(env, profile, new_names);
 }
 
@@ -128,12 +136,40 @@ static pk_error *join_twins(const pk_env *env, pk_sample_profile *profile)
     return order_names(env, profile);
 }
 
-pk_error *sample_settle(const pk_env *env, pk_sample_profile *profile)
+static pk_error *settle_named(const pk_env *env, pk_sample_profile *profile)
 {
-    TRY(order_names(env, profile));
     if (has_keys_and_plain_names(profile))
         TRY(join_twins(env, profile));
     return sample_functions_settle(env, &profile->functions, profile->work);
+}
+
+pk_error *sample_settle(const pk_env *env, pk_sample_profile *profile)
+{
+    TRY(order_names(env, profile));
+    return settle_named(env, profile);
+}
+
+struct order_check {
+    const pk_sample_profile *profile;
+    atomic_bool disordered;
+};
+
+static pk_error *check_order(void *context, size_t begin, size_t end, unsigned worker)
+{
+    struct order_check *check = context;
+    const struct str *names = check->profile->names;
+    for (size_t i = MAX(begin, 1); i < end && !check->disordered; i++)
+        if (sample_name_compare(names[i - 1], names[i], check->profile->flags) >= 0)
+            check->disordered = true;
+    return NULL;
+}
+
+pk_error *sample_settle_tidy(const pk_env *env, pk_sample_profile *profile)
+{
+    struct order_check check = {.profile = profile};
+    TRY(parallel_ranges(env, profile->name_count, (size_t)4 * NAMES_PER_TASK, check_order, &check));
+    TRY(check.disordered ? order_names(env, profile) : compute_keys(env, profile));
+    return settle_named(env, profile);
 }
 
 pk_error *sample_settle_with_pool(const pk_env *env, pk_sample_profile *profile,

@@ -5,14 +5,14 @@
 #include "base/name_pool.h"
 #include "model/sample/profile.h"
 
-#include <stdatomic.h>
-
 /*
  * Settles a profile whose names (which may repeat, or have NULL data if unused), functions, records
  * and inlinees are in any order. What repeats adds up, and an MD5-only name joins its plain twin.
  * Set the flags first. Overflows and conflicts are left in the functions' marks.
  */
 MUST_USE pk_error *sample_settle(const pk_env *env, pk_sample_profile *profile);
+/* The same, and quicker if the names are in order, for trees that are tidy already. */
+MUST_USE pk_error *sample_settle_tidy(const pk_env *env, pk_sample_profile *profile);
 /* The same for a profile that has no names yet, and whose trees use the pool's ids. */
 MUST_USE pk_error *sample_settle_with_pool(const pk_env *env, pk_sample_profile *profile,
                                            struct name_pool *pool);
@@ -35,21 +35,5 @@ typedef pk_error *sample_renamer(void *context, struct str *text, uint64_t key);
 /* Renames functions, frames, inlinees, call targets and vtables, and settles the profile again. */
 MUST_USE pk_error *sample_rename(const pk_env *env, pk_sample_profile *profile,
                                  sample_renamer *rename, void *context);
-
-/* What a set of functions uses. */
-struct sample_census {
-    atomic_bool *names; /* by id; names used only as vtables count if `with_vtables` is set */
-    bool with_vtables;
-    atomic_bool vtables, attributes, wide_lines, wide_call_sites, wide_discriminators;
-};
-
-/* sample_census_free() is needed even if this fails. "Wide" is over 16 bits. */
-MUST_USE pk_error *sample_take_census(const pk_env *env, const sample_functions *functions,
-                                      size_t name_count, struct sample_census *census);
-
-static inline void sample_census_free(struct sample_census *census)
-{
-    free(census->names);
-}
 
 #endif

@@ -1,20 +1,12 @@
 /*
- * Summaries and changes of shape. Each takes a settled profile and leaves it settled, with
+ * Changes of shape. Each takes a settled profile and leaves it settled, with
  * overflows and conflicts in the functions' marks. After an error it can only be freed.
  */
 #ifndef MODEL_SAMPLE_TRANSFORM_H
 #define MODEL_SAMPLE_TRANSFORM_H
 
+#include "model/sample/census.h"
 #include "model/sample/settle.h"
-
-/* Unless `by_context` is set, the contexts of each function are added up first. */
-MUST_USE pk_error *sample_summarize(const pk_env *env, const sample_functions *functions,
-                                    bool by_context, pk_summary *summary);
-
-/* The same with other cutoffs than LLVM's. */
-MUST_USE pk_error *sample_summarize_at(const pk_env *env, const sample_functions *functions,
-                                       bool by_context, const uint32_t *cutoffs, size_t count,
-                                       pk_summary *summary);
 
 struct sample_trimming {
     uint64_t threshold; /* a context with a smaller total is cold */

@@ -24,6 +24,7 @@ struct merger {
     size_t input_count, merged, skipped;
     pk_sample_read_options options;
     struct name_pool *names, *symbols;
+    sample_texts own_names; /* of an input that is alone, and so is adopted */
     struct sample_sum sum;
     const char *first_path; /* of an input with functions */
 
@@ -50,6 +51,7 @@ static void free_merger(struct merger *merger)
     end_batch(merger);
     vec_free(&merger->batch);
     vec_free(&merger->addends);
+    vec_free(&merger->own_names);
     if (merger->scratch)
         sample_work_free(merger->scratch);
     free(merger->scratch);
@@ -100,12 +102,14 @@ static pk_error *read_part(void *context, size_t index, unsigned worker)
     struct part *part = &merger->batch.items[index];
     const pk_env env = {.threads = merger->batch.count > 1 ? 1 : merger->env.threads};
     SCOPED(source_close) struct source source = {0};
-    part->reading = (struct sample_reading){.env = &env,
-                                            .options = &merger->options,
-                                            .source = &source,
-                                            .pool = merger->names,
-                                            .work = &merger->scratch[worker],
-                                            .first_worker = worker};
+    part->reading =
+        (struct sample_reading){.env = &env,
+                                .options = &merger->options,
+                                .source = &source,
+                                .pool = merger->names,
+                                .work = &merger->scratch[worker],
+                                .first_worker = worker,
+                                .is_alone = merger->input_count == 1 && weight_of(merger, 0) == 1};
     part->error = source_open(&source, &merger->inputs[part->input]);
     if (!part->error)
         part->error = sample_read(&part->reading);
@@ -218,6 +222,12 @@ static void render_conflict(const struct merger *merger, const struct sample_add
                       first);
 }
 
+static struct str text_of(const struct merger *merger, name_id name)
+{
+    return merger->own_names.count ? merger->own_names.items[name]
+                                   : name_pool_text(merger->names, name);
+}
+
 /* The names are still in the pool, so the function is printed through a table of its own. */
 static pk_error *report_losses(const struct merger *merger, const struct sample_addend *addend)
 {
@@ -226,10 +236,10 @@ static pk_error *report_losses(const struct merger *merger, const struct sample_
     AUTO_FREE struct sample_frame *frames = NEW_ARRAY(struct sample_frame, function.frame_count);
     TRY_ALLOC(names && frames);
     for (uint32_t i = 0; i < function.frame_count; i++) {
-        names[i] = name_pool_text(merger->names, function.frames[i].name);
+        names[i] = text_of(merger, function.frames[i].name);
         frames[i] = (struct sample_frame){function.frames[i].site, i};
     }
-    names[function.frame_count] = name_pool_text(merger->names, function.node.name);
+    names[function.frame_count] = text_of(merger, function.node.name);
     function.node.name = function.frame_count;
     function.frames = frames;
     SCOPED(buffer_free) struct buffer text = {0};
@@ -246,6 +256,8 @@ static pk_error *report_losses(const struct merger *merger, const struct sample_
 
 static pk_error *adopt_part(struct merger *merger, struct part *part)
 {
+    merger->own_names = part->reading.names;
+    part->reading.names = (sample_texts){0};
     TRY(sample_sum_adopt(&merger->sum, &part->reading.functions, merger->scratch,
                          (uint32_t)part->input));
     const sample_functions *functions = &merger->sum.profile->functions;
@@ -318,7 +330,7 @@ static pk_error *finish(struct merger *merger)
         if (symbols[i].data)
             TRY_ALLOC(vec_push(&profile->symbols, symbols[i]));
     TRY(sample_symbols_settle(&merger->env, profile));
-    TRY(sample_settle_with_pool(&merger->env, profile, merger->names));
+    TRY(sample_reading_settle(&merger->env, &merger->own_names, merger->names, profile));
     return rename_and_report(&merger->env, &merger->options, NULL, profile);
 }
 

@@ -176,6 +176,13 @@ static void resolve_options(struct sample_writing *writing)
         (is_text || (is_ext && flags & (PK_SAMPLE_CONTEXTS | PK_SAMPLE_PRE_INLINED)));
 }
 
+static struct sample_census census_for(const pk_sample_write_options *options, bool with_vtables)
+{
+    return (struct sample_census){.with_vtables = with_vtables,
+                                  .with_summary = options->format != PK_SAMPLE_TEXT,
+                                  .by_context = options->summary_by_context};
+}
+
 static pk_error *write_format(const struct sample_writing *writing)
 {
     switch (writing->options.format) {
@@ -204,7 +211,7 @@ static pk_error *write_hottest(struct sample_writing writing, size_t count, pk_o
     AUTO_FREE uint32_t *order = NULL;
     TRY(sample_order_by_total(&hottest, &order));
     SCOPED(sample_census_free)
-    struct sample_census census = {.with_vtables = writing.options.force_vtables};
+    struct sample_census census = census_for(&writing.options, writing.options.force_vtables);
     TRY(sample_take_census(writing.env, &hottest, writing.profile->name_count, &census));
     writing.functions = &hottest;
     writing.order = order;
@@ -242,7 +249,7 @@ pk_error *pk_sample_write(const pk_env *env, const pk_sample_profile *profile,
     asked.drop_vtables &= asked.format == PK_SAMPLE_EXT_BINARY;
     bool holds_vtables = (asked.format == PK_SAMPLE_EXT_BINARY || asked.format == PK_SAMPLE_TEXT) &&
                          sample_target_reads(&asked, LLVM_WITH_VTABLES) && !asked.drop_vtables;
-    SCOPED(sample_census_free) struct sample_census census = {.with_vtables = holds_vtables};
+    SCOPED(sample_census_free) struct sample_census census = census_for(&asked, holds_vtables);
     TRY(sample_take_census(env, &profile->functions, profile->name_count, &census));
     AUTO_FREE uint32_t *order = NULL;
     TRY(sample_order_by_total(&profile->functions, &order));
