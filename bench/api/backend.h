@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -27,6 +28,11 @@ struct Record {
     uint64_t staleCount = 0;
     std::vector<uint64_t> counters, bitmap;
     std::vector<Counted> sites[3];
+};
+
+struct Wanted {
+    std::string_view name;
+    uint64_t hash;
 };
 
 struct Samples {
@@ -60,7 +66,7 @@ struct Request {
 void openInstr(const Request &request);
 Summary instrSummary(bool contextSensitive);
 Record findRecord(const std::string &name, uint64_t hash);
-uint64_t firstCounter(const std::string &name, uint64_t hash);
+uint64_t sumOfFirstCounters(const std::vector<Wanted> &functions);
 
 void loadSamples(const Request &request);
 Summary sampleSummary();

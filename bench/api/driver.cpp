@@ -113,6 +113,8 @@ static std::vector<Frame> stack(const Words &words)
 struct Session {
     Request request;
     std::vector<uint64_t> hashes;
+    std::vector<std::pair<size_t, uint64_t>> picks; // the size of a name, and its hash
+    std::string pickedNames;
     Clock::time_point start = Clock::now();
 
     void define(const Words &words)
@@ -127,15 +129,31 @@ struct Session {
         opener(request);
     }
 
-    void findMany(uint64_t count) const
+    // Laid out in the order of use: a compiler has the name that it asks about at hand.
+    void pickAtRandom(uint64_t count)
     {
         std::minstd_rand random;
-        uint64_t sum = 0;
         while (count--) {
             size_t i = random() % hashes.size();
-            sum += firstCounter(request.functions[i], hashes[i]);
+            picks.emplace_back(request.functions[i].size(), hashes[i]);
+            pickedNames += request.functions[i];
         }
-        std::cout << sum << '\n';
+    }
+
+    void findPicks(size_t perCall) const
+    {
+        uint64_t sum = 0;
+        const char *name = pickedNames.data();
+        std::vector<Wanted> module;
+        for (const auto &[size, hash] : picks) {
+            module.push_back({{name, size}, hash});
+            name += size;
+            if (module.size() == perCall) {
+                sum += sumOfFirstCounters(module);
+                module.clear();
+            }
+        }
+        std::cout << sum + sumOfFirstCounters(module) << '\n';
     }
 };
 
@@ -151,7 +169,8 @@ static std::map<std::string, std::function<void(const Words &)>> queries(Session
         {"open-instr", [&](W w) { session.open(w, openInstr); }},
         {"instr-summary", [](W w) { std::cout << instrSummary(w.size() > 1) << '\n'; }},
         {"record", [](W w) { std::cout << findRecord(w.at(1), std::stoull(w.at(2))) << '\n'; }},
-        {"find-many", [&](W w) { session.findMany(std::stoull(w.at(1))); }},
+        {"pick", [&](W w) { session.pickAtRandom(std::stoull(w.at(1))); }},
+        {"find-picks", [&](W w) { session.findPicks(std::stoull(w.at(1))); }},
 
         {"load-samples", [&](W w) { session.open(w, loadSamples); }},
         {"sample-summary", [](W) { std::cout << sampleSummary() << '\n'; }},

@@ -71,9 +71,12 @@ Record findRecord(const std::string &name, uint64_t hash)
     return answer;
 }
 
-uint64_t firstCounter(const std::string &name, uint64_t hash)
+uint64_t sumOfFirstCounters(const std::vector<Wanted> &functions)
 {
-    return cantFail(instr->getInstrProfRecord(name, hash)).Counts.front();
+    uint64_t sum = 0;
+    for (const auto &[name, hash] : functions)
+        sum += cantFail(instr->getInstrProfRecord(name, hash)).Counts.front();
+    return sum;
 }
 
 // The functions carry the suffix policy that clang gives them.

@@ -20,7 +20,7 @@ static pk_input file(const std::string &path)
     return {path.c_str(), nullptr, 0, 0};
 }
 
-static pk_symbol symbol(const std::string &name)
+static pk_symbol symbol(std::string_view name)
 {
     return {name.data(), name.size(), 0};
 }
@@ -77,13 +77,21 @@ Record findRecord(const std::string &name, uint64_t hash)
     return answer;
 }
 
-uint64_t firstCounter(const std::string &name, uint64_t hash)
+uint64_t sumOfFirstCounters(const std::vector<Wanted> &functions)
 {
-    pk_instr_counts counts;
-    check(pk_instr_find(instr, symbol(name), hash, 0, &counts));
-    if (counts.match != PK_MATCH)
-        fail("no record of " + name);
-    return counts.counters[0];
+    static std::vector<pk_instr_query> queries;
+    static std::vector<pk_instr_counts> answers;
+    queries.clear();
+    for (const auto &[name, hash] : functions)
+        queries.push_back({symbol(name), hash, 0});
+    answers.resize(queries.size());
+    check(queries.size() == 1
+              ? pk_instr_find(instr, queries[0].function, queries[0].hash, 0, answers.data())
+              : pk_instr_find_all(instr, queries.data(), queries.size(), answers.data()));
+    uint64_t sum = 0;
+    for (const pk_instr_counts &counts : answers)
+        sum += counts.match == PK_MATCH ? counts.counters[0] : 0;
+    return sum;
 }
 
 void loadSamples(const Request &request)

@@ -24,5 +24,7 @@ def jobs(bench: Bench) -> Iterator[Job]:
     for workload in ("cov-runs", "pgo-ir"):
         profile = workloads.indexed(workload)
         known: list[Query] = [["define", *record] for record in workloads.instr_records(profile)]
-        name = f"open indexed {workload}, 100,000 look-ups"
-        yield job(name, 5, known, ["open-instr", profile], ["find-many", 100_000])
+        known.append(["pick", 100_000])
+        for per_call in (1, 200):
+            name = f"open indexed {workload}, 100,000 look-ups, {per_call} a call"
+            yield job(name, 5, known, ["open-instr", profile], ["find-picks", per_call])

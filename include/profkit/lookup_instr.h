@@ -72,4 +72,14 @@ typedef struct pk_instr_counts {
 PK_API pk_error *pk_instr_find(const pk_instr_reader *reader, pk_symbol function, uint64_t hash,
                                size_t counter_count, pk_instr_counts *counts);
 
+typedef struct pk_instr_query {
+    pk_symbol function;
+    uint64_t hash;
+    size_t counter_count;
+} pk_instr_query;
+
+/* The same for a module's functions, into counts[0] to counts[count - 1], and faster for each. */
+PK_API pk_error *pk_instr_find_all(const pk_instr_reader *reader, const pk_instr_query *queries,
+                                   size_t count, pk_instr_counts *counts);
+
 #endif

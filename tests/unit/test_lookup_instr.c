@@ -168,6 +168,27 @@ static void look_ups_allocate_nothing(void **state)
     assert_int_equal(allocations, before);
 }
 
+static void a_batch_gives_what_single_look_ups_give(void **state)
+{
+    enum { BATCH = 41 };
+    for (size_t first = 0; first < 2 * MANY; first += 500) {
+        struct numbered_name names[BATCH];
+        pk_instr_query queries[BATCH];
+        pk_instr_counts answers[BATCH];
+        for (size_t i = 0; i < BATCH; i++) {
+            names[i] = name_number(first + i);
+            pk_symbol name = pk_named(names[i].text);
+            queries[i] =
+                (pk_instr_query){i % 5 ? name : pk_hashed(pk_symbol_md5(name)), first + i, 1};
+        }
+        assert_ok(pk_instr_find_all(*state, queries, BATCH, answers));
+        for (size_t i = 0; i < BATCH; i++) {
+            assert_int_equal(answers[i].match, first < MANY ? PK_MATCH : PK_UNKNOWN_FUNCTION);
+            assert_true(first >= MANY || answers[i].counters[0] == first + i);
+        }
+    }
+}
+
 static void threads_share_a_reader(void **state)
 {
     assert_ok(parallel_for(&(pk_env){.threads = 4}, 4, find_many, *state));
@@ -192,6 +213,8 @@ int main(void)
         cmocka_unit_test(a_record_has_its_bitmap_and_values),
         cmocka_unit_test(renamed_functions_are_found),
         cmocka_unit_test_setup_teardown(look_ups_allocate_nothing, open_many, free_reader),
+        cmocka_unit_test_setup_teardown(a_batch_gives_what_single_look_ups_give, open_many,
+                                        free_reader),
         cmocka_unit_test_setup_teardown(threads_share_a_reader, open_many, free_reader),
         cmocka_unit_test(a_file_cut_while_open_is_an_error),
     };

@@ -136,16 +136,36 @@ static pk_error *search_equivalents(const struct instr_table *table, struct str 
     return NULL;
 }
 
+static pk_error *answer(const struct instr_table *table, const pk_instr_query *query,
+                        struct indexed_item *item, pk_instr_counts *counts)
+{
+    *counts = (pk_instr_counts){.match = PK_UNKNOWN_FUNCTION};
+    TRY(search_records(table, item, query->hash, counts));
+    if (counts->match != PK_MATCH && query->function.text)
+        TRY(search_equivalents(table, symbol_text(query->function), query->hash, counts));
+    if (counts->match == PK_MATCH && query->counter_count &&
+        query->counter_count != counts->counter_count)
+        counts->match = PK_COUNTER_MISMATCH;
+    return NULL;
+}
+
 pk_error *pk_instr_find(const pk_instr_reader *reader, pk_symbol function, uint64_t hash,
                         size_t counter_count, pk_instr_counts *counts)
 {
-    *counts = (pk_instr_counts){.match = PK_UNKNOWN_FUNCTION};
     struct indexed_item item;
     TRY(instr_table_find(reader->table, function, &item));
-    TRY(search_records(reader->table, &item, hash, counts));
-    if (counts->match != PK_MATCH && function.text)
-        TRY(search_equivalents(reader->table, symbol_text(function), hash, counts));
-    if (counts->match == PK_MATCH && counter_count && counter_count != counts->counter_count)
-        counts->match = PK_COUNTER_MISMATCH;
+    return answer(reader->table, &(pk_instr_query){function, hash, counter_count}, &item, counts);
+}
+
+pk_error *pk_instr_find_all(const pk_instr_reader *reader, const pk_instr_query *queries,
+                            size_t count, pk_instr_counts *counts)
+{
+    struct indexed_item items[INSTR_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        if (i % INSTR_BATCH == 0)
+            TRY(instr_table_find_batch(reader->table, queries + i, MIN(count - i, INSTR_BATCH),
+                                       items));
+        TRY(answer(reader->table, &queries[i], &items[i % INSTR_BATCH], &counts[i]));
+    }
     return NULL;
 }

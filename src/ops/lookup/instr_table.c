@@ -3,17 +3,22 @@
 #include "formats/instr/faults.h"
 #include "ops/lookup/symbol.h"
 
-/* Indexing this many names takes about as long as one look-up by MD5. */
-enum { NAMES_PER_SLOW_FIND = 16 };
+enum {
+    /* Reading and indexing this many names takes about as long as one look-up in the file. */
+    NAMES_PER_SLOW_FIND = 64,
+    WINDOW_SIZE = 1024,
+    CACHE_LINE = 64,
+    PREFETCH_DISTANCE = 2048,
+};
 
-static uint64_t chains_size(const struct instr_table *table)
+static uint64_t chains_end(const struct instr_table *table)
 {
-    return table->header.offsets[SECTION_TABLE] - table->header.items_offset;
+    return table->header.offsets[SECTION_TABLE];
 }
 
-static bool can_index_by_text(const struct instr_table *table)
+static uint64_t image_size(const struct instr_table *table)
 {
-    return chains_size(table) < NO_INDEX;
+    return table->header.buckets_offset + (table->header.bucket_count * sizeof(uint64_t));
 }
 
 static pk_error *broken_chain(const struct instr_table *table, uint64_t offset)
@@ -22,25 +27,69 @@ static pk_error *broken_chain(const struct instr_table *table, uint64_t offset)
     return error_in_file(error_at_byte(error, offset), table->source.path);
 }
 
+static pk_error *set_memory_aside(struct instr_table *table)
+{
+    /* The index holds 32-bit offsets. It shares the image's huge pages, and is cleared later. */
+    if (chains_end(table) < NO_INDEX)
+        table->by_text.capacity = power_of_two_at_least((3 * table->header.name_count / 2) + 1);
+    size_t image_words = table->source.is_file ? (image_size(table) + 7) / 8 : 0;
+    TRY_ALLOC(table->by_text.slots = NEW_ARRAY(uint64_t, table->by_text.capacity + image_words));
+    table->image_storage = (char *)(table->by_text.slots + table->by_text.capacity);
+    if (table->source.is_file) {
+        table->found_capacity = 4 * chains_end(table) / NAMES_PER_SLOW_FIND;
+        TRY_ALLOC(table->found_items = NEW_ARRAY(char, table->found_capacity));
+        return NULL;
+    }
+    struct str all;
+    TRY(source_view(&table->source, 0, table->source.size, &all));
+    table->image = all.data;
+    return NULL;
+}
+
 pk_error *instr_table_open(struct instr_table *table, const pk_input *input)
 {
+    table->loading = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     TRY(source_open(&table->source, input));
     if (!is_indexed_profile(source_head(&table->source)))
         return NULL;
     TRY(indexed_read_header(&table->source, &table->header));
-    if (can_index_by_text(table))
-        TRY_ALLOC(hash_index_reserve(&table->by_text, table->header.name_count));
-    /* Only the first view allocates. */
-    struct str first;
-    return source_view(&table->source, 0, 1, &first);
+    return set_memory_aside(table);
 }
 
 void instr_table_close(struct instr_table *table)
 {
     source_close(&table->source);
+    free(table->found_items);
     hash_index_free(&table->by_text);
     equivalents_free(&table->renamed);
     vec_free(&table->names);
+}
+
+/* ---- With all of the table in memory ---- */
+
+static pk_error *read_image(struct instr_table *table)
+{
+    if (table->image)
+        return NULL;
+    TRY(source_read(&table->source, 0, table->image_storage, image_size(table)));
+    TRY(source_check_unchanged(&table->source));
+    table->image = table->image_storage;
+    return NULL;
+}
+
+static pk_error *load_image(struct instr_table *table)
+{
+    pthread_mutex_lock(&table->loading);
+    pk_error *error = read_image(table);
+    pthread_mutex_unlock(&table->loading);
+    return error;
+}
+
+static void prefetch(const struct instr_table *table, size_t from, size_t to)
+{
+    const char *image = table->image;
+    for (to = MIN(to, chains_end(table)); from < to; from += CACHE_LINE)
+        __builtin_prefetch(image + from);
 }
 
 typedef void item_visitor(struct instr_table *table, struct str name, size_t offset);
@@ -48,11 +97,9 @@ typedef void item_visitor(struct instr_table *table, struct str name, size_t off
 /* Visits at most header.name_count items. */
 static pk_error *visit_items(struct instr_table *table, item_visitor *visit)
 {
-    uint64_t start = table->header.items_offset;
-    struct str chains;
-    TRY(source_view(&table->source, start, chains_size(table), &chains));
-    table->chains = chains;
-    struct cursor cursor = cursor_over(chains.data, chains.size);
+    TRY(load_image(table));
+    struct cursor cursor = cursor_over(table->image, chains_end(table));
+    cursor_seek(&cursor, table->header.items_offset);
     unsigned in_bucket = 0;
     for (uint64_t i = 0; i < table->header.name_count; i++, in_bucket--) {
         if (!in_bucket)
@@ -60,18 +107,20 @@ static pk_error *visit_items(struct instr_table *table, item_visitor *visit)
         size_t offset = cursor.pos;
         struct indexed_item item;
         if (!in_bucket || !indexed_next_item(&cursor, &item))
-            return broken_chain(table, start + offset);
+            return broken_chain(table, offset);
+        prefetch(table, offset + PREFETCH_DISTANCE, cursor.pos + PREFETCH_DISTANCE);
         visit(table, item.name, offset);
     }
     return NULL;
 }
 
-static struct indexed_item item_at(const struct instr_table *table, size_t offset)
+/* For an item whose sizes have been checked. */
+static ALWAYS_INLINE struct indexed_item item_at(const char *start)
 {
-    struct cursor cursor = cursor_over(table->chains.data + offset, table->chains.size - offset);
-    struct indexed_item item;
-    indexed_next_item(&cursor, &item);
-    return item;
+    struct str name = {start + INDEXED_ITEM_HEADER_SIZE, load_u64(start + sizeof(uint64_t))};
+    size_t records_size = load_u64(start + (2 * sizeof(uint64_t)));
+    return (struct indexed_item){load_u64(start), name,
+                                 cursor_over(name.data + name.size, records_size)};
 }
 
 static void list_name(struct instr_table *table, struct str name, size_t offset)
@@ -90,8 +139,7 @@ pk_error *instr_table_remap(struct instr_table *table, const pk_env *env,
 
 struct indexed_item instr_table_item(const struct instr_table *table, uint32_t index)
 {
-    size_t name_offset = (size_t)(table->names.items[index].data - table->chains.data);
-    return item_at(table, name_offset - INDEXED_ITEM_HEADER_SIZE);
+    return item_at(table->names.items[index].data - INDEXED_ITEM_HEADER_SIZE);
 }
 
 static void index_name(struct instr_table *table, struct str name, size_t offset)
@@ -99,48 +147,100 @@ static void index_name(struct instr_table *table, struct str name, size_t offset
     hash_index_add(&table->by_text, hash_bytes(name.data, name.size), (uint32_t)offset);
 }
 
-static void find_by_text(const struct instr_table *table, struct str name,
+/* The header, the name and the first counters at once, rather than a miss for each. */
+static void prefetch_item(const struct instr_table *table, uint32_t offset, size_t name_size)
+{
+    prefetch(table, offset, offset + name_size + (2 * CACHE_LINE));
+}
+
+static void find_by_text(const struct instr_table *table, struct str name, uint64_t hash,
                          struct indexed_item *item)
 {
-    struct hash_probe probe = hash_index_probe(&table->by_text, hash_bytes(name.data, name.size));
+    struct hash_probe probe = hash_index_probe(&table->by_text, hash);
     for (uint32_t offset; (offset = hash_probe_next(&probe)) != NO_INDEX;) {
-        *item = item_at(table, offset);
+        prefetch_item(table, offset, name.size);
+        *item = item_at(table->image + offset);
         if (str_equal(item->name, name))
             return;
     }
     *item = (struct indexed_item){0};
 }
 
-static pk_error *view_in_chains(struct instr_table *table, uint64_t offset, uint64_t size,
-                                struct cursor *cursor)
+/* ---- Through the file's own table ---- */
+
+/* The bytes that one look-up read last. Most chains fit. */
+struct window {
+    uint64_t offset, size;
+    char bytes[WINDOW_SIZE];
+};
+
+static bool window_has(const struct window *window, uint64_t offset, uint64_t size)
 {
-    if (offset < table->header.items_offset ||
-        saturating_add(offset, size) > table->header.offsets[SECTION_TABLE])
-        return broken_chain(table, offset);
-    struct str bytes;
-    TRY(source_view(&table->source, offset, size, &bytes));
-    *cursor = cursor_over(bytes.data, bytes.size);
+    return offset >= window->offset && offset + size <= window->offset + window->size;
+}
+
+/* A few bytes, valid until the window is used again. */
+static pk_error *peek(const struct instr_table *table, struct window *window, uint64_t offset,
+                      size_t size, const char **bytes)
+{
+    const char *image = table->image;
+    if (!image && !window_has(window, offset, size)) {
+        window->offset = offset;
+        window->size = MIN(sizeof window->bytes, table->source.size - offset);
+        TRY(source_read(&table->source, offset, window->bytes, window->size));
+    }
+    *bytes = image ? image + offset : window->bytes + (offset - window->offset);
     return NULL;
 }
 
-static pk_error *search_bucket(struct instr_table *table, uint64_t offset, uint64_t key,
+/* Any number of bytes, valid until the table is closed. */
+static pk_error *keep(struct instr_table *table, const struct window *window, uint64_t offset,
+                      size_t size, const char **bytes)
+{
+    size_t at = table->image ? SIZE_MAX : atomic_fetch_add(&table->found_size, size);
+    if (saturating_add(at, size) > table->found_capacity) {
+        if (!table->image)
+            TRY(load_image(table));
+        *bytes = table->image + offset;
+        return NULL;
+    }
+    *bytes = table->found_items + at;
+    if (!window_has(window, offset, size))
+        return source_read(&table->source, offset, table->found_items + at, size);
+    memcpy(table->found_items + at, window->bytes + (offset - window->offset), size);
+    return NULL;
+}
+
+static pk_error *check_in_chains(const struct instr_table *table, uint64_t offset, uint64_t size)
+{
+    bool inside =
+        offset >= table->header.items_offset && saturating_add(offset, size) <= chains_end(table);
+    return inside ? NULL : broken_chain(table, offset);
+}
+
+static pk_error *search_bucket(struct instr_table *table, struct window *window, uint64_t offset,
                                pk_symbol symbol, struct indexed_item *item)
 {
-    struct cursor cursor = {0};
-    TRY(view_in_chains(table, offset, sizeof(uint16_t), &cursor));
+    const char *bytes = NULL;
+    TRY(check_in_chains(table, offset, sizeof(uint16_t)));
+    TRY(peek(table, window, offset, sizeof(uint16_t), &bytes));
     offset += sizeof(uint16_t);
-    for (unsigned left = cursor_u16(&cursor); left; left--) {
-        TRY(view_in_chains(table, offset, INDEXED_ITEM_HEADER_SIZE, &cursor));
-        bool same_key = cursor_u64(&cursor) == key;
-        uint64_t size = saturating_add(INDEXED_ITEM_HEADER_SIZE, cursor_u64(&cursor));
-        size = saturating_add(size, cursor_u64(&cursor));
-        if (same_key) {
-            TRY(view_in_chains(table, offset, size, &cursor));
-            indexed_next_item(&cursor, item);
-            if (!symbol.text || str_equal(item->name, symbol_text(symbol)))
+    for (unsigned left = load_u16(bytes); left; left--) {
+        TRY(check_in_chains(table, offset, INDEXED_ITEM_HEADER_SIZE));
+        TRY(peek(table, window, offset, INDEXED_ITEM_HEADER_SIZE, &bytes));
+        uint64_t size =
+            saturating_add(INDEXED_ITEM_HEADER_SIZE, load_u64(bytes + sizeof(uint64_t)));
+        size = saturating_add(size, load_u64(bytes + (2 * sizeof(uint64_t))));
+        TRY(check_in_chains(table, offset, size));
+        if (load_u64(bytes) == symbol.md5) {
+            TRY(keep(table, window, offset, size, &bytes));
+            /* Checked again, in case the file has changed between two reads. */
+            struct cursor cursor = cursor_over(bytes, size);
+            if (indexed_next_item(&cursor, item) &&
+                (!symbol.text || str_equal(item->name, symbol_text(symbol))))
                 return NULL;
         }
-        offset = saturating_add(offset, size);
+        offset += size;
     }
     *item = (struct indexed_item){0};
     return NULL;
@@ -148,36 +248,62 @@ static pk_error *search_bucket(struct instr_table *table, uint64_t offset, uint6
 
 static pk_error *find_by_key(struct instr_table *table, pk_symbol symbol, struct indexed_item *item)
 {
-    uint64_t key = pk_symbol_md5(symbol);
-    uint64_t bucket = key & (table->header.bucket_count - 1);
-    struct str slot;
-    TRY(source_view(&table->source, table->header.buckets_offset + (bucket * sizeof(uint64_t)),
-                    sizeof(uint64_t), &slot));
+    bool reads_file = !table->image;
+    symbol.md5 = pk_symbol_md5(symbol);
+    uint64_t bucket = symbol.md5 & (table->header.bucket_count - 1);
+    struct window window;
+    window.offset = window.size = 0;
+    const char *slot = NULL;
+    TRY(peek(table, &window, table->header.buckets_offset + (bucket * sizeof(uint64_t)),
+             sizeof(uint64_t), &slot));
     *item = (struct indexed_item){0};
-    uint64_t offset = load_u64(slot.data);
-    return offset ? search_bucket(table, offset, key, symbol, item) : NULL;
+    if (load_u64(slot))
+        TRY(search_bucket(table, &window, load_u64(slot), symbol, item));
+    return reads_file ? source_check_unchanged(&table->source) : NULL;
 }
 
 static void count_slow_find(struct instr_table *table)
 {
-    if (atomic_fetch_add_explicit(&table->slow_finds, 1, memory_order_relaxed) !=
-            table->header.name_count / NAMES_PER_SLOW_FIND ||
-        !can_index_by_text(table))
+    uint64_t limit = table->header.name_count / NAMES_PER_SLOW_FIND;
+    if (table->slow_finds > limit || table->slow_finds++ != limit)
         return;
-    /* Damage is left to be reported by the look-ups that it affects. */
-    pk_error *damage = visit_items(table, index_name);
-    atomic_store_explicit(&table->has_text_index, !damage, memory_order_release);
-    pk_error_free(damage);
+    bool can_index = table->by_text.capacity > 0;
+    memset(table->by_text.slots, 0, table->by_text.capacity * sizeof(uint64_t));
+    /* A failure is left to be reported by the look-ups that it affects. */
+    pk_error *failure = can_index ? visit_items(table, index_name) : load_image(table);
+    table->has_text_index = can_index && !failure;
+    pk_error_free(failure);
 }
 
 pk_error *instr_table_find(struct instr_table *table, pk_symbol symbol, struct indexed_item *item)
 {
-    if (!symbol.text)
-        return find_by_key(table, symbol, item);
-    if (atomic_load_explicit(&table->has_text_index, memory_order_acquire)) {
-        find_by_text(table, symbol_text(symbol), item);
+    if (symbol.text && table->has_text_index) {
+        find_by_text(table, symbol_text(symbol), hash_bytes(symbol.text, symbol.size), item);
         return NULL;
     }
     count_slow_find(table);
     return find_by_key(table, symbol, item);
+}
+
+pk_error *instr_table_find_batch(struct instr_table *table, const pk_instr_query *queries,
+                                 size_t count, struct indexed_item *items)
+{
+    bool by_text = table->has_text_index;
+    uint64_t hashes[INSTR_BATCH] = {0};
+    for (size_t i = 0; by_text && i < count; i++) {
+        pk_symbol symbol = queries[i].function;
+        hashes[i] = symbol.text ? hash_bytes(symbol.text, symbol.size) : 0;
+        hash_index_prefetch(&table->by_text, hashes[i]);
+    }
+    for (size_t i = 0; by_text && i < count; i++) {
+        struct hash_probe probe = hash_index_probe(&table->by_text, hashes[i]);
+        prefetch_item(table, hash_probe_next(&probe), queries[i].function.size);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (by_text && queries[i].function.text)
+            find_by_text(table, symbol_text(queries[i].function), hashes[i], &items[i]);
+        else
+            TRY(instr_table_find(table, queries[i].function, &items[i]));
+    }
+    return NULL;
 }

@@ -1,4 +1,10 @@
-/* Finding one name's records in an indexed file, on any number of threads and without allocating.
+/*
+ * Finding one name's records in an indexed file, on any number of threads and without allocating.
+ *
+ * The first look-ups each read a few hundred bytes through the file's own table. Once they have
+ * cost about as much as reading everything would, one thread does that, and indexes the names by a
+ * hash that is several times cheaper than MD5. The memory for both is set aside at the start, and
+ * costs nothing until it is touched.
  */
 #ifndef OPS_LOOKUP_INSTR_TABLE_H
 #define OPS_LOOKUP_INSTR_TABLE_H
@@ -11,14 +17,15 @@ struct instr_table {
     struct source source;
     struct indexed_header header;
 
-    /*
-     * The file's own table needs a name's MD5, which costs several times the rest of a look-up.
-     * Once look-ups have cost about as much as a pass over all names, one thread makes that pass
-     * and indexes them by a fast hash, in memory that was set aside at the start.
-     */
     atomic_uint_fast64_t slow_finds;
-    struct hash_index by_text; /* of offsets into `chains` */
-    struct str chains;
+    char *found_items; /* copies of those that were handed out before there was an image */
+    size_t found_capacity;
+    atomic_size_t found_size;
+
+    pthread_mutex_t loading;
+    char *image_storage;       /* inside the allocation of by_text */
+    const char *_Atomic image; /* the file up to the end of its table, or NULL */
+    struct hash_index by_text; /* of offsets into the image */
     atomic_bool has_text_index;
 
     struct equivalents renamed;
@@ -35,6 +42,12 @@ void instr_table_close(struct instr_table *table);
 /* If there is none, the item has no records. */
 MUST_USE pk_error *instr_table_find(struct instr_table *table, pk_symbol symbol,
                                     struct indexed_item *item);
+
+enum { INSTR_BATCH = 16 };
+
+/* The same for the functions of at most INSTR_BATCH queries, whose cache misses then overlap. */
+MUST_USE pk_error *instr_table_find_batch(struct instr_table *table, const pk_instr_query *queries,
+                                          size_t count, struct indexed_item *items);
 struct indexed_item instr_table_item(const struct instr_table *table, uint32_t index);
 
 #endif
