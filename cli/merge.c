@@ -178,11 +178,14 @@ static int run(struct cli *cli)
     check_destinations(flags.output, account.report, &request);
     if (flags.kind == PK_KIND_UNKNOWN)
         flags.kind = (int)cli_guess_kind(request.inputs, request.input_count);
+    if (flags.kind == PK_KIND_SAMPLE && instr.supplement_path && *instr.supplement_path)
+        cli_fail("-supplement-instr-with-sample can only work with -instr. ");
     merge_account_open(&account, &request);
     request.output = cli_open_output(flags.output);
     merge_account_close(&account, &request,
-                        flags.kind == PK_KIND_SAMPLE ? merge_sample(&request, &sample)
-                                                     : merge_instr(&request, &instr));
+                        flags.kind == PK_KIND_SAMPLE
+                            ? merge_sample(&request, &sample)
+                            : merge_instr(&request, &instr, &sample.reading));
     return EXIT_SUCCESS;
 }
 

@@ -5,15 +5,19 @@
 #include "correlate.h"
 #include "merge.h"
 #include "merge_memprof.h"
+#include "sample_options.h"
 
 struct merge_instr_flags {
     pk_instr_merge_options merge;
     bool previous_version;
+    const char *supplement_path;
+    pk_supplement_options supplement;
     struct memprof_flags memprof;
     struct correlate_flags correlate;
 };
 
 void merge_instr_add_options(struct options *options, struct merge_instr_flags *flags);
-pk_error *merge_instr(const struct merge_request *request, struct merge_instr_flags *flags);
+pk_error *merge_instr(const struct merge_request *request, struct merge_instr_flags *flags,
+                      const struct sample_reading_flags *reading);
 
 #endif

@@ -44,7 +44,9 @@ def jobs(bench: Bench) -> Iterator[Job]:
 
     large = enlarged(one, 24)
     yield merge("a million functions, indexed", 3, large)
-    yield bench.both("merge a million functions to text", ["merge", "--text", "-o", "OUT", large], 3)
+    yield bench.both(
+        "merge a million functions to text", ["merge", "--text", "-o", "OUT", large], 3
+    )
     for options in ([], ["--all-functions", "--counts"], ["--topn=1000", "--detailed-summary"]):
         name = " ".join(["show", *options]) + ", a million functions"
         yield bench.both(name, ["show", *options, large], 5, 0.5)

@@ -31,20 +31,6 @@ void *arena_alloc_block(struct arena *arena, size_t size)
     return block + 1;
 }
 
-void *arena_zeroed(struct arena *arena, size_t count, size_t item_size)
-{
-    void *block = arena_alloc(arena, count, item_size);
-    return block ? memset(block, 0, count * item_size) : NULL;
-}
-
-void *arena_copy(struct arena *arena, const void *data, size_t size)
-{
-    void *block = arena_alloc(arena, size, 1);
-    if (block)
-        copy_bytes(block, data, size);
-    return block;
-}
-
 char *arena_string(struct arena *arena, const char *text, size_t size)
 {
     char *copy = arena_alloc(arena, size + 1, 1);

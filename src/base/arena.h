@@ -25,8 +25,20 @@ static inline MUST_USE void *arena_alloc(struct arena *arena, size_t count, size
     return block;
 }
 
-MUST_USE void *arena_zeroed(struct arena *arena, size_t count, size_t item_size);
-MUST_USE void *arena_copy(struct arena *arena, const void *data, size_t size);
+static inline MUST_USE void *arena_zeroed(struct arena *arena, size_t count, size_t item_size)
+{
+    void *block = arena_alloc(arena, count, item_size);
+    return block ? memset(block, 0, count * item_size) : NULL;
+}
+
+static inline MUST_USE void *arena_copy(struct arena *arena, const void *data, size_t size)
+{
+    void *block = arena_alloc(arena, size, 1);
+    if (block)
+        copy_bytes(block, data, size);
+    return block;
+}
+
 /* A copy with a NUL after it. */
 MUST_USE char *arena_string(struct arena *arena, const char *text, size_t size);
 

@@ -24,7 +24,7 @@ static inline size_t cursor_left(const struct cursor *cursor)
 }
 
 /* Fails the cursor unless `count` items of at least this size can follow. */
-static inline bool cursor_has(struct cursor *cursor, uint64_t count, size_t item_size)
+static ALWAYS_INLINE bool cursor_has(struct cursor *cursor, uint64_t count, size_t item_size)
 {
     if (UNLIKELY(saturating_mul(count, item_size) > cursor_left(cursor)))
         cursor->failed = true;
@@ -32,7 +32,8 @@ static inline bool cursor_has(struct cursor *cursor, uint64_t count, size_t item
 }
 
 /* Steps over an array and gives its start, or NULL on failure. */
-static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t count, size_t item_size)
+static ALWAYS_INLINE const uint8_t *cursor_take(struct cursor *cursor, uint64_t count,
+                                                size_t item_size)
 {
     if (!cursor_has(cursor, count, item_size) || !cursor->data)
         return NULL;
@@ -41,7 +42,7 @@ static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t count, 
     return start;
 }
 
-static inline struct str cursor_str(struct cursor *cursor, uint64_t size)
+static ALWAYS_INLINE struct str cursor_str(struct cursor *cursor, uint64_t size)
 {
     const uint8_t *start = cursor_take(cursor, size, 1);
     return start ? (struct str){(const char *)start, size} : STR("");
@@ -62,7 +63,7 @@ static inline uint8_t cursor_u8(struct cursor *cursor)
 }
 
 #define DEFINE_CURSOR_READ(bits)                                                                   \
-    static inline uint##bits##_t cursor_u##bits(struct cursor *cursor)                             \
+    static ALWAYS_INLINE uint##bits##_t cursor_u##bits(struct cursor *cursor)                      \
     {                                                                                              \
         const uint8_t *at = cursor_take(cursor, 1, (bits) / 8);                                    \
         uint##bits##_t value = at ? load_u##bits(at) : 0;                                          \

@@ -58,7 +58,8 @@ static inline struct hash_probe hash_index_probe(const struct hash_index *index,
     return (struct hash_probe){index->slots, mask, (uint32_t)hash & mask, (uint32_t)hash};
 }
 
-static inline void hash_index_prefetch(const struct hash_index *index, uint64_t hash)
+/* GCC drops a call that does nothing but prefetch, unless it is inlined first. */
+static ALWAYS_INLINE void hash_index_prefetch(const struct hash_index *index, uint64_t hash)
 {
     if (index->slots)
         __builtin_prefetch(index->slots + ((uint32_t)hash & (index->capacity - 1)));

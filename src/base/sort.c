@@ -91,7 +91,7 @@ struct text_sort {
     text_runs runs;
 };
 
-enum { KEY_BYTES = 7 };
+enum { KEY_BYTES = 7, FEW_TEXTS = 6, PREFETCH_DISTANCE = 12 };
 
 /* Seven bytes and how many of them exist, so that a prefix sorts before its extensions. */
 static uint64_t text_key(struct str text, size_t depth)
@@ -122,13 +122,35 @@ static size_t shared_depth(const struct str *texts, const struct keyed *items, s
     return shared;
 }
 
+/* A few long names are sooner compared whole than seven bytes at a time. */
+static void sort_few(const struct str *texts, struct keyed *items, struct text_run run)
+{
+    for (size_t i = 1; i < run.count; i++) {
+        uint64_t item = items[i].value;
+        struct str text = str_from(texts[item], run.depth);
+        size_t at = i;
+        for (; at && str_compare(str_from(texts[items[at - 1].value], run.depth), text) > 0; at--)
+            items[at].value = items[at - 1].value;
+        items[at].value = item;
+    }
+}
+
 /* Orders a run by its next bytes, and lists the parts that are still tied. */
 static pk_error *split_run(const struct text_sort *sort, struct text_run run, text_runs *tied)
 {
     struct keyed *items = sort->items + run.start;
+    if (run.count <= FEW_TEXTS) {
+        sort_few(sort->texts, items, run);
+        return NULL;
+    }
     size_t depth = shared_depth(sort->texts, items, run);
-    for (size_t i = 0; i < run.count; i++)
+    for (size_t i = 0; i < run.count; i++) {
+        if (i + (2 * PREFETCH_DISTANCE) < run.count) {
+            __builtin_prefetch(&sort->texts[items[i + (2 * PREFETCH_DISTANCE)].value]);
+            __builtin_prefetch(sort->texts[items[i + PREFETCH_DISTANCE].value].data + depth);
+        }
         items[i].key = text_key(sort->texts[items[i].value], depth);
+    }
     sort_with_spare(items, run.count, sort->spare + run.start);
     for (size_t start = 0, end; start < run.count; start = end) {
         for (end = start + 1; end < run.count && items[end].key == items[start].key;)

@@ -139,33 +139,6 @@ pk_error *indexed_read_header(const struct source *source, struct indexed_header
     return error_in_file(read_header(source, header), source->path);
 }
 
-const char *indexed_next_record(struct cursor *records, uint32_t version,
-                                struct indexed_record *record)
-{
-    record->hash = cursor_u64(records);
-    uint64_t counter_count =
-        version >= INDEXED_RECORD_LISTS ? cursor_u64(records) : cursor_left(records) / 8;
-    record->counters = cursor_take(records, counter_count, sizeof(uint64_t));
-    uint64_t bitmap_size = version >= INDEXED_BITMAPS ? cursor_u64(records) : 0;
-    record->bitmap_stride = version >= INDEXED_PACKED_BITMAPS ? 1 : sizeof(uint64_t);
-    record->bitmap = cursor_take(records, bitmap_size, record->bitmap_stride);
-    if (version >= INDEXED_PACKED_BITMAPS) {
-        cursor_take(records, -bitmap_size % 8, 1);
-        if (cursor_u64(records))
-            return "a record has GPU uniformity data, which profkit cannot keep";
-    }
-    if (records->failed || (counter_count | bitmap_size) > UINT32_MAX)
-        return "a record runs past the end of its function's data";
-    if (!counter_count)
-        return "number of counters is zero";
-    record->counter_count = (uint32_t)counter_count;
-    record->bitmap_size = (uint32_t)bitmap_size;
-    if (version >= INDEXED_VALUES)
-        return value_data_parse(records, &record->values);
-    record->values = (struct value_data){0};
-    return NULL;
-}
-
 static pk_error *read_vtable_names(const pk_env *env, const struct source *source, uint64_t offset,
                                    pk_instr_profile *profile)
 {

@@ -63,7 +63,7 @@ struct indexed_item {
 enum { INDEXED_ITEM_HEADER_SIZE = 24 };
 
 /* False if it runs past the cursor's end. */
-static inline bool indexed_next_item(struct cursor *cursor, struct indexed_item *item)
+static ALWAYS_INLINE bool indexed_next_item(struct cursor *cursor, struct indexed_item *item)
 {
     item->key = cursor_u64(cursor);
     uint64_t name_size = cursor_u64(cursor);
@@ -83,8 +83,32 @@ struct indexed_record {
 };
 
 /* Call while cursor_left(&item.records). Allocates nothing. Returns NULL, or what is wrong. */
-const char *indexed_next_record(struct cursor *records, uint32_t version,
-                                struct indexed_record *record);
+static ALWAYS_INLINE const char *indexed_next_record(struct cursor *records, uint32_t version,
+                                                     struct indexed_record *record)
+{
+    record->hash = cursor_u64(records);
+    uint64_t counter_count =
+        version >= INDEXED_RECORD_LISTS ? cursor_u64(records) : cursor_left(records) / 8;
+    record->counters = cursor_take(records, counter_count, sizeof(uint64_t));
+    uint64_t bitmap_size = version >= INDEXED_BITMAPS ? cursor_u64(records) : 0;
+    record->bitmap_stride = version >= INDEXED_PACKED_BITMAPS ? 1 : sizeof(uint64_t);
+    record->bitmap = cursor_take(records, bitmap_size, record->bitmap_stride);
+    if (version >= INDEXED_PACKED_BITMAPS) {
+        cursor_take(records, -bitmap_size % 8, 1);
+        if (cursor_u64(records))
+            return "a record has GPU uniformity data, which profkit cannot keep";
+    }
+    if (records->failed || (counter_count | bitmap_size) > UINT32_MAX)
+        return "a record runs past the end of its function's data";
+    if (!counter_count)
+        return "number of counters is zero";
+    record->counter_count = (uint32_t)counter_count;
+    record->bitmap_size = (uint32_t)bitmap_size;
+    if (version >= INDEXED_VALUES)
+        return value_data_parse(records, &record->values);
+    record->values = (struct value_data){0};
+    return NULL;
+}
 
 /* The file's sections after the table: binary ids, vtable names and traces. */
 MUST_USE pk_error *indexed_read_extras(const pk_env *env, const struct source *source,
@@ -100,6 +124,8 @@ struct indexed_slice {
 
 struct indexed_scan {
     struct dictionary *dictionary; /* or NULL */
+    struct arena
+        *keeper; /* or NULL; if set, it gets what the records point to, which stays valid */
     /* Runs on any worker, or is NULL; then `in_order` runs on the same one, in file order. */
     pk_error *(*visit)(void *context, const struct indexed_slice *slice, unsigned worker);
     pk_error *(*in_order)(void *context, const struct indexed_slice *slice, unsigned worker);

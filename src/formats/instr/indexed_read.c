@@ -14,7 +14,7 @@ struct slice_bounds {
 
 struct scan_worker {
     _Alignas(64) struct buffer bytes;
-    struct arena arena;
+    struct arena arena, counts;
     VEC(struct instr_record) records;
     struct indexed_slice slice;
 };
@@ -49,8 +49,8 @@ static pk_error *cut_into_slices(struct scanning *job)
     return NULL;
 }
 
-static pk_error *decode_record(const struct indexed_record *stored, name_id name,
-                               struct scan_worker *worker)
+static ALWAYS_INLINE pk_error *decode_record(const struct indexed_record *stored, name_id name,
+                                             struct scan_worker *worker)
 {
     TRY_ALLOC(vec_reserve(&worker->records, 1));
     struct instr_record *record = &worker->records.items[worker->records.count++];
@@ -59,24 +59,24 @@ static pk_error *decode_record(const struct indexed_record *stored, name_id name
                                     .counter_count = stored->counter_count,
                                     .bitmap_size = stored->bitmap_size,
                                     .value_count = stored->values.value_count};
-    TRY_ALLOC(record->counters = ARENA_ARRAY(&worker->arena, uint64_t, record->counter_count));
+    TRY_ALLOC(record->counters = ARENA_ARRAY(&worker->counts, uint64_t, record->counter_count));
     for (size_t i = 0; i < record->counter_count; i++)
         record->counters[i] = load_u64(stored->counters + (i * sizeof(uint64_t)));
     for (size_t kind = 0; kind < PK_VALUE_KINDS; kind++)
         record->site_counts[kind] = stored->values.kinds[kind].site_count;
     if (record->bitmap_size)
-        TRY_ALLOC(record->bitmap = ARENA_ARRAY(&worker->arena, uint8_t, record->bitmap_size));
+        TRY_ALLOC(record->bitmap = ARENA_ARRAY(&worker->counts, uint8_t, record->bitmap_size));
     for (size_t i = 0; i < record->bitmap_size; i++)
         record->bitmap[i] = stored->bitmap[i * stored->bitmap_stride];
     if (record->value_count) {
-        TRY_ALLOC(record->values = ARENA_ARRAY(&worker->arena, pk_value, record->value_count));
+        TRY_ALLOC(record->values = ARENA_ARRAY(&worker->counts, pk_value, record->value_count));
         value_data_decode(&stored->values, record->values);
     }
     return NULL;
 }
 
-static pk_error *decode_item(struct indexed_item *item, uint32_t version, name_id name,
-                             struct scan_worker *worker)
+static ALWAYS_INLINE pk_error *decode_item(struct indexed_item *item, uint32_t version,
+                                           name_id name, struct scan_worker *worker)
 {
     do {
         struct indexed_record stored;
@@ -88,8 +88,9 @@ static pk_error *decode_item(struct indexed_item *item, uint32_t version, name_i
     return NULL;
 }
 
-static pk_error *decode_buckets(const struct scanning *job, const struct slice_bounds *bounds,
-                                struct cursor *cursor, struct scan_worker *worker)
+static ALWAYS_INLINE pk_error *decode_buckets(const struct scanning *job,
+                                              const struct slice_bounds *bounds,
+                                              struct cursor *cursor, struct scan_worker *worker)
 {
     size_t most = (cursor->size / INDEXED_ITEM_HEADER_SIZE) + 1;
     most = MIN(most, job->header->name_count);
@@ -151,6 +152,8 @@ static pk_error *read_slice(void *context, size_t index, unsigned number)
     const struct slice_bounds *bounds = &job->bounds.items[index];
     size_t size = bounds[1].offset - bounds[0].offset;
     arena_reset(&worker->arena);
+    if (!job->scan->keeper)
+        arena_reset(&worker->counts);
     worker->records.count = 0;
     TRY_ALLOC(buffer_space(&worker->bytes, size));
     TRY(source_read(job->source, bounds->offset, worker->bytes.data, size));
@@ -175,10 +178,15 @@ static pk_error *scan_slices(const pk_env *env, struct scanning *job)
     struct scan_worker workers[MAX_WORKERS];
     size_t used = MIN(parallel_workers(env), job->bounds.count - 1);
     job->workers = memset(workers, 0, used * sizeof *workers);
+    if (job->scan->keeper)
+        arena_adopt(&workers[0].counts, job->scan->keeper);
     pk_error *error = parallel_pipeline(env, job->bounds.count - 1, read_slice, deliver_slice, job);
     for (size_t i = 0; i < used; i++) {
         buffer_free(&workers[i].bytes);
         arena_free(&workers[i].arena);
+        if (job->scan->keeper)
+            arena_adopt(job->scan->keeper, &workers[i].counts);
+        arena_free(&workers[i].counts);
         vec_free(&workers[i].records);
     }
     job->workers = NULL;
@@ -203,20 +211,13 @@ pk_error *indexed_scan(const pk_env *env, const struct source *source,
 static pk_error *keep_slice(void *context, const struct indexed_slice *slice, unsigned worker)
 {
     pk_instr_profile *profile = context;
-    struct arena *arena = &profile->arena;
     TRY_ALLOC(vec_reserve(&profile->records, slice->record_count));
+    struct instr_record *records = profile->records.items + profile->records.count;
     for (size_t i = 0; i < slice->record_count; i++) {
-        struct instr_record *record = &profile->records.items[profile->records.count++];
-        *record = slice->records[i];
-        record->name = slice->names.ids[record->name];
-        TRY_ALLOC(record->counters = arena_copy(arena, record->counters,
-                                                record->counter_count * sizeof(uint64_t)));
-        if (record->bitmap_size)
-            TRY_ALLOC(record->bitmap = arena_copy(arena, record->bitmap, record->bitmap_size));
-        if (record->value_count)
-            TRY_ALLOC(record->values = arena_copy(arena, record->values,
-                                                  record->value_count * sizeof(pk_value)));
+        records[i] = slice->records[i];
+        records[i].name = slice->names.ids[slice->records[i].name];
     }
+    profile->records.count += slice->record_count;
     return NULL;
 }
 
@@ -227,6 +228,7 @@ pk_error *indexed_read(const pk_env *env, const struct source *source,
     TRY_ALLOC(vec_reserve(&profile->records, header->name_count + (header->name_count / 16)));
     return indexed_scan(env, source, header,
                         &(struct indexed_scan){.dictionary = profile->dictionary,
+                                               .keeper = &profile->arena,
                                                .in_order = keep_slice,
                                                .context = profile});
 }

@@ -80,7 +80,7 @@ static pk_error *render_item(const struct writing *job, uint32_t item, struct bu
 }
 
 /* Bucket order is random in memory, so each level of indirection is fetched ahead of the next. */
-static void prefetch_after(const struct writing *job, size_t position)
+static ALWAYS_INLINE void prefetch_after(const struct writing *job, size_t position)
 {
     if (position + (4 * PREFETCH_DISTANCE) >= job->name_count)
         return;
@@ -94,8 +94,10 @@ static void prefetch_after(const struct writing *job, size_t position)
     __builtin_prefetch(records[job->first_record[soon]].counters);
     __builtin_prefetch(&job->keys[soon]);
     __builtin_prefetch(&job->sizes[soon]);
-    const char *name = texts[records[job->first_record[ahead[PREFETCH_DISTANCE]]].name].data;
-    __builtin_prefetch(name);
+    struct str name = texts[records[job->first_record[ahead[PREFETCH_DISTANCE]]].name];
+    __builtin_prefetch(name.data);
+    __builtin_prefetch(name.data + (name.size / 2));
+    __builtin_prefetch(name.data + name.size - 1);
 }
 
 static pk_error *render_buckets(void *context, size_t begin, size_t end, unsigned worker,

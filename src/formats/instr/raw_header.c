@@ -6,7 +6,7 @@
 #define MAGIC_64 UINT64_C(0xff6c70726f667281)
 #define MAGIC_32 UINT64_C(0xff6c70726f665281)
 
-enum { OLDEST_VERSION = 4, MAX_HEADER_WORDS = 19, NAME_AND_HASH_SIZE = 16 };
+enum { MAX_HEADER_WORDS = 19, NAME_AND_HASH_SIZE = 16 };
 
 /* Each field's word in the header, or 0; then each pointer's position in a record, from 1, or 0. */
 static const struct raw_version {
@@ -14,7 +14,7 @@ static const struct raw_version {
         after_bitmap, gpu_counters, names, counters_delta, bitmap_delta, vtables, vtable_names;
     uint8_t bitmap_pointer, function_pointer, value_kinds;
     bool relative_pointers;
-} raw_versions[] = {
+} raw_versions[NEWEST_RAW_VERSION - OLDEST_RAW_VERSION + 1] = {
     // clang-format off
     { 8,  0, 2, 0, 3, 0, 0, 0, 0,  4,  5,  0,  0,  0,   0, 2, 2, false}, /*  4: LLVM 4 to 9 */
     {10,  0, 2, 3, 4, 5, 0, 0, 0,  6,  7,  0,  0,  0,   0, 2, 2, false}, /*  5: 10 to 12 */
@@ -38,9 +38,9 @@ bool is_raw_profile(struct str head)
            (is_magic(load_u64(head.data)) || is_magic(__builtin_bswap64(load_u64(head.data))));
 }
 
-static struct raw_record_fields lay_out_record(const struct raw_version *version,
-                                               unsigned pointer_size)
+struct raw_record_fields raw_record_fields(uint32_t number, unsigned pointer_size)
 {
+    const struct raw_version *version = &raw_versions[number - OLDEST_RAW_VERSION];
     unsigned function = NAME_AND_HASH_SIZE + ((version->function_pointer - 1U) * pointer_size);
     unsigned counter_count = function + (2 * pointer_size);
     unsigned end = (unsigned)align_up(counter_count + 4 + (2U * version->value_kinds), 4);
@@ -60,13 +60,14 @@ static struct raw_record_fields lay_out_record(const struct raw_version *version
 
 static pk_error *unknown_version(uint64_t version)
 {
-    size_t newest = OLDEST_VERSION + COUNT_OF(raw_versions) - 1;
-    pk_error *error = error_new(PK_UNSUPPORTED, "profkit reads %d to %zu", OLDEST_VERSION, newest);
+
+    pk_error *error =
+        error_new(PK_UNSUPPORTED, "profkit reads %d to %d", OLDEST_RAW_VERSION, NEWEST_RAW_VERSION);
     error = error_headline(
         error,
         "raw profile version mismatch: Profile uses raw profile format version = %" PRIu64
-        "; expected version = %zu",
-        version, newest);
+        "; expected version = %d",
+        version, NEWEST_RAW_VERSION);
     return error_sequel(error, "PLEASE update this tool to version in the raw profile, or "
                                "regenerate raw profile with expected version.");
 }
@@ -100,13 +101,13 @@ static pk_error *read_words(const struct source *source, struct raw_header *head
     header->shape.version_word = words[1];
     header->flags = words[1] & (INSTR_ALL_FLAGS | RAW_FLAG_DEBUG_INFO) & ~PK_INSTR_MEMPROF;
     header->version = (uint32_t)words[1];
-    if (header->version - OLDEST_VERSION >= COUNT_OF(raw_versions))
+    if (header->version - OLDEST_RAW_VERSION >= COUNT_OF(raw_versions))
         return unknown_version(header->version);
     if (words[1] != (header->flags | header->version))
         return error_remedy(error_new(PK_UNSUPPORTED, "the header has unknown flags, %#" PRIx64,
                                       words[1] & ~(header->flags | UINT32_MAX)),
                             "update profkit");
-    size_t needed = raw_versions[header->version - OLDEST_VERSION].words;
+    size_t needed = raw_versions[header->version - OLDEST_RAW_VERSION].words;
     return available < needed ? header_is_cut(source, header->start, needed) : NULL;
 }
 
@@ -148,12 +149,12 @@ pk_error *raw_read_header(const struct source *source, uint64_t start, struct ra
     uint64_t words[MAX_HEADER_WORDS] = {0};
     *header = (struct raw_header){.start = start, .first_binary_id = profile->binary_ids.count};
     TRY(read_words(source, header, words));
-    const struct raw_version *version = &raw_versions[header->version - OLDEST_VERSION];
+    const struct raw_version *version = &raw_versions[header->version - OLDEST_RAW_VERSION];
     if (words[version->gpu_counters])
         return error_remedy(
             error_new(PK_UNSUPPORTED, "it has GPU uniformity counters, which profkit cannot keep"),
             "merge it with its compiler's llvm-profdata");
-    header->fields = lay_out_record(version, header->pointer_size);
+    header->fields = raw_record_fields(header->version, header->pointer_size);
     header->relative_pointers = version->relative_pointers;
     header->counter_size = header->flags & PK_INSTR_BYTE_COVERAGE ? 1 : 8;
     header->vtable_record_size = (uint8_t)align_up(8U + header->pointer_size + 4, 8);

@@ -39,6 +39,9 @@ struct raw_header {
     uint64_t start, records, counters, bitmap, names, vtables, vtable_names, values;
 };
 
+enum { OLDEST_RAW_VERSION = 4, NEWEST_RAW_VERSION = 11 };
+
+struct raw_record_fields raw_record_fields(uint32_t version, unsigned pointer_size);
 bool is_raw_profile(struct str head);
 /* Reads the header at `start`, and appends its binary ids to the profile's. */
 MUST_USE pk_error *raw_read_header(const struct source *source, uint64_t start,

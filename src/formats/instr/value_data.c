@@ -2,18 +2,17 @@
 
 enum { BLOCK_HEADER_SIZE = 8, KIND_HEADER_SIZE = 8, PAIR_SIZE = 16 };
 
-const char *value_data_parse(struct cursor *cursor, struct value_data *data)
+const char *value_data_parse_kinds(struct cursor *cursor, struct value_data *data)
 {
-    *data = (struct value_data){.big_endian = cursor->big_endian};
     size_t start = cursor->pos;
     uint32_t size = cursor_u32(cursor);
     uint32_t kind_count = cursor_u32(cursor);
     if (!cursor->failed && (size < BLOCK_HEADER_SIZE || size % 8))
         return "the size of a function's value data is zero or not a multiple of 8";
-    struct cursor block = *cursor;
+    struct cursor block = {cursor->data, start + size, cursor->pos, cursor->big_endian, false};
     if (!cursor_take(cursor, size - BLOCK_HEADER_SIZE, 1))
         return "a function's value data runs past the end";
-    block.size = start + size;
+
     if (kind_count > PK_VALUE_KINDS)
         return "number of value profile kinds is invalid";
     for (uint32_t i = 0; i < kind_count; i++) {
@@ -24,8 +23,12 @@ const char *value_data_parse(struct cursor *cursor, struct value_data *data)
         sites->site_count = cursor_u32(&block);
         sites->values_per_site = cursor_take(&block, align_up(sites->site_count, 8), 1);
         uint64_t count = 0;
-        for (size_t site = 0; sites->values_per_site && site < sites->site_count; site++)
-            count += sites->values_per_site[site];
+        /* Most sites are empty, so look at eight at once. */
+        for (size_t site = 0; sites->values_per_site && site < sites->site_count; site += 8) {
+            uint64_t eight = load_u64(sites->values_per_site + site);
+            for (size_t left = sites->site_count - site; eight && left; eight >>= 8, left--)
+                count += (uint8_t)eight;
+        }
         sites->pairs = cursor_take(&block, count, PAIR_SIZE);
         data->value_count += (uint32_t)count;
     }
@@ -38,6 +41,8 @@ void value_data_decode(const struct value_data *data, pk_value *to)
 {
     for (uint32_t kind = 0; kind < PK_VALUE_KINDS; kind++) {
         const struct value_sites *sites = &data->kinds[kind];
+        if (!sites->site_count)
+            continue;
         struct cursor pairs = {
             .data = sites->pairs, .size = SIZE_MAX, .big_endian = data->big_endian};
         for (uint32_t site = 0; site < sites->site_count; site++) {

@@ -19,8 +19,28 @@ struct value_data {
     bool big_endian;
 };
 
+const char *value_data_parse_kinds(struct cursor *cursor, struct value_data *data);
+
 /* Steps over one function's data. Allocates nothing. Returns NULL, or what is wrong. */
-const char *value_data_parse(struct cursor *cursor, struct value_data *data);
+static ALWAYS_INLINE const char *value_data_parse(struct cursor *cursor, struct value_data *data)
+{
+    for (size_t kind = 0; kind < PK_VALUE_KINDS; kind++)
+        data->kinds[kind].site_count = 0;
+    data->value_count = 0;
+    data->big_endian = cursor->big_endian;
+    /* Most functions have no sites, and their data is only its size. */
+    const uint64_t empty = sizeof empty;
+    if (!cursor->big_endian && cursor_left(cursor) >= sizeof empty &&
+        load_u64(cursor->data + cursor->pos) == empty) {
+        cursor->pos += sizeof empty;
+        return NULL;
+    }
+    struct cursor escaping = *cursor; /* lets the caller's stay in registers */
+    const char *fault = value_data_parse_kinds(&escaping, data);
+    *cursor = escaping;
+    return fault;
+}
+
 /* Writes data->value_count values. */
 void value_data_decode(const struct value_data *data, pk_value *to);
 

@@ -30,7 +30,8 @@ void dictionary_release(struct dictionary *dictionary)
     free(dictionary);
 }
 
-static void prefetch_ahead(const struct names *names, struct name_batch batch, size_t index)
+static ALWAYS_INLINE void prefetch_ahead(const struct names *names, struct name_batch batch,
+                                         size_t index)
 {
     if (index + PREFETCH_DISTANCE < batch.count)
         hash_index_prefetch(&names->index, batch.keys[index + PREFETCH_DISTANCE]);

@@ -45,10 +45,10 @@ static bool is_short_hash(uint64_t hash)
     return true;
 }
 
-static void note_hash(struct lineage_evidence *evidence, uint64_t hash)
+static inline void note_hash(struct lineage_evidence *evidence, uint64_t hash)
 {
     evidence->top_bits |= hash >> 60 != 0;
-    if (evidence->digests == HASHES_THAT_PROVE_V4 || is_short_hash(hash))
+    if (evidence->top_bits || evidence->digests == HASHES_THAT_PROVE_V4 || is_short_hash(hash))
         return;
     evidence->long_hash = true;
     for (size_t i = 0; i < evidence->digests; i++)

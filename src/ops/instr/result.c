@@ -1,4 +1,4 @@
-/* The result of a merge: choose and sort the names, then combine each on all cores. */
+/* The result of a merge: combine each name on all cores, in memory order, then sort. */
 #include "ops/instr/merge.h"
 
 #include "base/md5.h"
@@ -7,14 +7,18 @@
 #include "model/name_map.h"
 #include "ops/instr/losses.h"
 
-enum { NAMES_PER_TASK = 2048, PREFETCH_DISTANCE = 8 };
+enum { NAMES_PER_TASK = 4096 };
 
-enum name_fate { UNUSED, FILTERED_OUT, NEVER_RAN, KEPT };
+/* Where a name's records are until they are sorted. */
+struct combined {
+    uint32_t worker, first, count;
+};
 
 struct result_worker {
     struct combiner combiner;
     struct name_filter filter;
     bool has_filter;
+    size_t names, filtered_out;
     char keep_off_the_next_cache_line[64];
 };
 
@@ -22,14 +26,14 @@ struct finishing {
     pk_instr_merge *merge;
     pk_instr_profile *result;
     VEC(const struct totals *) sources;
-    size_t name_count;
+
     /* With renames: the old names that now go by each name, as linked lists. */
     name_id *first_old, *next_old;
     struct u64_map renamed_keys;
-    uint8_t *fates;
+    struct combined *combined;
     VEC(name_id) kept;
+    uint32_t *task_starts; /* in the sorted records */
     struct result_worker *workers;
-    bool advised;
 };
 
 static pk_error *apply_renames(struct finishing *job)
@@ -87,84 +91,112 @@ static bool has_run(const struct instr_record *record)
     return bits != 0;
 }
 
-/* Dropping a name here saves sorting it. One with a conflict stays, to be warned of. */
-static bool surely_never_ran(const struct combiner *combiner)
-{
-    const struct contribution *items = combiner->contributions.items;
-    for (size_t i = 0; i < combiner->contributions.count; i++)
-        if (has_run(&items[i].total->record) ||
-            !shapes_equal(&items[i].total->record, &items[0].total->record))
-            return false;
-    return true;
-}
-
-static pk_error *judge_names(void *context, size_t begin, size_t end, unsigned number)
+static pk_error *combine_names(void *context, size_t begin, size_t end, unsigned number)
 {
     const struct finishing *job = context;
     const pk_instr_merge_options *options = &job->merge->options;
     struct result_worker *worker = &job->workers[number];
-    if (!worker->has_filter)
+    struct combiner *combiner = &worker->combiner;
+    if (!worker->has_filter) {
+        worker->has_filter = true;
         TRY(name_filter_init(&worker->filter, options->function, options->no_function));
-    worker->has_filter = true;
-    for (name_id name = (name_id)begin; name < end; name++) {
-        TRY(gather(job, name, &worker->combiner));
-        if (!worker->combiner.contributions.count)
-            job->fates[name] = UNUSED;
-        else if (!name_filter_keeps(&worker->filter, instr_name(job->result, name)))
-            job->fates[name] = FILTERED_OUT;
-        else
-            job->fates[name] =
-                options->sparse && surely_never_ran(&worker->combiner) ? NEVER_RAN : KEPT;
+        TRY_ALLOC(options->sparse ||
+                  vec_reserve(&combiner->records, names_count(&job->merge->dictionary->names) /
+                                                      job->merge->worker_count));
     }
-    return NULL;
-}
-
-static void prefetch_after(const struct finishing *job, size_t position)
-{
-    if (position + (3 * PREFETCH_DISTANCE) >= job->kept.count)
-        return;
-    const name_id *ahead = job->kept.items + position;
-    const struct totals *totals = job->sources.items[0];
-    const uint32_t *first = totals->first_of_name.items;
-    size_t known = totals->first_of_name.count;
-    if (ahead[2 * PREFETCH_DISTANCE] < known && first[ahead[2 * PREFETCH_DISTANCE]] != NO_INDEX)
-        __builtin_prefetch(&totals->entries.items[first[ahead[2 * PREFETCH_DISTANCE]]]);
-    if (ahead[PREFETCH_DISTANCE] < known && first[ahead[PREFETCH_DISTANCE]] != NO_INDEX)
-        __builtin_prefetch(totals->entries.items[first[ahead[PREFETCH_DISTANCE]]].record.counters);
-}
-
-static pk_error *combine_names(void *context, size_t task, unsigned number)
-{
-    const struct finishing *job = context;
-    struct combiner *combiner = &job->workers[number].combiner;
-    combiner->records.count = combiner->losses.count = 0;
-    for (size_t i = task * NAMES_PER_TASK; i < MIN((task + 1) * NAMES_PER_TASK, job->kept.count);
-         i++) {
+    for (name_id name = (name_id)begin; name < end; name++) {
         size_t first = combiner->records.count;
-        prefetch_after(job, i);
-        TRY(gather(job, job->kept.items[i], combiner));
-        TRY(combine_name(combiner, job->kept.items[i]));
-        bool wanted = !job->merge->options.sparse;
+        job->combined[name] = (struct combined){number, (uint32_t)first, 0};
+        TRY(gather(job, name, combiner));
+        if (!combiner->contributions.count)
+            continue;
+        worker->names++;
+        if (!name_filter_keeps(&worker->filter, instr_name(job->result, name))) {
+            worker->filtered_out++;
+            continue;
+        }
+        TRY(combine_name(combiner, name));
+        bool wanted = !options->sparse;
         for (size_t record = first; !wanted && record < combiner->records.count; record++)
             wanted = has_run(&combiner->records.items[record]);
         if (!wanted)
             combiner->records.count = first;
+        job->combined[name].count = (uint32_t)(combiner->records.count - first);
     }
     return NULL;
 }
 
-static pk_error *deliver_names(void *context, size_t task, unsigned number)
+static pk_error *place_records(void *context, size_t begin, size_t end, unsigned worker)
 {
-    struct finishing *job = context;
-    const struct combiner *combiner = &job->workers[number].combiner;
-    pk_instr_profile *result = job->result;
-    TRY_ALLOC(vec_reserve(&result->records, combiner->records.count));
-    copy_bytes(result->records.items + result->records.count, combiner->records.items,
-               combiner->records.count * sizeof(struct instr_record));
-    result->records.count += combiner->records.count;
-    for (size_t i = 0; i < combiner->losses.count; i++)
-        TRY(report_loss(&job->merge->ledger, &combiner->losses.items[i], &job->advised));
+    const struct finishing *job = context;
+    struct instr_record *to = job->result->records.items + job->task_starts[begin / NAMES_PER_TASK];
+    for (size_t i = begin; i < end; i++) {
+        struct combined place = job->combined[job->kept.items[i]];
+        const struct instr_record *from =
+            job->workers[place.worker].combiner.records.items + place.first;
+        for (size_t record = 0; record < place.count; record++)
+            *to++ = from[record];
+    }
     return NULL;
+}
+
+static pk_error *sort_records(struct finishing *job)
+{
+    const pk_env *env = &job->merge->env;
+    const struct names *names = &job->merge->dictionary->names;
+    TRY_ALLOC(vec_reserve(&job->kept, names_count(names)));
+    for (name_id name = 0; name < names_count(names); name++)
+        if (job->combined[name].count)
+            job->kept.items[job->kept.count++] = name;
+    TRY(sort_by_text(env, job->kept.items, job->kept.count, names->texts.items));
+    TRY_ALLOC(job->task_starts = NEW_ARRAY(uint32_t, (job->kept.count / NAMES_PER_TASK) + 1));
+    uint32_t total = 0;
+    for (size_t i = 0; i < job->kept.count; i++) {
+        if (i % NAMES_PER_TASK == 0)
+            job->task_starts[i / NAMES_PER_TASK] = total;
+        total += job->combined[job->kept.items[i]].count;
+    }
+    TRY_ALLOC(vec_reserve(&job->result->records, total));
+    job->result->records.count = total;
+    return parallel_ranges(env, job->kept.count, NAMES_PER_TASK, place_records, job);
+}
+
+/* In order of name, since ids and workers depend on the schedule. */
+static pk_error *report_losses(const struct finishing *job)
+{
+    AUTO_FREE VEC(struct loss) losses = {0};
+    for (unsigned i = 0; i < job->merge->worker_count; i++)
+        for (size_t loss = 0; loss < job->workers[i].combiner.losses.count; loss++)
+            TRY_ALLOC(vec_push(&losses, job->workers[i].combiner.losses.items[loss]));
+    AUTO_FREE struct str *names = NEW_ARRAY(struct str, losses.count);
+    AUTO_FREE uint32_t *order = NEW_ARRAY(uint32_t, losses.count);
+    TRY_ALLOC(names && order);
+    for (uint32_t i = 0; i < losses.count; i++) {
+        names[i] = instr_name(job->result, losses.items[i].name);
+        order[i] = i;
+    }
+    TRY(sort_by_text(&job->merge->env, order, losses.count, names));
+    bool advised = false;
+    for (size_t i = 0; i < losses.count; i++)
+        TRY(report_loss(&job->merge->ledger, &losses.items[order[i]], &advised));
+    return NULL;
+}
+
+static pk_error *report_filtering(const struct finishing *job)
+{
+    const pk_instr_merge_options *options = &job->merge->options;
+    if (!(options->function && *options->function) &&
+        !(options->no_function && *options->no_function))
+        return NULL;
+    size_t names = 0;
+    size_t filtered_out = 0;
+    for (unsigned i = 0; i < job->merge->worker_count; i++) {
+        names += job->workers[i].names;
+        filtered_out += job->workers[i].filtered_out;
+    }
+    return warn(&job->merge->env,
+                error_new(PK_INFO, "%zu of %zu functions in the original profile are filtered.",
+                          filtered_out, names));
 }
 
 static pk_error *list_sources(struct finishing *job)
@@ -179,33 +211,6 @@ static pk_error *list_sources(struct finishing *job)
             TRY_ALLOC(vec_push(&job->sources, totals[i]));
     if (merge->ledger.unknown_targets.entries.count)
         TRY_ALLOC(vec_push(&job->sources, &merge->ledger.unknown_targets));
-    return NULL;
-}
-
-static pk_error *build_records(struct finishing *job)
-{
-    const pk_env *env = &job->merge->env;
-    const struct names *names = &job->merge->dictionary->names;
-    job->name_count = names_count(names);
-    TRY_ALLOC((job->fates = NEW_ARRAY(uint8_t, job->name_count)) &&
-              vec_reserve(&job->kept, job->name_count));
-    TRY(parallel_ranges(env, job->name_count, 4 * NAMES_PER_TASK, judge_names, job));
-    size_t with_fate[KEPT + 1] = {0};
-    for (name_id name = 0; name < job->name_count; name++) {
-        with_fate[job->fates[name]]++;
-        if (job->fates[name] == KEPT)
-            job->kept.items[job->kept.count++] = name;
-    }
-    TRY(sort_by_text(env, job->kept.items, job->kept.count, names->texts.items));
-    TRY_ALLOC(vec_reserve(&job->result->records, job->kept.count + (job->kept.count / 8)));
-    TRY(parallel_pipeline(env, (job->kept.count + NAMES_PER_TASK - 1) / NAMES_PER_TASK,
-                          combine_names, deliver_names, job));
-    const pk_instr_merge_options *options = &job->merge->options;
-    if ((options->function && *options->function) ||
-        (options->no_function && *options->no_function))
-        return warn(env,
-                    error_new(PK_INFO, "%zu of %zu functions in the original profile are filtered.",
-                              with_fate[FILTERED_OUT], job->name_count - with_fate[UNUSED]));
     return NULL;
 }
 
@@ -238,7 +243,12 @@ static pk_error *finish(struct finishing *job)
     TRY(list_sources(job));
     if (merge->options.renames)
         TRY(apply_renames(job));
-    TRY(build_records(job));
+    size_t name_count = names_count(&merge->dictionary->names);
+    TRY_ALLOC(job->combined = NEW_ARRAY(struct combined, name_count));
+    TRY(parallel_ranges(&merge->env, name_count, NAMES_PER_TASK, combine_names, job));
+    TRY(sort_records(job));
+    TRY(report_losses(job));
+    TRY(report_filtering(job));
     TRY(ledger_copy_to(&merge->ledger, job->result));
     job->result->is_merged = true;
     rename_the_rest(job);
@@ -257,7 +267,8 @@ pk_error *pk_instr_merge_result(pk_instr_merge *merge, pk_instr_profile **profil
         name_filter_free(&job.workers[i].filter);
     }
     free(job.workers);
-    free(job.fates);
+    free(job.combined);
+    free(job.task_starts);
     free(job.first_old);
     free(job.next_old);
     vec_free(&job.kept);

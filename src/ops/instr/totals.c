@@ -1,29 +1,6 @@
 #include "ops/instr/totals.h"
 
-bool shapes_equal(const struct instr_record *a, const struct instr_record *b)
-{
-    return a->counter_count == b->counter_count && a->bitmap_size == b->bitmap_size &&
-           memcmp(a->site_counts, b->site_counts, sizeof a->site_counts) == 0 &&
-           instr_is_pseudo(a) == instr_is_pseudo(b);
-}
-
-bool counters_add(uint64_t *sums, const struct instr_record *record, uint64_t weight)
-{
-    bool overflowed = false;
-    if (UNLIKELY(instr_is_pseudo(record))) {
-        for (size_t i = 0; i < record->counter_count; i++)
-            sums[i] = MAX(sums[i], record->counters[i]);
-        return false;
-    }
-    for (size_t i = 0; i < record->counter_count; i++) {
-        uint64_t sum = saturating_add(sums[i], saturating_mul(record->counters[i], weight));
-        overflowed |= sum > PK_INSTR_MAX_COUNT;
-        sums[i] = MIN(sum, PK_INSTR_MAX_COUNT);
-    }
-    return overflowed;
-}
-
-static bool is_entry_for(const struct total *entry, const struct instr_record *record)
+static inline bool is_entry_for(const struct total *entry, const struct instr_record *record)
 {
     return entry->record.name == record->name && entry->record.hash == record->hash &&
            shapes_equal(&entry->record, record);

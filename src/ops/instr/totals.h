@@ -66,11 +66,32 @@ static inline bool is_unknown_target(const pk_value *value)
 }
 
 /* Whether two records of one name and hash can be added without a conflict. */
-bool shapes_equal(const struct instr_record *a, const struct instr_record *b);
+static inline bool shapes_equal(const struct instr_record *a, const struct instr_record *b)
+{
+    return a->counter_count == b->counter_count && a->bitmap_size == b->bitmap_size &&
+           memcmp(a->site_counts, b->site_counts, sizeof a->site_counts) == 0 &&
+           instr_is_pseudo(a) == instr_is_pseudo(b);
+}
 
 /* Adds counters of the same number, and tells whether one saturated. Pseudo counts keep the hotter.
  */
-bool counters_add(uint64_t *sums, const struct instr_record *record, uint64_t weight);
+static inline bool counters_add(uint64_t *sums, const struct instr_record *record, uint64_t weight)
+{
+    const uint64_t *counters = record->counters;
+    size_t count = record->counter_count;
+    bool overflowed = false;
+    if (UNLIKELY(instr_is_pseudo(record))) {
+        for (size_t i = 0; i < count; i++)
+            sums[i] = MAX(sums[i], counters[i]);
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint64_t sum = saturating_add(sums[i], saturating_mul(counters[i], weight));
+        overflowed |= sum > PK_INSTR_MAX_COUNT;
+        sums[i] = MIN(sum, PK_INSTR_MAX_COUNT);
+    }
+    return overflowed;
+}
 
 /* Adds counters and bitmap, but no values. */
 MUST_USE pk_error *totals_add_counts(struct totals *totals, const struct instr_record *record,

@@ -1,0 +1,64 @@
+/* Raw, indexed and text profiles: whatever is read must be written in a form that reads back. */
+#include <profkit.h>
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static const pk_env env = {.threads = 1};
+
+static bool succeeds(pk_error *error)
+{
+    bool fine = !error;
+    pk_error_free(error);
+    return fine;
+}
+
+static void write_and_reload(const pk_instr_profile *profile, bool text)
+{
+    pk_output *output;
+    if (!succeeds(pk_output_open_memory(&output)))
+        return;
+    pk_input written = {0};
+    pk_instr_profile *reloaded = NULL;
+    bool wrote = succeeds(pk_instr_write(
+        &env, profile, &(pk_instr_write_options)PK_OPTIONS(pk_instr_write_options, .text = text),
+        output));
+    written.data = pk_output_data(output, &written.size);
+    if (wrote && written.size &&
+        (!succeeds(pk_instr_load(&env, &written, &reloaded)) ||
+         pk_instr_count(reloaded) != pk_instr_count(profile)))
+        abort();
+    pk_instr_free(reloaded);
+    pk_output_free(output);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    /* The second copy takes the path for known layouts. */
+    pk_input inputs[] = {{.data = data, .size = size}, {.data = data, .size = size, .weight = 3}};
+    pk_instr_merge *merge;
+    pk_instr_profile *profile = NULL;
+    if (!size ||
+        !succeeds(pk_instr_merge_new(
+            &env,
+            &(pk_instr_merge_options)PK_OPTIONS(pk_instr_merge_options, .keep_vtable_names = true),
+            &merge)))
+        return 0;
+    if (succeeds(pk_instr_merge_add(merge, inputs, 2)) &&
+        succeeds(pk_instr_merge_result(merge, &profile))) {
+        write_and_reload(profile, false);
+        write_and_reload(profile, true);
+    }
+    pk_instr_free(profile);
+    pk_instr_merge_free(merge);
+
+    pk_output *output;
+    pk_instr_show_options all =
+        PK_OPTIONS(pk_instr_show_options, .all_functions = true, .counts = true,
+                   .memop_sizes = true, .call_targets = size % 2, .top = 2, .binary_ids = true,
+                   .listing = (pk_instr_listing)(size % 5));
+    if (succeeds(pk_output_open_memory(&output)))
+        succeeds(pk_instr_show(&env, inputs, &all, output));
+    pk_output_free(output);
+    return 0;
+}

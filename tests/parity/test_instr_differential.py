@@ -1,0 +1,97 @@
+"""A matrix of commands over the corpus: output, exit code and wording beside llvm-profdata-22."""
+import csv
+from pathlib import Path
+
+import pytest
+
+from tests.support import CORPUS, drop_in, llvm_profdata, profkit, run
+
+SHOWS = [
+    "",
+    "--all-functions --counts --ic-targets --memop-sizes --show-vtables --detailed-summary",
+    "--function=a --text",
+    "--topn=3 --value-cutoff=2 --binary-ids --profile-version --temporal-profile-traces",
+    "--showcs --all-functions --detailed-summary-cutoffs=500000,999000",
+    "--list-below-cutoff --value-cutoff=10",
+    "--covered",
+]
+MERGES = [
+    "",
+    "--text --keep-vtable-symbols",
+    "--sparse --weighted-input=3,{}",
+    "--function=^[a-m] --no-function=oo",
+]
+SLICES = 8
+
+
+def manifest(workload):
+    folder = workload("public-profiles")
+    with open(folder / "MANIFEST.tsv") as table:
+        rows = list(csv.reader(table, delimiter="\t"))
+    return [
+        (folder / row[0], row[1], row[3] == "yes", row[4])
+        for row in rows
+        if row[1].startswith("instr-")
+    ]
+
+
+def corpus_files(workload):
+    public = [
+        path for path, kind, readable, _ in manifest(workload) if readable or kind == "instr-text"
+    ]
+    special = (CORPUS / "versions").glob("clang-22*/**/*.prof*")
+    return sorted(public + [p for p in special if p.parent.name[:7] not in ("correla", "memprof")])
+
+
+def assert_same_messages(ours, theirs, command):
+    lines = ours.stderr.splitlines()
+    for index, line in enumerate(theirs.stderr.splitlines()):
+        assert index < len(lines) and lines[index].startswith(line), command
+
+
+@pytest.mark.parametrize("part", range(SLICES))
+def test_show(workload, part):
+    for index, path in enumerate(corpus_files(workload)[part::SLICES]):
+        for options in (SHOWS[1], SHOWS[index % len(SHOWS)], SHOWS[(index + 3) % len(SHOWS)]):
+            command = ["show", *options.split(), path]
+            ours = run(drop_in("llvm-profdata-22"), *command, status=None)
+            theirs = llvm_profdata(*command, status=None)
+            assert ours.returncode == theirs.returncode, command
+            assert theirs.returncode or ours.stdout == theirs.stdout, command
+            assert_same_messages(ours, theirs, command)
+
+
+@pytest.mark.parametrize("part", range(SLICES))
+def test_merge(workload, part):
+    for index, path in enumerate(corpus_files(workload)[part::SLICES]):
+        for options in (MERGES[0], MERGES[1 + index % 3]):
+            command = ["merge", "-j", 1, *options.format(path).split(), path, "-o"]
+            ours = run(drop_in("llvm-profdata-22"), *command, "ours", status=None)
+            theirs = llvm_profdata(*command, "theirs", status=None)
+            assert ours.returncode == theirs.returncode, command
+            assert_same_messages(ours, theirs, command)
+            if theirs.returncode:
+                continue
+            mine, reference = Path("ours").read_bytes(), Path("theirs").read_bytes()
+            if "--text" in options:
+                # profkit keeps the names of call targets that have no record.
+                for line, expected in zip(mine.splitlines(), reference.splitlines(), strict=True):
+                    assert line == expected or expected.startswith(b"** External"), command
+            elif mine[8] == reference[8]:
+                assert mine == reference, command
+            else:
+                assert (
+                    llvm_profdata("merge", "--text", "ours").stdout
+                    == llvm_profdata("merge", "--text", "theirs").stdout
+                ), command
+
+
+def test_raw_files_that_only_older_tools_read(workload):
+    for path, kind, readable, older in manifest(workload):
+        if kind == "instr-raw" and not readable:
+            ours = profkit("merge", "--text", path).stdout
+            assert "# Counter Values" in ours
+            if older == "16":
+                assert (
+                    ours == run("llvm-profdata-16", "merge", "--text", path, "-o", "-").stdout
+                ), path

@@ -1,0 +1,134 @@
+#include "support.h"
+
+#include "base/wordwise.h"
+#include "ops/instr/merge.h"
+
+#include <errno.h>
+
+static bool threads_fail;
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
+int __real_pthread_create(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
+int __wrap_pthread_create(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
+
+int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                          void *argument)
+{
+    return threads_fail ? EAGAIN : __real_pthread_create(thread, attributes, run, argument);
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+static void vector_loops_equal_scalar_ones(void **state)
+{
+    enum { COUNT = 72, PERIOD = 24 };
+    uint64_t seed = 1;
+    for (enum cpu_level level = CPU_BASELINE; level <= cpu_level(); level++) {
+        for (size_t count = 0; count < COUNT; count++) {
+            uint64_t words[COUNT];
+            uint64_t before[COUNT];
+            uint64_t sums[COUNT];
+            uint64_t bits = 0;
+            for (size_t i = 0; i < COUNT; i++) {
+                words[i] = next_random(&seed) & next_random(&seed);
+                sums[i] = before[i] = next_random(&seed);
+                bits |= i < count ? words[i] : 0;
+            }
+            words_add(level, sums, words, count);
+            for (size_t i = 0; i < COUNT; i++)
+                assert_int_equal(sums[i],
+                                 i < count ? saturating_add(before[i], words[i]) : before[i]);
+            assert_int_equal(words_or(level, words, count), bits);
+
+            memcpy(sums, before, sizeof sums);
+            uint64_t bit = UINT64_C(1) << next_random(&seed) % 64;
+            sums[count] ^= bit;
+            assert_int_equal(words_match(level, sums, before, COUNT, words, PERIOD),
+                             !(words[count % PERIOD] & bit));
+        }
+    }
+}
+
+static void assert_first_record(const pk_instr_profile *profile, const char *name, uint64_t count)
+{
+    pk_instr_record record = {0};
+    assert_true(pk_instr_get(profile, 0, &record));
+    assert_true(str_equal((struct str){record.name, record.name_size}, str_of(name)));
+    assert_memory_equal(record.counters, &count, sizeof count);
+}
+
+static void a_built_profile_round_trips(void **state)
+{
+    SCOPED(instr_profile_release) pk_instr_profile *built = NULL;
+    SCOPED(instr_profile_release) pk_instr_profile *loaded = NULL;
+    assert_ok(pk_instr_new(PK_INSTR_IR, &built));
+    pk_value call = {pk_name_key("jit", 3), 4, PK_VALUE_CALL_TARGET, 1};
+    pk_instr_record record = {.name = "jit",
+                              .name_size = 3,
+                              .counters = (uint64_t[]){5},
+                              .counter_count = 1,
+                              .values = &call,
+                              .value_count = 1};
+    assert_error(pk_instr_add(built, &record), PK_INVALID_ARGUMENT, "site_counts");
+    record.site_counts[PK_VALUE_CALL_TARGET] = 2;
+    assert_ok(pk_instr_add(built, &record));
+    assert_ok(pk_instr_add(built, &record));
+
+    pk_output *output;
+    pk_input input = {0};
+    assert_ok(pk_output_open_memory(&output));
+    assert_ok(pk_instr_write(NULL, built, NULL, output));
+    input.data = pk_output_data(output, &input.size);
+    assert_ok(pk_instr_load(NULL, &input, &loaded));
+    pk_output_free(output);
+    assert_first_record(loaded, "jit", 10);
+    assert_true(pk_instr_get(loaded, 0, &record) && !pk_instr_get(loaded, 1, &record));
+    call.count = 8;
+    assert_memory_equal(record.values, &call, sizeof call);
+    size_t size;
+    assert_memory_equal(pk_instr_name_of(loaded, call.value, &size), "jit", 3);
+}
+
+static void a_merge_goes_on_after_a_result_and_without_threads(void **state)
+{
+    pk_input inputs[] = {text_input("f\n1\n1\n2\n"), text_input("f\n1\n1\n3\n")};
+    SCOPED(instr_profile_release) pk_instr_profile *first = NULL;
+    SCOPED(instr_profile_release) pk_instr_profile *second = NULL;
+    pk_instr_merge *merge;
+    threads_fail = true;
+    assert_ok(pk_instr_merge_new(&(pk_env){.threads = 4}, NULL, &merge));
+    assert_ok(pk_instr_merge_add(merge, inputs, 2));
+    assert_ok(pk_instr_merge_result(merge, &first));
+    threads_fail = false;
+    assert_ok(pk_instr_merge_add_profile(merge, first, 10));
+    assert_ok(pk_instr_merge_result(merge, &second));
+    assert_error(pk_instr_merge_add(merge, &(pk_input){.path = "/absent/file"}, 1), PK_NOT_FOUND,
+                 "/absent/file");
+    assert_error(pk_instr_merge_add(merge, inputs, 1), PK_INVALID_ARGUMENT, "has failed");
+    pk_instr_merge_free(merge);
+    assert_first_record(first, "f", 5);
+    assert_first_record(second, "f", 55);
+}
+
+static void options_from_a_newer_caller_are_refused_only_if_set(void **state)
+{
+    struct {
+        pk_instr_merge_options known;
+        uint64_t added;
+    } newer = {.known.size = sizeof newer};
+    pk_instr_merge *merge;
+    assert_ok(pk_instr_merge_new(NULL, &newer.known, &merge));
+    pk_instr_merge_free(merge);
+    newer.added = 1;
+    assert_error(pk_instr_merge_new(NULL, &newer.known, &merge), PK_UNSUPPORTED, "newer");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(vector_loops_equal_scalar_ones),
+        cmocka_unit_test(a_built_profile_round_trips),
+        cmocka_unit_test(a_merge_goes_on_after_a_result_and_without_threads),
+        cmocka_unit_test(options_from_a_newer_caller_are_refused_only_if_set),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
