@@ -3,7 +3,7 @@
 #include <libdeflate.h>
 
 /* The lowest that keeps profiles within 5% of zlib's best. */
-enum { LEVEL = 7 };
+enum { LEVEL = 6 };
 
 pk_error *zlib_pack_fast(struct str plain, struct buffer *to)
 {

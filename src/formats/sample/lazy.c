@@ -253,7 +253,10 @@ static pk_error *decode_from_sections(const pk_env *env, struct loading *job)
 {
     const struct sample_file *file = job->file;
     const pk_env *scan = job->selection->wanted ? &(const pk_env){.threads = 1} : env;
-    TRY(parallel_ranges(scan, job->name_count, NAMES_PER_TASK, test_names, job));
+    if (job->selection->everything)
+        memset(job->wanted, true, job->name_count);
+    else
+        TRY(parallel_ranges(scan, job->name_count, NAMES_PER_TASK, test_names, job));
     TRY(choose(job, &file->contexts));
     for (size_t i = 0; i < file->parts.count; i++)
         if (!job->selection->skip_flat || !(file->parts.items[i].section->flags & EXT_FLAT))
@@ -268,17 +271,9 @@ static pk_error *decode_from_sections(const pk_env *env, struct loading *job)
     return source_check_unchanged(&file->source);
 }
 
-/* The functions still share the file's frames and use its numbering of names. */
-static pk_error *make_own(const pk_env *env, struct loading *job)
+static pk_error *take_used_names(const pk_env *env, struct loading *job)
 {
     pk_sample_profile *profile = job->profile;
-    for (size_t i = 0; i < profile->functions.count; i++) {
-        struct sample_function *function = &profile->functions.items[i];
-        if (function->frame_count)
-            TRY_ALLOC(function->frames =
-                          arena_copy(&profile->work->arena, function->frames,
-                                     function->frame_count * sizeof *function->frames));
-    }
     SCOPED(sample_census_free) struct sample_census census = {.with_vtables = true};
     TRY(sample_take_census(env, &profile->functions, job->name_count, &census));
     AUTO_FREE name_id *new_names = NEW_ARRAY(name_id, job->name_count);
@@ -295,7 +290,32 @@ static pk_error *make_own(const pk_env *env, struct loading *job)
     profile->names = texts.items;
     profile->name_count = texts.count;
     texts.items = NULL;
-    TRY(sample_renumber(env, profile, new_names));
+    return sample_renumber(env, profile, new_names);
+}
+
+static pk_error *take_all_names(const pk_env *env, struct loading *job)
+{
+    struct sample_reading reading = {.env = env, .work = job->profile->work, .is_alone = true};
+    AUTO_FREE name_id *ids = NULL;
+    pk_error *error = name_table_intern(&job->file->names, &reading, &ids);
+    job->profile->names = reading.names.items;
+    job->profile->name_count = reading.names.count;
+    return error;
+}
+
+/* The functions still share the file's frames and use its numbering of names. */
+static pk_error *make_own(const pk_env *env, struct loading *job)
+{
+    pk_sample_profile *profile = job->profile;
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        struct sample_function *function = &profile->functions.items[i];
+        if (function->frame_count)
+            TRY_ALLOC(function->frames =
+                          arena_copy(&profile->work->arena, function->frames,
+                                     function->frame_count * sizeof *function->frames));
+    }
+    TRY(job->selection->everything && !job->file->whole ? take_all_names(env, job)
+                                                        : take_used_names(env, job));
     TRY(sample_symbols_settle(env, profile));
     return sample_settle_tidy(env, profile);
 }
