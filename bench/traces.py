@@ -15,7 +15,7 @@ SOURCES = [
     "googlemock/src/gmock_main.cc",
 ]
 INCLUDES = ["googletest", "googletest/include", "googlemock", "googlemock/include"]
-RUNS = 100
+RUNS = 200
 
 
 def record(output: Path) -> None:
@@ -41,7 +41,8 @@ def record(output: Path) -> None:
         flags = ["--gtest_shuffle", f"--gtest_random_seed={index + 1}", "--gtest_filter=-*Death*"]
         # Some tests fail when shuffled, which leaves their traces just as real.
         subprocess.run([folder / "tests", *flags], env=os.environ | settings, capture_output=True)
-    run(PROFDATA, "merge", "-j=1", *sorted((folder / "raw").iterdir()), "-o", output)
+    keep_all = f"--temporal-profile-trace-reservoir-size={RUNS}"
+    run(PROFDATA, "merge", "-j=1", keep_all, *sorted((folder / "raw").iterdir()), "-o", output)
 
 
 def traces() -> Path:

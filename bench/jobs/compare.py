@@ -4,23 +4,23 @@ from typing import Iterator
 
 from bench.corpus import cached, unpacked
 from bench.harness import PROFDATA, Bench, Job, run
+from bench.instr import enlarged, raw_files
 from bench.traces import page_fault_area, traces
 
 SPEEDUP, MEMORY = 5, 0.5
 
 
-def merged(name: str, *arguments: str | Path) -> Path:
-    return cached(name, lambda path: run(PROFDATA, "merge", *arguments, "-o", path))
-
-
 def half(workload: str, index: int) -> Path:
-    return merged(
-        f"{workload}-half-{index}.profdata", *sorted(unpacked(workload).iterdir())[index::2][:16]
-    )
+    def make(folder: Path) -> None:
+        folder.mkdir()
+        run(PROFDATA, "merge", *raw_files(workload)[index:32:2], "-o", folder / "merged.profdata")
+
+    return cached(f"{workload}-half-{index}", make) / "merged.profdata"
 
 
 def uncompressed(name: str) -> Path:
-    return merged(f"{name}-plain.afdo", "--sample", unpacked("sample") / f"{name}.afdo")
+    source = unpacked("sample") / f"{name}.afdo"
+    return cached(f"{name}-plain.afdo", lambda path: run(PROFDATA, "merge", "--sample", source, "-o", path))
 
 
 def scores_no_worse(ours: Path, theirs: Path) -> bool:
@@ -29,9 +29,10 @@ def scores_no_worse(ours: Path, theirs: Path) -> bool:
 
 def jobs(bench: Bench) -> Iterator[Job]:
     everything, host = uncompressed("all-tests"), uncompressed("host-0")
+    large = [enlarged(half("cov-runs", index), 10) for index in range(2)]
     yield bench.both(
-        "overlap cov-runs, each function",
-        ["overlap", "--value-cutoff=1", half("cov-runs", 0), half("cov-runs", 1)],
+        "overlap cov-runs x10",
+        ["overlap", "--value-cutoff=1000", *large],
         SPEEDUP,
         MEMORY,
     )
@@ -39,7 +40,7 @@ def jobs(bench: Bench) -> Iterator[Job]:
         "overlap all-tests with host-0", ["overlap", "--sample", everything, host], SPEEDUP, MEMORY
     )
     yield bench.both(
-        "order 100 traces",
+        "order 200 traces",
         ["order", "--num-test-traces=10", traces()],
         SPEEDUP,
         MEMORY,

@@ -35,7 +35,7 @@ struct outcome {
 struct comparison {
     pk_overlap_options options;
     struct named_records base, test;
-    name_id *base_names; /* of the test profile's names */
+    name_id *base_names; /* of the test profile's names; NULL if the two share them */
     struct totals totals;
     struct outcome *outcomes; /* of each piece, so that sums do not depend on the threads */
 };
@@ -210,8 +210,8 @@ static pk_error *compare_record(const struct comparison *comparison,
                                 const struct instr_record *test, struct value_lists *lists,
                                 struct outcome *outcome, struct buffer *to)
 {
-    name_id name = comparison->base_names[test->name];
-    if (name == NO_NAME || comparison->base.first[name] == NO_INDEX) {
+    name_id name = comparison->base_names ? comparison->base_names[test->name] : test->name;
+ if (!named_records_have(&comparison->base, name)) {
         count_unmatched(&outcome->unique, test, &comparison->totals.test);
         return NULL;
     }
@@ -261,7 +261,8 @@ static pk_error *compare_functions(const pk_env *env, struct comparison *compari
     size_t count = comparison->test.profile->records.count;
     size_t pieces = (count + RECORDS_PER_PIECE - 1) / RECORDS_PER_PIECE;
     TRY_ALLOC(comparison->outcomes = NEW_ZEROED(struct outcome, pieces));
-    TRY(match_names(env, instr_names(comparison->test.profile),
+    if (comparison->test.profile->dictionary != comparison->base.profile->dictionary)
+ TRY(match_names(env, instr_names(comparison->test.profile),
                     instr_names(comparison->base.profile), &comparison->base_names));
     TRY(output_render(env, output, count, RECORDS_PER_PIECE, compare_piece, comparison));
     for (size_t i = 0; i < pieces; i++) {
@@ -279,7 +280,7 @@ pk_error *pk_instr_overlap(const pk_env *env, const pk_input *base, const pk_inp
     SCOPED(buffer_free) struct buffer text = {0};
     TRY(options_load(&comparison.options, sizeof comparison.options, options));
     TRY(named_records_load(env, base, &comparison.base));
-    TRY(named_records_load(env, test, &comparison.test));
+    TRY(named_records_load_beside(env, test, &comparison.base, &comparison.test));
     struct totals *totals = &comparison.totals;
     totals->base = sum_profile(&comparison, comparison.base.profile);
     totals->test = sum_profile(&comparison, comparison.test.profile);

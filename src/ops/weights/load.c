@@ -1,14 +1,15 @@
 #include "ops/weights/load.h"
 
+#include "formats/instr/read.h"
 #include "model/sample/transform.h"
 
 const struct instr_record *named_records_find(const struct named_records *records, name_id name,
                                               uint64_t hash)
 {
     const struct instr_record *all = records->profile->records.items;
-    uint32_t i = records->first[name];
-    if (i == NO_INDEX)
+    if (!named_records_have(records, name))
         return NULL;
+    uint32_t i = records->first[name];
     if (all[i].hash == hash)
         return &all[i];
     struct hash_probe probe = hash_index_probe(&records->shared, hash_pair(name, hash));
@@ -32,7 +33,7 @@ static bool put_counts_first(struct instr_record *first, struct instr_record *re
 static pk_error *index_records(struct named_records *records, bool *repeats)
 {
     struct instr_record *all = records->profile->records.items;
-    size_t name_count = instr_names(records->profile).count;
+    size_t name_count = records->name_count = instr_names(records->profile).count;
     TRY_ALLOC(records->first = NEW_ARRAY(uint32_t, name_count));
     memset(records->first, 0xff, name_count * sizeof *records->first);
     for (uint32_t i = 0; i < records->profile->records.count; i++) {
@@ -68,16 +69,32 @@ static pk_error *add_up_repeats(const pk_env *env, struct named_records *records
     return NULL;
 }
 
-pk_error *named_records_load(const pk_env *env, const pk_input *input,
-                             struct named_records *records)
+static pk_error *index_or_add_up(const pk_env *env, struct named_records *records)
 {
     bool repeats = false;
-    TRY(pk_instr_load(env, input, &records->profile));
     TRY(index_records(records, &repeats));
     if (!repeats)
         return NULL;
     TRY(add_up_repeats(env, records));
     return index_records(records, &repeats);
+}
+
+pk_error *named_records_load(const pk_env *env, const pk_input *input, struct named_records *records)
+{
+    TRY(pk_instr_load(env, input, &records->profile));
+    return index_or_add_up(env, records);
+}
+
+pk_error *named_records_load_beside(const pk_env *env, const pk_input *input, const struct named_records *other, struct named_records *records)
+{
+    SCOPED(source_close) struct source source = {0};
+    enum instr_format format;
+    uint64_t memprof_offset;
+    TRY(source_open(&source, input));
+    TRY(instr_detect(&source, &format));
+    TRY(instr_profile_new(other->profile->dictionary, &records->profile));
+    TRY(instr_read(env, &source, format, records->profile, &memprof_offset));
+    return index_or_add_up(env, records);
 }
 
 void named_records_free(struct named_records *records)
