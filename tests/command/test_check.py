@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -90,6 +91,14 @@ def test_who_loads_a_sample_profile(options, description, compilers):
 def test_unsound_alone(content, name, words):
     found = failures(write("p", content))
     assert list(found) == [name] and words in found[name]
+
+
+def test_a_damaged_counter_in_an_indexed_file():
+    profkit("merge", write("p", instr_text({"f": [900, 0x55, 1000]})), "-o", "indexed")
+    data = Path("indexed").read_bytes()
+    at = data.rindex((0x55).to_bytes(8, "little"))
+    write("indexed", data[:at] + b"\x54" + data[at + 1 :])
+    assert "add up to 1984, but its summary says 1985" in failures("indexed")["structure"]
 
 
 def test_the_limit_on_counts_can_be_changed():

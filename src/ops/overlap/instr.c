@@ -74,14 +74,42 @@ static void add_record(struct measures *sums, const struct instr_record *record)
         sums->of[FIRST_VALUE_KIND + record->values[i].kind] += (double)record->values[i].count;
 }
 
-static struct measures sum_profile(const struct comparison *comparison,
-                                   const pk_instr_profile *profile)
+static void add_measures(struct measures *sums, const struct measures *more)
 {
+    for (size_t i = 0; i < MEASURES; i++)
+        sums->of[i] += more->of[i];
+}
+
+static size_t piece_count(const pk_instr_profile *profile)
+{
+    return (profile->records.count + RECORDS_PER_PIECE - 1) / RECORDS_PER_PIECE;
+}
+
+struct summing {
+    const struct comparison *comparison;
+    const pk_instr_profile *profile;
+    struct measures *pieces;
+};
+
+static pk_error *sum_piece(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct summing *job = context;
     struct measures sums = {0};
-    for (size_t i = 0; i < profile->records.count; i++)
-        if (is_chosen(comparison, profile, &profile->records.items[i]))
-            add_record(&sums, &profile->records.items[i]);
-    return sums;
+    for (size_t i = begin; i < end; i++)
+        if (is_chosen(job->comparison, job->profile, &job->profile->records.items[i]))
+            add_record(&sums, &job->profile->records.items[i]);
+    job->pieces[begin / RECORDS_PER_PIECE] = sums;
+    return NULL;
+}
+
+static pk_error *sum_profile(const pk_env *env, const struct comparison *comparison, const pk_instr_profile *profile, struct measures *sums)
+{
+    AUTO_FREE struct measures *pieces = NEW_ZEROED(struct measures, piece_count(profile));
+    TRY_ALLOC(pieces);
+    TRY(parallel_ranges(env, profile->records.count, RECORDS_PER_PIECE, sum_piece, &(struct summing){comparison, profile, pieces}));
+    for (size_t i = 0; i < piece_count(profile); i++)
+        add_measures(sums, &pieces[i]);
+    return NULL;
 }
 
 static double smaller_share(uint64_t base, uint64_t test, const struct totals *totals,
@@ -251,15 +279,14 @@ static pk_error *compare_piece(void *context, size_t begin, size_t end, unsigned
 static void add_tally(struct tally *sum, const struct tally *tally)
 {
     sum->count += tally->count;
-    for (size_t i = 0; i < MEASURES; i++)
-        sum->shares.of[i] += tally->shares.of[i];
+    add_measures(&sum->shares, &tally->shares);
 }
 
 static pk_error *compare_functions(const pk_env *env, struct comparison *comparison,
                                    struct outcome *sum, pk_output *output)
 {
     size_t count = comparison->test.profile->records.count;
-    size_t pieces = (count + RECORDS_PER_PIECE - 1) / RECORDS_PER_PIECE;
+    size_t pieces = piece_count(comparison->test.profile);
     TRY_ALLOC(comparison->outcomes = NEW_ZEROED(struct outcome, pieces));
     if (comparison->test.profile->dictionary != comparison->base.profile->dictionary)
  TRY(match_names(env, instr_names(comparison->test.profile),
@@ -282,8 +309,8 @@ pk_error *pk_instr_overlap(const pk_env *env, const pk_input *base, const pk_inp
     TRY(named_records_load(env, base, &comparison.base));
     TRY(named_records_load_beside(env, test, &comparison.base, &comparison.test));
     struct totals *totals = &comparison.totals;
-    totals->base = sum_profile(&comparison, comparison.base.profile);
-    totals->test = sum_profile(&comparison, comparison.test.profile);
+    TRY(sum_profile(env, &comparison, comparison.base.profile, &totals->base));
+    TRY(sum_profile(env, &comparison, comparison.test.profile, &totals->test));
     if (totals->base.of[EDGES] < 1 || totals->test.of[EDGES] < 1) {
         buffer_printf(&text, "Sum of edge counts for profile %s is 0.\n",
                       input_name(totals->base.of[EDGES] < 1 ? base : test));
