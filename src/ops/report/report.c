@@ -81,37 +81,29 @@ static void write_functions(struct report *report)
     json_end_array(&report->json);
 }
 
-static void write_point(struct json *json, size_t functions, double share)
-{
-    json_object(json, NULL);
-    json_u64(json, "functions", functions);
-    json_real(json, "share", share);
-    json_end_object(json);
-}
-
 /* The curve has a logarithmic axis, so its points grow apart by a sixteenth each. */
 static void write_curve(const struct weights *weights, struct json *json)
 {
     static const double goals[] = {0.5, 0.9, 0.99};
-    size_t needed[COUNT_OF(goals)];
     size_t reached = 0;
     uint64_t sum = 0;
     json_array(json, "curve");
     for (size_t count = 1, next = 1; count <= weights->covered; count++) {
         sum = saturating_add(sum, weights->of[weights_ranked(weights, count - 1)].weight);
         double share = share_of(sum, weights->total);
+        double goal = 0;
         while (reached < COUNT_OF(goals) && share >= goals[reached])
-            needed[reached++] = count;
-        if (count == next || count == weights->covered) {
-            write_point(json, count, share);
-            next += (count / 16) + 1;
-        }
+            goal = goals[reached++];
+        if (count < next && count < weights->covered && goal == 0)
+            continue;
+        next = count + (count / 16) + 1;
+        json_object(json, NULL);
+        json_u64(json, "functions", count);
+        json_real(json, "share", share);
+        if (goal > 0)
+            json_real(json, "first_to_reach", goal);
+        json_end_object(json);
     }
-    json_end_array(json);
-    json_array(json, "milestones");
-    for (size_t i = 0; i < reached; i++)
-        if (i + 1 == reached || needed[i] < needed[i + 1])
-            write_point(json, needed[i], goals[i]);
     json_end_array(json);
 }
 

@@ -77,11 +77,11 @@ function drawCurve(parent) {
   add(svg, "text", { x: width / 2, y: height - 4, "text-anchor": "middle" }, "functions, hottest first");
   const points = report.curve.map((point) => `${x(point.functions)},${y(point.share)}`);
   add(svg, "path", { d: `M${points.join("L")}` });
-  for (const { functions, share } of report.milestones) {
+  for (const { functions, share, first_to_reach: goal } of milestones) {
     const [cx, cy] = [x(functions), y(share)];
     const flip = cx > width - 170;
     add(svg, "circle", { cx, cy, r: 4 });
     add(svg, "text", { x: cx + (flip ? -8 : 8), y: cy + 16, class: "mark", "text-anchor": flip ? "end" : "start" },
-      `${Math.round(100 * share)}%: ${plural(functions, "function")}`);
+      `${Math.round(100 * goal)}%: ${plural(functions, "function")}`);
   }
 }

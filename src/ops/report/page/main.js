@@ -9,7 +9,8 @@ function showHeader() {
   const facts = [
     [report.total, report.unit],
     [report.covered_functions, `of ${plural(report.function_count, "function")} ran`],
-    ...report.milestones.map(({ functions, share }) => [functions, `hold ${Math.round(100 * share)}%`]),
+    ...milestones.map(({ functions, first_to_reach: goal }) =>
+      [functions, `${functions === 1 ? "holds" : "hold"} ${Math.round(100 * goal)}%`]),
   ];
   for (const [value, caption] of facts) {
     const fact = append(byId("facts"), "div");

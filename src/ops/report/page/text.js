@@ -2,6 +2,7 @@
 
 const byId = (id) => document.getElementById(id);
 const report = JSON.parse(byId("data").textContent);
+const milestones = report.curve.filter((point) => point.first_to_reach);
 
 const countFormat = new Intl.NumberFormat("en-US");
 const count = (value) => countFormat.format(value);
