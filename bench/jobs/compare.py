@@ -20,7 +20,9 @@ def half(workload: str, index: int) -> Path:
 
 def uncompressed(name: str) -> Path:
     source = unpacked("sample") / f"{name}.afdo"
-    return cached(f"{name}-plain.afdo", lambda path: run(PROFDATA, "merge", "--sample", source, "-o", path))
+    return cached(
+        f"{name}-plain.afdo", lambda path: run(PROFDATA, "merge", "--sample", source, "-o", path)
+    )
 
 
 def scores_no_worse(ours: Path, theirs: Path) -> bool:

@@ -1,8 +1,9 @@
 /*
  * Is a profile sound, what changed, and where is the weight? Include <profkit.h>.
  *
- * Each call takes either kind of profile and appends to an output that the caller commits. Inputs are opened more than once, so a pipe must come from a pk_inputs. Nothing
- * is kept after a call, and calls with different outputs may run at once.
+ * Each call takes either kind of profile and appends to an output that the caller commits. Inputs
+ * are opened more than once, so a pipe must come from a pk_inputs. Nothing is kept after a call,
+ * and calls with different outputs may run at once.
  */
 #ifndef PROFKIT_INSPECT_H
 #define PROFKIT_INSPECT_H

@@ -12,7 +12,8 @@
 enum { DEFAULT_MIN_APPLIED = 50, DEFAULT_MIN_TOTAL = 50, DEFAULT_MIN_COVERED = 75 };
 
 /* An indexed file has no checksum, but its summary gives away a damaged counter. */
-static pk_error *compare_with_summary(const pk_env *env, const pk_input *input, const pk_instr_profile *profile)
+static pk_error *compare_with_summary(const pk_env *env, const pk_input *input,
+                                      const pk_instr_profile *profile)
 {
     if (!profile || profile->format != INSTR_INDEXED || profile->version <= INDEXED_SUMMARY)
         return NULL;
@@ -20,13 +21,18 @@ static pk_error *compare_with_summary(const pk_env *env, const pk_input *input, 
     struct indexed_header header;
     TRY(source_open(&source, input));
     TRY(indexed_read_header(&source, &header));
-    for (int context_bit = 0; context_bit <= ((profile->flags & PK_INSTR_CONTEXT_SENSITIVE) != 0); context_bit++) {
+    for (int context_bit = 0; context_bit <= ((profile->flags & PK_INSTR_CONTEXT_SENSITIVE) != 0);
+         context_bit++) {
         uint64_t stored = (context_bit ? &header.context_summary : &header.summary)->total_count;
         pk_summary found;
         TRY(instr_summarize(env, profile, context_bit, &found));
         /* LLVM's total wraps around where ours saturates. */
         if (found.total_count != stored && found.total_count != UINT64_MAX)
-            return error_in_file(error_new(PK_MALFORMED, "its counters add up to %" PRIu64 ", but its summary says %" PRIu64, found.total_count, stored), input->path);
+            return error_in_file(error_new(PK_MALFORMED,
+                                           "its counters add up to %" PRIu64
+                                           ", but its summary says %" PRIu64,
+                                           found.total_count, stored),
+                                 input->path);
     }
     return NULL;
 }

@@ -102,11 +102,13 @@ static pk_error *sum_piece(void *context, size_t begin, size_t end, unsigned wor
     return NULL;
 }
 
-static pk_error *sum_profile(const pk_env *env, const struct comparison *comparison, const pk_instr_profile *profile, struct measures *sums)
+static pk_error *sum_profile(const pk_env *env, const struct comparison *comparison,
+                             const pk_instr_profile *profile, struct measures *sums)
 {
     AUTO_FREE struct measures *pieces = NEW_ZEROED(struct measures, piece_count(profile));
     TRY_ALLOC(pieces);
-    TRY(parallel_ranges(env, profile->records.count, RECORDS_PER_PIECE, sum_piece, &(struct summing){comparison, profile, pieces}));
+    TRY(parallel_ranges(env, profile->records.count, RECORDS_PER_PIECE, sum_piece,
+                        &(struct summing){comparison, profile, pieces}));
     for (size_t i = 0; i < piece_count(profile); i++)
         add_measures(sums, &pieces[i]);
     return NULL;
@@ -239,7 +241,7 @@ static pk_error *compare_record(const struct comparison *comparison,
                                 struct outcome *outcome, struct buffer *to)
 {
     name_id name = comparison->base_names ? comparison->base_names[test->name] : test->name;
- if (!named_records_have(&comparison->base, name)) {
+    if (!named_records_have(&comparison->base, name)) {
         count_unmatched(&outcome->unique, test, &comparison->totals.test);
         return NULL;
     }
@@ -289,8 +291,8 @@ static pk_error *compare_functions(const pk_env *env, struct comparison *compari
     size_t pieces = piece_count(comparison->test.profile);
     TRY_ALLOC(comparison->outcomes = NEW_ZEROED(struct outcome, pieces));
     if (comparison->test.profile->dictionary != comparison->base.profile->dictionary)
- TRY(match_names(env, instr_names(comparison->test.profile),
-                    instr_names(comparison->base.profile), &comparison->base_names));
+        TRY(match_names(env, instr_names(comparison->test.profile),
+                        instr_names(comparison->base.profile), &comparison->base_names));
     TRY(output_render(env, output, count, RECORDS_PER_PIECE, compare_piece, comparison));
     for (size_t i = 0; i < pieces; i++) {
         add_tally(&sum->overlap, &comparison->outcomes[i].overlap);

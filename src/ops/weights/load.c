@@ -79,13 +79,16 @@ static pk_error *index_or_add_up(const pk_env *env, struct named_records *record
     return index_records(records, &repeats);
 }
 
-pk_error *named_records_load(const pk_env *env, const pk_input *input, struct named_records *records)
+pk_error *named_records_load(const pk_env *env, const pk_input *input,
+                             struct named_records *records)
 {
     TRY(pk_instr_load(env, input, &records->profile));
     return index_or_add_up(env, records);
 }
 
-pk_error *named_records_load_beside(const pk_env *env, const pk_input *input, const struct named_records *other, struct named_records *records)
+pk_error *named_records_load_beside(const pk_env *env, const pk_input *input,
+                                    const struct named_records *other,
+                                    struct named_records *records)
 {
     SCOPED(source_close) struct source source = {0};
     enum instr_format format;

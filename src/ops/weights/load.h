@@ -11,14 +11,17 @@
 struct named_records {
     pk_instr_profile *profile;
     size_t name_count;
- uint32_t *first;          /* by name: the index of a record, or NO_INDEX */
+    uint32_t *first;          /* by name: the index of a record, or NO_INDEX */
     struct hash_index shared; /* by name and hash, the records that are not a name's first */
 };
 
 /* Records keep the file's order, unless some repeat and have to be added up. */
-MUST_USE pk_error *named_records_load(const pk_env *env, const pk_input *input, struct named_records *records);
+MUST_USE pk_error *named_records_load(const pk_env *env, const pk_input *input,
+                                      struct named_records *records);
 /* The same without MemProf data, and faster: it may share the names of `other`, and add to them. */
-MUST_USE pk_error *named_records_load_beside(const pk_env *env, const pk_input *input, const struct named_records *other, struct named_records *records);
+MUST_USE pk_error *named_records_load_beside(const pk_env *env, const pk_input *input,
+                                             const struct named_records *other,
+                                             struct named_records *records);
 
 static inline bool named_records_have(const struct named_records *records, name_id name)
 {
