@@ -48,7 +48,7 @@ def header_words(version, ids, records, gap, counters, bitmap, names, deltas):
     return [ids] * (version >= 7) + words + [ids] * (version == 6)
 
 
-def raw(functions, version=10, flags=0, bits=64, order="<", slide=0, build_id=b"", gap=0):
+def raw(functions, version=10, flags=0, bits=64, order="<", slide=0, build_id=b"", gap=0, skew=0):
     """`slide` moves every run-time address, and `gap` pads the counters as continuous mode does."""
     pointer = "Q" if bits == 64 else "I"
     counter = "B" if flags & BYTE_COVERAGE else "Q"
@@ -57,7 +57,8 @@ def raw(functions, version=10, flags=0, bits=64, order="<", slide=0, build_id=b"
         return 7 if position is None else BASE * 2 + slide + 16 * position
 
     deltas = [BASE + slide, 0] if version < 8 else [BASE, BASE * 5]
-    records = counters = bitmap = values = b""
+    records = bitmap = values = b""
+    counters = bytes(skew)
     for position, function in enumerate(functions):
         origin = len(records) if version >= 8 else 0
         pointers = [deltas[0] + len(counters) - origin] + [0] * (version >= 11)
@@ -75,7 +76,7 @@ def raw(functions, version=10, flags=0, bits=64, order="<", slide=0, build_id=b"
     text = "\1".join(function.name for function in functions).encode()
     names = uleb(len(text)) + uleb(len(zlib.compress(text))) + zlib.compress(text)
     ids = padded(struct.pack(order + "Q", len(build_id)) + build_id) if build_id else b""
-    count = len(counters) // struct.calcsize(counter)
+    count = -(-len(counters) // struct.calcsize(counter))
     words = header_words(
         version, len(ids), len(functions), gap, count, len(bitmap), len(names), deltas
     )

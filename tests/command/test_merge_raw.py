@@ -181,3 +181,8 @@ def test_ten_thousand_files_need_few_descriptors_and_no_more_memory():
     assert counters("out")["f0"] == [10000] * 10
     # The files hold 60 MB. Only their paths are kept.
     assert is_sanitized() or many - few < 6000
+
+
+def test_windows_starts_the_section_before_the_first_counter():
+    write("a", raw(program(), skew=7))
+    assert merged_counters("a", "a") == {"main": [2, 4], "helper": [6]}

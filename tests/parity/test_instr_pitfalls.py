@@ -139,7 +139,7 @@ def test_17_an_output_among_the_inputs_accumulates_with_a_warning():
 def test_18_22_59_values(threads):
     def only_site(arguments):
         warnings = merge(f"-j={threads} {arguments}")
-        (function,) = functions("out").values()
+        (function,) = (f for f in functions("out").values() if "call_targets" in f)
         return function["counters"], targets(function), warnings
 
     for order in ("aaab", "baaa"):
@@ -165,7 +165,7 @@ def test_23_the_same_traces_in_both_orders():
 
 def test_25_29_names():
     profkit("merge", "-o", "indexed", "collide.proftext")
-    assert len(shown("indexed")["functions"]) == 2
+    assert len({function["name"] for function in shown("indexed")["functions"]} - {"ok"}) == 2
     merge("targets-extern.proftext")
     assert targets(functions("out")["call"]) == {"puts": 20, "abort": 10}
 

@@ -13,6 +13,7 @@ enum { PIECE_SIZE = 256 << 10, PREFETCH_DISTANCE = 8 };
 struct writing {
     const pk_instr_profile *profile;
     uint32_t version;
+    bool as_llvm_would;
     /* For each name. */
     size_t name_count;
     uint32_t *first_record;
@@ -50,15 +51,17 @@ static char *put_record(char *to, const struct instr_record *record, uint32_t ve
 }
 
 static pk_error *put_several_records(char *to, const struct instr_record *records, size_t count,
-                                     uint32_t version)
+                                     const struct writing *job)
 {
     AUTO_FREE struct keyed *order = NEW_ARRAY(struct keyed, count);
     TRY_ALLOC(order);
     for (size_t i = 0; i < count; i++)
         order[i] = (struct keyed){records[i].hash, i};
+    /* LLVM's order depends on that of arrival, which a merge in shards would not keep. */
+    TRY_ALLOC(job->as_llvm_would || sort_keyed(order, count));
     TRY_ALLOC(order_as_hash_table(order, count));
     for (size_t i = 0; i < count; i++)
-        to = put_record(to, &records[order[i].value], version);
+        to = put_record(to, &records[order[i].value], job->version);
     return NULL;
 }
 
@@ -74,7 +77,7 @@ static pk_error *render_item(const struct writing *job, uint32_t item, struct bu
     at = put_bytes(put_u64(at, job->sizes[item] - INDEXED_ITEM_HEADER_SIZE - name.size), name.data,
                    name.size);
     if (count > 1)
-        return put_several_records(at, records, count, job->version);
+        return put_several_records(at, records, count, job);
     put_record(at, records, job->version);
     return NULL;
 }
@@ -221,7 +224,9 @@ pk_error *indexed_write(const pk_env *env, const pk_instr_profile *profile, uint
                         uint32_t target_llvm, pk_output *output)
 {
     SCOPED(arena_free) struct arena arena = {0};
-    SCOPED(writing_free) struct writing job = {.profile = profile, .version = version};
+    SCOPED(writing_free)
+    struct writing job = {
+        .profile = profile, .version = version, .as_llvm_would = target_llvm != 0};
     TRY(plan_table(&job, &arena));
 
     SCOPED(buffer_free) struct buffer summaries = {0};

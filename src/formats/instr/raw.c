@@ -55,17 +55,19 @@ static pk_error *read_counters(struct reading *job, const struct raw_header *hea
                                struct raw_run *run)
 {
     size_t count = header->shape.counter_count;
-    TRY_ALLOC(vec_reserve(&job->runs->counters, count + 1));
+    TRY_ALLOC(vec_reserve(&job->runs->counters, count));
     run->first_counter = job->runs->counters.count;
     job->runs->counters.count += count;
     uint64_t *counters = job->runs->counters.items + run->first_counter;
     uint8_t *stored = (uint8_t *)counters;
+    size_t skew = run->layout->counter_skew;
     uint64_t bits = 0;
+    counters[count - 1] = 0;
     for (size_t done = 0; done < count; done += COUNTERS_PER_READ) {
         size_t step = MIN(count - done, COUNTERS_PER_READ);
         size_t offset = done * header->counter_size;
-        TRY(source_read(job->source, header->counters + offset, stored + offset,
-                        step * header->counter_size));
+        size_t size = (step * header->counter_size) - (done + step == count ? skew : 0);
+        TRY(source_read(job->source, header->counters + skew + offset, stored + offset, size));
         if (header->counter_size == sizeof *counters)
             bits |= words_or(cpu_level(), counters + done, step);
     }

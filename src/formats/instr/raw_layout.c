@@ -128,21 +128,26 @@ static pk_error *check_span(const char *section, const char *items, int64_t offs
     if ((uint64_t)count * item_size > room)
         return BAD_RECORD("number of %s %u is greater than the maximum number of %s %" PRIu64,
                           items, count, items, room / item_size);
-    return (uint64_t)offset & (item_size - 1)
-               ? BAD_RECORD("%s offset %" PRId64 " is not aligned", section, offset)
-               : NULL;
+    return NULL;
 }
 
 /* The function's counter_count and bitmap_size are set, and the first still includes a timestamp.
  */
 static pk_error *place_function(const struct raw_header *header, int64_t counter_offset,
-                                int64_t bitmap_offset, struct raw_function *function)
+                                int64_t bitmap_offset, struct raw_layout *layout,
+                                struct raw_function *function)
 {
     uint32_t timestamp = raw_timestamp_slots(header);
     if (function->counter_count <= timestamp)
         return BAD_RECORD("number of counters is zero");
     TRY(check_span("counter", "counters", counter_offset, function->counter_count,
                    header->shape.counter_count * header->counter_size, header->counter_size));
+    uint32_t skew = (uint32_t)counter_offset & (header->counter_size - 1U);
+    if (function == layout->functions)
+        layout->counter_skew = skew;
+    if (skew != layout->counter_skew)
+        return BAD_RECORD("counter offset %" PRId64 " is not aligned like the others",
+                          counter_offset);
     function->first_counter =
         (uint32_t)(header->counter_size == 1 ? counter_offset : counter_offset / 8) + timestamp;
     function->counter_count -= timestamp;
@@ -162,8 +167,9 @@ static int64_t section_offset(const struct raw_header *header, const uint8_t *fi
 }
 
 static pk_error *decode_function(const struct raw_header *header, const uint8_t *record,
-                                 size_t index, struct raw_function *function)
+                                 size_t index, struct raw_layout *layout)
 {
+    struct raw_function *function = &layout->functions[index];
     struct raw_record_fields fields = header->fields;
     *function = (struct raw_function){
         .key = raw_number(header, record, sizeof(uint64_t)),
@@ -184,7 +190,7 @@ static pk_error *decode_function(const struct raw_header *header, const uint8_t 
         function->bitmap_size
             ? section_offset(header, record + fields.bitmap, index, header->shape.bitmap_delta)
             : 0,
-        function);
+        layout, function);
 }
 
 static pk_error *decode_records(struct raw_reader *reader, const struct source *source,
@@ -202,7 +208,7 @@ static pk_error *decode_records(struct raw_reader *reader, const struct source *
         struct raw_function *function = &layout->functions[i];
         size_t offset = i * header->fields.size;
         pk_error *error =
-            decode_function(header, (const uint8_t *)layout->stored_records + offset, i, function);
+            decode_function(header, (const uint8_t *)layout->stored_records + offset, i, layout);
         if (error)
             return error_at_byte(error, header->records + offset);
         claimed += (uint64_t)function->counter_count + function->bitmap_size;
@@ -235,7 +241,7 @@ static pk_error *take_correlated_records(const struct raw_header *header,
                                                      .counter_count = known->counter_count,
                                                      .bitmap_size = known->bitmap_size};
         TRY(place_function(header, (int64_t)known->counter_offset, (int64_t)known->bitmap_offset,
-                           &layout->functions[i]));
+                           layout, &layout->functions[i]));
     }
     return NULL;
 }

@@ -31,6 +31,7 @@ struct raw_layout {
     struct raw_shape shape;
     struct raw_function *functions;
     size_t function_count;
+    uint32_t counter_skew; /* on Windows, the section starts some bytes before its first counter */
     VEC(uint32_t) with_sites; /* the functions that have value data, in order */
     size_t least_value_bytes;
     VEC(name_id) vtable_names;

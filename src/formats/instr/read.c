@@ -13,7 +13,8 @@ static pk_error *unrecognized(const char *cause, const char *remedy)
 
 static bool looks_like_text(struct str head)
 {
-    for (size_t i = 0; i < head.size; i++)
+    /* Later on, a name may hold any byte. */
+    for (size_t i = 0; i < MIN(head.size, sizeof(uint64_t)); i++)
         if ((unsigned char)head.data[i] < ' ' && !is_blank(head.data[i]))
             return false;
     return (unsigned char)head.data[0] != 0xff && (unsigned char)head.data[0] != 0x81;

@@ -255,10 +255,6 @@ pk_error *instr_text_read(const pk_env *env, struct source *source, pk_instr_pro
     struct parser parser = {.profile = profile};
     profile->format = INSTR_TEXT;
     TRY(source_view_all(env, source, &parser.lines.rest));
-    size_t nul = str_find(parser.lines.rest, '\0');
-    if (nul < source->size)
-        return error_in_file(error_at_byte(MALFORMED("the text holds a NUL byte"), nul),
-                             source->path);
     pk_error *error = parse(&parser);
     error = error ? error_at_line(error, parser.lines.number)
                   : resolve_names(env, &parser.names, profile);

@@ -154,7 +154,8 @@ static pk_error *settle_skipped(struct ledger *ledger, struct receipt *receipt)
 {
     pk_error *reason = receipt->skipped;
     receipt->skipped = NULL;
-    if (pk_error_code(reason) == PK_NOT_FOUND && ledger->options->failure_mode == PK_FAIL_IF_ANY)
+    if (receipt->is_other_kind ||
+        (pk_error_code(reason) == PK_NOT_FOUND && ledger->options->failure_mode == PK_FAIL_IF_ANY))
         return reason;
     ledger->skipped += pk_error_code(reason) != PK_EMPTY;
     return warn(ledger->env, reason);

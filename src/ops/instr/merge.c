@@ -154,6 +154,7 @@ static pk_error *read_input(const struct intake *intake, const pk_env *env, stru
     pk_kind kind;
     uint64_t heap_section = 0;
     TRY(identify_source(source, &kind));
+    intake->receipt->is_other_kind = kind == PK_KIND_SAMPLE;
     if (kind == PK_KIND_MEMPROF) {
         profile->flags = PK_INSTR_MEMPROF;
         profile->lineage = lineage_of(profile);
