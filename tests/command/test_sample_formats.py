@@ -1,0 +1,206 @@
+"""Reading and writing each sample format."""
+import struct
+from pathlib import Path
+
+import pytest
+
+from tests import samples
+from tests.samples import BASE, as_text, convert, ext_binary, key, random_text, sections, uleb
+from tests.support import profkit, run, write
+
+EXT_VARIANTS = [[], ["--compress-all-sections"], ["--split-layout"]]
+LINE_FORMATS = [["--binary"]] + [["--gcc", f"--gcov-version={v}"] for v in ("1", "2", "3", "*704")]
+KINDS = [{}, {"probes": True}, {"contexts": True}, {"contexts": True, "probes": True}]
+VTABLES = (
+    "f:9:1\n 1: 4 g:4\n 1: vtables A:3 B:1 \n 7: vtables D:7 \n 3: g:5\n  1: 5\n 3: vtables C:2 \n"
+)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("kind", KINDS + [{"vtables": True}], ids=str)
+def test_every_format_round_trips(seed, kind):
+    text = as_text(write("in", random_text(seed, **kind)))
+    for options in [["--text"], *EXT_VARIANTS, *([] if kind else LINE_FORMATS)]:
+        assert as_text(convert(text, "out", *options)) == text, options
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+def test_md5_names_round_trip_through_text(kind):
+    hashed = as_text(convert(random_text(5, **kind), "md5", "--use-md5"))
+    assert as_text(convert(hashed, "again")) == hashed
+    assert "fixlenmd5" in profkit("show", "--show-sec-info-only", "again").stdout
+
+
+def test_large_files_read_alike_on_any_number_of_threads():
+    write("in", random_text(1, functions=9500))
+    assert Path("in").stat().st_size > 2 << 20
+    for threads in (1, 5):
+        profkit("merge", "-j", threads, "in", "in", "-o", f"ext{threads}")
+    assert Path("ext1").read_bytes() == Path("ext5").read_bytes()
+    assert as_text("-j5", "ext1") == as_text("-j1", "--weighted-input=2,in")
+
+
+def test_a_line_longer_than_a_piece_is_read_once_and_later_lines_are_numbered():
+    text = f"a:2:0\n 1: 1 {'x' * (3 << 20)}:1\nb:1:0\n 1: 1\n"
+    assert as_text(write("in", text)) == text
+    assert "in:5: Expected" in profkit("show", write("in", text + " 2\n"), status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + BASE,
+        BASE.replace("\n", "\r\n"),
+        BASE.replace("\n", " \t\n"),
+        BASE.replace(": ", ":  ").replace("work:", "work :"),
+        BASE.replace("\n", "\n \n  # note\n\t# note\n"),
+        BASE.rstrip(),
+        BASE.encode("utf-16"),
+    ],
+    ids=range(7),
+)
+def test_text_as_people_save_it(saved):
+    assert as_text(write("in", saved)) == BASE
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("f:1:1\n 1: 1\n 2", "in:3: Expected 'NUM[.NUM]: NUM[ mangled_name:NUM]*', found  2"),
+        ("f:1:1\n\t1: 1\n", "indented with a tab"),
+        ("f:1:1\n 65536: 1\n", "in:2: Expected"),
+        ("f:1:1\n 1: 18446744073709551616\n", "in:2: Expected"),
+        ("f:1:1\n 1: 1 g\n", "not NAME:COUNT"),
+        ("f:1:1\n 1: 1g:1\n", "in:2: Expected"),
+        ("f:1:1\n !Attributes: 1\n 1: 1\n", "Found non-metadata after metadata"),
+        ("[f:1 @ g]:1:1\nf:1:1\n", "1 of its 2 functions have a calling context"),
+        ("f:1:1\n !CFGChecksum: 3\ng:1:1\n", "1 of its 2 functions have a pseudo-probe checksum"),
+        ("hello\n", "Unrecognized sample profile encoding format"),
+    ],
+)
+def test_bad_text_is_refused_with_its_cause(text, message):
+    assert message in profkit("merge", "--sample", write("in", text), status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "line, read_as, warning",
+    [(" 1: 5 g:2 g:3", " 1: 5 g:3", "Repeated call target"), (" 1:15", " 1: 5", "Missing space")],
+)
+def test_lines_that_clang_reads_oddly_keep_that_meaning_and_warn(line, read_as, warning):
+    result = profkit("merge", "--text", write("in", f"f:5:0\n{line}\n"))
+    assert result.stdout == f"f:5:0\n{read_as}\n" and f"in: f: {warning}" in result.stderr
+
+
+def test_metadata_may_come_in_either_order():
+    text = "f:1:1\n !Attributes: 2\n !CFGChecksum: 7\n"
+    assert as_text(convert(text, "out")) == "f:1:1\n !CFGChecksum: 7\n !Attributes: 2\n"
+
+
+def test_inlinees_of_a_context_round_trip():
+    text = "[f:1 @ g]:5:1\n 2: [h]:5\n  1: 5\n"
+    assert as_text(write("in", text)) == as_text(convert(text, "out")) == text
+
+
+@pytest.mark.parametrize("options", [["--text"], [], ["--gcc"]])
+def test_nesting_has_a_limit(options):
+    def nested(levels):
+        return "f:0:0\n" + "".join(f"{' ' * level}1: f:0\n" for level in range(1, levels + 1))
+
+    assert as_text(convert(nested(1000), "out", *options)) == nested(1000)
+    assert "limit of 1000" in profkit("show", write("in", nested(1001)), status=1).stderr
+
+
+def test_deep_binary_nesting_is_refused():
+    body = uleb(0, 0) + uleb(0, 0, 1, 1, 0, 0) * 100_000 + uleb(0, 0, 0)
+    write("in", ext_binary([(samples.NAMES, 0, b"\1f\0"), (samples.FUNCTIONS, 0, body)]))
+    assert "limit of 1000" in profkit("show", "in", status=1).stderr
+
+
+def test_sections_come_in_any_order_and_unknown_ones_are_named():
+    text = as_text(write("in", random_text(2, contexts=True, probes=True)))
+    write("odd", ext_binary([(77, 0, b"new"), *reversed(sections(convert(text, "ext")))]))
+    result = profkit("merge", "--text", "odd")
+    assert result.stdout == text and "unknown section of type 77 of odd" in result.stderr
+    assert profkit("show", "odd").stderr == ""
+
+
+def test_compact_binary_converts():
+    head = bytes.fromhex("82e4d0b1f4c994a85367") + uleb(5, 5, 1, 1, 1, 0, 2, key("f"), key("g"))
+    body = uleb(1, 0, 5, 1, 2, 0, 5, 1, 1, 4, 0)
+    table = len(head) + 8 + len(body)
+    write("old", head + struct.pack("<Q", table) + body + uleb(1, 0, len(head) + 8))
+    assert as_text("old") == f"{key('f')}:5:1\n 2: 5 {key('g')}:4\n"
+    profkit("merge", "old", "-o", "new")
+    assert ": 5, 1, 1 sampled lines" in profkit("show", "--function=f", "new").stdout
+
+
+def test_version_2_with_padded_strings_is_read():
+    data = Path(convert(BASE, "v1", "--gcc", "--gcov-version=1")).read_bytes()
+    assert as_text(write("v2", data[:4] + struct.pack("<I", 2) + data[8:])) == BASE
+
+
+def test_gcc_applies_the_counts():
+    source = (
+        "volatile int sink;\nvoid hot(int n)\n{\n for (int i = 0; i < n; i++)\n  sink += i;\n}\n"
+    )
+    convert("hot:122077:77\n 1: 77\n 2: 61000\n 3: 61000\n", "p.afdo", "--gcc")
+    flags = ["-O2", "-g", "-S", "-fauto-profile=p.afdo", "-fdump-tree-optimized=dump"]
+    run("gcc-12", *flags, write("hot.c", source))
+    assert "count: 61000" in Path("dump").read_text() and ".text.hot" in Path("hot.s").read_text()
+
+
+def test_vtables_are_kept_unless_declined():
+    assert as_text(convert(VTABLES, "kept")) == VTABLES
+    assert "vtables" not in as_text(
+        convert(VTABLES, "none", "--extbinary-write-vtable-type-prof=0")
+    )
+
+
+@pytest.mark.parametrize(
+    "text, options, omitted",
+    [
+        (VTABLES, ["--binary"], "vtable counts"),
+        (VTABLES, ["--target-llvm=21"], "vtable counts"),
+        (VTABLES, ["--text", "--target-llvm=21"], "vtable counts"),
+        (BASE, ["--text", "--split-layout", "--target-llvm=19"], "split layout"),
+        ("f:1:1\n !Attributes: 1\n", [], "attributes"),
+    ],
+)
+def test_what_a_format_or_target_cannot_hold_is_named(text, options, omitted):
+    assert omitted in profkit("merge", write("in", text), *options, "-o", "out").stderr
+    assert not any(word in as_text("out") for word in ("vtables", "!"))
+
+
+@pytest.mark.parametrize(
+    "text, options, cause",
+    [
+        ("[f]:1:1\n", ["--binary"], "cannot hold calling contexts"),
+        ("f:1:1\n !CFGChecksum: 1\n", ["--gcc"], "cannot hold pseudo-probes"),
+        ("f:1:1\n 65536.1: 1\n", [], "line offset over 65535"),
+        ("f:1:1\n 1.65536: 1\n", ["--gcc"], "discriminator over 65535"),
+        ("[f]:1:1\n", ["--target-llvm=13"], "LLVM 13 cannot read"),
+        (BASE, ["--extbinary", "--target-llvm=9"], "LLVM 9 cannot read"),
+        (BASE, ["--use-md5", "--target-llvm=10"], "LLVM 10 cannot read"),
+        (BASE, ["--gcc", "--gcov-version=4"], "no gcov version"),
+    ],
+)
+def test_refusing_to_write_keeps_the_old_output(text, options, cause):
+    old = write("out", "old")
+    assert cause in profkit("merge", write("in", text), *options, "-o", old, status=1).stderr
+    assert old.read_text() == "old"
+
+
+def test_old_targets_get_what_they_read():
+    assert Path(convert(BASE, "9", "--target-llvm=9")).read_bytes()[0] == 0xFF
+    listing = profkit(
+        "show", "--show-sec-info-only", convert(BASE, "11", "-use-md5", "-target-llvm=11")
+    )
+    assert "{md5}" in listing.stdout and "CSNameTable" not in listing.stdout
+    assert as_text("11") == as_text(convert(BASE, "22", "--use-md5"))
+
+
+def test_a_name_that_text_cannot_hold_is_refused():
+    parts = [(samples.NAMES, 0, b"\1f:1:1\ng\0"), (samples.FUNCTIONS, 0, uleb(1, 0, 1, 0, 0))]
+    assert (
+        "line break" in profkit("merge", "--text", write("in", ext_binary(parts)), status=1).stderr
+    )

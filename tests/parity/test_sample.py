@@ -1,0 +1,170 @@
+"""Sample profiles beside llvm-profdata and clang."""
+import csv
+from pathlib import Path
+
+import pytest
+
+from tests import samples
+from tests.samples import as_text, random_text, sections
+from tests.support import llvm_profdata, profkit, run, write
+
+LAYOUT = "--convert-sample-profile-layout"
+COLD = ["--profile-summary-cutoff-cold=900000", "--sample-merge-cold-context"]
+SOURCE = """volatile int sink;
+static void add(int i) { sink += i; }
+void rare(void) { sink = 0; }
+void work(int n, void (*call)(void))
+{
+    for (int i = 0; i < n; i++)
+        if (i % 9) add(i); else call();
+}
+"""
+WORK = "work:91000:10\n 2: 9000\n 3: 9000\n 3.2: 1000 rare:990\n 3.1: add:8000\n  0: 8000\nrare:9:9\n 0: 9\n"
+
+
+def both(*arguments):
+    for tool, output in ((profkit, "ours"), (llvm_profdata, "theirs")):
+        tool(*arguments, "--sample", "-o", output)
+    return Path("ours").read_bytes(), Path("theirs").read_bytes()
+
+
+def assert_same(*arguments):
+    """LLVM writes the metadata section in the order of a hash table."""
+    ours, theirs = both(*arguments)
+    if ours != theirs:
+        assert ours.startswith(samples.EXT_MAGIC), arguments
+        shapes = [
+            [
+                (kind, flags, len(data) if kind == samples.METADATA else data)
+                for kind, flags, data in sections(name)
+            ]
+            for name in ("ours", "theirs")
+        ]
+        assert shapes[0] == shapes[1], arguments
+        texts = [
+            llvm_profdata("merge", "--sample", "--text", name).stdout for name in ("ours", "theirs")
+        ]
+        assert texts[0] == texts[1], arguments
+
+
+def test_every_public_file_gives_the_same_text(workload):
+    folder = workload("public-profiles")
+    with open(folder / "MANIFEST.tsv") as manifest:
+        rows = [row for row in csv.DictReader(manifest, delimiter="\t") if "sample-" in row["kind"]]
+    assert len(rows) > 140
+    for row in rows:
+        merge = ["merge", "--sample", "--text", folder / row["path"]]
+        if row["kind"] == "sample-compact":
+            assert profkit(*merge).stdout == run("llvm-profdata-16", *merge).stdout, row["path"]
+        elif row["read_by_22"] == "yes":
+            assert profkit(*merge).stdout == llvm_profdata(*merge).stdout, row["path"]
+        else:
+            profkit(*merge, status=1)
+
+
+@pytest.mark.parametrize(
+    "kind, variants",
+    [
+        ({}, [["--binary"], ["--use-md5"], ["--split-layout"], ["--gen-partial-profile"]]),
+        (
+            {},
+            [
+                [f"{LAYOUT}=flat"],
+                ["--output-size-limit=1500"],
+                ["--function=1", "--no-function=10"],
+            ],
+        ),
+        (
+            {},
+            [
+                ["--profile-isfs", "--fs-discriminator-pass=Base"],
+                ["--prof-sym-list=list"],
+                ["-r", "map"],
+            ],
+        ),
+        ({}, [["--sample-trim-cold-context", COLD[0]], ["--text", "--split-layout"]]),
+        ({"probes": True}, [["--use-md5"], [f"{LAYOUT}=flat"]]),
+        ({"vtables": True}, [["--extbinary-write-vtable-type-prof"]]),
+        (
+            {"contexts": True},
+            [[f"{LAYOUT}=flat"], [f"{LAYOUT}=nest"], ["--profile-summary-contextless=0"]],
+        ),
+        ({"contexts": True}, [COLD, [*COLD, "--sample-frame-depth-for-cold-context=2"]]),
+        ({"contexts": True, "probes": True}, [[], [*COLD, "--sample-trim-cold-context"]]),
+        ({"contexts": True}, [[f"{LAYOUT}=nest", "--generate-merged-base-profiles"]]),
+    ],
+)
+def test_merges_give_the_same_bytes(kind, variants):
+    a, b = (write(name, random_text(name, functions=25, **kind)) for name in "ab")
+    write("list", "zed\nabc\nzed\n")
+    write("map", "_Z1f _Z2f\n_Z3f fresh\n")
+    for options in variants:
+        assert_same("merge", a, f"--weighted-input=3,{b}", *options)
+        if not kind.get("vtables"):
+            assert_same("merge", a, b, *options, "--text")
+
+
+@pytest.mark.parametrize(
+    "kind", [{}, {"probes": True}, {"contexts": True}, {"vtables": True}], ids=str
+)
+def test_listings_are_the_same(kind):
+    write("list", "zed\nabc\n")
+    samples.convert(random_text(7, **kind), "in", "--prof-sym-list=list")
+    for options in (
+        ["--detailed-summary", "--show-prof-sym-list"],
+        ["--function=_Z1f", "--topn=3"],
+        ["--function=_Z2f"],
+        ["--hot-func-list"],
+        ["--json"],
+        ["--show-sec-info-only"],
+    ):
+        assert_same("show", "in", *options)
+
+
+@pytest.mark.parametrize(
+    "names, options",
+    [
+        (["host-0", "host-1", "host-5"], []),
+        (["host-2"], ["--text", f"{LAYOUT}=flat"]),
+        (["contexts"], ["--text", f"{LAYOUT}=nest"]),
+    ],
+)
+def test_workloads_give_the_same_bytes(workload, names, options):
+    assert_same("merge", *(workload("sample") / f"{name}.afdo" for name in names), *options)
+
+
+def test_compressed_output_is_about_as_small(workload):
+    source = workload("sample") / "host-0.afdo"
+    ours, theirs = both("merge", "--compress-all-sections", source)
+    assert len(ours) <= 1.05 * len(theirs)
+    assert llvm_profdata("merge", "--sample", "--text", "ours").stdout == as_text(source)
+
+
+@pytest.mark.parametrize(
+    "kind", [{}, {"probes": True}, {"contexts": True}, {"vtables": True}], ids=str
+)
+@pytest.mark.parametrize(
+    "options", [[], ["--text"], ["--split-layout"], ["--compress-all-sections"]]
+)
+def test_llvm_14_reads_what_is_written_for_it(kind, options):
+    samples.convert(random_text(9, **kind), "out", "--target-llvm=14", *options)
+    assert run("llvm-profdata-14", "merge", "--sample", "--text", "out").stdout == as_text("out")
+
+
+def test_clang_makes_the_same_object():
+    def compiled(*flags):
+        run("clang-22", "-O2", "-g", "-fdebug-info-for-profiling", "-c", "app.c", *flags)
+        return Path("app.o").read_bytes()
+
+    write("app.c", SOURCE)
+    write("in", WORK)
+    plain = compiled()
+    for options in ([], ["--use-md5", "--compress-all-sections"], ["--binary"]):
+        both("merge", "in", "in", *options)
+        assert (
+            compiled("-fprofile-sample-use=ours")
+            == compiled("-fprofile-sample-use=theirs")
+            != plain
+        )
+    profkit("merge", "in", "in", "--gcc", "--gcov-version=*704", "-o", "ours")
+    assert llvm_profdata("merge", "--sample", "--text", "ours").stdout == as_text("ours")
