@@ -16,8 +16,8 @@ OPTIONS = {
     "correlate-debug": [f"--debug-info={SPECIAL}/correlate-debug/prog"],
     "correlate-binary": [f"--binary-file={SPECIAL}/correlate-binary/prog"],
 }
-KINDS = """byte-block byte-entry byte-fe continuous correlate-binary correlate-debug cs-ir entry-first
-    loop-entries m32-fe m32-ir mcdc online-merge shared-lib temporal vtable""".split()
+KINDS = """byte-block byte-entry byte-fe continuous correlate-binary correlate-debug cs-ir
+    entry-first loop-entries m32-fe m32-ir mcdc online-merge shared-lib temporal vtable""".split()
 
 
 def merged(*arguments):

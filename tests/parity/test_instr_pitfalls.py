@@ -1,4 +1,4 @@
-"""Cases where llvm-profdata loses or miscounts instrumentation data, by their row in pitfalls.md."""
+"""Where llvm-profdata loses or miscounts instrumentation data, by their row in pitfalls.md."""
 import resource
 import shlex
 from pathlib import Path
