@@ -14,7 +14,7 @@ TREE_MERGE = ROOT / "examples/dask/tree_merge.py"
 
 
 def random_instr(rng):
-    keys = rng.sample([(f"f{i // 2}", i % 2 + 1) for i in range(60)], 25)
+    keys = rng.sample([(f"f{i % 30}", i**9) for i in range(70)], 25)
     targets = lambda: {f"f{i}": rng.randint(1, 3) for i in rng.sample(range(30), 4)}  # noqa: E731
     return instr_text({key: ([rng.randint(0, 9) for _ in range(3)], targets()) for key in keys})
 
