@@ -18,7 +18,11 @@ def contexts(name: str) -> str:
     return f"[main:1 @ {name}]:8:1\n 1: 8\n[main]:1:1\n 1: 1\n"
 
 
-seeds = [f"{make(NAMES[0])}\f{make(name)}" for make in (counters, samples, contexts) for name in NAMES]
-seeds.append(f":ir\n:temporal_prof_traces\n2\n2\n1\n{TRACES[0]}\n3\n{TRACES[1]}\n\n{counters('f1')}\f")
+seeds = [
+    f"{make(NAMES[0])}\f{make(name)}" for make in (counters, samples, contexts) for name in NAMES
+]
+seeds.append(
+    f":ir\n:temporal_prof_traces\n2\n2\n1\n{TRACES[0]}\n3\n{TRACES[1]}\n\n{counters('f1')}\f"
+)
 for index, seed in enumerate(seeds):
     Path(sys.argv[1], str(index)).write_text(seed)

@@ -6,6 +6,8 @@
 /* libiberty works on the stack, and refuses longer C++ names for that reason. */
 enum { MAX_MANGLED_SIZE = DEMANGLE_RECURSION_LIMIT / 2 };
 
+enum { LONG_NUMBER = 3 }; /* digits in base 62 */
+
 struct sink {
     struct buffer *to;
     size_t room;
@@ -37,12 +39,37 @@ static bool run(demangler *language, const char *mangled, struct buffer *to)
     return false;
 }
 
+/*
+ * In a Rust name, "FG" or "DG" and a number bind that many lifetimes, and libiberty counts up to it
+ * silently. Where a long number may follow, the name must also parse with another letter for "G",
+ * which shows that the letters are only part of an identifier.
+ */
+static bool may_bind_too_many(const char *mangled, struct buffer *scratch)
+{
+    char harmless[MAX_MANGLED_SIZE + 1];
+    bool is_suspect = false;
+    size_t size = strlen(mangled);
+    memcpy(harmless, mangled, size + 1);
+    for (size_t i = 1; i + LONG_NUMBER < size; i++)
+        if (mangled[i] == 'G' && strchr("FD", mangled[i - 1]) &&
+            !memchr(mangled + i + 1, '_', LONG_NUMBER)) {
+            harmless[i] = 'g';
+            is_suspect = true;
+        }
+    size_t start = scratch->size;
+    bool may_bind = is_suspect && !run(rust_demangle_callback, harmless, scratch);
+    scratch->size = start;
+    return may_bind;
+}
+
 static bool demangle_whole(struct str symbol, struct buffer *to)
 {
     char mangled[MAX_MANGLED_SIZE + 1];
     if (symbol.size > MAX_MANGLED_SIZE || str_find(symbol, '\0') < symbol.size)
         return false;
     *put_bytes(mangled, symbol.data, symbol.size) = '\0';
+    if (mangled[1] == 'R' && may_bind_too_many(mangled, to))
+        return false;
     /* Rust's older names are valid C++ names too, so it goes first. */
     return run(rust_demangle_callback, mangled, to) || run(cplus_demangle_v3_callback, mangled, to);
 }

@@ -19,8 +19,9 @@ FAIL_ON_CUE(realloc, (void *block, size_t size), block, size)
 
 static const pk_env env = {.threads = 1};
 
-static const char counters[] = ":ir\nmain\n1\n2\n900000\n90\n1\n0\n1\n1\n_Z1fv:7\n\n"
-                               "_Z1fv\n1\n1\n7\n\n_Z1fv\n2\n1\n1\n\n_Z1fv\n2\n1\n1\n\na.c;g\n1\n1\n0\n";
+static const char counters[] =
+    ":ir\nmain\n1\n2\n900000\n90\n1\n0\n1\n1\n_Z1fv:7\n\n"
+    "_Z1fv\n1\n1\n7\n\n_Z1fv\n2\n1\n1\n\n_Z1fv\n2\n1\n1\n\na.c;g\n1\n1\n0\n";
 static const char other_counters[] = ":ir\nmain\n1\n2\n5\n6\n1\n0\n1\n1\nh:2\n\nh\n1\n1\n2\n";
 static const char samples[] = "[main:1 @ g]:90:1\n 1: 90 _Z1fv:90\n[main]:5:1\n 1: 5\n";
 static const char other_samples[] = "[main:1 @ g]:9:1\n 2: 9\n[h]:5:1\n 1: 5\n";
@@ -29,28 +30,38 @@ typedef pk_error *operation(const pk_input *first, const pk_input *second, pk_ou
 
 static pk_error *instr_overlap(const pk_input *first, const pk_input *second, pk_output *output)
 {
-    return pk_instr_overlap(&env, first, second, &(pk_overlap_options)PK_OPTIONS(pk_overlap_options, .function = "a"), output);
+    return pk_instr_overlap(&env, first, second,
+                            &(pk_overlap_options)PK_OPTIONS(pk_overlap_options, .function = "a"),
+                            output);
 }
 
 static pk_error *sample_overlap(const pk_input *first, const pk_input *second, pk_output *output)
 {
-    return pk_sample_overlap(&env, first, second, &(pk_overlap_options)PK_OPTIONS(pk_overlap_options, .function = "a"), output);
+    return pk_sample_overlap(&env, first, second,
+                             &(pk_overlap_options)PK_OPTIONS(pk_overlap_options, .function = "a"),
+                             output);
 }
 
 static pk_error *diff(const pk_input *first, const pk_input *second, pk_output *output)
 {
-    return pk_diff(&env, first, second, &(pk_diff_options)PK_OPTIONS(pk_diff_options, .json = true), output);
+    return pk_diff(&env, first, second, &(pk_diff_options)PK_OPTIONS(pk_diff_options, .json = true),
+                   output);
 }
 
 static pk_error *check(const pk_input *first, const pk_input *second, pk_output *output)
 {
     bool sound;
-    return pk_check(&env, first, &(pk_check_options)PK_OPTIONS(pk_check_options, .baseline = second), output, &sound);
+    return pk_check(&env, first,
+                    &(pk_check_options)PK_OPTIONS(pk_check_options, .baseline = second), output,
+                    &sound);
 }
 
 static pk_error *report(const pk_input *first, const pk_input *second, pk_output *output)
 {
-    return pk_report(&env, first, &(pk_report_options)PK_OPTIONS(pk_report_options, .baseline = second, .json = true), output);
+    return pk_report(
+        &env, first,
+        &(pk_report_options)PK_OPTIONS(pk_report_options, .baseline = second, .json = true),
+        output);
 }
 
 static pk_error *order(const pk_input *first, const pk_input *second, pk_output *output)
@@ -58,7 +69,9 @@ static pk_error *order(const pk_input *first, const pk_input *second, pk_output 
     pk_instr_profile *profile = NULL;
     pk_error *error = pk_instr_load(&env, first, &profile);
     if (!error)
-        error = pk_instr_order(&env, profile, &(pk_order_options)PK_OPTIONS(pk_order_options, .test_traces = 1), output);
+        error = pk_instr_order(&env, profile,
+                               &(pk_order_options)PK_OPTIONS(pk_order_options, .test_traces = 1),
+                               output);
     pk_instr_free(profile);
     return error;
 }
@@ -129,10 +142,11 @@ static void inspections_survive(void **state)
 
 static void ordering_survives(void **state)
 {
-    fail_each_allocation(order,
-                         ":ir\n:temporal_prof_traces\n3\n3\n1\na,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q,r,s,t,u,v,w,x,y,z\n"
-                         "1\nA,B,C,D,E,F,G,H,I,J,K,L,a\n1\nA,b\n\na\n1\n1\n1\n",
-                         "");
+    fail_each_allocation(
+        order,
+        ":ir\n:temporal_prof_traces\n3\n3\n1\na,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q,r,s,t,u,v,w,x,y,z\n"
+        "1\nA,B,C,D,E,F,G,H,I,J,K,L,a\n1\nA,b\n\na\n1\n1\n1\n",
+        "");
 }
 
 int main(void)

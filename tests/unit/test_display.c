@@ -23,6 +23,8 @@ static void names_are_demangled(void **state)
         {"a.cc:_ZL4stepv", "step() [a.cc]"},
         {"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"},
         {"_RNvCs1234_7mycrate3run", "mycrate::run"},
+        {"_RNvCsaDGbcde_3app7CFGNode", "app::CFGNode"},
+        {"_RNvMINtC1a1bFGZZZZZZZZ_KCEuEl1f", "_RNvMINtC1a1bFGZZZZZZZZ_KCEuEl1f"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct buffer text = {0};
