@@ -70,7 +70,6 @@ static int run_gen(struct cli *cli)
                          &report));
         print_mode(cli, &report);
         print_density(&flags, report.density);
-        (void)fflush(stdout);
         cli_check(pk_sample_write(&cli->env, profile, &flags.write, output));
     }
     cli_commit_output(output);

@@ -65,6 +65,7 @@ static pk_error *read_headers(struct object *object)
         return damaged("header");
     object->type = header.e_type;
     object->machine = header.e_machine;
+    object->entry = header.e_entry;
     object->is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
     object->big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
     TRY(read_section_headers(object, &header));

@@ -28,6 +28,7 @@ typedef VEC(struct object_symbol) object_symbols;
 struct object {
     struct source source;
     uint16_t type, machine; /* ET_DYN, EM_X86_64... */
+    uint64_t entry;
     bool is_64_bit, big_endian;
     struct str build_id;     /* empty if there is none */
     VEC(GElf_Phdr) segments; /* PT_LOAD only */

@@ -132,7 +132,7 @@ static pk_error *move_worker_counts(struct gen *gen, struct collector_worker *ow
     return move_counts(&own->branches, stacks, &gen->by_stack.branches);
 }
 
-static pk_error *warn_of_share(const struct gen *gen, uint64_t part, uint64_t whole,
+pk_error *warn_of_share(const struct gen *gen, uint64_t part, uint64_t whole,
                                const char *what)
 {
     if (!part)

@@ -55,16 +55,33 @@ static pk_error *load_sources(struct gen *gen)
     return source_load_profiled(gen, is_needed);
 }
 
-/* The chain of each stack. It starts anew after a frame without DWARF. */
+#define BROKEN_CHAIN UINT32_MAX
+
+/* The start-up code's call through the GOT leads to the C library, never into the binary. */
+static bool is_call_to_c_library(const struct binary *binary, code_pos call)
+{
+    const struct code *code = &binary->code;
+    code_pos entry = code_instruction(code, binary->object.entry);
+    return entry && code_falls_through(code, entry, call) && !code_target(code, call);
+}
+
+/*
+ * The chain of each stack. It starts anew after a frame without DWARF. A stack that has lost the C
+ * library's frames was unwound wrongly, and gets no contexts.
+ */
 static pk_error *expand_stacks(struct chains *chains, path_id *chain_of)
 {
     const struct gen *gen = chains->gen;
     for (path_id stack = 1; stack < paths_count(&gen->stacks); stack++) {
         struct path_step step = paths_last(&gen->stacks, stack);
         struct source_cursor call = cursor_at(gen, step.item);
-        if (!call.part)
+        if (!call.part) {
+            chain_of[stack] = is_call_to_c_library(&gen->binary, step.item) ? BROKEN_CHAIN : EMPTY_PATH;
             continue;
+        }
         chain_of[stack] = chain_of[step.parent];
+        if (chain_of[stack] == BROKEN_CHAIN)
+            continue;
         TRY(chain_enter(chains, &chain_of[stack], call.source->scopes, call.place->scope));
         TRY(chain_call(chains, &chain_of[stack], scope_at(&call)->name,
                        source_base_loc(&gen->binary, call.place->loc)));
@@ -78,10 +95,9 @@ static pk_error *file_count(struct chains *chains, const struct source_cursor *f
 {
     path_id chain = count.owner;
     count.owner = ROOT_CONTEXT;
-    if (first->part) {
+    if (first->part && chain != BROKEN_CHAIN) {
         struct context_samples *samples;
-        TRY(chain_enter(chains, &chain, first->source->scopes, first->place->scope));
-        TRY(chain_context(chains, chain, scope_at(first)->name, &count.owner));
+        TRY(chain_context(chains, chain, first->source->scopes, first->place->scope, &count.owner));
         TRY(context_touch(chains->gen, count.owner, &samples));
         if (first->place->scope)
             samples->node.attributes |= PK_SAMPLE_WAS_INLINED;
@@ -110,27 +126,44 @@ static pk_error *file_range(struct chains *chains, struct count range)
     return file_count(chains, &first, piece, &gen->by_context.ranges);
 }
 
-pk_error *contexts_resolve_lines(struct gen *gen)
+/* Stack by stack, so that a branch finds the context that its range has just looked up. */
+static pk_error *file_counts(struct gen *gen, uint64_t *broken, uint64_t *total)
 {
-    TRY(load_sources(gen));
     SCOPED(chains_free) struct chains chains = {.gen = gen};
     AUTO_FREE path_id *chain_of = NEW_ZEROED(path_id, paths_count(&gen->stacks));
     TRY_ALLOC(chain_of);
     TRY(expand_stacks(&chains, chain_of));
+    struct count_slice ranges = counts_from_owner(&gen->by_stack.ranges, EMPTY_PATH);
+    struct count_slice branches = counts_from_owner(&gen->by_stack.branches, EMPTY_PATH);
+    for (path_id stack = 0; stack < paths_count(&gen->stacks); stack++) {
+        struct count_slice own = counts_take_owner(&ranges, stack);
+        for (size_t i = 0; i < own.count; i++) {
+            struct count range = own.items[i];
+            range.owner = chain_of[stack];
+            *total = saturating_add(*total, range.count);
+            *broken = saturating_add(*broken, range.owner == BROKEN_CHAIN ? range.count : 0);
+            TRY(file_range(&chains, range));
+        }
+        own = counts_take_owner(&branches, stack);
+        for (size_t i = 0; i < own.count; i++) {
+            struct count branch = own.items[i];
+            struct source_cursor from = cursor_at(gen, branch.from);
+            branch.owner = chain_of[stack];
+            TRY(file_count(&chains, &from, branch, &gen->by_context.branches));
+        }
+    }
+    return NULL;
+}
+
+pk_error *contexts_resolve_lines(struct gen *gen)
+{
     TRY(counts_settle(gen->env, &gen->by_stack));
-    for (size_t i = 0; i < gen->by_stack.ranges.count; i++) {
-        struct count range = gen->by_stack.ranges.items[i];
-        range.owner = chain_of[range.owner];
-        TRY(file_range(&chains, range));
-    }
-    for (size_t i = 0; i < gen->by_stack.branches.count; i++) {
-        struct count branch = gen->by_stack.branches.items[i];
-        struct source_cursor from = cursor_at(gen, branch.from);
-        branch.owner = chain_of[branch.owner];
-        TRY(file_count(&chains, &from, branch, &gen->by_context.branches));
-    }
+    TRY(load_sources(gen));
+    uint64_t broken = 0, total = 0;
+    TRY(file_counts(gen, &broken, &total));
     counts_free(&gen->by_stack);
-    return counts_settle(gen->env, &gen->by_context);
+    TRY(counts_settle(gen->env, &gen->by_context));
+    return warn_of_share(gen, broken, total, "samples are from ranges whose call stack lacks the C library's frames, and are left out.");
 }
 
 /* The callee's context keeps the call's whole discriminator, as it does in llvm-profgen. */
@@ -229,14 +262,17 @@ static pk_error *fill_bodies(void *context, size_t begin, size_t end, unsigned w
 {
     struct gen *gen = context;
     SCOPED(free_body) struct body body = {0};
-    for (context_id i = (context_id)MAX(begin, 1); i < end; i++) {
+    context_id first = (context_id)MAX(begin, 1);
+    struct count_slice ranges = counts_from_owner(&gen->by_context.ranges, first);
+    struct count_slice branches = counts_from_owner(&gen->by_context.branches, first);
+    for (context_id i = first; i < end; i++) {
         struct context_samples *samples = &gen->samples.items[i];
         if (!samples->exists)
             continue;
         body.records.count = 0;
-        TRY(coverage_of(&body.coverage, counts_of_owner(&gen->by_context.ranges, i)));
+        TRY(coverage_of(&body.coverage, counts_take_owner(&ranges, i)));
         TRY(list_lines(gen, &body, &samples->node.total));
-        TRY(list_calls(gen, worker, counts_of_owner(&gen->by_context.branches, i), &body.records));
+        TRY(list_calls(gen, worker, counts_take_owner(&branches, i), &body.records));
         TRY(context_add_records(&gen->profile->work[worker], samples, &body.records));
     }
     return NULL;

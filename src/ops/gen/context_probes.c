@@ -118,8 +118,7 @@ static pk_error *probe_context(struct probe_filling *job, path_id stack, code_po
     path_id chain;
     TRY(chain_of_stack(job, (struct code_step){stack, binary_function_at(&gen->binary, pos)},
                        &chain));
-    TRY(chain_enter(&job->chains, &chain, gen->probe_scopes, probe->scope));
-    TRY(chain_context(&job->chains, chain, scope->name, context));
+    TRY(chain_context(&job->chains, chain, gen->probe_scopes, probe->scope, context));
     struct context_samples *samples;
     TRY(context_touch(gen, *context, &samples));
     samples->node.checksum = checksum_of(gen, probe->scope);

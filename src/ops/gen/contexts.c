@@ -16,20 +16,30 @@ pk_error *chain_call(struct chains *chains, path_id *chain, name_id caller, samp
     return paths_extend(&chains->paths, chain, (uint32_t)(frame - chains->frames.entries.items));
 }
 
+static struct recent_scope *recent_slot(struct chains *chains, const struct inline_scope *scope)
+{
+    return &chains->recent[(uintptr_t)scope / sizeof *scope % RECENT_SCOPES];
+}
+
 pk_error *chain_enter(struct chains *chains, path_id *chain, const struct inline_scope *scopes,
                       uint32_t scope)
 {
     const struct inline_scope *inner = &scopes[scope];
-    if (inner->parent == NO_INDEX)
-        return NULL;
-    /* The compiler cannot follow a context through a call that has lost its probe. */
-    if (chains->gen->binary.has_probes && !inner->site) {
-        *chain = EMPTY_PATH;
+    struct recent_scope *recent = recent_slot(chains, inner);
+    path_id outer = *chain;
+    if (recent->scope == inner && recent->outer == outer) {
+        *chain = recent->inner;
         return NULL;
     }
-    TRY(chain_enter(chains, chain, scopes, inner->parent));
-    return chain_call(chains, chain, scopes[inner->parent].name,
-                      source_base_loc(&chains->gen->binary, inner->site));
+    if (inner->parent != NO_INDEX && chains->gen->binary.has_probes && !inner->site) {
+        *chain = EMPTY_PATH; /* the compiler cannot follow a call that has lost its probe */
+    } else if (inner->parent != NO_INDEX) {
+        TRY(chain_enter(chains, chain, scopes, inner->parent));
+        TRY(chain_call(chains, chain, scopes[inner->parent].name,
+                       source_base_loc(&chains->gen->binary, inner->site)));
+    }
+    *recent = (struct recent_scope){inner, outer, *chain, ROOT_CONTEXT};
+    return NULL;
 }
 
 static pk_error *cover_paths(struct chains *chains)
@@ -68,7 +78,7 @@ static pk_error *find_callers(struct chains *chains, path_id chain)
     return NULL;
 }
 
-pk_error *chain_context(struct chains *chains, path_id chain, name_id callee, context_id *context)
+static pk_error *callee_context(struct chains *chains, path_id chain, name_id callee, context_id *context)
 {
     TRY(cover_paths(chains));
     if (!chains->memos.items[chain].shortened) {
@@ -82,6 +92,17 @@ pk_error *chain_context(struct chains *chains, path_id chain, name_id callee, co
         chains->memos.items[chain].shortened = shortened + 1;
     }
     return context_beneath(chains, chains->memos.items[chain].shortened - 1, callee, context);
+}
+
+pk_error *chain_context(struct chains *chains, path_id chain, const struct inline_scope *scopes,
+                        uint32_t scope, context_id *context)
+{
+    TRY(chain_enter(chains, &chain, scopes, scope));
+    struct recent_scope *recent = recent_slot(chains, &scopes[scope]);
+    if (!recent->context)
+        TRY(callee_context(chains, chain, scopes[scope].name, &recent->context));
+    *context = recent->context;
+    return NULL;
 }
 
 void chains_free(struct chains *chains)

@@ -5,6 +5,15 @@
 #include "ops/gen/gen.h"
 #include "ops/gen/tally.h"
 
+/* What was last worked out for a chain and a scope beneath it. */
+struct recent_scope {
+    const struct inline_scope *scope;
+    path_id outer, inner;
+    context_id context; /* or ROOT_CONTEXT if it was not asked for */
+};
+
+enum { RECENT_SCOPES = 1024 };
+
 /*
  * A chain is a path of frames, each a function and the place where it calls the next. It is longer
  * than its stack by the inlined calls. Start with `gen` set.
@@ -15,6 +24,7 @@ struct chains {
     struct tally frames; /* (name, line, discriminator) */
     VEC(struct chain_memo) memos;
     VEC(uint32_t) pending;
+    struct recent_scope recent[RECENT_SCOPES];
 };
 
 /* Appends the calls from a function down to a scope that is inlined into it. */
@@ -22,9 +32,9 @@ MUST_USE pk_error *chain_enter(struct chains *chains, path_id *chain,
                                const struct inline_scope *scopes, uint32_t scope);
 MUST_USE pk_error *chain_call(struct chains *chains, path_id *chain, name_id caller,
                               sample_loc site);
-/* The context of a function that a chain calls, within the limits on recursion and depth. */
-MUST_USE pk_error *chain_context(struct chains *chains, path_id chain, name_id callee,
-                                 context_id *context);
+/* The context of a scope whose function a chain calls, within the limits on recursion and depth. */
+MUST_USE pk_error *chain_context(struct chains *chains, path_id chain,
+                                 const struct inline_scope *scopes, uint32_t scope, context_id *context);
 void chains_free(struct chains *chains);
 
 /* Gives the context samples, if it has none. *samples is valid until the next call. */

@@ -41,13 +41,24 @@ pk_error *counts_settle(const pk_env *env, struct counts *counts)
     return parallel_for(env, 2, settle_list, counts);
 }
 
-struct count_slice counts_of_owner(const count_list *list, uint32_t owner)
+struct count_slice counts_from_owner(const count_list *list, uint32_t owner)
 {
     size_t first = owner ? COUNT_UP_TO(list->items, list->count, owner, owner - 1) : 0;
-    size_t end = first;
-    while (end < list->count && list->items[end].owner == owner)
-        end++;
-    return (struct count_slice){end > first ? list->items + first : NULL, end - first};
+    return (struct count_slice){list->count ? list->items + first : NULL, list->count - first};
+}
+
+struct count_slice counts_take_owner(struct count_slice *rest, uint32_t owner)
+{
+    struct count_slice own = {rest->items, 0};
+    for (; rest->count && rest->items->owner == owner; rest->items++, rest->count--)
+        own.count++;
+    return own;
+}
+
+struct count_slice counts_of_owner(const count_list *list, uint32_t owner)
+{
+    struct count_slice rest = counts_from_owner(list, owner);
+    return counts_take_owner(&rest, owner);
 }
 
 pk_error *coverage_of(struct coverage *coverage, struct count_slice ranges)

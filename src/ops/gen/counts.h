@@ -29,6 +29,10 @@ struct count_slice {
     size_t count;
 };
 
+/* All from an owner's first count on. */
+struct count_slice counts_from_owner(const count_list *list, uint32_t owner);
+/* Takes the leading counts that have this owner. */
+struct count_slice counts_take_owner(struct count_slice *rest, uint32_t owner);
 struct count_slice counts_of_owner(const count_list *list, uint32_t owner);
 
 /* From `start` up to the next step, each instruction ran this often. */

@@ -130,40 +130,111 @@ static pk_error *take_names(struct gen *gen)
     return NULL;
 }
 
-static pk_error *thresholds_of_tree(const struct gen *gen, struct thresholds *found)
+struct summing {
+    const struct gen *gen;
+    sample_functions sums; /* by name */
+    struct sample_work *work;
+};
+
+static void free_summing(struct summing *job)
 {
-    AUTO_FREE sample_functions by_name = {0};
-    TRY_ALLOC(vec_reserve(&by_name, gen->samples.count));
-    for (size_t i = 1; i < gen->samples.count; i++)
-        if (gen->samples.items[i].exists)
-            by_name.items[by_name.count++] =
-                (struct sample_function){.node = gen->samples.items[i].node};
-    struct sample_work *work = NEW_ZEROED(struct sample_work, MAX_WORKERS);
-    TRY_ALLOC(work);
-    pk_error *error = sample_functions_settle(gen->env, &by_name, work);
-    if (!error)
-        error = find_thresholds(gen, &by_name, found);
-    sample_work_free(work);
-    free(work);
-    return error;
+    if (job->work)
+        sample_work_free(job->work);
+    free(job->work);
+    free(job->sums.items);
 }
 
-/* A cold context is cut to its last frames here already, so that its other frames are never made.
- */
+/* Each task goes through all contexts, and adds up those of its share of the names. */
+static pk_error *sum_by_name(void *context, size_t share, unsigned worker)
+{
+    const struct summing *job = context;
+    const struct gen *gen = job->gen;
+    uint32_t marks = 0;
+    for (size_t i = 1; i < gen->samples.count; i++) {
+        name_id name = gen->tree.nodes.items[i].name;
+        if (name / SAMPLE_GRAIN % gen->env->threads != share || !gen->samples.items[i].exists)
+            continue;
+        pk_sample_node *sum = &job->sums.items[name].node;
+        sum->checksum = gen->samples.items[i].node.checksum;
+        sample_node_add(&job->work[worker], sum, &gen->samples.items[i].node, 1);
+    }
+    return sample_take_marks(&job->work[worker], &marks);
+}
+
+static pk_error *thresholds_of_tree(const struct gen *gen, struct thresholds *found)
+{
+    size_t count = gen->profile->name_count;
+    SCOPED(free_summing) struct summing job = {gen, {NEW_ZEROED(struct sample_function, count), count, count},
+                                               NEW_ZEROED(struct sample_work, MAX_WORKERS)};
+    TRY_ALLOC(job.sums.items && job.work);
+    TRY(parallel_for(gen->env, gen->env->threads, sum_by_name, &job));
+    return find_thresholds(gen, &job.sums, found);
+}
+
+static pk_error *list_context(struct gen *gen, const struct context_tree *tree, context_id context,
+                              const struct context_samples *samples, context_frames *frames)
+{
+    TRY(context_to_frames(tree, context, frames));
+    struct sample_function function = {samples->node, .frame_count = (uint32_t)frames->count,
+                                       .marks = samples->marks};
+    TRY_ALLOC(function.frames = arena_copy(&gen->profile->work->arena, frames->items,
+                                           frames->count * sizeof *frames->items));
+    TRY_ALLOC(vec_push(&gen->profile->functions, function));
+    return NULL;
+}
+
+/* Cold contexts, added up under their last frames. */
+struct cold_contexts {
+    struct context_tree tree;
+    VEC(struct context_samples) sums;
+    path_items last;
+};
+
+static void free_cold_contexts(struct cold_contexts *cold)
+{
+    context_tree_free(&cold->tree);
+    free(cold->sums.items);
+    free(cold->last.items);
+}
+
+static pk_error *add_cold_context(struct gen *gen, struct cold_contexts *cold, context_id context,
+                                  uint32_t frames)
+{
+    const struct context_node *nodes = gen->tree.nodes.items;
+    for (context_id at = context; at && cold->last.count < MAX(frames, 1); at = nodes[at].parent)
+        TRY_ALLOC(vec_push(&cold->last, at));
+    context_id shortened = ROOT_CONTEXT;
+    while (cold->last.count) {
+        const struct context_node *node = &nodes[cold->last.items[--cold->last.count]];
+        TRY(context_descend(&cold->tree, &shortened, shortened ? node->site : 0, node->name));
+    }
+    while (cold->sums.count <= shortened)
+        TRY_ALLOC(vec_push(&cold->sums, (struct context_samples){0}));
+    struct context_samples *sum = &cold->sums.items[shortened];
+    const struct context_samples *added = &gen->samples.items[context];
+    sum->exists = true;
+    sum->node.name = added->node.name;
+    sum->marks |= added->marks;
+    sample_node_add(gen->profile->work, &sum->node, &added->node, 1);
+    return sample_take_marks(gen->profile->work, &sum->marks);
+}
+
+/* Most contexts are cold and deep, so they are merged before their frames are spelled out. */
 static pk_error *list_contexts(struct gen *gen, const struct sample_trimming *trimming)
 {
     AUTO_FREE context_frames frames = {0};
+    SCOPED(free_cold_contexts) struct cold_contexts cold = {0};
+    TRY(context_tree_start(&cold.tree));
     for (context_id i = 1; i < gen->samples.count; i++) {
         const struct context_samples *samples = &gen->samples.items[i];
-        if (!samples->exists)
-            continue;
-        TRY(context_to_frames(&gen->tree, i, &frames));
-        struct sample_function function = {samples->node, .frame_count = (uint32_t)frames.count,
-                                           .marks = samples->marks};
-        TRY_ALLOC(function.frames = arena_copy(&gen->profile->work->arena, frames.items,
-                                               frames.count * sizeof *frames.items));
-        TRY_ALLOC(vec_push(&gen->profile->functions, function));
+        if (samples->exists && trimming->merge && samples->node.total < trimming->threshold)
+            TRY(add_cold_context(gen, &cold, i, trimming->frames));
+        else if (samples->exists)
+            TRY(list_context(gen, &gen->tree, i, samples, &frames));
     }
+    for (context_id i = 1; i < cold.sums.count; i++)
+        if (cold.sums.items[i].exists)
+            TRY(list_context(gen, &cold.tree, i, &cold.sums.items[i], &frames));
     vec_free(&gen->samples);
     context_tree_free(&gen->tree);
     return NULL;

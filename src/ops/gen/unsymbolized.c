@@ -167,6 +167,7 @@ static pk_error *render_context(const struct gen *gen, context_id context, struc
     TRY(context_to_frames(&gen->tree, context, &frames));
     struct sample_function function = {.frames = frames.items,
                                        .frame_count = (uint32_t)frames.count};
+    function.node.name = gen->tree.nodes.items[context].name;
     if (frames.count)
         sample_render_function_name(to, gen->profile->names, &function);
     return buffer_check(to);
