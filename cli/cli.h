@@ -22,7 +22,8 @@ struct command {
     const char *operands; /* for the usage line */
     const char *example;  /* whole command lines, newline-separated */
     bool in_llvm_profdata;
-    const char *own_program; /* an LLVM tool that is this command alone, or NULL */
+    const char *own_program;               /* an LLVM tool that is this command alone, or NULL */
+    const char *own_summary, *own_heading; /* that tool's words in --help */
     int (*run)(struct cli *cli);
 };
 

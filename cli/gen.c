@@ -79,4 +79,5 @@ static int run_gen(struct cli *cli)
 COMMAND(.name = "gen", .summary = "Make a sample profile from perf recordings of a binary",
         .operands = "--binary=FILE -o FILE RECORDING...",
         .example = "perf record -b ./app\nprofkit gen --binary=app -o app.afdo perf.data",
-        .own_program = "llvm-profgen", .run = run_gen);
+        .own_program = "llvm-profgen", .own_summary = "llvm SPGO profile generator, by profkit",
+        .own_heading = "ProfGen", .run = run_gen);

@@ -195,7 +195,6 @@ static void apply_spellings(const struct spellings *as, struct gen_flags *flags)
     gen->max_context_depth = limit_of(as->context_depth);
     gen->max_stack_depth = limit_of(as->stack_depth);
     gen->for_gcc = as->format == PK_SAMPLE_GCC;
-    gen->ignore_stacks |= gen->for_gcc;
     flags->write.format = (pk_sample_format)as->format;
     flags->write.summary_by_context = !as->summary_without_contexts;
     flags->write.gcov_version = gcov_version_of(as->gcov_version, flags->write.format);

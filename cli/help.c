@@ -56,16 +56,39 @@ static void print_option(const struct option_spec *spec)
         print_help_text(printf("      =%s", choice->name), choice->help);
 }
 
+static void print_options(const struct option_spec *specs, size_t count, bool with_hidden)
+{
+    for (size_t i = 0; i < count; i++)
+        if (with_hidden || !specs[i].hidden)
+            print_option(&specs[i]);
+}
+
+/* The builtin options come last, and --color first among them. */
+static void print_options_as_llvm(const struct options *options, const char *heading,
+                                  bool with_hidden)
+{
+    size_t color = options->count - 1;
+    while (strcmp(options->specs[color].name, "color") != 0)
+        color--;
+    printf("\nColor Options:\n");
+    print_option(&options->specs[color]);
+    printf("\nGeneric Options:\n");
+    print_options(&options->specs[color + 1], options->count - color - 1, with_hidden);
+    printf("\n%s Options:\n", heading);
+    print_options(options->specs, color, with_hidden);
+}
+
 static void print_help(const struct options *options, const struct cli *cli, bool with_hidden)
 {
     const struct command *command = cli->command;
     bool is_whole_program = cli->drop_in && command->own_program;
-    printf("OVERVIEW: %s\n\nUSAGE: %s%s%s [options] %s\n\nOPTIONS:\n", command->summary,
-           cli->program, is_whole_program ? "" : " ", is_whole_program ? "" : command->name,
-           command->operands);
-    for (size_t i = 0; i < options->count; i++)
-        if (with_hidden || !options->specs[i].hidden)
-            print_option(&options->specs[i]);
+    printf("OVERVIEW: %s\n\nUSAGE: %s%s%s [options] %s\n\nOPTIONS:\n",
+           is_whole_program ? command->own_summary : command->summary, cli->program,
+           is_whole_program ? "" : " ", is_whole_program ? "" : command->name, command->operands);
+    if (is_whole_program)
+        print_options_as_llvm(options, command->own_heading, with_hidden);
+    else
+        print_options(options->specs, options->count, with_hidden);
     printf("\nEXAMPLE:\n");
     for (const char *line = command->example; *line;) {
         size_t size = strcspn(line, "\n");

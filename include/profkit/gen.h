@@ -33,7 +33,7 @@ typedef struct pk_gen_options {
     bool kernel;             /* implied by code in the upper half of the address space */
     bool ignore_probes;      /* use DWARF lines even if it has pseudo-probes */
     bool only_dwarf_symbols; /* with probes: ignore functions that only the symbol table has */
-    bool for_gcc;            /* keep the discriminators of a binary built by GCC as they are */
+    bool for_gcc;            /* use no probes or stacks, and keep GCC's own discriminators */
 
     /* The inputs. */
     pk_gen_setting pid;

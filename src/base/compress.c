@@ -48,41 +48,44 @@ pk_error *zlib_pack_as_llvm(struct str plain, struct buffer *to)
 
 enum step_result { STEP_MORE, STEP_ENDED, STEP_DAMAGED, STEP_NO_MEMORY };
 
-/* Takes from *packed and appends at most STEP bytes, for which there is room. */
-typedef enum step_result unpack_step(void *decoder, struct str *packed, struct buffer *to);
+/* Takes from job->packed and appends at most STEP bytes, for which there is room. */
+typedef enum step_result unpack_step(void *decoder, struct unpack_job *job);
 
-static pk_error *run_steps(const char *format, unpack_step *step, void *decoder, struct str packed,
-                           struct buffer *to)
+static pk_error *run_steps(const char *format, unpack_step *step, void *decoder,
+                           struct unpack_job *job)
 {
-    for (struct str rest = packed;;) {
-        TRY_ALLOC(buffer_space(to, STEP));
-        size_t had = to->size;
-        size_t left = rest.size;
-        enum step_result result = step(decoder, &rest, to);
+    for (uint64_t taken = 0;;) {
+        TRY_ALLOC(buffer_space(job->to, STEP));
+        size_t had = job->to->size;
+        size_t left = job->packed.size;
+        enum step_result result = step(decoder, job);
         TRY_ALLOC(result != STEP_NO_MEMORY);
+        taken += left - job->packed.size;
+        bool is_stuck = job->to->size == had && job->packed.size == left;
         if (result == STEP_DAMAGED)
-            return error_at_byte(error_new(PK_MALFORMED, "the %s data is damaged", format),
-                                 packed.size - rest.size);
-        if (to->size > MAX_UNPACKED_SIZE)
+            return error_at_byte(error_new(PK_MALFORMED, "the %s data is damaged", format), taken);
+        if (job->to->size > MAX_UNPACKED_SIZE)
             return too_large();
-        if (result == STEP_ENDED && !rest.size)
+        if (job->exchange)
+            TRY(job->exchange(job));
+        if (result == STEP_ENDED && !job->packed.size)
             return NULL;
-        if (to->size == had && rest.size == left)
+        if (is_stuck)
             return error_at_byte(error_new(PK_TRUNCATED, "the %s data is cut short", format),
-                                 packed.size);
+                                 taken + job->packed.size);
     }
 }
 
-static enum step_result gzip_step(void *decoder, struct str *packed, struct buffer *to)
+static enum step_result gzip_step(void *decoder, struct unpack_job *job)
 {
     z_stream *stream = decoder;
-    stream->next_in = (const Bytef *)packed->data;
-    stream->avail_in = (uInt)MIN(packed->size, STEP);
-    stream->next_out = (Bytef *)to->data + to->size;
+    stream->next_in = (const Bytef *)job->packed.data;
+    stream->avail_in = (uInt)MIN(job->packed.size, STEP);
+    stream->next_out = (Bytef *)job->to->data + job->to->size;
     stream->avail_out = STEP;
     int result = inflate(stream, Z_NO_FLUSH);
-    *packed = str_from(*packed, (size_t)((const char *)stream->next_in - packed->data));
-    to->size += STEP - stream->avail_out;
+    job->packed = str_from(job->packed, (size_t)((const char *)stream->next_in - job->packed.data));
+    job->to->size += STEP - stream->avail_out;
     if (result == Z_STREAM_END)
         return inflateReset(stream) == Z_OK ? STEP_ENDED : STEP_DAMAGED;
     if (result == Z_MEM_ERROR)
@@ -90,48 +93,48 @@ static enum step_result gzip_step(void *decoder, struct str *packed, struct buff
     return result == Z_OK || result == Z_BUF_ERROR ? STEP_MORE : STEP_DAMAGED;
 }
 
-static pk_error *unpack_gzip(struct str packed, struct buffer *to)
+static pk_error *unpack_gzip(struct unpack_job *job)
 {
     enum { GZIP_WRAPPER = 16 };
     z_stream stream = {0};
     TRY_ALLOC(inflateInit2(&stream, GZIP_WRAPPER + MAX_WBITS) == Z_OK);
-    pk_error *error = run_steps("gzip", gzip_step, &stream, packed, to);
+    pk_error *error = run_steps("gzip", gzip_step, &stream, job);
     inflateEnd(&stream);
     return error;
 }
 
-static enum step_result zstd_step(void *decoder, struct str *packed, struct buffer *to)
+static enum step_result zstd_step(void *decoder, struct unpack_job *job)
 {
-    ZSTD_inBuffer in = {packed->data, packed->size, 0};
-    ZSTD_outBuffer out = {to->data + to->size, STEP, 0};
+    ZSTD_inBuffer in = {job->packed.data, job->packed.size, 0};
+    ZSTD_outBuffer out = {job->to->data + job->to->size, STEP, 0};
     size_t result = ZSTD_decompressStream(decoder, &out, &in);
-    *packed = str_from(*packed, in.pos);
-    to->size += out.pos;
+    job->packed = str_from(job->packed, in.pos);
+    job->to->size += out.pos;
     if (ZSTD_isError(result))
         return ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation ? STEP_NO_MEMORY
                                                                          : STEP_DAMAGED;
     return result ? STEP_MORE : STEP_ENDED;
 }
 
-static pk_error *unpack_zstd(struct str packed, struct buffer *to)
+static pk_error *unpack_zstd(struct unpack_job *job)
 {
     ZSTD_DCtx *decoder = ZSTD_createDCtx();
     TRY_ALLOC(decoder);
-    pk_error *error = run_steps("zstd", zstd_step, decoder, packed, to);
+    pk_error *error = run_steps("zstd", zstd_step, decoder, job);
     ZSTD_freeDCtx(decoder);
     return error;
 }
 
-static enum step_result xz_step(void *decoder, struct str *packed, struct buffer *to)
+static enum step_result xz_step(void *decoder, struct unpack_job *job)
 {
     lzma_stream *stream = decoder;
-    stream->next_in = (const uint8_t *)packed->data;
-    stream->avail_in = packed->size;
-    stream->next_out = (uint8_t *)to->data + to->size;
+    stream->next_in = (const uint8_t *)job->packed.data;
+    stream->avail_in = job->packed.size;
+    stream->next_out = (uint8_t *)job->to->data + job->to->size;
     stream->avail_out = STEP;
-    lzma_ret result = lzma_code(stream, LZMA_FINISH);
-    *packed = str_from(*packed, packed->size - stream->avail_in);
-    to->size += STEP - stream->avail_out;
+    lzma_ret result = lzma_code(stream, job->is_last ? LZMA_FINISH : LZMA_RUN);
+    job->packed = str_from(job->packed, job->packed.size - stream->avail_in);
+    job->to->size += STEP - stream->avail_out;
     if (result == LZMA_STREAM_END)
         return STEP_ENDED;
     if (result == LZMA_MEM_ERROR)
@@ -139,16 +142,16 @@ static enum step_result xz_step(void *decoder, struct str *packed, struct buffer
     return result == LZMA_OK || result == LZMA_BUF_ERROR ? STEP_MORE : STEP_DAMAGED;
 }
 
-static pk_error *unpack_xz(struct str packed, struct buffer *to)
+static pk_error *unpack_xz(struct unpack_job *job)
 {
     lzma_stream stream = LZMA_STREAM_INIT;
     TRY_ALLOC(lzma_stream_decoder(&stream, XZ_MEMORY_LIMIT, LZMA_CONCATENATED) == LZMA_OK);
-    pk_error *error = run_steps("xz", xz_step, &stream, packed, to);
+    pk_error *error = run_steps("xz", xz_step, &stream, job);
     lzma_end(&stream);
     return error;
 }
 
-typedef pk_error *unpacker(struct str packed, struct buffer *to);
+typedef pk_error *unpacker(struct unpack_job *job);
 
 static unpacker *unpacker_for(struct str start)
 {
@@ -166,5 +169,10 @@ bool is_packed_file(struct str start)
 
 pk_error *unpack_file(struct str packed, struct buffer *to)
 {
-    return unpacker_for(packed)(packed, to);
+    return unpack_pieces(&(struct unpack_job){packed, true, .to = to});
+}
+
+pk_error *unpack_pieces(struct unpack_job *job)
+{
+    return unpacker_for(job->packed)(job);
 }

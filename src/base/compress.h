@@ -19,4 +19,16 @@ bool is_packed_file(struct str start);
 /* Appends the content of all members or frames. */
 MUST_USE pk_error *unpack_file(struct str packed, struct buffer *to);
 
+/* The same in pieces. */
+struct unpack_job {
+    struct str packed; /* what is at hand and not yet taken; at first, six bytes or more */
+    bool is_last;      /* nothing follows that */
+    struct buffer *to;
+    /* May be NULL. After each step it may empty `to`, and refills `packed` if that is empty. */
+    pk_error *(*exchange)(struct unpack_job *job);
+    void *context;
+};
+
+MUST_USE pk_error *unpack_pieces(struct unpack_job *job);
+
 #endif

@@ -3,6 +3,7 @@
 #include "base/compress.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "base/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -65,6 +66,27 @@ static void replace_content(struct source *source, struct buffer *content)
     source->size = source->owned.size;
 }
 
+static pk_error *read_head(struct source *source)
+{
+    source->size = (uint64_t)source->opened.st_size;
+    return read_file_range(source, 0, source->head, MIN(source->size, SOURCE_HEAD_SIZE));
+}
+
+/* Makes a temporary file, which `fill` writes from the present one, the source's file. */
+static pk_error *spool(struct source *source, pk_error *(*fill)(int from, int to))
+{
+    int fd;
+    TRY(spool_create(&fd));
+    pk_error *error = fill(source->fd, fd);
+    close(source->fd);
+    source->fd = fd;
+    source->is_spooled = true;
+    TRY(error_in_file(error, source->path));
+    if (fstat(fd, &source->opened))
+        return error_from_errno(errno, source->path, "read its temporary copy");
+    return read_head(source);
+}
+
 static pk_error *open_file(struct source *source)
 {
     bool is_stdin = strcmp(source->path, "-") == 0;
@@ -73,10 +95,10 @@ static pk_error *open_file(struct source *source)
     source->is_file = source->fd >= 0;
     if (!source->is_file || fstat(source->fd, &source->opened))
         return error_from_errno(errno, source->path, "open the file");
-    if (S_ISREG(source->opened.st_mode) && !is_stdin) {
-        source->size = (uint64_t)source->opened.st_size;
-        return read_file_range(source, 0, source->head, MIN(source->size, SOURCE_HEAD_SIZE));
-    }
+    if (S_ISREG(source->opened.st_mode) && !is_stdin)
+        return read_head(source);
+    if (source->spools)
+        return spool(source, spool_copy);
     SCOPED(buffer_free) struct buffer content = {0};
     TRY(read_to_end(source, source->fd, &content));
     replace_content(source, &content);
@@ -118,17 +140,20 @@ static pk_error *convert_content(struct source *source,
     return NULL;
 }
 
-pk_error *source_open(struct source *source, const pk_input *input)
+static pk_error *open_input(struct source *source, const pk_input *input, bool spools)
 {
-    *source = (struct source){
-        .memory = input->data, .size = input->size, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *source = (struct source){.memory = input->data,
+                              .size = input->size,
+                              .spools = spools,
+                              .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!input->path && !input->data)
         return error_new(PK_INVALID_ARGUMENT, "an input has neither a path nor data");
     TRY_ALLOC(source->path = strdup(input->path ? input->path : "<memory>"));
     if (!source->memory)
         TRY(open_file(source));
     if (is_packed_file(source_head(source)))
-        TRY(convert_content(source, unpack_file));
+        TRY(spools && source->is_file ? spool(source, spool_unpack)
+                                      : convert_content(source, unpack_file));
     if (str_starts_with(source_head(source), STR("\xff\xfe")) ||
         str_starts_with(source_head(source), STR("\xfe\xff")))
         TRY(convert_content(source, utf16_to_utf8));
@@ -138,6 +163,16 @@ pk_error *source_open(struct source *source, const pk_input *input)
         source->size -= utf8_mark.size;
     }
     return NULL;
+}
+
+pk_error *source_open(struct source *source, const pk_input *input)
+{
+    return open_input(source, input, false);
+}
+
+pk_error *source_open_spooled(struct source *source, const pk_input *input)
+{
+    return open_input(source, input, true);
 }
 
 void source_close(struct source *source)

@@ -24,6 +24,7 @@ struct source {
     const char *memory; /* the whole content, if it is not read from the file on demand */
     struct buffer owned;
     bool is_file;
+    bool spools, is_spooled; /* a temporary file may, and does, stand in for the input */
     int fd;
     struct stat opened;
     size_t skipped;
@@ -36,6 +37,9 @@ struct source {
 /* source_close() is needed even if this fails: declare SCOPED(source_close) struct source s = {0}.
  */
 MUST_USE pk_error *source_open(struct source *source, const pk_input *input);
+/* The same for an input of any size: a pipe or a packed file goes to a temporary file, not to
+ * memory. */
+MUST_USE pk_error *source_open_spooled(struct source *source, const pk_input *input);
 void source_close(struct source *source);
 
 /* The first bytes, up to about SOURCE_HEAD_SIZE, to tell the format by. Costs no read. */

@@ -228,19 +228,6 @@ pk_error *debug_info_entry(struct debug_info *info, unsigned worker, size_t unit
     return dwarf_offdie(dwarf, offset ? offset : wanted->root, entry) ? NULL : dwarf_failure();
 }
 
-const char *debug_info_file_name(struct debug_info *info, unsigned worker, size_t unit,
-                                 uint32_t file)
-{
-    Dwarf *dwarf = NULL;
-    pk_error_free(main_dwarf(info, worker, &dwarf));
-    Dwarf_Die root;
-    Dwarf_Files *files;
-    if (!dwarf_offdie(dwarf, info->units.items[unit].root, &root) ||
-        dwarf_getsrcfiles(&root, &files, NULL))
-        return NULL;
-    return dwarf_filesrc(files, file, NULL, NULL);
-}
-
 struct entry_walk entry_walk_start(const struct debug_info *info, size_t unit, Dwarf_Die first)
 {
     struct str section = info->units.items[unit].sections->of[DEBUG_INFO];

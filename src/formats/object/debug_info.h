@@ -53,10 +53,6 @@ void debug_info_close(struct debug_info *info);
 MUST_USE pk_error *debug_info_entry(struct debug_info *info, unsigned worker, size_t unit,
                                     uint64_t offset, Dwarf_Die *entry);
 
-/* The path of a file in a unit's line table, or NULL. The first call for a unit is slow. */
-const char *debug_info_file_name(struct debug_info *info, unsigned worker, size_t unit,
-                                 uint32_t file);
-
 /* Goes through all entries beneath one, in order, in linear time. */
 struct entry_walk {
     Dwarf_Die entry;

@@ -67,7 +67,7 @@ struct source_frame {
 /* The caller frees `frames` with vec_free(). */
 struct inline_stack {
     VEC(struct source_frame) frames; /* innermost first; none if no function has the address */
-    uint32_t unit, file;             /* of the innermost, for debug_info_file_name() */
+    uint32_t unit, file;             /* of the innermost, for file_table_read() */
 };
 
 /* Replaces the content of *stack. Asking in order of address maps each function once. */

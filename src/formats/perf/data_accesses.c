@@ -82,7 +82,7 @@ pk_error *data_accesses_read(const pk_input *input, const struct perf_target *ta
         .map = {.target = target, .ignores_pids = true, .maps_data = true},
         .visit = visit,
         .context = context};
-    TRY(source_open(&reading.source, input));
+    TRY(source_open_spooled(&reading.source, input));
     TRY(read_lines(&reading, note_mapping));
     TRY(address_map_finish(&reading.map));
     return read_lines(&reading, note_access);

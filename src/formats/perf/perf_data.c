@@ -186,7 +186,7 @@ static pk_error *survey_record(struct recording *recording, struct record *recor
 
 static struct record_stream stream_of(const struct recording *recording)
 {
-    return (struct record_stream){.source = &recording->source,
+    return (struct record_stream){.source = recording->source,
                                   .offset = recording->data->records_start,
                                   .end = recording->data->records_end};
 }
@@ -204,7 +204,7 @@ static pk_error *damaged_record(const struct record_stream *stream, const struct
 pk_error *perf_data_survey(const pk_env *env, struct recording *recording)
 {
     TRY_ALLOC(recording->data = NEW_ZEROED(struct perf_data, 1));
-    TRY(perf_data_read_header(recording->data, &recording->source));
+    TRY(perf_data_read_header(recording->data, recording->source));
     SCOPED(record_stream_free) struct record_stream stream = stream_of(recording);
     SCOPED(buffer_free) struct buffer block = {0};
     uint64_t lost = 0;
@@ -222,7 +222,7 @@ pk_error *perf_data_survey(const pk_env *env, struct recording *recording)
         return NULL;
     pk_error *warning = error_new(PK_NOTICE, "perf lost %" PRIu64 " events while recording", lost);
     warning = error_remedy(warning, "give perf record a larger -m or a lower rate");
-    return warn(env, error_in_file(warning, recording->source.path));
+    return warn(env, error_in_file(warning, recording->source->path));
 }
 
 struct sample_reading {
@@ -294,7 +294,7 @@ pk_error *perf_data_read(const pk_env *env, const struct recording *recording,
 {
     struct sample_reading job = {recording, visit, context, PTHREAD_MUTEX_INITIALIZER,
                                  stream_of(recording)};
-    size_t readers = MIN(parallel_workers(env), 1 + (recording->source.size / RECORD_BLOCK_SIZE));
+    size_t readers = MIN(parallel_workers(env), 1 + (recording->source->size / RECORD_BLOCK_SIZE));
     pk_error *error = parallel_for(env, readers, read_blocks, &job);
     record_stream_free(&job.stream);
     return error;

@@ -8,15 +8,14 @@ bool is_perf_data(struct str start)
     return str_starts_with(start, STR("PERFILE2")) || str_starts_with(start, STR("2ELIFREP"));
 }
 
-pk_error *recording_open(const pk_env *env, struct recording *recording, const pk_input *input,
-                         const struct perf_target *target)
+pk_error *recording_open(const pk_env *env, struct recording *recording,
+                         const struct source *source, const struct perf_target *target)
 {
-    *recording = (struct recording){.map.target = target};
-    TRY(source_open(&recording->source, input));
-    pk_error *error = is_perf_data(source_head(&recording->source))
+    *recording = (struct recording){.source = source, .map.target = target};
+    pk_error *error = is_perf_data(source_head(recording->source))
                           ? perf_data_survey(env, recording)
                           : script_survey(env, recording);
-    TRY(error_in_file(error, recording->source.path));
+    TRY(error_in_file(error, recording->source->path));
     return address_map_finish(&recording->map);
 }
 
@@ -25,8 +24,8 @@ pk_error *recording_read(const pk_env *env, struct recording *recording, perf_sa
 {
     pk_error *error = recording->data ? perf_data_read(env, recording, visit, context)
                                       : script_read(env, recording, visit, context);
-    TRY(error_in_file(error, recording->source.path));
-    return source_check_unchanged(&recording->source);
+    TRY(error_in_file(error, recording->source->path));
+    return source_check_unchanged(recording->source);
 }
 
 void recording_close(struct recording *recording)
@@ -34,5 +33,4 @@ void recording_close(struct recording *recording)
     perf_data_free(recording->data);
     recording->data = NULL;
     address_map_free(&recording->map);
-    source_close(&recording->source);
 }

@@ -24,9 +24,9 @@ struct perf_sample {
 typedef pk_error *perf_sample_visitor(void *context, const struct perf_sample *sample,
                                       unsigned worker);
 
-/* {0} is closed. It must not be moved while open. */
+/* {0} is closed. */
 struct recording {
-    struct source source;
+    const struct source *source;
     bool has_branches, has_stacks;
     struct address_map map;
 
@@ -35,9 +35,9 @@ struct recording {
 
 bool is_perf_data(struct str start);
 
-/* The target must outlive the recording, and recording_close() is needed even if this fails. */
+/* The source and the target must outlive it, and recording_close() is needed even if this fails. */
 MUST_USE pk_error *recording_open(const pk_env *env, struct recording *recording,
-                                  const pk_input *input, const struct perf_target *target);
+                                  const struct source *source, const struct perf_target *target);
 /* Visits the samples in any order. */
 MUST_USE pk_error *recording_read(const pk_env *env, struct recording *recording,
                                   perf_sample_visitor *visit, void *context);

@@ -61,7 +61,7 @@ static pk_error *warn_of_bad_lines(const pk_env *env, const struct script_job *j
         add_bad_lines(&bad, job->workers[i].bad.count, job->workers[i].bad.first_offset);
     if (!bad.count)
         return NULL;
-    const struct source *source = &job->recording->source;
+    const struct source *source = job->recording->source;
     pk_error *warning = error_new(
         PK_MALFORMED, "the rest of the line is left out (%" PRIu64 " such lines)", bad.count);
     warning = error_remedy(error_headline(warning, "%s", headline), "run perf script again");
@@ -74,7 +74,7 @@ static pk_error *find_mapping_lines(void *context, size_t index, unsigned worker
 {
     const struct script_job *job = context;
     struct script_worker *own = &job->workers[worker];
-    TRY(text_piece_read(&job->recording->source, index, &own->room, &own->piece));
+    TRY(text_piece_read(job->recording->source, index, &own->room, &own->piece));
     own->events.count = 0;
     size_t lead = strlen("PER");
     for (struct str rest = own->piece.text; rest.size > lead;) {
@@ -124,7 +124,7 @@ pk_error *script_survey(const pk_env *env, struct recording *recording)
     SCOPED(free_job) struct script_job job = {.recording = recording, .surveyed = recording};
     TRY(start_job(env, &job));
     recording->map.ignores_pids = true;
-    TRY(parallel_pipeline(env, text_piece_count(&recording->source), find_mapping_lines,
+    TRY(parallel_pipeline(env, text_piece_count(recording->source), find_mapping_lines,
                           add_mappings, &job));
     return warn_of_bad_lines(env, &job, "Cannot parse mmap event");
 }
@@ -233,7 +233,7 @@ static pk_error *read_piece(void *context, size_t index, unsigned worker)
 {
     const struct script_job *job = context;
     struct script_worker *own = &job->workers[worker];
-    TRY(text_piece_read(&job->recording->source, index, &own->room, &own->piece));
+    TRY(text_piece_read(job->recording->source, index, &own->room, &own->piece));
     return job->recording->has_branches ? read_branch_samples(job, worker)
                                         : read_plain_samples(job, worker);
 }
@@ -244,6 +244,6 @@ pk_error *script_read(const pk_env *env, const struct recording *recording,
     SCOPED(free_job)
     struct script_job job = {.recording = recording, .visit = visit, .context = context};
     TRY(start_job(env, &job));
-    TRY(parallel_for(env, text_piece_count(&recording->source), read_piece, &job));
+    TRY(parallel_for(env, text_piece_count(recording->source), read_piece, &job));
     return warn_of_bad_lines(env, &job, "Invalid address in LBR record");
 }

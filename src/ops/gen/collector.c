@@ -49,6 +49,7 @@ static pk_error *count_sample(void *context, const struct perf_sample *sample, u
         return count_steps(own, count);
     bool is_usable;
     TRY(unwind_read_stack(binary, own, sample, &is_usable));
+    own->statistics.unusable_stacks += !is_usable;
     if (!is_usable || !own->trace.count)
         return NULL;
     return collector->gen->options.ignore_stacks ? count_steps(own, count)
@@ -63,6 +64,7 @@ static struct sample_statistics sum_statistics(const struct collector *collector
         sum.samples += part->samples;
         sum.in_binary += part->in_binary;
         sum.outside_leaves += part->outside_leaves;
+        sum.unusable_stacks += part->unusable_stacks;
         sum.truncated_stacks += part->truncated_stacks;
         sum.impossible_ranges = saturating_add(sum.impossible_ranges, part->impossible_ranges);
     }
@@ -132,8 +134,7 @@ static pk_error *move_worker_counts(struct gen *gen, struct collector_worker *ow
     return move_counts(&own->branches, stacks, &gen->by_stack.branches);
 }
 
-pk_error *warn_of_share(const struct gen *gen, uint64_t part, uint64_t whole,
-                               const char *what)
+pk_error *warn_of_share(const struct gen *gen, uint64_t part, uint64_t whole, const char *what)
 {
     if (!part)
         return NULL;
@@ -242,8 +243,12 @@ pk_error *collector_finish(struct collector *collector)
     for (unsigned i = 0; i < gen->env->threads; i++)
         TRY(move_worker_counts(gen, &collector->workers[i]));
     struct sample_statistics sum = sum_statistics(collector);
-    TRY(warn_of_share(gen, sum.outside_leaves, sum.samples,
-                      "samples have leaf external frame in call stack."));
+    if (gen->options.detailed_warnings)
+        TRY(warn_of_share(gen, sum.outside_leaves, sum.samples,
+                          "samples have leaf external frame in call stack."));
+    TRY(warn_of_share(gen, sum.unusable_stacks, sum.samples,
+                      "samples were taken in a prologue or epilogue, where the call stack lacks a "
+                      "frame, and are left out."));
     if (gen->options.detailed_warnings)
         TRY(warn_of_bad_returns(collector));
     TRY(warn_of_share(gen, sum.truncated_stacks, sum.samples,

@@ -12,7 +12,7 @@ struct code_branch {
 
 struct sample_statistics {
     uint64_t samples, in_binary;
-    uint64_t outside_leaves, truncated_stacks;
+    uint64_t outside_leaves, unusable_stacks, truncated_stacks;
     uint64_t impossible_ranges;
 };
 

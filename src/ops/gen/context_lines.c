@@ -76,7 +76,8 @@ static pk_error *expand_stacks(struct chains *chains, path_id *chain_of)
         struct path_step step = paths_last(&gen->stacks, stack);
         struct source_cursor call = cursor_at(gen, step.item);
         if (!call.part) {
-            chain_of[stack] = is_call_to_c_library(&gen->binary, step.item) ? BROKEN_CHAIN : EMPTY_PATH;
+            chain_of[stack] =
+                is_call_to_c_library(&gen->binary, step.item) ? BROKEN_CHAIN : EMPTY_PATH;
             continue;
         }
         chain_of[stack] = chain_of[step.parent];
@@ -163,7 +164,9 @@ pk_error *contexts_resolve_lines(struct gen *gen)
     TRY(file_counts(gen, &broken, &total));
     counts_free(&gen->by_stack);
     TRY(counts_settle(gen->env, &gen->by_context));
-    return warn_of_share(gen, broken, total, "samples are from ranges whose call stack lacks the C library's frames, and are left out.");
+    return warn_of_share(
+        gen, broken, total,
+        "samples are from ranges whose call stack lacks the C library's frames, and are left out.");
 }
 
 /* The callee's context keeps the call's whole discriminator, as it does in llvm-profgen. */

@@ -78,7 +78,8 @@ static pk_error *find_callers(struct chains *chains, path_id chain)
     return NULL;
 }
 
-static pk_error *callee_context(struct chains *chains, path_id chain, name_id callee, context_id *context)
+static pk_error *callee_context(struct chains *chains, path_id chain, name_id callee,
+                                context_id *context)
 {
     TRY(cover_paths(chains));
     if (!chains->memos.items[chain].shortened) {

@@ -34,7 +34,8 @@ MUST_USE pk_error *chain_call(struct chains *chains, path_id *chain, name_id cal
                               sample_loc site);
 /* The context of a scope whose function a chain calls, within the limits on recursion and depth. */
 MUST_USE pk_error *chain_context(struct chains *chains, path_id chain,
-                                 const struct inline_scope *scopes, uint32_t scope, context_id *context);
+                                 const struct inline_scope *scopes, uint32_t scope,
+                                 context_id *context);
 void chains_free(struct chains *chains);
 
 /* Gives the context samples, if it has none. *samples is valid until the next call. */

@@ -89,6 +89,8 @@ static pk_error *sift_functions(struct gen *gen, uint64_t least)
         if (function.node.total < least || ambiguous[function.node.name])
             continue;
         sift_tree(ambiguous, &function.node, &sizes[kept]);
+        if (function.node.total == UINT64_MAX || function.node.head == UINT64_MAX)
+            function.marks |= SAMPLE_OVERFLOWED;
         functions->items[kept++] = function;
     }
     functions->count = kept;
@@ -164,8 +166,10 @@ static pk_error *sum_by_name(void *context, size_t share, unsigned worker)
 static pk_error *thresholds_of_tree(const struct gen *gen, struct thresholds *found)
 {
     size_t count = gen->profile->name_count;
-    SCOPED(free_summing) struct summing job = {gen, {NEW_ZEROED(struct sample_function, count), count, count},
-                                               NEW_ZEROED(struct sample_work, MAX_WORKERS)};
+    SCOPED(free_summing)
+    struct summing job = {gen,
+                          {NEW_ZEROED(struct sample_function, count), count, count},
+                          NEW_ZEROED(struct sample_work, MAX_WORKERS)};
     TRY_ALLOC(job.sums.items && job.work);
     TRY(parallel_for(gen->env, gen->env->threads, sum_by_name, &job));
     return find_thresholds(gen, &job.sums, found);

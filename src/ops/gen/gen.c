@@ -22,6 +22,7 @@ static void gen_free(struct gen *gen)
     context_tree_free(&gen->tree);
     name_pool_free(gen->names);
     binary_close(&gen->binary);
+    pk_sample_free(gen->given);
     pk_sample_free(gen->profile);
 }
 
@@ -82,7 +83,8 @@ static pk_error *nothing_counted(const struct gen *gen)
 
 static pk_error *profile_from_counts(struct gen *gen)
 {
-    if (gen->options.zero_all_functions && gen->report.mode != PK_GEN_CONTEXTS)
+    if (gen->options.zero_all_functions && !gen->by_stack.ranges.count &&
+        gen->report.mode != PK_GEN_CONTEXTS)
         memset(gen->is_profiled, true, gen->binary.functions.count);
     if (gen->binary.has_probes)
         TRY(source_load_probes(gen));
@@ -94,10 +96,9 @@ static pk_error *profile_from_counts(struct gen *gen)
     return gen->tree.nodes.count > 1 ? gen_finish_contexts(gen) : nothing_counted(gen);
 }
 
-static pk_error *profile_from_profiles(struct gen *gen, const pk_input *inputs, size_t count)
+static pk_error *profile_from_given(struct gen *gen)
 {
-    SCOPED(sample_profile_release) pk_sample_profile *read = NULL;
-    TRY(pk_sample_merge(gen->env, inputs, count, NULL, &read));
+    SCOPED(sample_profile_release) pk_sample_profile *read = sample_profile_move(&gen->given);
     if (!(read->flags & PK_SAMPLE_CONTEXTS)) {
         pk_sample_free(gen->profile);
         gen->profile = sample_profile_move(&read);
@@ -133,8 +134,7 @@ pk_error *pk_gen(const pk_env *env, const char *binary, const pk_input *inputs, 
     TRY(read_counts(&gen, inputs, count));
     if (gen.options.data_accesses)
         TRY(gen_read_vtable_uses(&gen));
-    TRY(gen.report.mode == PK_GEN_PROFILE ? profile_from_profiles(&gen, inputs, count)
-                                          : profile_from_counts(&gen));
+    TRY(gen.given ? profile_from_given(&gen) : profile_from_counts(&gen));
     TRY(sample_report_marked((struct loss_listener){.env = &fixed}, NULL, gen.profile));
     if (gen.binary.is_flow_sensitive)
         gen.profile->flags |= PK_SAMPLE_FLOW_SENSITIVE;

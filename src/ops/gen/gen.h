@@ -32,6 +32,7 @@ struct gen {
     struct name_pool *names;
 
     /* From the inputs. Without contexts, everything belongs to the empty stack. */
+    pk_sample_profile *given; /* in place of all counts */
     struct paths stacks;
     struct counts by_stack, by_context;
     count_list vtable_uses; /* `to` is the vtable's name */
@@ -53,10 +54,11 @@ static inline uint32_t setting_or(pk_gen_setting setting, uint32_t fallback)
     return setting.is_set ? setting.value : fallback;
 }
 
-/* inputs.c: sets report.mode and, unless the inputs are profiles, fills the counts. */
+/* inputs.c: sets report.mode, and fills the counts or gen->given. */
 MUST_USE pk_error *gen_read_inputs(struct gen *gen, const pk_input *inputs, size_t count);
 /* collector.c: warns "P%(PART/WHOLE) of WHAT", unless the part is 0. */
-MUST_USE pk_error *warn_of_share(const struct gen *gen, uint64_t part, uint64_t whole, const char *what);
+MUST_USE pk_error *warn_of_share(const struct gen *gen, uint64_t part, uint64_t whole,
+                                 const char *what);
 /* vtables.c */
 MUST_USE pk_error *gen_read_vtable_uses(struct gen *gen);
 

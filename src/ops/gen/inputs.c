@@ -10,6 +10,8 @@ struct input_reading {
     struct collector collector;
     uint32_t modes; /* a bit for each pk_gen_mode of the inputs that gave counts */
     VEC(pk_error *) misses;
+    VEC(pk_input) profiles;
+    struct arena copies;
 };
 
 static void free_reading(struct input_reading *reading)
@@ -18,6 +20,8 @@ static void free_reading(struct input_reading *reading)
     for (size_t i = 0; i < reading->misses.count; i++)
         pk_error_free(reading->misses.items[i]);
     free((void *)reading->misses.items);
+    free(reading->profiles.items);
+    arena_free(&reading->copies);
 }
 
 static pk_error *explain_miss(const struct gen *gen, const struct recording *recording,
@@ -41,18 +45,19 @@ static pk_error *explain_miss(const struct gen *gen, const struct recording *rec
     return error_headline(error, "no sample falls in %.*s", STR_ARG(name));
 }
 
-static pk_error *read_recording(struct input_reading *reading, const pk_input *input,
+static pk_error *read_recording(struct input_reading *reading, const struct source *source,
                                 uint64_t weight)
 {
     struct gen *gen = reading->gen;
     SCOPED(recording_close) struct recording recording = {0};
-    TRY(recording_open(gen->env, &recording, input, &gen->binary.target));
+    TRY(recording_open(gen->env, &recording, source, &gen->binary.target));
+    recording.has_stacks &= !gen->options.for_gcc;
     uint64_t earlier = gen->report.samples, in_binary;
     TRY(collector_read(&reading->collector, &recording, weight, &in_binary));
     if (!in_binary) {
         TRY_ALLOC(vec_reserve(&reading->misses, 1));
         reading->misses.items[reading->misses.count++] = error_in_file(
-            explain_miss(gen, &recording, gen->report.samples - earlier), recording.source.path);
+            explain_miss(gen, &recording, gen->report.samples - earlier), source->path);
         return NULL;
     }
     pk_gen_mode mode = recording.has_branches ? PK_GEN_BRANCHES : PK_GEN_ADDRESSES;
@@ -67,29 +72,38 @@ static pk_error *read_recording(struct input_reading *reading, const pk_input *i
                           STR_ARG(gen->binary.target.name), gen->binary.first_code_page));
 }
 
+/* Profiles are merged at the end, when a pipe can no longer be read. */
+static pk_error *list_profile(struct input_reading *reading, pk_input input,
+                              const struct source *source)
+{
+    if (source->is_spooled) {
+        char *copy = ARENA_ARRAY(&reading->copies, char, source->size);
+        TRY_ALLOC(copy);
+        TRY(source_read(source, 0, copy, source->size));
+        input = (pk_input){input.path, copy, source->size, input.weight};
+    }
+    reading->modes |= 1U << PK_GEN_PROFILE;
+    TRY_ALLOC(vec_push(&reading->profiles, input));
+    return NULL;
+}
+
 static pk_error *read_input(struct input_reading *reading, const pk_input *input)
 {
     SCOPED(source_close) struct source source = {0};
-    TRY(source_open(&source, input));
+    TRY(source_open_spooled(&source, input));
     uint64_t weight = input->weight ? input->weight : 1;
     struct str head = source_head(&source);
     pk_kind kind;
     TRY(identify_source(&source, &kind));
-    if (kind == PK_KIND_SAMPLE) {
-        reading->modes |= 1U << PK_GEN_PROFILE;
-        return NULL;
-    }
+    if (kind == PK_KIND_SAMPLE)
+        return list_profile(reading, *input, &source);
     if (is_unsymbolized_profile(head)) {
         bool has_contexts;
         TRY(gen_read_unsymbolized(reading->gen, &source, weight, &has_contexts));
         reading->modes |= 1U << (has_contexts ? PK_GEN_CONTEXTS : PK_GEN_BRANCHES);
         return NULL;
     }
-    if (source.is_file)
-        return read_recording(reading, input, weight);
-    /* A pipe or a packed file has been read into memory, and is not read again. */
-    return read_recording(reading, &(const pk_input){source.path, head.data, source.size, 0},
-                          weight);
+    return read_recording(reading, &source, weight);
 }
 
 static pk_error *mixed_inputs(const char *kinds)
@@ -137,7 +151,8 @@ pk_error *gen_read_inputs(struct gen *gen, const pk_input *inputs, size_t count)
                                     : error_new(PK_INVALID_ARGUMENT, "there are no inputs");
     TRY(choose_mode(&reading));
     if (gen->report.mode == PK_GEN_PROFILE)
-        return NULL;
+        return pk_sample_merge(gen->env, reading.profiles.items, reading.profiles.count, NULL,
+                               &gen->given);
     TRY(collector_finish(&reading.collector));
     if (gen->report.mode == PK_GEN_CONTEXTS)
         return NULL;
