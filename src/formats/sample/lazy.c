@@ -1,11 +1,9 @@
 #include "formats/sample/lazy.h"
 
 #include "base/md5.h"
-#include "formats/sample/ext.h"
 #include "formats/sample/load.h"
+#include "formats/sample/name_directory.h"
 #include "model/sample/transform.h"
-
-enum { NAMES_PER_TASK = 16 << 10 };
 
 struct function_section {
     const struct ext_section *section;
@@ -20,7 +18,7 @@ struct sample_file {
     pk_sample_profile *whole;
 
     struct ext_file ext;
-    struct name_table names;
+    struct name_directory names;
     struct binary_tables tables;
     sample_functions contexts;
     struct sample_work context_frames;
@@ -42,12 +40,26 @@ static pk_error *index_part(struct sample_file *file, const struct ext_section *
     TRY_ALLOC(vec_push(&file->parts, (struct function_section){.section = section}));
     ext_offsets *offsets = &file->parts.items[file->parts.count - 1].offsets;
     TRY(ext_read_offsets(ext_offsets_for(&file->ext, section), ext_content_size(section), offsets));
+    const sample_functions *contexts = file->tables.contexts;
     for (size_t i = 0; i < offsets->count; i++) {
-        struct sample_function function;
-        TRY(binary_function_at(&file->tables, offsets->items[i].value, &function));
-        file->is_function[function.node.name] = true;
+        uint64_t index = offsets->items[i].value;
+        if (index >= (contexts ? contexts->count : file->names.count))
+            return binary_bad_index();
+        file->is_function[contexts ? contexts->items[index].node.name : index] = true;
     }
     *indexed = offsets->count > 0;
+    return NULL;
+}
+
+static pk_error *load_all_but_names(const pk_env *env, struct ext_file *ext)
+{
+    for (size_t i = 0; i < ext->count; i++) {
+        struct ext_section *section = &ext->sections[i];
+        if (section->type == EXT_OFFSETS || section->type == EXT_CONTEXTS ||
+            section->type == EXT_METADATA ||
+            (section->type == EXT_FUNCTIONS && section->flags & EXT_COMPRESSED))
+            TRY(ext_load(env, ext, section));
+    }
     return NULL;
 }
 
@@ -59,8 +71,10 @@ static pk_error *index_sections(const pk_env *env, const pk_sample_read_options 
     TRY(ext_open(&file->source, ext));
     if (!ext->has_summary || !has_one_table(ext, EXT_NAMES) || !has_one_table(ext, EXT_CONTEXTS))
         return NULL;
-    TRY(ext_load_tables(env, ext, false));
-    TRY(ext_read_names(ext_table_for(ext, ext->sections, EXT_NAMES), &file->names));
+    const struct ext_section *names = ext_table_for(ext, ext->sections, EXT_NAMES);
+    TRY(name_section_is_streamed(names) ? load_all_but_names(env, ext)
+                                        : ext_load_tables(env, ext, false));
+    TRY(name_directory_open(env, &file->source, names, &file->names));
     file->tables = ext_tables_of(ext, options, &file->contexts);
     file->tables.name_count = file->names.count;
     TRY(ext_read_contexts(ext_table_for(ext, ext->sections, EXT_CONTEXTS), &file->tables,
@@ -114,7 +128,7 @@ void sample_file_close(struct sample_file *file)
     vec_free(&file->contexts);
     arena_free(&file->context_frames.arena);
     free(file->is_function);
-    name_table_free(&file->names);
+    name_directory_free(&file->names);
     ext_close(&file->ext);
     source_close(&file->source);
     free(file);
@@ -132,8 +146,9 @@ struct loading {
     size_t name_count;
     struct names listed; /* keyed by hash_bytes(), so that the file's names need no MD5 */
     struct arena digits;
-    bool *wanted; /* by name */
-    bool *chosen; /* by context, or by function of a whole profile */
+    bool *wanted;       /* by name */
+    name_id *new_names; /* by name, unless all are kept */
+    bool *chosen;       /* by context, or by function of a whole profile */
 };
 
 static void free_loading(struct loading *job)
@@ -142,6 +157,7 @@ static void free_loading(struct loading *job)
     names_free(&job->listed);
     arena_free(&job->digits);
     free(job->wanted);
+    free(job->new_names);
     free(job->chosen);
 }
 
@@ -174,14 +190,25 @@ static bool is_wanted(const struct loading *job, struct str name)
            (selection->wanted && selection->wanted(selection->context, name));
 }
 
-static pk_error *test_names(void *context, size_t begin, size_t end, unsigned worker)
+static pk_error *test_name(void *context, size_t index, struct str name, unsigned worker)
 {
     const struct loading *job = context;
-    struct name_walk walk = name_walk_from(&job->file->names, begin);
-    for (size_t i = begin; i < end; i++)
-        if (job->file->is_function[i])
-            job->wanted[i] = is_wanted(job, name_walk_to(&walk, i));
+    job->wanted[index] = is_wanted(job, name);
     return NULL;
+}
+
+static pk_error *find_wanted(const pk_env *env, struct loading *job)
+{
+    const struct sample_file *file = job->file;
+    if (job->selection->everything) {
+        memset(job->wanted, true, job->name_count);
+        return NULL;
+    }
+    copy_bytes(job->wanted, file->is_function, job->name_count);
+    if (!job->selection->wanted)
+        TRY(name_directory_sift(&file->names, job->listed.texts.items, names_count(&job->listed),
+                                job->wanted));
+    return name_directory_visit(env, &file->names, job->wanted, test_name, job);
 }
 
 static bool lies_beneath(const struct sample_function *context, const struct sample_function *top)
@@ -252,11 +279,7 @@ static pk_error *load_symbols(const pk_env *env, struct loading *job, struct ext
 static pk_error *decode_from_sections(const pk_env *env, struct loading *job)
 {
     const struct sample_file *file = job->file;
-    const pk_env *scan = job->selection->wanted ? &(const pk_env){.threads = 1} : env;
-    if (job->selection->everything)
-        memset(job->wanted, true, job->name_count);
-    else
-        TRY(parallel_ranges(scan, job->name_count, NAMES_PER_TASK, test_names, job));
+    TRY(find_wanted(env, job));
     TRY(choose(job, &file->contexts));
     for (size_t i = 0; i < file->parts.count; i++)
         if (!job->selection->skip_flat || !(file->parts.items[i].section->flags & EXT_FLAT))
@@ -268,39 +291,71 @@ static pk_error *decode_from_sections(const pk_env *env, struct loading *job)
         if (section->type == EXT_SYMBOLS && job->selection->symbols)
             TRY(load_symbols(env, job, *section));
     }
-    return source_check_unchanged(&file->source);
+    return NULL;
 }
 
-static pk_error *take_used_names(const pk_env *env, struct loading *job)
+/* Leaves job->wanted true for just those. */
+static pk_error *find_used_names(const pk_env *env, struct loading *job)
 {
-    pk_sample_profile *profile = job->profile;
     SCOPED(sample_census_free) struct sample_census census = {.with_vtables = true};
-    TRY(sample_take_census(env, &profile->functions, job->name_count, &census));
-    AUTO_FREE name_id *new_names = NEW_ARRAY(name_id, job->name_count);
-    TRY_ALLOC(new_names);
-    AUTO_FREE sample_texts texts = {0};
-    struct name_walk walk = name_walk_from(&job->file->names, 0);
-    for (size_t i = 0; i < job->name_count; i++) {
-        if (!atomic_load_explicit(&census.names[i], memory_order_relaxed))
-            continue;
-        new_names[i] = (name_id)texts.count;
-        struct str text = job->file->whole ? job->file->whole->names[i] : name_walk_to(&walk, i);
-        TRY_ALLOC(sample_texts_add(&texts, &profile->texts, text));
-    }
-    profile->names = texts.items;
-    profile->name_count = texts.count;
-    texts.items = NULL;
-    return sample_renumber(env, profile, new_names);
+    TRY(sample_take_census(env, &job->profile->functions, job->name_count, &census));
+    copy_bytes(job->wanted, (const void *)census.names, job->name_count);
+    return NULL;
 }
 
-static pk_error *take_all_names(const pk_env *env, struct loading *job)
+/* In the order that a settled profile has, so that its trees are renumbered only once. */
+static pk_error *number_used_names(struct loading *job)
 {
-    struct sample_reading reading = {.env = env, .work = job->profile->work, .is_alone = true};
-    AUTO_FREE name_id *ids = NULL;
-    pk_error *error = name_table_intern(&job->file->names, &reading, &ids);
-    job->profile->names = reading.names.items;
-    job->profile->name_count = reading.names.count;
-    return error;
+    const struct name_table *keys = &job->file->names.keys;
+    AUTO_FREE VEC(struct keyed) used = {0};
+    const bool *end = job->wanted + job->name_count;
+    for (const bool *at = job->wanted; (at = memchr(at, true, (size_t)(end - at))); at++) {
+        size_t index = (size_t)(at - job->wanted);
+        uint64_t key = keys->has_keys ? name_table_key(keys, index) : index;
+        TRY_ALLOC(vec_push(&used, (struct keyed){key, index}));
+    }
+    TRY_ALLOC(!keys->has_keys || sort_keyed(used.items, used.count));
+    TRY_ALLOC(job->new_names = NEW_ARRAY(name_id, job->name_count));
+    uint64_t *kept = keys->has_keys ? job->profile->keys = NEW_ARRAY(uint64_t, used.count) : NULL;
+    TRY_ALLOC(kept || !keys->has_keys);
+    name_id count = 0;
+    for (size_t i = 0; i < used.count; i++) {
+        count += !i || used.items[i].key != used.items[i - 1].key;
+        job->new_names[used.items[i].value] = count - 1;
+        if (kept)
+            kept[count - 1] = used.items[i].key;
+    }
+    job->profile->name_count = count;
+    return NULL;
+}
+
+static pk_error *keep_name(void *context, size_t index, struct str name, unsigned worker)
+{
+    const struct loading *job = context;
+    TRY_ALLOC(name.data = arena_copy(&job->profile->work[worker].arena, name.data, name.size));
+    job->profile->names[job->new_names ? job->new_names[index] : index] = name;
+    return NULL;
+}
+
+static pk_error *take_names(const pk_env *env, struct loading *job)
+{
+    const struct sample_file *file = job->file;
+    pk_sample_profile *profile = job->profile;
+    profile->name_count = job->name_count;
+    if (!job->selection->everything || file->whole) {
+        TRY(find_used_names(env, job));
+        TRY(number_used_names(job));
+        TRY(sample_renumber(env, profile, job->new_names));
+    }
+    TRY_ALLOC(profile->names = NEW_ARRAY(struct str, profile->name_count));
+    if (!file->whole) {
+        TRY(name_directory_visit(env, &file->names, job->wanted, keep_name, job));
+        return source_check_unchanged(&file->source);
+    }
+    for (size_t i = 0; i < job->name_count; i++)
+        if (job->wanted[i])
+            TRY(keep_name(job, i, file->whole->names[i], 0));
+    return NULL;
 }
 
 /* The functions still share the file's frames and use its numbering of names. */
@@ -314,10 +369,11 @@ static pk_error *make_own(const pk_env *env, struct loading *job)
                           arena_copy(&profile->work->arena, function->frames,
                                      function->frame_count * sizeof *function->frames));
     }
-    TRY(job->selection->everything && !job->file->whole ? take_all_names(env, job)
-                                                        : take_used_names(env, job));
+    TRY(take_names(env, job));
     TRY(sample_symbols_settle(env, profile));
-    return sample_settle_tidy(env, profile);
+    /* MD5 names that have their keys by now are also in order. */
+    return profile->keys ? sample_functions_settle(env, &profile->functions, profile->work)
+                         : sample_settle_tidy(env, profile);
 }
 
 pk_error *sample_file_load(const pk_env *env, struct sample_file *file,

@@ -29,7 +29,7 @@ const struct sample_file_info *sample_file_info(const struct sample_file *file);
 struct sample_selection {
     const struct str *names; /* plain, or the decimal MD5 */
     size_t name_count;
-    bool (*wanted)(void *context, struct str name); /* may be NULL; an MD5 comes in decimal */
+    bool (*wanted)(void *context, struct str name); /* may be NULL; runs on any thread */
     void *context;
     bool everything;
     bool skip_flat; /* leave out what a split layout set apart */

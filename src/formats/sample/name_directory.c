@@ -1,0 +1,266 @@
+#include "formats/sample/name_directory.h"
+
+#include <inttypes.h>
+
+enum {
+    PIECE_SIZE = 512 << 10,
+    READ_SIZE = 64 << 10,
+    /* Copying a gap of this size costs about as much as one more read. */
+    LARGEST_GAP = 2 << 10,
+    NAMES_WORTH_A_THREAD = 512,
+    PRINT_BITS = 24,
+};
+
+/* The names that start in one PIECE_SIZE of the texts. Offsets count from the first text. */
+struct name_piece {
+    size_t first;
+    uint64_t start;
+    VEC(uint64_t) marks; /* the offset of the name's NUL, above PRINT_BITS of its print */
+    char apart[88];      /* from the cache lines that another thread is writing */
+};
+
+/* A fingerprint from five places of the name, which costs the same at any length. */
+static inline uint32_t name_print(struct str name)
+{
+    uint64_t print = name.size;
+    if (name.size < sizeof(uint64_t))
+        print = hash_bytes(name.data, name.size);
+    for (size_t quarter = 0; name.size >= sizeof(uint64_t) && quarter <= 4; quarter++) {
+        uint64_t word = load_u64(name.data + ((name.size - sizeof word) * quarter / 4));
+        print = (print << 13 | print >> 51) + word;
+    }
+    return (uint32_t)hash_u64(print) >> (32 - PRINT_BITS);
+}
+
+static uint64_t texts_size(const struct name_directory *directory)
+{
+    return ext_content_size(directory->section) - directory->texts_offset;
+}
+
+static pk_error *fetch(const struct name_directory *directory, uint64_t begin, uint64_t end,
+                       struct buffer *storage, struct str *bytes)
+{
+    const struct ext_section *section = directory->section;
+    uint64_t offset = directory->texts_offset + begin;
+    bytes->size = end - begin;
+    if (section->content.data) {
+        bytes->data = section->content.data + offset;
+        return NULL;
+    }
+    TRY_ALLOC(bytes->data = buffer_space(storage, bytes->size));
+    return source_read(directory->source, section->offset + offset, storage->data, bytes->size);
+}
+
+/* ---- Finding the names ---- */
+
+struct scanning {
+    struct name_directory *directory;
+    struct buffer *storage; /* for each worker */
+};
+
+/* Marks the whole names in bytes that lie at *at, and moves *at past them. */
+static pk_error *mark_names(struct name_piece *piece, struct str bytes, uint64_t end, uint64_t *at)
+{
+    uint64_t next = *at;
+    for (size_t size; next < end && (size = str_find(bytes, '\0')) < bytes.size;) {
+        uint64_t mark = (next + size) << PRINT_BITS | name_print(str_before(bytes, size));
+        TRY_ALLOC(vec_push(&piece->marks, mark));
+        bytes = str_from(bytes, size + 1);
+        next += size + 1;
+    }
+    *at = next;
+    return NULL;
+}
+
+static pk_error *scan_piece(void *context, size_t index, unsigned worker)
+{
+    const struct scanning *job = context;
+    const struct name_directory *directory = job->directory;
+    uint64_t size = texts_size(directory);
+    uint64_t end = MIN((index + 1) * PIECE_SIZE, size);
+    struct name_piece *piece = &directory->pieces[index];
+    TRY_ALLOC(
+        vec_reserve(&piece->marks, MIN(2 * directory->count / directory->piece_count, PIECE_SIZE)));
+    /* A piece starts inside the last name of the one before, if only at its NUL. */
+    bool inside_name = index > 0;
+    uint64_t at = (index * PIECE_SIZE) - inside_name;
+    for (uint64_t step = READ_SIZE; at < end;) {
+        struct str bytes = {0};
+        TRY(fetch(directory, at, MIN(at + step, size), &job->storage[worker], &bytes));
+        if (inside_name) {
+            size_t rest = str_find(bytes, '\0');
+            inside_name = rest == bytes.size;
+            bytes = str_from(bytes, rest + !inside_name);
+            piece->start = at += rest + !inside_name;
+        }
+        uint64_t before = at;
+        TRY(mark_names(piece, bytes, end, &at));
+        if (at > before || bytes.size < step)
+            continue;
+        TRY(name_check_size(bytes));
+        step *= 2;
+    }
+    return NULL;
+}
+
+static pk_error *scan_pieces(const pk_env *env, struct name_directory *directory)
+{
+    struct buffer storage[MAX_WORKERS] = {0};
+    pk_error *error = parallel_for(env, directory->piece_count, scan_piece,
+                                   &(struct scanning){directory, storage});
+    for (size_t i = 0; i < MAX_WORKERS; i++)
+        buffer_free(&storage[i]);
+    return error;
+}
+
+static pk_error *wrong_count(uint64_t count)
+{
+    return error_new(PK_MALFORMED, "the name table does not hold its %" PRIu64 " names", count);
+}
+
+static pk_error *open_texts(const pk_env *env, struct name_directory *directory)
+{
+    SCOPED(buffer_free) struct buffer storage = {0};
+    struct str bytes = {0};
+    TRY(fetch(directory, 0, MIN(texts_size(directory), MAX_ULEB_SIZE), &storage, &bytes));
+    struct cursor cursor = cursor_over(bytes.data, bytes.size);
+    directory->count = cursor_uleb(&cursor);
+    directory->texts_offset = cursor.pos;
+    uint64_t size = texts_size(directory);
+    if (cursor.failed || directory->count > MIN(size, NO_NAME - 1) || size >> (64 - PRINT_BITS))
+        return wrong_count(directory->count);
+    TRY(fetch(directory, size - (size > 0), size, &storage, &bytes));
+    if (bytes.size && *bytes.data)
+        return wrong_count(directory->count);
+
+    size_t pieces = (size + PIECE_SIZE - 1) / PIECE_SIZE;
+    TRY_ALLOC(directory->pieces = NEW_ZEROED(struct name_piece, pieces));
+    directory->piece_count = pieces;
+    TRY(scan_pieces(env, directory));
+    size_t found = 0;
+    for (size_t i = 0; i < pieces; i++) {
+        directory->pieces[i].first = found;
+        found += directory->pieces[i].marks.count;
+    }
+    return found == directory->count ? NULL : wrong_count(directory->count);
+}
+
+pk_error *name_directory_open(const pk_env *env, const struct source *source,
+                              const struct ext_section *section, struct name_directory *directory)
+{
+    *directory = (struct name_directory){.source = source, .section = section};
+    if (section && !(section->flags & (EXT_NAMES_MD5 | EXT_NAMES_FIXED_MD5)))
+        return ext_fault_in(section, open_texts(env, directory));
+    TRY(ext_read_names(section, &directory->keys));
+    directory->count = directory->keys.count;
+    return NULL;
+}
+
+void name_directory_free(struct name_directory *directory)
+{
+    for (size_t i = 0; i < directory->piece_count; i++)
+        vec_free(&directory->pieces[i].marks);
+    free(directory->pieces);
+    name_table_free(&directory->keys);
+}
+
+/* ---- Using them ---- */
+
+pk_error *name_directory_sift(const struct name_directory *directory, const struct str *texts,
+                              size_t count, bool *which)
+{
+    size_t bits = MIN(power_of_two_at_least((count + 1) * 256), UINT64_C(1) << PRINT_BITS);
+    AUTO_FREE uint8_t *prints = NEW_ZEROED(uint8_t, bits / 8);
+    TRY_ALLOC(prints);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t print = name_print(texts[i]);
+        if (!directory->keys.has_keys || str_to_u64(texts[i], &print))
+            prints[(print & (bits - 1)) / 8] |= (uint8_t)(1 << print % 8);
+    }
+    for (size_t i = 0; i < directory->keys.count; i++) {
+        uint64_t print = name_table_key(&directory->keys, i) & (bits - 1);
+        which[i] &= prints[print / 8] >> print % 8;
+    }
+    for (size_t p = 0; p < directory->piece_count; p++) {
+        const struct name_piece piece = directory->pieces[p];
+        for (size_t i = 0; i < piece.marks.count; i++) {
+            uint64_t print = piece.marks.items[i] & (bits - 1);
+            which[piece.first + i] &= prints[print / 8] >> print % 8;
+        }
+    }
+    return NULL;
+}
+
+struct visiting {
+    const struct name_directory *directory;
+    const bool *which;
+    name_visitor *visit;
+    void *context;
+};
+
+static size_t next_chosen(const bool *which, size_t from, size_t end)
+{
+    const bool *found = from < end ? memchr(which + from, true, end - from) : NULL;
+    return found ? (size_t)(found - which) : end;
+}
+
+static uint64_t name_end(const struct name_piece *piece, size_t i)
+{
+    return piece->marks.items[i] >> PRINT_BITS;
+}
+
+static uint64_t name_start(const struct name_piece *piece, size_t i)
+{
+    return i ? name_end(piece, i - 1) + 1 : piece->start;
+}
+
+/* The last chosen name that is worth reading together with the first. */
+static size_t last_of_run(const struct name_piece *piece, const bool *which, size_t first)
+{
+    size_t last = first;
+    for (size_t next;
+         (next = next_chosen(which, last + 1, piece->marks.count)) < piece->marks.count;
+         last = next)
+        if (name_start(piece, next) - name_end(piece, last) > LARGEST_GAP ||
+            name_end(piece, next) - name_start(piece, first) >= READ_SIZE)
+            break;
+    return last;
+}
+
+static pk_error *visit_piece(void *context, size_t index, unsigned worker)
+{
+    const struct visiting *job = context;
+    const struct name_piece *piece = &job->directory->pieces[index];
+    const bool *which = job->which + piece->first;
+    size_t count = piece->marks.count;
+    SCOPED(buffer_free) struct buffer storage = {0};
+    for (size_t i = next_chosen(which, 0, count); i < count;) {
+        size_t last = last_of_run(piece, which, i);
+        uint64_t start = name_start(piece, i);
+        struct str bytes = {0};
+        TRY(fetch(job->directory, start, name_end(piece, last), &storage, &bytes));
+        for (; i <= last; i = next_chosen(which, i + 1, count)) {
+            struct str text = str_before(bytes, name_end(piece, i) - start);
+            TRY(job->visit(job->context, piece->first + i,
+                           str_from(text, name_start(piece, i) - start), worker));
+        }
+    }
+    return NULL;
+}
+
+pk_error *name_directory_visit(const pk_env *env, const struct name_directory *directory,
+                               const bool *which, name_visitor *visit, void *context)
+{
+    size_t count = directory->count;
+    struct name_walk keys = name_walk_from(&directory->keys, 0);
+    size_t chosen = 0;
+    for (size_t i = next_chosen(which, 0, count); i < count; i = next_chosen(which, i + 1, count)) {
+        if (directory->keys.has_keys)
+            TRY(visit(context, i, name_walk_to(&keys, i), 0));
+        else if (++chosen == NAMES_WORTH_A_THREAD)
+            break;
+    }
+    return parallel_for(chosen < NAMES_WORTH_A_THREAD ? &(const pk_env){.threads = 1} : env,
+                        directory->piece_count, visit_piece,
+                        &(struct visiting){directory, which, visit, context});
+}
