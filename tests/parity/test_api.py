@@ -132,17 +132,24 @@ def test_inline_stacks_and_suffix_rules(answers, options):
     assert 0 < found.count("none") < len(found) / 2
 
 
+def total_wraps_in_llvm(query, ours, theirs):
+    return query == ["sample-summary"] and ours.split() == [str(2**64 - 1), *theirs.split()[1:]]
+
+
 def test_public_sample_profiles(answers, workload):
     queries = []
     kinds = "sample-text", "sample-binary", "sample-extbinary", "sample-gcov"
     for profile in public_profiles(workload, *kinds):
+        sections = profkit("show", "--show-sec-info-only", profile, status=None).stdout
+        if "Section" in sections and "ProfileSummarySection" not in sections:
+            continue  # LLVM's classes then have no summary to derive hotness from
         text = llvm_profdata("merge", "--sample", "--text", profile, "-o", "-").stdout
         asked = [["load-samples", profile], ["sample-summary"], ["loaded"]]
         if text.startswith("["):
             asked += [["track"], ["contexts"], *promotions(text, random.Random(1)), ["contexts"]]
         else:
             asked += sample_queries(text, random.Random(1))
-        queries += answers(asked)
+        queries += answers(asked, total_wraps_in_llvm)
     assert len(queries) > 1000
 
 

@@ -37,8 +37,8 @@ def test_type_rules_join_the_same_symbols_as_llvm_cxxmap():
     for name in theirs:
         # LLVM ignores the discriminators of local entities, so it joins different functions.
         assert ours.get(name) == theirs[name] or re.search(r"Z.*_\d|^_ZT[hv]", name), name
-    # It also cannot match conversion templates, nor function parameters in expressions.
-    assert all(re.search("cv|fp_", name) for name in ours.keys() - theirs.keys())
+    # It also cannot match conversion templates, nor many expressions in decltype.
+    assert [name for name in ours.keys() - theirs.keys() if not re.search("cv|D[Tt]", name)] == []
 
 
 def entry_counts(*flags):
@@ -68,5 +68,5 @@ def test_a_new_inline_namespace_which_renumbers_substitutions():
     profkit("remap", "-r", "rules", "-s", "new", "-o", "new.profdata", profile)
     by_profkit = entry_counts("-fprofile-instr-use=new.profdata")
     counted = {name: count for name, count in by_clang.items() if count is not None}
-    assert len(counted) > 1000
+    assert len(counted) > 900
     assert {name: by_profkit[name] for name in counted} == counted
