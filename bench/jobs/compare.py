@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Iterator
 
 from bench.corpus import cached, unpacked
-from bench.harness import PROFDATA, Bench, Job, run
+from bench.harness import PROFDATA, Bench, Command, Job, run
 from bench.instr import enlarged, raw_files
 from bench.traces import page_fault_area, traces
 
@@ -48,7 +48,7 @@ def jobs(bench: Bench) -> Iterator[Job]:
         MEMORY,
         scores_no_worse,
     )
-    supplement = [
+    supplement: Command = [
         "merge",
         f"--supplement-instr-with-sample={everything}",
         half("pgo-ir", 0),

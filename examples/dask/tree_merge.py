@@ -15,10 +15,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
 
-import dask
 import distributed
-from dask.delayed import Delayed
-from distributed import Client
+from dask.delayed import Delayed, delayed
 
 T = TypeVar("T")
 
@@ -49,9 +47,11 @@ def merge_parts(profkit: str, parts: Sequence[bytes]) -> bytes:
 
 def merge_tree(profkit: str, paths: Sequence[str], shard_size: int, fan_in: int) -> Delayed:
     """The task graph. It keeps the inputs in order, so a conflict has the winner of one merge."""
-    level = [dask.delayed(merge_files)(profkit, shard) for shard in batches(paths, shard_size)]
+    level: list[Delayed] = [
+        delayed(merge_files)(profkit, shard) for shard in batches(paths, shard_size)
+    ]
     while len(level) > 1:
-        level = [dask.delayed(merge_parts)(profkit, group) for group in batches(level, fan_in)]
+        level = [delayed(merge_parts)(profkit, group) for group in batches(level, fan_in)]
     return level[0]
 
 
@@ -88,8 +88,9 @@ def main() -> None:
 
     # profkit uses every core itself, so one local worker thread is enough.
     local = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    settings = {"address": args.scheduler} if args.scheduler else local
     try:
-        with Client(args.scheduler) if args.scheduler else Client(**local) as client:
+        with distributed.Client(**settings) as client:  # type: ignore[no-untyped-call]
             tree = merge_tree(args.profkit, paths, args.shard_size, args.fan_in)
             replace_file(args.output, client.compute(tree).result())
     except (RuntimeError, OSError) as error:

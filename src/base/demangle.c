@@ -68,7 +68,7 @@ static bool demangle_whole(struct str symbol, struct buffer *to)
     if (symbol.size > MAX_MANGLED_SIZE || str_find(symbol, '\0') < symbol.size)
         return false;
     *put_bytes(mangled, symbol.data, symbol.size) = '\0';
-    if (mangled[1] == 'R' && may_bind_too_many(mangled, to))
+    if (str_starts_with(symbol, STR("_R")) && may_bind_too_many(mangled, to))
         return false;
     /* Rust's older names are valid C++ names too, so it goes first. */
     return run(rust_demangle_callback, mangled, to) || run(cplus_demangle_v3_callback, mangled, to);
@@ -80,7 +80,7 @@ static bool demangle_start(struct str symbol, struct buffer *to)
     size_t start = to->size;
     if (!str_skip(&symbol, STR("_Z")))
         return false;
-    while (symbol.size && memchr("ZNKL", *symbol.data, 4))
+    while (symbol.size && str_contains(STR("ZNKL"), str_before(symbol, 1)))
         symbol = str_from(symbol, 1);
     const char *separator = str_skip(&symbol, STR("St")) ? "std::" : "";
     for (uint64_t size = 0; str_take_u64(&symbol, &size) && size && size < symbol.size;

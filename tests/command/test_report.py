@@ -27,7 +27,8 @@ const seen = {errors: []};
 addEventListener("error", (event) => seen.errors.push(event.message));
 const all = (selector) => [...document.querySelectorAll(selector)];
 const column = (id, n) => all(`#${id} td:nth-child(${n})`).map((cell) => cell.textContent);
-const frames = () => Object.fromEntries(all("#flame .frame").map((g) => [g.getAttribute("name"), +g.getAttribute("width")]));
+const frames = () => Object.fromEntries(
+  all("#flame .frame").map((g) => [g.getAttribute("name"), +g.getAttribute("width")]));
 seen.functions = column("functions", 5);
 all("#functions th button")[1].click();
 all("#functions th button")[1].click();
@@ -35,7 +36,8 @@ seen.rising = column("functions", 2);
 seen.calls = column("calls", 5);
 seen.changes = column("changes", 1);
 seen.frames = frames();
-all("#flame .frame").find((g) => g.getAttribute("name").startsWith("app::")).dispatchEvent(new MouseEvent("click"));
+all("#flame .frame").find((g) => g.getAttribute("name").startsWith("app::"))
+  .dispatchEvent(new MouseEvent("click"));
 seen.zoomed = frames();
 byId("flame-reset").click();
 seen.reset = frames();
