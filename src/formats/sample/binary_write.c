@@ -178,6 +178,7 @@ static pk_error *render_functions(void *context, size_t begin, size_t end, unsig
                               .with_vtables = job->writing->options.force_vtables};
     for (size_t i = begin; i < end; i++) {
         const pk_sample_node *node = &job->writing->functions->items[job->listed[i]].node;
+        sample_prefetch_listed(job->writing, job->listed + i, end - i - 1);
         if (job->offsets)
             job->offsets[i] = to->size;
         buffer_uleb(to, node->head);

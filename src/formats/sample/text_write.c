@@ -111,6 +111,7 @@ static pk_error *render_functions(void *context, size_t begin, size_t end, unsig
     struct text_writer writer = {.writing = writing, .names = writing->profile->names, .to = to};
     for (size_t i = begin; i < end; i++) {
         const struct sample_function *function = &writing->functions->items[writing->order[i]];
+        sample_prefetch_listed(writing, writing->order + i, end - i - 1);
         buffer_c_str(to, function->frame_count ? "[" : "");
         sample_render_function_name(to, writer.names, function);
         buffer_c_str(to, function->frame_count ? "]:" : ":");

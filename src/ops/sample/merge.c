@@ -10,7 +10,7 @@
 
 #include <inttypes.h>
 
-enum { LARGE_INPUT = 512 << 10, BATCH_BYTES_PER_WORKER = 512 << 10, BATCH_INPUTS_PER_WORKER = 16 };
+enum { LARGE_INPUT = 512 << 10, BATCH_BYTES_PER_WORKER = 1 << 20, BATCH_INPUTS_PER_WORKER = 256 };
 
 struct part {
     size_t input;
