@@ -139,6 +139,18 @@ def test_version_2_with_padded_strings_is_read():
     assert as_text(write("v2", data[:4] + struct.pack("<I", 2) + data[8:])) == BASE
 
 
+def test_version_3_keeps_source_files_and_the_earliest_timestamp():
+    def version_3(timestamp):
+        names = struct.pack("<4I4s2IbiI2sI", 0xAA000000, 0, 1, 4, b"a.c", 2, 1, 0, -1, 2, b"f", 0)
+        function = struct.pack("<3I2Q3I", 0xAC000000, 0, 1, 5, timestamp, 1, 0, 0)
+        return write(f"t{timestamp}", b"adcg" + struct.pack("<2I", 3, 0) + names + function)
+
+    profkit("merge", version_3(987), version_3(654), "--gcc", "--gcov-version=3", "-o", "out")
+    data = Path("out").read_bytes()
+    assert b"a.c\0" in data and b"f\0\0\0\0\0" in data and struct.pack("<2Q", 10, 654) in data
+    assert "source files and timestamps" in profkit("merge", "--text", "out").stderr
+
+
 def test_gcc_applies_the_counts():
     source = (
         "volatile int sink;\nvoid hot(int n)\n{\n for (int i = 0; i < n; i++)\n  sink += i;\n}\n"

@@ -2,7 +2,6 @@
 #include "formats/sample/ext.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 struct ext_reader {
     struct sample_reading *reading;
@@ -65,9 +64,12 @@ static pk_error *read_other_section(struct ext_reader *reader, const struct ext_
     }
     if (ext_type_name(section->type))
         return NULL;
-    char part[64];
-    (void)snprintf(part, sizeof part, "the unknown section of type %" PRIu64, section->type);
-    return sample_note_unkept(reading, part);
+    SCOPED(buffer_free) struct buffer part = {0};
+    buffer_printf(&part, "the unknown section of type %" PRIu64 " of %s", section->type,
+                  reading->source->path);
+    TRY_ALLOC(!part.failed &&
+              sample_texts_add(&reading->unkept, &reading->work->arena, buffer_text(&part)));
+    return NULL;
 }
 
 pk_error *sample_read_ext(struct sample_reading *reading)

@@ -7,20 +7,24 @@
 /* The fewest bytes that each part can take. */
 enum { LINE_SIZE = 16, TARGET_SIZE = 20, MIN_INLINEE_SIZE = 16, CUTOFF_SIZE = 20 };
 
+struct gcc_name {
+    struct str text;
+    name_id id;
+    uint32_t first_function; /* 1 + its place among the functions, or 0 */
+};
+
 struct gcc_reader {
     struct sample_reading *reading;
     struct cursor cursor;
-    bool has_files, uses_files, uses_timestamps;
+    bool has_files;
     size_t inlinees_left; /* that the bytes can still hold; bounds what counts may reserve */
-    VEC(name_id) ids;
-    VEC(uint32_t) first_function; /* by name index: 1 + its place among the functions, or 0 */
+    VEC(struct gcc_name) names;
     sample_records records;
 };
 
 static void free_reader(struct gcc_reader *reader)
 {
-    vec_free(&reader->ids);
-    vec_free(&reader->first_function);
+    vec_free(&reader->names);
     vec_free(&reader->records);
 }
 
@@ -69,15 +73,18 @@ static pk_error *read_names(struct gcc_reader *reader, uint32_t version)
     struct cursor *cursor = &reader->cursor;
     TRY(expect_tag(cursor, GCC_TAG_NAMES, "the name table"));
     bool padded = strings_are_padded(*cursor, version);
-    for (uint32_t files = reader->has_files ? cursor_u32(cursor) : 0; files && !cursor->failed;
-         files--)
-        read_string(cursor, padded);
+    AUTO_FREE sample_texts files = {0};
+    for (uint32_t count = reader->has_files ? cursor_u32(cursor) : 0; count && !cursor->failed;
+         count--)
+        TRY_ALLOC(vec_push(&files, read_string(cursor, padded)));
     for (uint32_t count = cursor_u32(cursor); count && !cursor->failed; count--) {
-        name_id name;
-        TRY(sample_intern(reader->reading, 0, read_string(cursor, padded), &name));
-        TRY_ALLOC(vec_push(&reader->ids, name) && vec_push(&reader->first_function, 0));
-        if (reader->has_files && cursor_u32(cursor) != GCC_NO_FILE)
-            reader->uses_files = true;
+        struct gcc_name name = {.text = read_string(cursor, padded)};
+        TRY(sample_intern(reader->reading, 0, name.text, &name.id));
+        TRY_ALLOC(vec_push(&reader->names, name));
+        uint32_t file = reader->has_files ? cursor_u32(cursor) : GCC_NO_FILE;
+        if (file < files.count)
+            TRY(sample_origins_add(&reader->reading->origins, name.text,
+                                   (struct sample_origin){.file = files.items[file]}));
     }
     return check_cursor(cursor, "the name table");
 }
@@ -85,9 +92,9 @@ static pk_error *read_names(struct gcc_reader *reader, uint32_t version)
 static pk_error *name_at(const struct gcc_reader *reader, uint64_t index, name_id *name)
 {
     TRY(check_cursor(&reader->cursor, "a function"));
-    if (index >= reader->ids.count)
+    if (index >= reader->names.count)
         return binary_bad_index();
-    *name = reader->ids.items[index];
+    *name = reader->names.items[index].id;
     return NULL;
 }
 
@@ -150,14 +157,14 @@ static pk_error *read_function(struct gcc_reader *reader)
     struct cursor *cursor = &reader->cursor;
     sample_functions *functions = &reader->reading->functions;
     struct sample_function function = {.node.head = cursor_u64(cursor)};
-    if (reader->has_files && cursor_u64(cursor))
-        reader->uses_timestamps = true;
+    struct sample_origin origin = {.timestamp = reader->has_files ? cursor_u64(cursor) : 0};
     uint32_t index = cursor_u32(cursor);
     TRY(name_at(reader, index, &function.node.name));
+    TRY(sample_origins_add(&reader->reading->origins, reader->names.items[index].text, origin));
     TRY(read_body(reader, &function.node, 0));
     TRY(sample_take_marks(reader->reading->work, &function.marks));
     /* AutoFDO writes a function's samples again for each of its aliases. */
-    uint32_t *first = &reader->first_function.items[index];
+    uint32_t *first = &reader->names.items[index].first_function;
     if (*first && functions->items[*first - 1].node.total)
         function.node = (pk_sample_node){.name = function.node.name, .head = function.node.head};
     else
@@ -197,8 +204,5 @@ pk_error *sample_read_gcc(struct sample_reading *reading)
                                 .inlinees_left = bytes.size / MIN_INLINEE_SIZE};
     reading->flags = 0;
     pk_error *error = read_sections(&reader);
-    TRY(error_at_byte(error, reader.cursor.pos));
-    if (reader.uses_files)
-        TRY(sample_note_unkept(reading, "the source file names"));
-    return reader.uses_timestamps ? sample_note_unkept(reading, "the timestamps") : NULL;
+    return error_at_byte(error, reader.cursor.pos);
 }

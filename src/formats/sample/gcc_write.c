@@ -1,3 +1,4 @@
+#include "base/md5.h"
 #include "formats/sample/gcc.h"
 #include "formats/sample/write.h"
 
@@ -7,25 +8,55 @@ struct gcc_writer {
     const struct sample_writing *writing;
     struct written_names names;
     bool has_files;
+    struct names files; /* in the order of the file's table */
 };
 
-static void encode_name(const struct gcc_writer *writer, struct str name, struct buffer *to)
+static void encode_string(const struct gcc_writer *writer, struct str name, struct buffer *to)
 {
     bool padded = gcc_strings_are_padded(writer->writing->options.gcov_version);
     size_t size = padded ? align_up(name.size + 1, WORD) : name.size + 1;
     buffer_u32(to, (uint32_t)(padded ? size / WORD : size));
     buffer_str(to, name);
     buffer_repeat(to, '\0', size - name.size);
+}
+
+static struct sample_origin origin_of(const struct gcc_writer *writer, name_id name)
+{
+    const pk_sample_profile *profile = writer->writing->profile;
+    return sample_origin_of(&profile->origins, profile->names[name], profile->keys[name]);
+}
+
+static pk_error *encode_files(struct gcc_writer *writer, struct buffer *to)
+{
+    for (size_t i = 0; i < writer->names.ids.count; i++) {
+        struct str file = origin_of(writer, writer->names.ids.items[i]).file;
+        name_id index;
+        if (file.size)
+            TRY(names_intern(&writer->files, file, md5_key(file), NULL, &index));
+    }
+    buffer_u32(to, (uint32_t)names_count(&writer->files));
+    for (name_id i = 0; i < names_count(&writer->files); i++)
+        encode_string(writer, names_text(&writer->files, i), to);
+    return NULL;
+}
+
+static void encode_name(const struct gcc_writer *writer, struct str name, struct str file,
+                        struct buffer *to)
+{
+    encode_string(writer, name, to);
     if (writer->has_files)
-        buffer_u32(to, GCC_NO_FILE);
+        buffer_u32(to, file.size ? names_find(&writer->files, file, md5_key(file)) : GCC_NO_FILE);
 }
 
 static pk_error *render_names(void *context, size_t begin, size_t end, unsigned worker,
                               struct buffer *to)
 {
     const struct gcc_writer *writer = context;
-    for (size_t i = begin; i < end; i++)
-        encode_name(writer, writer->writing->profile->names[writer->names.ids.items[i]], to);
+    for (size_t i = begin; i < end; i++) {
+        name_id name = writer->names.ids.items[i];
+        encode_name(writer, writer->writing->profile->names[name], origin_of(writer, name).file,
+                    to);
+    }
     return NULL;
 }
 
@@ -76,7 +107,7 @@ static pk_error *render_functions(void *context, size_t begin, size_t end, unsig
         const pk_sample_node *node = &writer->writing->functions->items[i].node;
         buffer_u64(to, node->head);
         if (writer->has_files)
-            buffer_u64(to, 0); /* no timestamp */
+            buffer_u64(to, origin_of(writer, node->name).timestamp);
         encode_body(writer, node, to);
     }
     return NULL;
@@ -139,9 +170,9 @@ static pk_error *write_file(struct gcc_writer *writer)
     /* GCC takes index 0 for no name. */
     TRY(written_names_init(&writer->names, writing, 1));
     if (writer->has_files)
-        buffer_u32(&bytes, 0);
+        TRY(encode_files(writer, &bytes));
     buffer_u32(&bytes, (uint32_t)writer->names.ids.count + 1);
-    encode_name(writer, STR(""), &bytes);
+    encode_name(writer, STR(""), STR(""), &bytes);
     TRY(write_section(writer, GCC_TAG_NAMES, &bytes, writer->names.ids.count, NAMES_PER_TASK,
                       render_names));
     buffer_u32(&bytes, (uint32_t)writing->functions->count);
@@ -157,5 +188,6 @@ pk_error *sample_write_gcc(const struct sample_writing *writing)
         .writing = writing, .has_files = writing->options.gcov_version == GCC_VERSION_WITH_FILES};
     pk_error *error = write_file(&writer);
     written_names_free(&writer.names);
+    names_free(&writer.files);
     return error;
 }

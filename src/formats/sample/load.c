@@ -26,6 +26,7 @@ pk_error *sample_load(const pk_env *env, struct source *source,
     loaded->functions = reading.functions;
     loaded->symbols = reading.symbols;
     loaded->unkept = reading.unkept;
+    loaded->origins = reading.origins;
     loaded->flags = reading.flags;
     loaded->has_stored_summary = reading.has_summary;
     loaded->stored_summary = reading.summary;

@@ -43,15 +43,6 @@ sample_loc sample_loc_mask(const pk_sample_read_options *options, uint32_t flags
     return sample_loc_of(UINT32_MAX, (UINT32_C(1) << bits) - 1);
 }
 
-pk_error *sample_note_unkept(struct sample_reading *reading, const char *part)
-{
-    SCOPED(buffer_free) struct buffer text = {0};
-    buffer_printf(&text, "%s of %s", part, reading->source->path);
-    TRY(buffer_check(&text));
-    TRY_ALLOC(sample_texts_add(&reading->unkept, &reading->work->arena, buffer_text(&text)));
-    return NULL;
-}
-
 pk_error *sample_read_error(pk_error *error, const char *path)
 {
     switch (error ? pk_error_code(error) : PK_NO_MEMORY) {
@@ -146,6 +137,7 @@ void sample_reading_free(struct sample_reading *reading)
     vec_free(&reading->functions);
     vec_free(&reading->symbols);
     vec_free(&reading->unkept);
+    sample_origins_free(&reading->origins);
     vec_free(&reading->names);
 }
 

@@ -19,6 +19,7 @@ struct sample_reading {
     sample_functions functions;
     sample_texts symbols, unkept;
     sample_texts names; /* if there are any, the ids are indices here and not the pool's */
+    struct sample_origins origins;
     uint32_t flags;
     pk_sample_format format;
     uint64_t version;
@@ -53,9 +54,6 @@ static inline MUST_USE pk_error *sample_intern(const struct sample_reading *read
 
 /* The bits of a location that the options keep, in a profile with these flags. */
 sample_loc sample_loc_mask(const pk_sample_read_options *options, uint32_t flags);
-
-/* Records a part of the file that the model has no place for. */
-MUST_USE pk_error *sample_note_unkept(struct sample_reading *reading, const char *part);
 
 /* Gives a fault LLVM's headline for its code, and the file's name. */
 MUST_USE pk_error *sample_read_error(pk_error *error, const char *path);

@@ -25,6 +25,7 @@ void pk_sample_free(pk_sample_profile *profile)
     vec_free(&profile->functions);
     vec_free(&profile->symbols);
     vec_free(&profile->unkept);
+    sample_origins_free(&profile->origins);
     free(profile->names);
     free(profile->keys);
     arena_free(&profile->texts);

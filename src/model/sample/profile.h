@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/parallel.h"
 #include "model/sample/node.h"
+#include "model/sample/origins.h"
 
 /* Functions per task, in passes over whole trees. */
 enum { SAMPLE_GRAIN = 64 };
@@ -39,8 +40,9 @@ struct pk_sample_profile {
     uint64_t *keys; /* the MD5 of each name */
     size_t name_count;
     sample_texts symbols; /* sorted, without repeats */
-    sample_texts unkept;  /* names the parts of the inputs that the model has no place for */
-    uint32_t flags;       /* pk_sample_flag */
+    struct sample_origins origins;
+    sample_texts unkept; /* names the parts of the inputs that the model has no place for */
+    uint32_t flags;      /* pk_sample_flag */
 
     bool has_stored_summary; /* read from one binary file and unchanged since */
     pk_summary stored_summary;

@@ -210,8 +210,12 @@ pk_error *sample_rename(const pk_env *env, pk_sample_profile *profile, sample_re
     for (size_t i = 0; i < profile->name_count; i++) {
         struct str text = profile->names[i];
         TRY(rename(context, &text, profile->keys[i]));
-        if (text.data != profile->names[i].data)
-            TRY_ALLOC(text.data = arena_copy(&profile->texts, text.data, text.size));
+        if (text.data == profile->names[i].data)
+            continue;
+        TRY_ALLOC(text.data = arena_copy(&profile->texts, text.data, text.size));
+        TRY(sample_origins_add(
+            &profile->origins, text,
+            sample_origin_of(&profile->origins, profile->names[i], profile->keys[i])));
         profile->names[i] = text;
     }
     return sample_settle(env, profile);

@@ -201,7 +201,7 @@ static pk_error *accept_part(struct merger *merger, struct part *part)
         TRY(name_pool_intern(merger->symbols, 0, reading->symbols.items[i], &symbol));
     for (size_t i = 0; i < reading->unkept.count; i++)
         TRY_ALLOC(sample_texts_add(&profile->unkept, &profile->texts, reading->unkept.items[i]));
-    return NULL;
+    return sample_origins_add_all(&profile->origins, &reading->origins);
 }
 
 static void render_conflict(const struct merger *merger, const struct sample_addend *addend,

@@ -151,6 +151,14 @@ static pk_error *warn_of_omissions(const struct sample_writing *writing,
     TRY(warn_if(writing, writing->census->attributes && !writing->with_attributes,
                 "the attributes of a profile that is neither context-sensitive nor pre-inlined",
                 "text for LLVM 14 or newer holds them"));
+    bool has_origins =
+        options->format == PK_SAMPLE_GCC && options->gcov_version == GCC_VERSION_WITH_FILES;
+    TRY(warn_if(writing, profile->origins.by_name.count && !has_origins,
+                "the source files and timestamps of functions",
+                "only --gcc --gcov-version=3 holds them"));
+    TRY(warn_if(writing, profile->origins.files_conflict,
+                "that functions of one name came from several source files, and adds them up",
+                "give static functions distinct names"));
     return warn_if(writing, asked->split_layout && !options->split_layout, "the split layout",
                    "ext-binary has it from LLVM 12, and text from LLVM 20");
 }
