@@ -66,7 +66,7 @@ static const struct perf_segment *mapped_segment(const struct perf_target *targe
     const struct perf_segment *overlapping = NULL;
     for (size_t i = 0; i < target->segment_count; i++) {
         const struct perf_segment *segment = &target->segments[i];
-        if (segment->is_code != mapping->is_code)
+        if (!segment->is_code)
             continue;
         if (segment->offset / PAGE * PAGE == mapping->offset)
             return segment;
@@ -75,6 +75,16 @@ static const struct perf_segment *mapped_segment(const struct perf_target *targe
             overlapping = segment;
     }
     return overlapping;
+}
+
+/* All segments move by the same bias. */
+static void cover_all_segments(const struct perf_target *target, struct placement *place)
+{
+    for (size_t i = 0; i < target->segment_count; i++) {
+        uint64_t start = target->segments[i].address - place->bias;
+        place->start = MIN(place->start, start);
+        place->end = MAX(place->end, saturating_add(start, target->segments[i].size));
+    }
 }
 
 /* Programs move their own code to huge pages by mapping anonymous memory over it. */
@@ -102,7 +112,7 @@ pk_error *address_map_add(struct address_map *map, uint64_t time,
         target->on_mapping(target->user, path, mapping->start);
     }
     bool is_other_process = target->has_pid && mapping->pid != target->pid && !target->is_kernel;
-    if ((!mapping->is_code && !map->maps_data) || (is_other_process && map->ignores_pids))
+    if (!mapping->is_code || (is_other_process && map->ignores_pids))
         return NULL;
     struct map_event event = {.place = {mapping->start,
                                         saturating_add(mapping->start, mapping->size),
@@ -119,9 +129,10 @@ pk_error *address_map_add(struct address_map *map, uint64_t time,
         if (!segment)
             return NULL;
         event.place.bias = segment->address - segment->offset + mapping->offset - mapping->start;
-        if (mapping->offset <= segment->offset)
-            event.place.end =
-                MAX(event.place.end, segment->address + segment->size - event.place.bias);
+        if (map->maps_data)
+            cover_all_segments(target, &event.place);
+        else if (mapping->offset <= segment->offset)
+            event.place.end = MAX(event.place.end, segment->address + segment->size - event.place.bias);
     }
     map->is_mapped |= event.kind == MAP_BINARY;
     TRY_ALLOC(vec_push(&map->events, event));
@@ -250,11 +261,7 @@ static pk_error *place_as_linked(struct address_map *map)
     struct placement linked = {.start = UINT64_MAX, .until = UINT64_MAX};
     for (size_t i = 0; i < map->placements.count; i++)
         linked.until = MIN(linked.until, map->placements.items[i].since);
-    for (size_t i = 0; i < map->target->segment_count; i++) {
-        const struct perf_segment *segment = &map->target->segments[i];
-        linked.start = MIN(linked.start, segment->address);
-        linked.end = MAX(linked.end, saturating_add(segment->address, segment->size));
-    }
+    cover_all_segments(map->target, &linked);
     if (linked.until && linked.start < linked.end)
         TRY_ALLOC(vec_push(&map->placements, linked));
     return NULL;

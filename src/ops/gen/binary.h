@@ -75,13 +75,7 @@ static inline uint32_t binary_function_at(const struct binary *binary, code_pos 
     return part ? part->function : NO_INDEX;
 }
 
-/* Suffixes that compilers add to a function's name. */
-enum name_suffixes {
-    CLONE_SUFFIXES,     /* those that the compiler ignores when it looks a function up */
-    COROUTINE_SUFFIXES, /* the pieces of a coroutine */
-    ALL_SUFFIXES,       /* all that a symbol may have and its DWARF may lack */
-};
-
-struct str name_without(struct str name, enum name_suffixes suffixes);
+/* Cuts off the suffixes that a function's symbol may have and its probes lack. */
+struct str strip_symbol_suffixes(struct str name);
 
 #endif

@@ -2,31 +2,17 @@
 #include "model/name_suffix.h"
 #include "ops/gen/binary.h"
 
-/* A suffix that ends in a dot is followed by a number. */
-static struct str without_suffix(struct str name, struct str suffix)
+struct str strip_symbol_suffixes(struct str name)
 {
-    if (str_ends_with(suffix, STR(".")))
-        return strip_numbered(name, suffix);
-    return str_ends_with(name, suffix) ? str_before(name, name.size - suffix.size) : name;
-}
-
-struct str name_without(struct str name, enum name_suffixes suffixes)
-{
-    static const struct {
-        const char *text;
-        enum name_suffixes kind;
-    } known[] = {
-        {".cleanup", COROUTINE_SUFFIXES}, {".destroy", COROUTINE_SUFFIXES},
-        {".resume", COROUTINE_SUFFIXES},  {".cold", ALL_SUFFIXES},
-        {".warm", ALL_SUFFIXES},          {".llvm.", CLONE_SUFFIXES},
-        {".part.", CLONE_SUFFIXES},       {".isra.", ALL_SUFFIXES},
-        {".constprop.", ALL_SUFFIXES},    {".lto_priv.", ALL_SUFFIXES},
-    };
+    static const char *const plain[] = {".cleanup", ".destroy", ".resume", ".cold", ".warm"};
+    static const char *const numbered[] = {".llvm.", ".part.", ".isra.", ".constprop.", ".lto_priv."};
     if (str_find(name, '.') == name.size)
         return name;
-    for (size_t i = 0; i < COUNT_OF(known); i++)
-        if (suffixes == ALL_SUFFIXES || suffixes == known[i].kind)
-            name = without_suffix(name, str_of(known[i].text));
+    for (size_t i = 0; i < COUNT_OF(plain); i++)
+        if (str_ends_with(name, str_of(plain[i])))
+            name.size -= strlen(plain[i]);
+    for (size_t i = 0; i < COUNT_OF(numbered); i++)
+        name = strip_numbered(name, str_of(numbered[i]));
     return name;
 }
 
@@ -95,11 +81,11 @@ static pk_error *add_functions_without_dwarf(struct binary *binary)
         }
         struct function *function = &binary->functions.items[part->function];
         function->has_other_name |=
-            !str_equal(function->name, name_without(str_of(symbol->name), ALL_SUFFIXES));
+            !str_equal(function->name, strip_symbol_suffixes(str_of(symbol->name)));
     }
     for (size_t i = 0; i < missing.count; i++) {
         const struct object_symbol *symbol = missing.items[i];
-        TRY(add_part(binary, name_without(str_of(symbol->name), ALL_SUFFIXES), symbol->address,
+        TRY(add_part(binary, strip_symbol_suffixes(str_of(symbol->name)), symbol->address,
                      saturating_add(symbol->address, symbol->size), NULL));
     }
     if (binary->parts.count)
@@ -119,7 +105,7 @@ static void mark_entries(struct binary *binary)
         const struct function *function = &binary->functions.items[part->function];
         part->is_entry =
             binary->parts.items[function->first_part].next == NO_INDEX ||
-            str_equal(function->name, name_without(str_of(symbol->name), CLONE_SUFFIXES));
+            str_equal(function->name, strip_clone_suffixes(str_of(symbol->name)));
     }
 }
 
@@ -127,7 +113,7 @@ pk_error *binary_list_functions(struct binary *binary, bool from_symbols_too)
 {
     for (size_t i = 0; i < binary->symbolizer.ranges.count; i++) {
         const struct function_range *range = &binary->symbolizer.ranges.items[i];
-        TRY(add_part(binary, name_without(str_of(range->name), COROUTINE_SUFFIXES), range->start,
+        TRY(add_part(binary, str_of(range->name), range->start,
                      range->end, range));
     }
     drop_overlaps(binary);

@@ -66,10 +66,7 @@ static pk_error *nothing_counted(const struct gen *gen)
 {
     const char *path = gen->binary.object.source.path;
     if (!gen->binary.symbolizer.ranges.count)
-        return error_in_file(
-            error_remedy(error_new(PK_EMPTY, "it has no debug information for any function"),
-                         "build it with -g, or give its debug file as --debug-binary"),
-            path);
+        return error_in_file(lacks_debug_info(), path);
     const char *cause = "no sample falls in a function that has debug information";
     const char *remedy = "build all of it with -g, and record it while it does work";
     if (!gen->report.samples) {

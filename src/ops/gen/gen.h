@@ -56,6 +56,7 @@ static inline uint32_t setting_or(pk_gen_setting setting, uint32_t fallback)
 
 /* inputs.c: sets report.mode, and fills the counts or gen->given. */
 MUST_USE pk_error *gen_read_inputs(struct gen *gen, const pk_input *inputs, size_t count);
+ERROR_MAKER pk_error *lacks_debug_info(void);
 /* collector.c: warns "P%(PART/WHOLE) of WHAT", unless the part is 0. */
 MUST_USE pk_error *warn_of_share(const struct gen *gen, uint64_t part, uint64_t whole,
                                  const char *what);

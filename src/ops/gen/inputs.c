@@ -1,9 +1,10 @@
 /* Telling the inputs apart, and reading them all into one set of counts. */
-#include "formats/identify.h"
 #include "formats/perf/unsymbolized.h"
 #include "ops/gen/collector.h"
 
 #include <inttypes.h>
+
+enum { START_SIZE = 256 << 10 };
 
 struct input_reading {
     struct gen *gen;
@@ -24,6 +25,12 @@ static void free_reading(struct input_reading *reading)
     arena_free(&reading->copies);
 }
 
+pk_error *lacks_debug_info(void)
+{
+    return error_remedy(error_new(PK_EMPTY, "the binary has no debug information for any function"),
+                        "build it with -g, or give its debug file as --debug-binary");
+}
+
 static pk_error *explain_miss(const struct gen *gen, const struct recording *recording,
                               uint64_t samples)
 {
@@ -35,6 +42,8 @@ static pk_error *explain_miss(const struct gen *gen, const struct recording *rec
                                    "script -F ip,brstack --show-mmap-events");
     }
     pk_error *error = address_map_explain_miss(&recording->map);
+    if (!error && !gen->binary.symbolizer.ranges.count)
+        error = lacks_debug_info();
     if (!error)
         error = error_remedy(
             error_new(PK_EMPTY,
@@ -72,6 +81,16 @@ static pk_error *read_recording(struct input_reading *reading, const struct sour
                           STR_ARG(gen->binary.target.name), gen->binary.first_code_page));
 }
 
+/* A view of the source itself would reserve memory for all of a recording. */
+static pk_error *identify_start(const struct source *source, pk_kind *kind)
+{
+    size_t size = MIN(source->size, START_SIZE);
+    AUTO_FREE char *start = NEW_ARRAY(char, size);
+    TRY_ALLOC(start);
+    TRY(source_read(source, 0, start, size));
+    return pk_input_identify(&(const pk_input){source->path, start, size, 0}, kind);
+}
+
 /* Profiles are merged at the end, when a pipe can no longer be read. */
 static pk_error *list_profile(struct input_reading *reading, pk_input input,
                               const struct source *source)
@@ -94,7 +113,7 @@ static pk_error *read_input(struct input_reading *reading, const pk_input *input
     uint64_t weight = input->weight ? input->weight : 1;
     struct str head = source_head(&source);
     pk_kind kind;
-    TRY(identify_source(&source, &kind));
+    TRY(identify_start(&source, &kind));
     if (kind == PK_KIND_SAMPLE)
         return list_profile(reading, *input, &source);
     if (is_unsymbolized_profile(head)) {

@@ -1,4 +1,5 @@
 #include "base/md5.h"
+#include "model/name_suffix.h"
 #include "ops/gen/gen.h"
 
 /* At a call, a binary with probes has the probe in place of a discriminator. */
@@ -65,12 +66,12 @@ static pk_error *intern_once(struct gen *gen, unsigned worker, const void *addre
 
 static struct str scope_text(const void *name)
 {
-    return name_without(str_of(name), COROUTINE_SUFFIXES);
+    return str_of(name);
 }
 
 static struct str callee_text(const void *name)
 {
-    return name_without(*(const struct str *)name, CLONE_SUFFIXES);
+    return strip_clone_suffixes(*(const struct str *)name);
 }
 
 static sample_loc loc_in(const struct source_scope *scope, uint32_t line, uint32_t discriminator)
@@ -186,7 +187,7 @@ static pk_error *list_wanted_probes(const struct gen *gen, struct u64_map *wante
         if (!part || part->start != pos || !gen->is_profiled[part->function] ||
             code_address(&binary->code, pos) != symbol->address)
             continue;
-        struct str name = str_of(symbol->name), plain = name_without(name, ALL_SUFFIXES);
+        struct str name = str_of(symbol->name), plain = strip_symbol_suffixes(name);
         uint64_t *address = u64_map_insert(wanted, md5_key(name), 0);
         TRY_ALLOC(address);
         *address = symbol->address;

@@ -1,0 +1,305 @@
+"""`gen` on each kind of input."""
+import gzip
+import lzma
+import os
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.gen_support import BIAS, CONTEXTS, PROBES, PROGRAMS
+from tests.gen_support import agreed, attempt, build, llvm, ours, refusal, script, totals
+from tests.recordings import PerfData, Sample, script_of
+from tests.support import PROFKIT, drop_in, is_sanitized, profkit, run, write
+
+OTHER_BIAS = 0x566600000000
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("lines") / "app")
+
+
+@pytest.fixture(scope="module")
+def probed(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("probes") / "app", PROBES)
+
+
+@pytest.fixture(scope="module")
+def samples(app):
+    return app.samples(300)
+
+
+@pytest.fixture
+def expected(app):
+    return ours(app.path, script(app))
+
+
+def data_of(app, samples, **layout):
+    data = PerfData(**layout)
+    data.map(7, app, BIAS)
+    data.add(7, samples, BIAS)
+    return data
+
+
+@pytest.mark.parametrize("stacks", [False, True])
+@pytest.mark.parametrize("packed", [False, True], ids=["plain", "zstd"])
+def test_perf_data(app, samples, stacks, packed):
+    write("perf.data", data_of(app, samples, stacks=stacks).content(packed=packed))
+    profile = ours(app.path, "perf.data")
+    assert profile == ours(app.path, script(app, stacks=stacks))
+    if not stacks:
+        assert profile == llvm(app.path, "--perfdata=perf.data")
+
+
+def test_pipes_and_packed_files(app, samples, expected):
+    piped = data_of(app, samples).content(piped=True)
+    assert ours(app.path, "-", input=piped, text=False).decode() == expected
+    text = Path("perf.script").read_bytes()
+    noise = b"# " + random.Random(1).randbytes(400000).hex("\n", 50).replace("\n", "\n# ").encode()
+    text = noise + b"\n" + text
+    run("zstd", "-q", write("long", text))
+    assert ours(app.path, "long.zst") == expected
+    assert ours(app.path, write("long.xz", lzma.compress(text, preset=0))) == expected
+    assert ours(app.path, "-", input=gzip.compress(text, 1), text=False).decode() == expected
+    assert "cut short" in refusal(app.path, write("cut.gz", gzip.compress(text, 1)[:-9]))
+    assert ours(app.path, "-", input=expected) == expected
+
+
+def test_several_processes(app, samples, expected):
+    data = PerfData()
+    data.map(7, app, BIAS)
+    data.add(7, samples[:100], BIAS)
+    data.map(9, app, OTHER_BIAS)
+    data.add(9, samples[100:], OTHER_BIAS)
+    write("two.data", data.content())
+    assert agreed(app.path, "--perfdata=two.data") == expected
+    assert agreed(app.path, "--perfdata=two.data", "--pid=9") != expected
+
+
+def test_fork_exec_and_unloading(app, samples, expected):
+    data = PerfData()
+    data.map(7, app, BIAS)
+    data.map(9, app, OTHER_BIAS)
+    data.fork(7, 8)
+    data.add(7, samples[:100], BIAS)
+    data.add(8, samples[100:200], BIAS)
+    data.map(9, app, OTHER_BIAS, path="//anon")
+    data.add(9, samples[200:], OTHER_BIAS)
+    data.exec(8)
+    data.map(7, app, BIAS, path="/lib/other.so")
+    for stranger in (7, 8, 10):
+        data.add(stranger, samples[:50], BIAS)
+    assert ours(app.path, write("ordered", data.content())) == expected
+    random.Random(1).shuffle(data.records)  # as the buffers of several cores are
+    assert ours(app.path, write("shuffled", data.content())) == expected
+
+
+def test_script_of_processes_that_run_at_once(app, samples, expected):
+    moved = [sample.moved((BIAS, OTHER_BIAS)[i % 2]) for i, sample in enumerate(samples)]
+    mappings = app.mapping_line(BIAS, 7) + app.mapping_line(OTHER_BIAS, 9)
+    assert ours(app.path, write("both", mappings + script_of(moved))) == expected
+
+
+@pytest.mark.parametrize("in_header", [False, True])
+def test_build_ids_outrank_names(app, samples, expected, in_header):
+    def recorded(path, build_id):
+        data = PerfData()
+        if in_header:
+            data.list_build_id(path, build_id)
+        data.map(7, app, BIAS, path, b"" if in_header else build_id)
+        data.add(7, samples, BIAS)
+        return write("perf.data", data.content())
+
+    assert ours(app.path, recorded("/srv/renamed", app.build_id)) == expected
+    message = refusal(app.path, recorded("/srv/app", b"\x12" * 20))
+    assert "12" * 20 in message and app.build_id.hex() in message
+
+
+def test_no_sample_in_the_binary_says_why(app, samples):
+    text = script(app).read_text()
+    renamed = text.replace(str(app.path), "/srv/renamed")
+    assert "only for others: renamed" in refusal(app.path, write("renamed", renamed))
+    assert "--show-mmap-events" in refusal(app.path, write("bare", text.partition("\n")[2]))
+    assert "no samples in it" in refusal(app.path, write("empty", ""))
+    idle = app.mapping_line(OTHER_BIAS) + text.partition("\n")[2]
+    assert "none of the 300 samples" in refusal(app.path, write("idle", idle))
+    write("out", "old")
+    profkit("gen", "-b", app.path, "-o", "out", "idle", status=1)
+    assert Path("out").read_text() == "old"
+
+
+def test_several_recordings(app, samples, expected):
+    write("first", data_of(app, samples[:120]).content())
+    write("second", app.mapping_line() + script_of(samples[120:]))
+    result = attempt(app.path, "first", "second", write("empty", ""))
+    assert result.stdout == expected and "warning: empty: " in result.stderr
+    write("plain", data_of(app, samples, branches=False).content())
+    assert "with and without branch records" in refusal(app.path, "first", "plain")
+
+
+def test_text_as_people_save_it(app, expected):
+    text = Path("perf.script").read_text()
+    assert ours(app.path, write("dos", "\ufeff" + text.replace("\n", " \r\n"))) == expected
+    first, rest = text.split("\n", 1)
+    headed = re.sub(r"(?m)^ +(\w+) ", r"dd 7 [001] 5.25: 99 cycles:u: \1 f<a: b>+0x1 (/app) ", rest)
+    assert ours(app.path, write("headed", f"# comment\ndd 7 5.2: {first}\n{headed}".replace("a: b", "a::b"))) == expected
+    result = attempt(app.path, write("broken", f"{text} 1 0x12/zz\n"))
+    assert result.stdout == expected and "line 302" in result.stderr
+
+
+@pytest.mark.parametrize("stacks", [False, True])
+def test_pieces_and_threads_change_nothing(app, stacks):
+    first, rest = script(app, stacks=stacks).read_text().split("\n", 1)
+    write("long", f"{first}\n{rest * 20}")
+    repeated = re.sub(r"(?m)^\n", "\n20\n", rest) if stacks else re.sub(r"(?m)^ ", "20\n ", rest)
+    profile = ours(app.path, write("counted", f"{first}\n{repeated}"))
+    assert ours(app.path, "long", "-j", "1") == profile == ours(app.path, "long", "-j", "5")
+
+
+def test_memory_does_not_follow_the_recording(app):
+    if is_sanitized():
+        pytest.skip("sanitizers cannot run under a memory cap")
+    first, rest = script(app).read_text().split("\n", 1)
+    write("part", rest * 10)
+    feed = f"(echo '{first}'; for i in $(seq 50); do cat part; done)"
+    command = f"{feed} | (ulimit -d 40000; {PROFKIT} gen -j 1 -b {app.path} -o out -)"
+    assert len(rest) * 500 > 80e6
+    assert "of 150000 samples" in run("sh", "-c", command).stderr
+
+
+def test_damaged_perf_data(app, samples):
+    whole = data_of(app, samples).content()
+    assert "cut short" in refusal(app.path, write("cut", whole[:-100]))
+    assert "did not finish" in refusal(app.path, write("killed", whole[:48] + bytes(8) + whole[56:]))
+    piped = data_of(app, samples).content(piped=True)
+    assert "ends inside a record" in refusal(app.path, write("piped", piped[:-8]))
+
+
+def test_without_branches_blocks_share_their_samples(app):
+    leaf, rare = app.functions["leaf"], app.functions["tail_inner"]
+    samples = [Sample([leaf, rare], [])] * 90 + [Sample([rare], [])] * 2
+    lines = "".join(f"{sample.stack[0]:16x}\n" for sample in samples)
+    result = attempt(app.path, write("plain", lines))
+    assert "no branch records (perf record -b)" in result.stderr
+    assert list(totals(result.stdout)) == ["leaf", "tail_inner"]
+    assert re.search(r"tail_inner:\d+:(\d+)\n( \d: \1.*\n)+$", result.stdout)
+    chains = app.mapping_line() + script_of(samples, stacks=True)
+    assert ours(app.path, write("chains", chains)) == result.stdout
+    write("perf.data", data_of(app, samples, stacks=True, branches=False).content())
+    assert ours(app.path, "perf.data") == result.stdout
+
+
+OPTIONS = [
+    [],
+    ["--skip-symbolization"],
+    ["--ignore-stack-samples", "--trim-cold-profile", "--profile-summary-cutoff-cold=600000"],
+    [*CONTEXTS, "--csprof-merge-cold-context=0", "--update-total-samples"],
+    [*CONTEXTS, "--trim-cold-profile", "--csprof-max-cold-context-depth=2"],
+    [*CONTEXTS, "--compress-recursion=1", "--csprof-max-context-depth=4", "--infer-missing-frames=0"],
+    ["--csspgo-preinliner=0", "--generate-merged-base-profiles", "--show-density"],
+    ["--gen-cs-nested-profile=0", "--sample-profile-hot-inline-threshold=1"],
+]
+
+
+@pytest.mark.parametrize("options", OPTIONS, ids=" ".join)
+def test_contexts(app, probed, options):
+    for program in (app, probed):
+        arguments = [f"--perfscript={script(program, stacks=True)}", *options]
+        profiles = [tool(program.path, *arguments) for tool in (ours, llvm)]
+        # LLVM's pre-inliner loses some of a recursive function's entries.
+        own, theirs = (re.sub(r"(?m)^(\[?even\]?:\d+):\d+", r"\1", text) for text in profiles)
+        assert own == theirs and len(own.splitlines()) > 20
+
+
+def test_tail_calls_get_their_frames_back(probed):
+    arguments = [script(probed, stacks=True), *CONTEXTS, "--csprof-merge-cold-context=0"]
+    restored = r"odd:\d+ @ tail_outer:\d+ @ tail_inner:\d+ @ leaf\]"
+    assert re.search(restored, ours(probed.path, *arguments))
+    assert not re.search(restored, ours(probed.path, *arguments, "--infer-missing-frames=0"))
+
+
+def test_merging_a_recursive_function_keeps_its_counts(app):
+    contexts = ["leaf", "leaf:1 @ leaf", "leaf:1 @ leaf:1 @ leaf"]
+    write("given", "".join(f"[{context}]:10:1\n 2: 10\n" for context in contexts))
+    assert totals(ours(app.path, "given", "--csspgo-replay-preinline")) == {"leaf": (30, 3)}
+
+
+@pytest.mark.parametrize("stacks", [False, True])
+def test_unsymbolized_profiles_read_back(app, probed, stacks):
+    for program in (app, probed):
+        recording = script(program, stacks=stacks)
+        write("counts", ours(program.path, recording, "--skip-symbolization"))
+        direct, later = (ours(program.path, path, *CONTEXTS) for path in (recording, "counts"))
+        assert direct.replace(" !Attributes: 1\n", "") == later.replace(" !Attributes: 1\n", "")
+    assert "line 3" in refusal(app.path, write("bad", "2\n10-20:1\n30-20:1\n0\n"))
+
+
+def test_sample_profile_as_input(probed):
+    write("contexts", ours(probed.path, script(probed, stacks=True), *CONTEXTS))
+    inlined = agreed(probed.path, "--llvm-sample-profile=contexts")
+    profkit("merge", "--sample", "--use-md5", "-o", "md5", "contexts")
+    assert sorted(totals(ours(probed.path, "md5")).values()) == sorted(totals(inlined).values())
+
+
+def test_saturation_is_reported(app):
+    first, second = script(app).read_text().splitlines()[:2]
+    result = attempt(app.path, write("huge", f"{first}\n{2**64 - 1}\n{second}\n"))
+    assert f":{2**64 - 1}:" in result.stdout and "overflow" in result.stderr.lower()
+
+
+def test_as_callers_use_llvm_profgen(app, samples, expected):
+    """The lines of clang's perf-helper.py, and of Linux's AutoFDO guide but for its --kernel."""
+    profgen, profdata = drop_in("llvm-profgen"), drop_in("llvm-profdata")
+    write("p", data_of(app, samples).content())
+    assert "note" not in run(profgen, f"--binary={app.path}", "--perfdata=p", "--output=p.profraw").stderr
+    run(profdata, "merge", "-o", "out", "--sample", "p.profraw")
+    assert run("llvm-profdata-22", "merge", "--sample", "--text", "out", "-o", "-").stdout == expected
+
+    kernel = PerfData()
+    kernel.map_kernel(0xFFFFFFFF81000000, 0x100000)
+    kernel.add(7, samples, 0xFFFFFFFF81000000 - app.start)
+    write("k", kernel.content())
+    run(drop_in("llvm-profgen-19"), "--kernel", f"--binary={app.path}", "--perfdata=k", "-o", "k1")
+    run(profdata, "merge", "-o", "both", "k1", "k1")
+    doubled = totals(profkit("merge", "--text", "both", "-o", "-").stdout)
+    assert doubled == {name: (2 * a, 2 * b) for name, (a, b) in totals(expected).items()}
+
+
+def test_command_line(app):
+    profgen = drop_in("llvm-profgen-22")
+    assert "LLVM version 22" in run(profgen, "--version").stdout
+    assert "ProfGen Options:" in run(profgen, "--help").stdout
+    assert "--binary" in run(profgen, "-o", "out", "--ps=x", status=1).stderr
+    assert "Perf input file is missing" in refusal(app.path)
+    assert "llvm-objdump" in refusal(app.path, "--show-disassembly-only")
+    mappings = ours(app.path, script(app), "--show-mmap-events", "-o", "out")
+    assert mappings == f"Mmap: Binary {app.path} loaded at {app.start + BIAS:#x}: \n"
+
+
+def record_hot_program(compiler, *flags):
+    run(compiler, "-O2", "-g", PROGRAMS / "hot.c", "-o", "hot")
+    command = ["perf", "record", "-N", "-e", "cpu-clock:u", *flags, "-o", "perf.data", "--"]
+    if run(*command, "true", status=None).returncode:
+        pytest.skip("this kernel does not let us use perf")
+    run(*command, "sh", "-c", "./hot & ./hot; wait", env={**os.environ, "HOME": os.getcwd()})
+
+
+def test_clang_finds_the_hot_function():
+    record_hot_program("clang-22", "-z", "-g")
+    result = profkit("gen", "--binary=hot", "-o", "hot.afdo", "perf.data")
+    assert "no branch records" in result.stderr
+    flags = ["-O2", "-g", "-fprofile-sample-use=hot.afdo", "-S", "-o", "-"]
+    assembly = run("clang-22", *flags, PROGRAMS / "hot.c").stdout
+    assert re.search(r"\.text\.hot\S*\s.*\bbusy\b", assembly)
+    assert not re.search(r"\.text\.hot\S*\s.*\brare\b", assembly)
+
+
+def test_gcc_finds_the_hot_function():
+    record_hot_program("gcc-12")
+    profkit("gen", "--binary=hot", "--format=gcc", "-o", "hot.gcov", "perf.data")
+    flags = ["-O2", "-g", "-fauto-profile=hot.gcov", "-S", "-o", "hot.s"]
+    run("gcc-12", *flags, "-fdump-tree-optimized=dump", PROGRAMS / "hot.c")
+    assert re.search(r";; Function busy .*\(hot\)", Path("dump").read_text())
+    assert not re.search(r";; Function rare .*\(hot\)", Path("dump").read_text())

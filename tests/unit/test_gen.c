@@ -1,0 +1,126 @@
+/* The algorithms beneath `gen`, against plain versions of them. */
+#include "support.h"
+
+#include "formats/object/instruction.h"
+#include "ops/gen/call_order.h"
+#include "ops/gen/counts.h"
+#include "ops/gen/paths.h"
+
+#include <elf.h>
+
+enum { ROUNDS = 2000, LONGEST = 24 };
+
+static size_t drop_repeats_plainly(uint32_t *items, size_t count, size_t longest)
+{
+    for (size_t period = 1; period <= longest; period++) {
+        for (size_t at = 0; at + (2 * period) <= count;) {
+            if (memcmp(items + at, items + at + period, period * sizeof *items) != 0) {
+                at++;
+                continue;
+            }
+            count -= period;
+            memmove(items + at, items + at + period, (count - at) * sizeof *items);
+        }
+    }
+    return count;
+}
+
+static void test_recursion_is_compressed(void **state)
+{
+    uint64_t seed = 1;
+    SCOPED(paths_free) struct paths paths = {0};
+    AUTO_FREE path_items found = {0};
+    for (int round = 0; round < ROUNDS; round++) {
+        uint32_t items[LONGEST];
+        size_t count = next_random(&seed) % LONGEST;
+        path_id path = EMPTY_PATH;
+        for (size_t i = 0; i < count; i++) {
+            items[i] = (uint32_t)(next_random(&seed) % 3);
+            assert_ok(paths_extend(&paths, &path, items[i]));
+        }
+        struct path_limits limits = {(uint32_t)(next_random(&seed) % 8), (uint32_t)(next_random(&seed) % LONGEST)};
+        assert_ok(paths_shorten(&paths, &path, limits));
+        assert_ok(paths_items(&paths, path, &found));
+        count = drop_repeats_plainly(items, count, limits.repeat);
+        assert_int_equal(found.count, MIN(count, limits.depth));
+        for (size_t i = 0; i < found.count; i++)
+            assert_int_equal(found.items[i], items[count - found.count + i]);
+    }
+}
+
+static void test_coverage_is_the_sum_of_its_ranges(void **state)
+{
+    uint64_t seed = 2;
+    SCOPED(coverage_free) struct coverage coverage = {0};
+    for (int round = 0; round < ROUNDS; round++) {
+        struct count ranges[5];
+        uint64_t sums[2 * LONGEST] = {0};
+        for (size_t i = 0; i < COUNT_OF(ranges); i++) {
+            code_pos from = (code_pos)(next_random(&seed) % LONGEST);
+            code_pos to = from + (code_pos)(next_random(&seed) % LONGEST);
+            ranges[i] = (struct count){0, from, to, next_random(&seed) >> (round % 4)};
+            for (code_pos pos = from; pos <= to; pos++)
+                sums[pos] = saturating_add(sums[pos], ranges[i].count);
+        }
+        assert_ok(coverage_of(&coverage, (struct count_slice){ranges, COUNT_OF(ranges)}));
+        uint64_t count = 0;
+        for (size_t pos = 0, next = 0; pos < COUNT_OF(sums); pos++) {
+            if (next < coverage.steps.count && coverage.steps.items[next].start == pos)
+                count = coverage.steps.items[next++].count;
+            assert_int_equal(count, sums[pos]);
+        }
+    }
+}
+
+static void test_callers_come_first(void **state)
+{
+    /* 3 calls into the cycle 0 -> 1 -> 2 -> 0, whose lightest call is that from 0. */
+    const struct call_edge edges[] = {{0, 1, 1}, {1, 2, 9}, {2, 0, 8}, {2, 4, 1}, {3, 0, 1}};
+    uint32_t order[5];
+    assert_ok(order_callers_first(edges, COUNT_OF(edges), COUNT_OF(order), true, order));
+    assert_memory_equal(order, ((const uint32_t[]){3, 1, 2, 0, 4}), sizeof order);
+    assert_ok(order_callers_first(edges, COUNT_OF(edges), COUNT_OF(order), false, order));
+    assert_memory_equal(order, ((const uint32_t[]){3, 0, 1, 2, 4}), sizeof order);
+}
+
+static void test_instructions(void **state)
+{
+    const struct {
+        uint16_t machine;
+        enum instruction_kind kind;
+        struct str code;
+        int64_t target;
+    } cases[] = {
+        {EM_X86_64, INSTRUCTION_CALL, STR("\xe8\xf0\xff\xff\xff"), -11},
+        {EM_X86_64, INSTRUCTION_CALL, STR("\x41\xff\xd3"), 0},
+        {EM_X86_64, INSTRUCTION_CONDITIONAL_JUMP, STR("\x75\x10"), 18},
+        {EM_X86_64, INSTRUCTION_INDIRECT_JUMP, STR("\x3e\xff\xe0"), 0},
+        {EM_X86_64, INSTRUCTION_RETURN, STR("\xf3\xc3"), 0},
+        {EM_AARCH64, INSTRUCTION_JUMP, STR("\xff\xff\xff\x17"), -4},
+        {EM_AARCH64, INSTRUCTION_CALL, STR("\x02\x00\x00\x94"), 8},
+        {EM_AARCH64, INSTRUCTION_CONDITIONAL_JUMP, STR("\xc1\xff\xff\x54"), -8}, /* b.ne */
+        {EM_AARCH64, INSTRUCTION_CONDITIONAL_JUMP, STR("\xe0\xff\x07\x36"), -4}, /* tbz */
+        {EM_AARCH64, INSTRUCTION_CALL, STR("\x01\x08\x3f\xd7"), 0},              /* blraa */
+        {EM_AARCH64, INSTRUCTION_RETURN, STR("\xff\x0b\x5f\xd6"), 0},            /* retaa */
+        {EM_AARCH64, INSTRUCTION_PLAIN, STR("\x1f\x20\x03\xd5"), 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct instruction found = instruction_decoder_for(cases[i].machine)(cases[i].code);
+        assert_true(found.is_valid);
+        assert_int_equal(found.size, cases[i].code.size);
+        assert_int_equal(found.kind, cases[i].kind);
+        assert_int_equal(found.target, cases[i].target);
+    }
+    assert_false(instruction_decoder_for(EM_X86_64)(STR("\xe8\x00")).is_valid);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_recursion_is_compressed),
+        cmocka_unit_test(test_coverage_is_the_sum_of_its_ranges),
+        cmocka_unit_test(test_callers_come_first),
+        cmocka_unit_test(test_instructions),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
