@@ -31,7 +31,8 @@ static pk_error *symbolize_all(const pk_input *input)
         struct source_map map;
         TRY(symbolizer_map(&symbolizer, 0, &symbolizer.ranges.items[i], &map));
         for (size_t j = 0; j < map.span_count; j++)
-            if (map.spans[j].scope >= map.scope_count || (j && map.spans[j].address <= map.spans[j - 1].address))
+            if (map.spans[j].scope >= map.scope_count ||
+                (j && map.spans[j].address <= map.spans[j - 1].address))
                 abort();
     }
     return NULL;

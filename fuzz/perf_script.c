@@ -33,6 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     pk_error_free(read_recording(&input));
     pk_error_free(data_accesses_read(&input, &target, take_access, NULL));
     if (is_unsymbolized_profile(text))
-        pk_error_free(unsymbolized_parse(text, &(struct unsymbolized_visitor){take_context, check_count, NULL}));
+        pk_error_free(unsymbolized_parse(
+            text, &(struct unsymbolized_visitor){take_context, check_count, NULL}));
     return 0;
 }

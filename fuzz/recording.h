@@ -4,7 +4,8 @@
 
 #include "formats/perf/recording.h"
 
-static const struct perf_segment fuzz_segments[] = {{0, 0, 0x600, false}, {0x1600, 0x600, 0x4000, true}};
+static const struct perf_segment fuzz_segments[] = {{0, 0, 0x600, false},
+                                                    {0x1600, 0x600, 0x4000, true}};
 
 /* The size of the input chooses among the kinds of target. */
 static inline struct perf_target fuzz_target(size_t size)
@@ -19,7 +20,8 @@ static inline struct perf_target fuzz_target(size_t size)
                                 .pid = 7};
 }
 
-static inline pk_error *check_sample(void *context, const struct perf_sample *sample, unsigned worker)
+static inline pk_error *check_sample(void *context, const struct perf_sample *sample,
+                                     unsigned worker)
 {
     const struct recording *recording = context;
     if (!(recording->has_branches ? sample->branches.count : sample->frames.count))

@@ -42,7 +42,9 @@ def refusal(binary, *arguments):
 
 
 def llvm(binary, *arguments):
-    return run("llvm-profgen-22", f"--binary={binary}", "--format=text", "-o", "-", *arguments).stdout
+    return run(
+        "llvm-profgen-22", f"--binary={binary}", "--format=text", "-o", "-", *arguments
+    ).stdout
 
 
 def agreed(binary, *arguments):

@@ -21,7 +21,9 @@ CONDITIONAL = re.compile(r"j\w+$|b\.\w+$|[ct]bn?z$")
 
 
 def output_of(*command: object) -> str:
-    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        list(map(str, command)), check=True, capture_output=True, text=True
+    ).stdout
 
 
 @dataclass
@@ -139,7 +141,9 @@ class PerfData:
     def event(self, kind: int, misc: int, pid: int, body: bytes) -> None:
         self.records.append(self.record(kind, misc, body + self.identity(pid)))
 
-    def map(self, pid: int, program: Program, bias: int = 0, path: str = "", build_id: bytes = b"") -> None:
+    def map(
+        self, pid: int, program: Program, bias: int = 0, path: str = "", build_id: bytes = b""
+    ) -> None:
         body = struct.pack("<iiQQQ", pid, pid, program.start + bias, program.size, program.offset)
         body += struct.pack("<I20sII", len(build_id), build_id, 5, 2)
         misc = self.USER | (self.WITH_BUILD_ID if build_id else 0)
@@ -184,7 +188,9 @@ class PerfData:
             pieces = (subprocess.check_output(["zstd", "-c"], input=piece) for piece in plain)
             data = b"".join(self.record(81, 0, piece) for piece in pieces)
         if piped:
-            return b"PERFILE2" + struct.pack("<Q", 16) + self.record(64, 0, self.attributes()) + data
+            return (
+                b"PERFILE2" + struct.pack("<Q", 16) + self.record(64, 0, self.attributes()) + data
+            )
         entry = self.attributes() + bytes(16)
         start = 104 + len(entry)
         features = {2: self.build_ids, 27: struct.pack("<5I", 0, 1, 1, 1, 1 << 24) * packed}

@@ -9,7 +9,9 @@ from tests.recordings import PerfData
 
 with tempfile.TemporaryDirectory() as scratch:
     app = build(Path(scratch, "app"))
-for index, (stacks, branches, packed, piped) in enumerate(itertools.product([False, True], repeat=4)):
+for index, (stacks, branches, packed, piped) in enumerate(
+    itertools.product([False, True], repeat=4)
+):
     data = PerfData(stacks, branches)
     data.list_build_id("/app", b"01234567")
     data.map_kernel(0xFFFFFFFF81000000, 0x100000)

@@ -9,7 +9,10 @@ from tests.support import run
 for blocks in ("none", "all"):
     with tempfile.TemporaryDirectory() as scratch:
         build(Path(scratch, "app"), PROBES, f"-fbasic-block-sections={blocks}")
-        dumps = ["--dump-section=.pseudo_probe_desc=descriptors", "--dump-section=.pseudo_probe=probes"]
+        dumps = [
+            "--dump-section=.pseudo_probe_desc=descriptors",
+            "--dump-section=.pseudo_probe=probes",
+        ]
         run("llvm-objcopy-22", *dumps, "app", cwd=scratch)
         descriptors = Path(scratch, "descriptors").read_bytes()
         seed = len(descriptors).to_bytes(2, "little") + descriptors

@@ -125,7 +125,11 @@ def test_vtable_counts():
     square = int(re.search(r"(\w+) . _ZTV6Square", symbols)[1], 16)
     segments = re.findall(r"LOAD +(\S+) (\S+) .* RW ", run("llvm-readelf-22", "-l", "app").stdout)
     offset, address = (int(field, 16) & ~0xFFF for field in segments[0])
-    call = next(at for at, (name, to, _) in program.code.items() if name == "callq" and not to and at > program.functions["main"])
+    call = next(
+        at
+        for at, (name, to, _) in program.code.items()
+        if name == "callq" and not to and at > program.functions["main"]
+    )
     access = f"1 0x8 [0x40]: PERF_RECORD_SAMPLE(IP, 0x4002): 7/7: {call + BIAS:#x} period: 9 addr: "
     place = f"[{address + BIAS:#x}(0x1000) @ {offset:#x} 00:00 0 0]"
     write(

@@ -144,7 +144,13 @@ def test_text_as_people_save_it(app, expected):
     assert ours(app.path, write("dos", "\ufeff" + text.replace("\n", " \r\n"))) == expected
     first, rest = text.split("\n", 1)
     headed = re.sub(r"(?m)^ +(\w+) ", r"dd 7 [001] 5.25: 99 cycles:u: \1 f<a: b>+0x1 (/app) ", rest)
-    assert ours(app.path, write("headed", f"# comment\ndd 7 5.2: {first}\n{headed}".replace("a: b", "a::b"))) == expected
+    assert (
+        ours(
+            app.path,
+            write("headed", f"# comment\ndd 7 5.2: {first}\n{headed}".replace("a: b", "a::b")),
+        )
+        == expected
+    )
     result = attempt(app.path, write("broken", f"{text} 1 0x12/zz\n"))
     assert result.stdout == expected and "line 302" in result.stderr
 
@@ -172,7 +178,9 @@ def test_memory_does_not_follow_the_recording(app):
 def test_damaged_perf_data(app, samples):
     whole = data_of(app, samples).content()
     assert "cut short" in refusal(app.path, write("cut", whole[:-100]))
-    assert "did not finish" in refusal(app.path, write("killed", whole[:48] + bytes(8) + whole[56:]))
+    assert "did not finish" in refusal(
+        app.path, write("killed", whole[:48] + bytes(8) + whole[56:])
+    )
     piped = data_of(app, samples).content(piped=True)
     assert "ends inside a record" in refusal(app.path, write("piped", piped[:-8]))
 
@@ -197,7 +205,12 @@ OPTIONS = [
     ["--ignore-stack-samples", "--trim-cold-profile", "--profile-summary-cutoff-cold=600000"],
     [*CONTEXTS, "--csprof-merge-cold-context=0", "--update-total-samples"],
     [*CONTEXTS, "--trim-cold-profile", "--csprof-max-cold-context-depth=2"],
-    [*CONTEXTS, "--compress-recursion=1", "--csprof-max-context-depth=4", "--infer-missing-frames=0"],
+    [
+        *CONTEXTS,
+        "--compress-recursion=1",
+        "--csprof-max-context-depth=4",
+        "--infer-missing-frames=0",
+    ],
     ["--csspgo-preinliner=0", "--generate-merged-base-profiles", "--show-density"],
     ["--gen-cs-nested-profile=0", "--sample-profile-hot-inline-threshold=1"],
 ]
@@ -253,9 +266,14 @@ def test_as_callers_use_llvm_profgen(app, samples, expected):
     """The lines of clang's perf-helper.py, and of Linux's AutoFDO guide but for its --kernel."""
     profgen, profdata = drop_in("llvm-profgen"), drop_in("llvm-profdata")
     write("p", data_of(app, samples).content())
-    assert "note" not in run(profgen, f"--binary={app.path}", "--perfdata=p", "--output=p.profraw").stderr
+    assert (
+        "note"
+        not in run(profgen, f"--binary={app.path}", "--perfdata=p", "--output=p.profraw").stderr
+    )
     run(profdata, "merge", "-o", "out", "--sample", "p.profraw")
-    assert run("llvm-profdata-22", "merge", "--sample", "--text", "out", "-o", "-").stdout == expected
+    assert (
+        run("llvm-profdata-22", "merge", "--sample", "--text", "out", "-o", "-").stdout == expected
+    )
 
     kernel = PerfData()
     kernel.map_kernel(0xFFFFFFFF81000000, 0x100000)

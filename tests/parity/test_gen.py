@@ -31,7 +31,9 @@ def test_workload(workload, recording, options):
 
 
 def test_addresses_without_branch_records(pitfalls):
-    assert "no sample falls in app-dbg.elf" in refusal("app-dbg.elf", "--perfscript=plain.perfscript")
+    assert "no sample falls in app-dbg.elf" in refusal(
+        "app-dbg.elf", "--perfscript=plain.perfscript"
+    )
     main = Program("app-dbg.elf").functions["main"]
     result = attempt("app-dbg.elf", write("inside", f"{main:16x}\n" * 2))
     assert "no branch records (perf record -b)" in result.stderr
@@ -47,5 +49,7 @@ def test_hardware_recording(workload):
 
 @pytest.mark.skipif("LLVM_MIRROR" not in os.environ, reason="needs a clone of llvm-project")
 def test_llvm_suite():
-    *failed, summary = run(SHARED / "tools/llvm-suite", "profgen", PROFKIT, status=1).stdout.splitlines()
+    *failed, summary = run(
+        SHARED / "tools/llvm-suite", "profgen", PROFKIT, status=1
+    ).stdout.splitlines()
     assert set(failed) == REFUSED and summary.startswith("38 passed")

@@ -38,7 +38,8 @@ static void test_recursion_is_compressed(void **state)
             items[i] = (uint32_t)(next_random(&seed) % 3);
             assert_ok(paths_extend(&paths, &path, items[i]));
         }
-        struct path_limits limits = {(uint32_t)(next_random(&seed) % 8), (uint32_t)(next_random(&seed) % LONGEST)};
+        struct path_limits limits = {(uint32_t)(next_random(&seed) % 8),
+                                     (uint32_t)(next_random(&seed) % LONGEST)};
         assert_ok(paths_shorten(&paths, &path, limits));
         assert_ok(paths_items(&paths, path, &found));
         count = drop_repeats_plainly(items, count, limits.repeat);

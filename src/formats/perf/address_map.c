@@ -132,7 +132,8 @@ pk_error *address_map_add(struct address_map *map, uint64_t time,
         if (map->maps_data)
             cover_all_segments(target, &event.place);
         else if (mapping->offset <= segment->offset)
-            event.place.end = MAX(event.place.end, segment->address + segment->size - event.place.bias);
+            event.place.end =
+                MAX(event.place.end, segment->address + segment->size - event.place.bias);
     }
     map->is_mapped |= event.kind == MAP_BINARY;
     TRY_ALLOC(vec_push(&map->events, event));

@@ -5,7 +5,8 @@
 struct str strip_symbol_suffixes(struct str name)
 {
     static const char *const plain[] = {".cleanup", ".destroy", ".resume", ".cold", ".warm"};
-    static const char *const numbered[] = {".llvm.", ".part.", ".isra.", ".constprop.", ".lto_priv."};
+    static const char *const numbered[] = {".llvm.", ".part.", ".isra.", ".constprop.",
+                                           ".lto_priv."};
     if (str_find(name, '.') == name.size)
         return name;
     for (size_t i = 0; i < COUNT_OF(plain); i++)
@@ -103,9 +104,8 @@ static void mark_entries(struct binary *binary)
         if (!part || part->is_entry)
             continue;
         const struct function *function = &binary->functions.items[part->function];
-        part->is_entry =
-            binary->parts.items[function->first_part].next == NO_INDEX ||
-            str_equal(function->name, strip_clone_suffixes(str_of(symbol->name)));
+        part->is_entry = binary->parts.items[function->first_part].next == NO_INDEX ||
+                         str_equal(function->name, strip_clone_suffixes(str_of(symbol->name)));
     }
 }
 
@@ -113,8 +113,7 @@ pk_error *binary_list_functions(struct binary *binary, bool from_symbols_too)
 {
     for (size_t i = 0; i < binary->symbolizer.ranges.count; i++) {
         const struct function_range *range = &binary->symbolizer.ranges.items[i];
-        TRY(add_part(binary, str_of(range->name), range->start,
-                     range->end, range));
+        TRY(add_part(binary, str_of(range->name), range->start, range->end, range));
     }
     drop_overlaps(binary);
     if (from_symbols_too)
