@@ -132,8 +132,11 @@ def test_inline_stacks_and_suffix_rules(answers, options):
     assert 0 < found.count("none") < len(found) / 2
 
 
-def total_wraps_in_llvm(query, ours, theirs):
-    return query == ["sample-summary"] and ours.split() == [str(2**64 - 1), *theirs.split()[1:]]
+def known_difference(query, ours, theirs):
+    """LLVM's total wraps around, and it does not take an MD5 in decimal for a name."""
+    if query == ["sample-summary"]:
+        return ours.split() == [str(2**64 - 1), *theirs.split()[1:]]
+    return theirs == "none" and re.match(r"\d{10}", query[1])
 
 
 def test_public_sample_profiles(answers, workload):
@@ -143,13 +146,13 @@ def test_public_sample_profiles(answers, workload):
         sections = profkit("show", "--show-sec-info-only", profile, status=None).stdout
         if "Section" in sections and "ProfileSummarySection" not in sections:
             continue  # LLVM's classes then have no summary to derive hotness from
-        text = llvm_profdata("merge", "--sample", "--text", profile, "-o", "-").stdout
+        text = profkit("merge", "--sample", "--text", profile).stdout
         asked = [["load-samples", profile], ["sample-summary"], ["loaded"]]
         if text.startswith("["):
             asked += [["track"], ["contexts"], *promotions(text, random.Random(1)), ["contexts"]]
         else:
             asked += sample_queries(text, random.Random(1))
-        queries += answers(asked, total_wraps_in_llvm)
+        queries += answers(asked, known_difference)
     assert len(queries) > 1000
 
 
