@@ -46,6 +46,12 @@ add_library(profkit::profkit ALIAS profkit_shared)
 add_library(profkit::static ALIAS profkit_static)
 add_executable(profkit::command ALIAS profkit_command)
 
+if(PROJECT_IS_TOP_LEVEL)
+  # The examples are a project of their own; this gives editors and the linter their flags.
+  add_library(profkit_examples OBJECT EXCLUDE_FROM_ALL examples/annotate.c examples/jit_writer.c)
+  target_link_libraries(profkit_examples PRIVATE profkit::profkit)
+endif()
+
 if(NOT PROFKIT_INSTALL)
   return()
 endif()

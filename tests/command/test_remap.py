@@ -41,10 +41,21 @@ def test_clang_applies_a_rewritten_profile(instrument):
     assert '"function_entry_count", i64 7}' in code
 
 
-@pytest.mark.parametrize("format", ["--text", "--binary", "--extbinary", "--gcc"])
+@pytest.mark.parametrize(
+    "format",
+    [
+        "--text",
+        "--binary",
+        "--gcc",
+        "--extbinary",
+        "--compress-all-sections",
+        "--split-layout",
+        "--text --split-layout",
+    ],
+)
 def test_a_sample_profile_keeps_its_format(format):
-    profkit("merge", format, write("old.txt", SAMPLES.format(OLD)), "-o", "old")
-    profkit("merge", format, write("new.txt", SAMPLES.format(NEW)), "-o", "expected")
+    profkit("merge", *format.split(), write("old.txt", SAMPLES.format(OLD)), "-o", "old")
+    profkit("merge", *format.split(), write("new.txt", SAMPLES.format(NEW)), "-o", "expected")
     remap("old", "-o", "old")
     assert open("old", "rb").read() == open("expected", "rb").read()
 

@@ -32,6 +32,13 @@ static pk_error *match_in_order(const struct rewrite *job, const struct names *n
     return renaming_match(job->renaming, job->env, sorted, count);
 }
 
+static pk_error *heap_data_is_not_renamed(const char *path)
+{
+    pk_error *notice =
+        error_new(PK_NOTICE, "MemProf data knows functions only by MD5, and is kept as it is");
+    return error_in_file(error_remedy(notice, "record it again with the new build"), path);
+}
+
 static void merge_release(pk_instr_merge **merge)
 {
     pk_instr_merge_free(*merge);
@@ -45,6 +52,8 @@ static pk_error *rewrite_instr(const struct rewrite *job)
     if (job->options.list_renames)
         return renaming_list(job->renaming, job->output);
 
+    if (old->memprof)
+        TRY(warn(job->env, heap_data_is_not_renamed(job->input.path)));
     pk_instr_merge_options keep_all = PK_OPTIONS(
         pk_instr_merge_options, .renames = job->renaming->renames, .keep_vtable_names = true,
         .has_max_traces = true, .max_traces = old->traces.count, .has_max_trace_length = true,
@@ -79,14 +88,12 @@ static pk_error *rename_symbol_list(const struct rewrite *job, pk_sample_profile
     return sample_symbols_settle(job->env, profile);
 }
 
-static pk_error *copy_layout(struct source *source, pk_sample_write_options *writing)
+static pk_error *copy_compression(struct source *source, pk_sample_write_options *writing)
 {
     SCOPED(ext_close) struct ext_file file = {0};
     TRY(ext_open(source, &file));
-    for (size_t i = 0; i < file.count; i++) {
+    for (size_t i = 0; i < file.count; i++)
         writing->compress |= (file.sections[i].flags & EXT_COMPRESSED) != 0;
-        writing->split_layout |= (file.sections[i].flags & EXT_FLAT) != 0;
-    }
     return NULL;
 }
 
@@ -95,7 +102,7 @@ static pk_error *copy_format(struct source *source, pk_sample_write_options *wri
     TRY(sample_format_of(source, &writing->format));
     if (writing->format == PK_SAMPLE_GCC)
         writing->gcov_version = load_u32(source_head(source).data + sizeof(uint32_t));
-    return writing->format == PK_SAMPLE_EXT_BINARY ? copy_layout(source, writing) : NULL;
+    return writing->format == PK_SAMPLE_EXT_BINARY ? copy_compression(source, writing) : NULL;
 }
 
 static pk_error *rewrite_sample(const struct rewrite *job, struct source *source)
@@ -108,11 +115,13 @@ static pk_error *rewrite_sample(const struct rewrite *job, struct source *source
     if (job->options.list_renames)
         return renaming_list(job->renaming, job->output);
 
+    pk_sample_write_options writing =
+        PK_OPTIONS(pk_sample_write_options, .target_llvm = job->options.target_llvm);
+    for (size_t i = 0; i < profile->functions.count; i++)
+        writing.split_layout |= (profile->functions.items[i].marks & SAMPLE_IS_FLAT) != 0;
     TRY(sample_rename(job->env, profile, rename_sample_name, job->renaming->renames));
     TRY(sample_report_marked((struct loss_listener){.env = job->env}, source->path, profile));
     TRY(rename_symbol_list(job, profile));
-    pk_sample_write_options writing =
-        PK_OPTIONS(pk_sample_write_options, .target_llvm = job->options.target_llvm);
     TRY(copy_format(source, &writing));
     return pk_sample_write(job->env, profile, &writing, job->output);
 }
