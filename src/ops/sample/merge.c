@@ -6,11 +6,14 @@
 #include "model/name_map.h"
 #include "model/sample/sum.h"
 #include "model/sample/transform.h"
-#include "ops/sample/losses.h"
+#include "ops/sample/merge_losses.h"
 
-#include <inttypes.h>
-
-enum { LARGE_INPUT = 512 << 10, BATCH_BYTES_PER_WORKER = 1 << 20, BATCH_INPUTS_PER_WORKER = 256 };
+enum {
+    SYMBOLS_PER_TASK = 8192,
+    LARGE_INPUT = 512 << 10,
+    BATCH_BYTES_PER_WORKER = 1 << 20,
+    BATCH_INPUTS_PER_WORKER = 256
+};
 
 struct part {
     size_t input;
@@ -63,7 +66,7 @@ static void free_merger(struct merger *merger)
 
 static const char *path_of(const struct merger *merger, size_t input)
 {
-    return merger->inputs[input].path ? merger->inputs[input].path : "<memory>";
+    return sample_input_path(&merger->inputs[input]);
 }
 
 static uint64_t weight_of(const struct merger *merger, size_t input)
@@ -189,6 +192,20 @@ static pk_error *check_kind(struct merger *merger, const struct part *part)
     return error_remedy(error, "merge each kind on its own");
 }
 
+struct symbol_job {
+    struct name_pool *pool;
+    const struct str *symbols;
+};
+
+static pk_error *add_symbols(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct symbol_job *job = context;
+    name_id id;
+    for (size_t i = begin; i < end; i++)
+        TRY(name_pool_intern(job->pool, worker, job->symbols[i], &id));
+    return NULL;
+}
+
 static pk_error *accept_part(struct merger *merger, struct part *part)
 {
     pk_sample_profile *profile = merger->sum.profile;
@@ -196,62 +213,19 @@ static pk_error *accept_part(struct merger *merger, struct part *part)
     TRY(check_kind(merger, part));
     TRY(report_input(merger, part));
     merger->merged++;
-    name_id symbol;
-    for (size_t i = 0; i < reading->symbols.count; i++)
-        TRY(name_pool_intern(merger->symbols, 0, reading->symbols.items[i], &symbol));
+    struct symbol_job symbols = {merger->symbols, reading->symbols.items};
+    TRY(parallel_ranges(&merger->env, reading->symbols.count, SYMBOLS_PER_TASK, add_symbols,
+                        &symbols));
     for (size_t i = 0; i < reading->unkept.count; i++)
         TRY_ALLOC(sample_texts_add(&profile->unkept, &profile->texts, reading->unkept.items[i]));
     return sample_origins_add_all(&profile->origins, &reading->origins);
 }
 
-static void render_conflict(const struct merger *merger, const struct sample_addend *addend,
-                            struct buffer *to)
+static pk_error *report_losses(const struct merger *merger)
 {
-    uint64_t checksum = addend->function->node.checksum;
-    uint64_t kept = merger->sum.profile->functions.items[addend->place].node.checksum;
-    const char *first = path_of(merger, merger->sum.first_inputs.items[addend->place]);
-    if (checksum && checksum != kept)
-        buffer_printf(to,
-                      "its checksum %" PRIu64 " differs from %" PRIu64
-                      " in %s, so these samples are left out",
-                      checksum, kept, first);
-    else
-        buffer_printf(to,
-                      "samples of it or of an inlined callee are left out, as their checksum "
-                      "differs from the first; the function was first in %s",
-                      first);
-}
-
-static struct str text_of(const struct merger *merger, name_id name)
-{
-    return merger->own_names.count ? merger->own_names.items[name]
-                                   : name_pool_text(merger->names, name);
-}
-
-/* The names are still in the pool, so the function is printed through a table of its own. */
-static pk_error *report_losses(const struct merger *merger, const struct sample_addend *addend)
-{
-    struct sample_function function = *addend->function;
-    AUTO_FREE struct str *names = NEW_ARRAY(struct str, (size_t)function.frame_count + 1);
-    AUTO_FREE struct sample_frame *frames = NEW_ARRAY(struct sample_frame, function.frame_count);
-    TRY_ALLOC(names && frames);
-    for (uint32_t i = 0; i < function.frame_count; i++) {
-        names[i] = text_of(merger, function.frames[i].name);
-        frames[i] = (struct sample_frame){function.frames[i].site, i};
-    }
-    names[function.frame_count] = text_of(merger, function.node.name);
-    function.node.name = function.frame_count;
-    function.frames = frames;
-    SCOPED(buffer_free) struct buffer text = {0};
-    sample_render_function_name(&text, names, &function);
-    buffer_char(&text, '\0');
-    size_t conflict = text.size;
-    render_conflict(merger, addend, &text);
-    TRY(buffer_check(&text));
-    addend->function->marks &= ~(uint32_t)SAMPLE_LOSSES;
-    return sample_report_losses((struct loss_listener){&merger->env, merger->options.events},
-                                path_of(merger, addend->input), text.data, function.marks,
-                                text.data + conflict);
+    struct merge_state state = {merger->inputs, &merger->sum, merger->names, &merger->own_names};
+    return sample_report_addends((struct loss_listener){&merger->env, merger->options.events},
+                                 state, merger->addends.items, merger->addends.count);
 }
 
 static pk_error *adopt_part(struct merger *merger, struct part *part)
@@ -263,10 +237,11 @@ static pk_error *adopt_part(struct merger *merger, struct part *part)
     const sample_functions *functions = &merger->sum.profile->functions;
     for (uint32_t i = 0; i < functions->count; i++)
         if (functions->items[i].marks & SAMPLE_LOSSES)
-            TRY(report_losses(merger, &(struct sample_addend){.function = &functions->items[i],
-                                                              .input = (uint32_t)part->input,
-                                                              .place = i}));
-    return NULL;
+            TRY_ALLOC(
+                vec_push(&merger->addends, (struct sample_addend){.function = &functions->items[i],
+                                                                  .input = (uint32_t)part->input,
+                                                                  .place = i}));
+    return report_losses(merger);
 }
 
 static pk_error *queue_part(struct merger *merger, const struct part *part)
@@ -291,15 +266,13 @@ static pk_error *add_batch(struct merger *merger)
             continue;
         }
         TRY(accept_part(merger, part));
-        bool is_first_and_alone = merger->batch.count == 1 && !merger->sum.profile->functions.count;
-        TRY(is_first_and_alone && weight_of(merger, part->input) == 1 ? adopt_part(merger, part)
-                                                                      : queue_part(merger, part));
+        if (merger->batch.count == 1 && !merger->sum.profile->functions.count &&
+            weight_of(merger, part->input) == 1)
+            return adopt_part(merger, part);
+        TRY(queue_part(merger, part));
     }
     TRY(sample_sum_add(&merger->env, &merger->sum, merger->addends.items, merger->addends.count));
-    for (size_t i = 0; i < merger->addends.count; i++)
-        if (merger->addends.items[i].function->marks & SAMPLE_LOSSES)
-            TRY(report_losses(merger, &merger->addends.items[i]));
-    return NULL;
+    return report_losses(merger);
 }
 
 static pk_error *apply_map(void *map, struct str *text, uint64_t key)

@@ -148,6 +148,8 @@ static pk_error *warn_of_omissions(const struct sample_writing *writing,
                 "the vtable counts", "only ext-binary and text for LLVM 22 or newer hold them"));
     TRY(warn_if(writing, !is_ext && profile->flags & PK_SAMPLE_PARTIAL,
                 "that the profile is partial", "only ext-binary says so"));
+    TRY(warn_if(writing, !is_ext && profile->flags & PK_SAMPLE_FLOW_SENSITIVE,
+                "that discriminators are flow-sensitive", "read it with --profile-isfs"));
     TRY(warn_if(writing, writing->census->attributes && !writing->with_attributes,
                 "the attributes of a profile that is neither context-sensitive nor pre-inlined",
                 "text for LLVM 14 or newer holds them"));
