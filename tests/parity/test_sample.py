@@ -19,7 +19,8 @@ void work(int n, void (*call)(void))
         if (i % 9) add(i); else call();
 }
 """
-WORK = "work:91000:10\n 2: 9000\n 3: 9000\n 3.2: 1000 rare:990\n 3.1: add:8000\n  0: 8000\nrare:9:9\n 0: 9\n"
+WORK = "work:91000:10\n 2: 9000\n 3: 9000\n 3.2: 1000 rare:990\n 3.1: add:8000\n  0: 8000\n"
+WORK += "rare:9:9\n 0: 9\n"
 
 
 def both(*arguments):
