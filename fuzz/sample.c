@@ -1,18 +1,9 @@
 /* Every sample format: what is read must survive each transform, and what is written reads back. */
-#include <profkit.h>
+#include "support.h"
 
 #include <stdlib.h>
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 static const pk_env env = {.threads = 1};
-
-static bool succeeds(pk_error *error)
-{
-    bool fine = !error;
-    pk_error_free(error);
-    return fine;
-}
 
 static void write_and_read_back(const pk_sample_profile *profile, size_t choice)
 {

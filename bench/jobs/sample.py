@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Iterator
 
 from bench.corpus import cached, unpacked
-from bench.harness import PROFDATA, Bench, Job, run, same_bytes
+from bench.harness import PROFDATA, Bench, Job, run
 
 FIFTH = 0.2
 
@@ -40,11 +40,9 @@ def jobs(bench: Bench) -> Iterator[Job]:
     yield bench.both("flatten", [*merge, f"{layout}=flat", whole], 10, FIFTH)
     trim = ["--sample-merge-cold-context", "--sample-trim-cold-context"]
     trim += ["--profile-summary-cutoff-cold=990000"]
-    for name, options, agree in [
-        ("rewritten", [], same_content),
-        ("nested", [f"{layout}=nest"], same_bytes),
-        ("trimmed", trim, same_content),
-    ]:
-        yield bench.both(f"contexts {name}", [*merge, *options, contexts], 10, agree=agree)
+    nest = f"{layout}=nest"
+    yield bench.both("contexts rewritten", [*merge, contexts], 10, agree=same_content)
+    yield bench.both("contexts nested", [*merge, nest, contexts], 10)
+    yield bench.both("contexts trimmed", [*merge, *trim, contexts], 10, agree=same_content)
     function = "--function=_ZN7testing8internal12UnitTestImpl11RunAllTestsEv"
     yield bench.both("show one function", ["show", "--sample", function, whole], 50, FIFTH)

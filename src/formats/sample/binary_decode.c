@@ -206,8 +206,10 @@ static void read_inlinees(struct decoder *decoder, pk_sample_node *node, size_t 
         return;
     }
     decoder->inlinees_left -= count;
-    if (!(node->inlinees = sample_alloc(decoder->work, count, sizeof *node)))
+    if (!(node->inlinees = sample_alloc(decoder->work, count, sizeof *node))) {
         fail(decoder, FAULT_MEMORY);
+        return;
+    }
     while (node->inlinee_count < count && !decoder->fault) {
         pk_sample_node *inlinee = &node->inlinees[node->inlinee_count++];
         *inlinee = (pk_sample_node){.site = read_loc(decoder, UINT32_MAX)};

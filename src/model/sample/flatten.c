@@ -81,16 +81,16 @@ static void add_record(struct flat_sum *sum, struct sample_record record)
 {
     const pk_sample_node sorted = {.records = sum->records.items,
                                    .record_count = (uint32_t)sum->sorted};
-    bool guessed =
-        sum->guess < sum->sorted && !sample_record_compare(&sorted.records[sum->guess], &record);
-    struct sample_record *known =
-        guessed ? &sorted.records[sum->guess]
-                : sample_find_record(&sorted, record.loc, record.kind, record.name);
-    sum->guess = known ? (size_t)(known - sorted.records) + 1 : 0;
-    if (known)
-        sample_count_add(sum->work, &known->count, record.count, 1);
-    else if (!vec_push(&sum->records, record))
-        sum->work->marks |= SAMPLE_NO_MEMORY;
+    if (sum->guess >= sum->sorted || sample_record_compare(&sorted.records[sum->guess], &record)) {
+        const struct sample_record *known =
+            sample_find_record(&sorted, record.loc, record.kind, record.name);
+        if (!known) {
+            sum->work->marks |= vec_push(&sum->records, record) ? 0 : SAMPLE_NO_MEMORY;
+            return;
+        }
+        sum->guess = (size_t)(known - sorted.records);
+    }
+    sample_count_add(sum->work, &sorted.records[sum->guess++].count, record.count, 1);
 }
 
 /* Each inlinee becomes a call, and its share of the total shrinks to that call. */

@@ -212,12 +212,12 @@ static pk_error *write_hottest(struct sample_writing writing, size_t count, pk_o
     const sample_functions *all = writing.functions;
     AUTO_FREE bool *kept = NEW_ZEROED(bool, all->count);
     AUTO_FREE sample_functions hottest = {0};
-    TRY_ALLOC(kept && vec_reserve(&hottest, count));
+    TRY_ALLOC(kept);
     for (size_t i = 0; i < count; i++)
         kept[writing.order[i]] = true;
     for (size_t i = 0; i < all->count; i++)
         if (kept[i])
-            hottest.items[hottest.count++] = all->items[i];
+            TRY_ALLOC(vec_push(&hottest, all->items[i]));
     AUTO_FREE uint32_t *order = NULL;
     TRY(sample_order_by_total(&hottest, &order));
     SCOPED(sample_census_free)
