@@ -95,7 +95,7 @@ static struct words parse(struct cli *cli, struct flags *flags)
         cli_fail("name the merged profile with -o FILE");
     if (!command.count && !flags->options.resume)
         cli_fail("give the command to run after --, or --resume");
-    if (!(flags->linger >= 0 && flags->linger <= MAX_LINGER_SECONDS))
+    if (!(flags->linger >= 0 && flags->linger <= (double)MAX_LINGER_SECONDS))
         cli_fail("--linger takes 0 to %d seconds", MAX_LINGER_SECONDS);
     return command;
 }

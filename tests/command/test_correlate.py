@@ -60,7 +60,9 @@ def test_without_build_ids_only_one_program_may_fit():
     assert "both" in profkit("merge", *both, "a.raw", "-o", "out", status=1).stderr
 
 
-@pytest.mark.parametrize("flags", ["-gdwarf-4", "-gsplit-dwarf", "-gz", "-O2 -fno-inline"])
+@pytest.mark.parametrize(
+    "flags", ["-gdwarf-4", "-gsplit-dwarf", "-gz", "-O2 -fno-inline", "-no-pie"]
+)
 def test_forms_of_debug_info(flags):
     program = correlated("program", "debug-info", *flags.split())
     assert entry_counts(f"--debug-info={program}", record(program, "a.raw", 5))["tick"] == 5

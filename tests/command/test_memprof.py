@@ -141,6 +141,15 @@ def test_cut_raw_profile_adds_nothing(heap):
     assert values("AllocCount", text) == [1, 1, 7, 7]
 
 
+def test_damaged_raw_profiles_never_crash(heap):
+    raw = raw_profile(heap, 2)
+    for at in range(len(raw)):
+        write(f"bad/cut{at}", raw[:at])
+        write(f"bad/flipped{at}", raw[:at] + bytes([raw[at] ^ 1 << at % 8]) + raw[at + 1 :])
+    result = profkit("merge", "--failure-mode=all", f"--profiled-binary={heap}", "bad", "-o", "out")
+    assert result.stderr.count("bad/cut") == len(raw)
+
+
 @pytest.mark.parametrize("version", [2, 3, 4])
 def test_clang_applies_the_result(heap, version):
     write("a.raw", raw_profile(heap, 10))

@@ -1,65 +1,50 @@
 /* The function records and names that a program keeps in sections of its own. */
-#include "base/cursor.h"
 #include "formats/correlate/reader.h"
+#include "formats/instr/raw_header.h"
 
 #include <inttypes.h>
 
-/* A record is two hashes, pointers, a count, u16 numbers of value sites and a bitmap size. */
-struct layout {
-    uint8_t pointers, site_counts;
-    uint8_t bitmap_pointer; /* its index; 0 if there are no bitmaps */
-};
-
-/* LLVM 19 to 22, 18, 23, and up to 17. A program does not say which; the one that fits is taken. */
-static const struct layout layouts[] = {{4, 4, 1}, {4, 2, 1}, {5, 4, 2}, {3, 2, 0}};
-
 struct records {
     struct cursor bytes;
-    size_t pointer_size;
+    unsigned pointer_size;
     uint64_t address; /* if they are loaded; then their pointers may be relative to each record */
     uint64_t counters_address, counters_size, bitmaps_address, bitmaps_size;
 };
 
-static size_t record_size(const struct records *records, struct layout layout)
+static uint64_t number_at(const struct records *records, size_t at, size_t size)
 {
-    return align_up(2 * sizeof(uint64_t) + layout.pointers * records->pointer_size +
-                        layout.site_counts * sizeof(uint16_t) +
-                        (layout.bitmap_pointer ? 2 : 1) * sizeof(uint32_t),
-                    sizeof(uint64_t));
+    struct cursor in = records->bytes;
+    cursor_seek(&in, at);
+    return size == sizeof(uint64_t) ? cursor_u64(&in) : cursor_u32(&in);
 }
 
-static uint64_t offset_in(const struct records *records, size_t record, uint64_t pointer,
+static uint64_t offset_in(const struct records *records, size_t record, size_t field,
                           uint64_t section, uint64_t section_size)
 {
+    uint64_t pointer = number_at(records, record + field, records->pointer_size);
     uint64_t mask = records->pointer_size == sizeof(uint64_t) ? UINT64_MAX : UINT32_MAX;
     if (!records->address || pointer - section < section_size)
         return pointer - section;
     return (records->address + record + pointer - section) & mask;
 }
 
-static struct correlated_function decode(const struct records *records, struct layout layout,
-                                         size_t at)
+static struct correlated_function decode(const struct records *records,
+                                         struct raw_record_fields fields, size_t at)
 {
-    struct cursor in = records->bytes;
-    cursor_seek(&in, at);
-    struct correlated_function function = {.key = cursor_u64(&in)};
-    function.hash = cursor_u64(&in);
-    for (size_t i = 0; i < layout.pointers; i++) {
-        uint64_t pointer =
-            records->pointer_size == sizeof(uint64_t) ? cursor_u64(&in) : cursor_u32(&in);
-        if (i == 0)
-            function.counter_offset =
-                offset_in(records, at, pointer, records->counters_address, records->counters_size);
-        else if (i == layout.bitmap_pointer)
-            function.bitmap_offset =
-                offset_in(records, at, pointer, records->bitmaps_address, records->bitmaps_size);
-    }
-    function.counter_count = cursor_u32(&in);
-    cursor_take(&in, layout.site_counts, sizeof(uint16_t));
-    if (layout.bitmap_pointer && function.bitmap_offset < records->bitmaps_size)
-        function.bitmap_size = cursor_u32(&in);
-    if (!function.bitmap_size)
-        function.bitmap_offset = 0;
+    struct correlated_function function = {
+        .key = number_at(records, at, sizeof(uint64_t)),
+        .hash = number_at(records, at + sizeof(uint64_t), sizeof(uint64_t)),
+        .counter_offset = offset_in(records, at, fields.counters, records->counters_address,
+                                    records->counters_size),
+        .counter_count = (uint32_t)number_at(records, at + fields.counter_count, sizeof(uint32_t))};
+    if (!fields.bitmap || !records->bitmaps_size)
+        return function;
+    uint64_t offset =
+        offset_in(records, at, fields.bitmap, records->bitmaps_address, records->bitmaps_size);
+    if (offset < records->bitmaps_size)
+        function.bitmap_size =
+            (uint32_t)number_at(records, at + fields.bitmap_size, sizeof(uint32_t));
+    function.bitmap_offset = function.bitmap_size ? offset : 0;
     return function;
 }
 
@@ -69,37 +54,37 @@ static bool fits(const struct records *records, const struct correlated_function
            function->counter_count <= records->counters_size - function->counter_offset;
 }
 
-/* The first under which most records make sense, and then most bitmaps. */
-static struct layout best_layout(const struct records *records)
+/* A program does not say its version: take the one under which most records and bitmaps fit. */
+static struct raw_record_fields best_fields(const struct records *records)
 {
     enum { SAMPLE = 256 };
-    size_t best = 0;
+    struct raw_record_fields best = raw_record_fields(NEWEST_RAW_VERSION, records->pointer_size);
     size_t best_score = 0;
-    for (size_t i = 0; i < COUNT_OF(layouts); i++) {
-        size_t size = record_size(records, layouts[i]);
-        size_t end = records->bitmaps_size ? records->bytes.size : SAMPLE * size;
+    for (uint32_t version = NEWEST_RAW_VERSION; version >= OLDEST_RAW_VERSION; version--) {
+        struct raw_record_fields fields = raw_record_fields(version, records->pointer_size);
+        size_t end = records->bitmaps_size ? SIZE_MAX : SAMPLE * fields.size;
         size_t score = 0;
-        for (size_t at = 0; at < MIN(end, records->bytes.size); at += size) {
-            struct correlated_function function = decode(records, layouts[i], at);
+        for (size_t at = 0; at < MIN(end, records->bytes.size); at += fields.size) {
+            struct correlated_function function = decode(records, fields, at);
             if (fits(records, &function))
                 score += function.bitmap_size ? 2 : 1;
         }
         if (score > best_score) {
-            best = i;
+            best = fields;
             best_score = score;
         }
     }
-    return layouts[best];
+    return best;
 }
 
 static pk_error *add_records(struct correlation_reader *reader, const struct records *records)
 {
-    struct layout layout = best_layout(records);
-    size_t size = record_size(records, layout);
+    struct raw_record_fields fields = best_fields(records);
+    size_t size = fields.size;
     TRY_ALLOC(hash_index_reserve(&reader->by_counters, records->bytes.size / size) &&
               vec_reserve(&reader->result->functions, records->bytes.size / size));
     for (size_t at = 0; at < records->bytes.size; at += size) {
-        struct correlated_function function = decode(records, layout, at);
+        struct correlated_function function = decode(records, fields, at);
         uint64_t start = records->counters_address;
         if (fits(records, &function))
             TRY(correlation_add(reader, function));

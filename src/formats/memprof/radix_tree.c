@@ -226,7 +226,7 @@ pk_error *radix_reader_stack(struct radix_reader *reader, uint32_t position, uin
     uint32_t left = word_at(reader, position);
     for (size_t at = (size_t)position + 1; left; left--, at++) {
         if (word_at(reader, at) > INT32_MAX)
-            at += -word_at(reader, at);
+            at += UINT32_MAX - word_at(reader, at) + (size_t)1;
         if (word_at(reader, at) >= reader->frame_count)
             break;
         if ((*stack = reader->stack_at[at]) != MEMPROF_EMPTY_STACK)

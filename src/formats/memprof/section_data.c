@@ -55,9 +55,6 @@ static pk_error *read_strings(const pk_env *env, struct cursor *cursor, struct d
     SCOPED(arena_free) struct arena arena = {0};
     AUTO_FREE str_list strings = {0};
     TRY(name_blob_decode(env, blob, true, &arena, &strings));
-    /* A blob cannot show that its last string is empty. */
-    if (count && count - 1 == strings.count && !cold_count)
-        TRY_ALLOC(vec_push(&strings, STR("")));
     if (saturating_add(count, cold_count) != strings.count)
         return memprof_section_damaged("data symbols");
     for (size_t i = 0; i < strings.count; i++) {

@@ -2,6 +2,7 @@
 #include "base/output.h"
 #include "ops/collect/fold.h"
 #include "ops/collect/processes.h"
+#include "ops/collect/watcher.h"
 
 #include <poll.h>
 #include <sys/wait.h>
@@ -13,7 +14,7 @@ enum {
     LINGER_POLL_MS = 25,
     DEFAULT_LINGER_MS = 5000,
     /* Saving a sum costs as much as folding many files, so files wait until they outweigh it... */
-    SIZE_FACTOR = 4,
+    SIZE_FACTOR = 3,
     LEAST_BATCH_SIZE = 1 << 20,
     /* ...or, when they come slowly, for a second or for ten times as long as a save takes. */
     PATIENCE_MS = 1000,
@@ -29,7 +30,7 @@ struct pk_collect {
     pid_t pid; /* 0 if there is none to wait for */
     int32_t status;
     bool has_status, is_complete;
-    uint64_t due_ms, peak_size, published_batch;
+    uint64_t due_ms, published_batch;
 };
 
 static uint64_t now_ms(void)
@@ -119,7 +120,6 @@ static pk_error *fold_if_due(pk_collect *collect, bool at_once)
 {
     struct folder *folder = &collect->folder;
     TRY(folder_scan(folder));
-    collect->peak_size = MAX(collect->peak_size, folder->raw_size + folder->sum_size);
     uint64_t start = now_ms();
     bool is_due = at_once || start >= collect->due_ms ||
                   folder->raw_size >= MAX(SIZE_FACTOR * folder->sum_size, LEAST_BATCH_SIZE);
@@ -135,6 +135,8 @@ pk_error *pk_collect_wait(pk_collect *collect, int32_t *status)
 {
     if (!collect->pid)
         return error_new(PK_INVALID_ARGUMENT, "the collection has no command to wait for");
+    SCOPED(watcher_stop) struct watcher watcher = {0};
+    watcher_start(&watcher, &collect->folder);
     for (bool can_fold = true;; poll(NULL, 0, POLL_MS)) {
         TRY(command_poll(collect->pid, &collect->has_status, &collect->status));
         *status = collect->status;
@@ -223,7 +225,7 @@ pk_error *pk_collect_write_json(const pk_collect *collect, pk_output *output)
     json_bool(&json, "complete", collect->is_complete);
     json_u64(&json, "files", folding->file_count);
     json_u64(&json, "bytes", folding->file_size);
-    json_u64(&json, "peak_bytes", collect->peak_size);
+    json_u64(&json, "peak_bytes", collect->folder.peak_size);
     json_u64(&json, "saves", folding->sum_count);
     json_array(&json, "set_aside");
     for (size_t i = 0; i < folding->set_aside.count; i++) {

@@ -1,5 +1,6 @@
 #include "ops/collect/folder.h"
 
+#include "base/parallel.h"
 #include "base/str.h"
 
 #include <dirent.h>
@@ -13,6 +14,9 @@
 #include <unistd.h>
 
 #define SET_ASIDE "set-aside"
+
+/* Deleting a large file waits for the disk, longer than it takes to count it. */
+enum { DELETING_THREADS = 16 };
 
 const char *folder_path(struct folder *folder, const char *name_format, ...)
 {
@@ -123,6 +127,8 @@ static pk_error *note_entry(struct folder *folder, const char *name)
     if (fstatat(folder->fd, name, &file.status, AT_SYMLINK_NOFOLLOW) ||
         !S_ISREG(file.status.st_mode))
         return NULL;
+    folder->scanned_size += (uint64_t)file.status.st_size;
+    folder->peak_size = MAX(folder->peak_size, folder->scanned_size);
     struct str rest = str_of(name);
     folder->has_owner |= str_equal(rest, STR(OWNER_FILE));
     if (str_ends_with(rest, STR(".profraw"))) {
@@ -155,10 +161,42 @@ static pk_error *note_entries(struct folder *folder, DIR *entries)
     }
 }
 
+static bool is_counted(const struct folder *folder, const struct raw_file *file)
+{
+    return file->batch && file->batch <= folder->batch;
+}
+
+static pk_error *delete_if_counted(void *context, size_t index, unsigned worker)
+{
+    const struct folder *folder = context;
+    const struct raw_file *file = &folder->files.items[index];
+    return is_counted(folder, file) ? delete_file(folder, file->name) : NULL;
+}
+
+static pk_error *drop_counted(struct folder *folder)
+{
+    uint32_t threads = 0;
+    for (size_t i = 0; i < folder->files.count && threads < DELETING_THREADS; i++)
+        threads += is_counted(folder, &folder->files.items[i]);
+    TRY(parallel_for(&(const pk_env){.threads = MAX(threads, 1)}, folder->files.count,
+                     delete_if_counted, folder));
+    size_t kept = 0;
+    for (size_t i = 0; i < folder->files.count; i++) {
+        struct raw_file file = folder->files.items[i];
+        if (!is_counted(folder, &file)) {
+            folder->files.items[kept++] = file;
+            folder->raw_size += (uint64_t)file.status.st_size;
+        }
+    }
+    folder->files.count = kept;
+    return NULL;
+}
+
 pk_error *folder_scan(struct folder *folder)
 {
     arena_reset(&folder->arena);
     folder->files.count = folder->raw_size = folder->batch = folder->sum_size = 0;
+    folder->scanned_size = 0;
     folder->has_owner = false;
     int fd = openat(folder->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *entries = fd < 0 ? NULL : fdopendir(fd);
@@ -167,19 +205,7 @@ pk_error *folder_scan(struct folder *folder)
         closedir(entries);
     else if (fd >= 0)
         close(fd);
-    TRY(error);
-    size_t kept = 0;
-    for (size_t i = 0; i < folder->files.count; i++) {
-        struct raw_file file = folder->files.items[i];
-        if (file.batch && file.batch <= folder->batch) {
-            TRY(delete_file(folder, file.name));
-        } else {
-            folder->files.items[kept++] = file;
-            folder->raw_size += (uint64_t)file.status.st_size;
-        }
-    }
-    folder->files.count = kept;
-    return NULL;
+    return error ? error : drop_counted(folder);
 }
 
 /*

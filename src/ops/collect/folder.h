@@ -32,10 +32,11 @@ struct folder {
     char *path; /* absolute */
     int fd;
     bool has_owner;
-    uint64_t batch, sum_size;   /* of the newest sum; batch 0 if there is none */
-    VEC(struct raw_file) files; /* those not yet counted, at the last scan */
-    uint64_t raw_size;          /* of all of those */
-    struct arena arena;         /* emptied by each scan */
+    uint64_t batch, sum_size;         /* of the newest sum; batch 0 if there is none */
+    VEC(struct raw_file) files;       /* those not yet counted, at the last scan */
+    uint64_t raw_size;                /* of all of those */
+    uint64_t scanned_size, peak_size; /* of all files, before any was deleted */
+    struct arena arena;               /* emptied by each scan */
 };
 
 /* Creates it if need be, locks it against other collections, and scans it. */

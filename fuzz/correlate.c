@@ -1,0 +1,37 @@
+/* The function records, names and debug-info probes of an instrumented program. */
+#include "base/output.h"
+#include "formats/correlate/correlation.h"
+
+#include <profkit.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static const pk_env env = {.threads = 1};
+
+static pk_error *read_program(const char *path)
+{
+    SCOPED(correlation_free) struct correlation program = {0};
+    TRY(correlation_read_any(&env, path, &program));
+    for (size_t i = 0; i < program.functions.count; i++)
+        if (program.functions.items[i].counter_offset >= program.counters_size)
+            abort();
+    SCOPED(output_release) pk_output *output = NULL;
+    TRY(pk_output_open_memory(&output));
+    pk_debug_info_show_options options = PK_OPTIONS(pk_debug_info_show_options, .yaml = true);
+    return pk_debug_info_show(&env, path, &options, output);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    int fd = memfd_create("program", MFD_CLOEXEC);
+    if (fd < 0 || write(fd, data, size) != (ssize_t)size)
+        abort();
+    char path[32];
+    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    pk_error_free(read_program(path));
+    close(fd);
+    return 0;
+}
