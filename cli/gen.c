@@ -24,8 +24,8 @@ static void print_mode(const struct cli *cli, const pk_gen_report *report)
     static const char *const modes[] = {
         [PK_GEN_BRANCHES] = "counted from branch records",
         [PK_GEN_CONTEXTS] = "counted by calling context, from branch records and call stacks",
-        [PK_GEN_ADDRESSES] = "no branch records (perf record -b), so the counts of lines are "
-                             "estimated from sampled addresses",
+        [PK_GEN_ADDRESSES] = ("no branch records (perf record -b), so the counts of lines are "
+                              "estimated from sampled addresses"),
     };
     if (report->samples && (!cli->drop_in || report->mode == PK_GEN_ADDRESSES))
         (void)fprintf(stderr, "note: %s; %" PRIu64 " of %" PRIu64 " samples are in the binary\n",

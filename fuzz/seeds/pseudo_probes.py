@@ -1,4 +1,4 @@
-"""The two probe sections of a small program, whole and split into blocks."""
+"""The two probe sections of a small program, with and without inlining."""
 import sys
 import tempfile
 from pathlib import Path
@@ -6,9 +6,9 @@ from pathlib import Path
 from tests.gen_support import PROBES, build
 from tests.support import run
 
-for blocks in ("none", "all"):
+for level in ("O0", "O2"):
     with tempfile.TemporaryDirectory() as scratch:
-        build(Path(scratch, "app"), PROBES, f"-fbasic-block-sections={blocks}")
+        build(Path(scratch, "app"), PROBES, f"-{level}")
         dumps = [
             "--dump-section=.pseudo_probe_desc=descriptors",
             "--dump-section=.pseudo_probe=probes",
@@ -16,4 +16,4 @@ for blocks in ("none", "all"):
         run("llvm-objcopy-22", *dumps, "app", cwd=scratch)
         descriptors = Path(scratch, "descriptors").read_bytes()
         seed = len(descriptors).to_bytes(2, "little") + descriptors
-        Path(sys.argv[1], blocks).write_bytes(seed + Path(scratch, "probes").read_bytes())
+        Path(sys.argv[1], level).write_bytes(seed + Path(scratch, "probes").read_bytes())

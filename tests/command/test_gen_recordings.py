@@ -195,6 +195,10 @@ def test_without_branches_blocks_share_their_samples(app):
     assert re.search(r"tail_inner:\d+:(\d+)\n( \d: \1.*\n)+$", result.stdout)
     chains = app.mapping_line() + script_of(samples, stacks=True)
     assert ours(app.path, write("chains", chains)) == result.stdout
+    offsets = [sample.stack[0] - app.start + app.offset for sample in samples]
+    frames = "\t{0:x} g (inlined)\n\t{0:x} f+0x1 ({1})\n\n\t{0:x} h (/lib/libc.so)\n\n"
+    named = app.mapping_line(BIAS) + "".join(frames.format(at, app.path) for at in offsets)
+    assert ours(app.path, write("offsets", named)) == result.stdout
     write("perf.data", data_of(app, samples, stacks=True, branches=False).content())
     assert ours(app.path, "perf.data") == result.stdout
 

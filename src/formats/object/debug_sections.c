@@ -49,7 +49,8 @@ struct section_reading {
 static pk_error *read_one_section(void *context, size_t which, unsigned worker)
 {
     struct section_reading *job = context;
-    return object_read_section(job->object, find_section(job->object, which, job->split),
+    return object_read_section(job->object,
+                               find_section(job->object, (enum debug_section)which, job->split),
                                &job->arenas[which], &job->sections->of[which]);
 }
 

@@ -5,6 +5,8 @@
 
 #include <dwarf.h>
 
+enum { REMEMBERED_IDENTITIES = 8192 };
+
 /* A function is inlined many times, so the identity behind each origin is worked out once. */
 static pk_error *cached_identity(struct symbolizer_worker *worker, Dwarf_Die origin,
                                  struct function_identity *identity)
@@ -13,6 +15,10 @@ static pk_error *cached_identity(struct symbolizer_worker *worker, Dwarf_Die ori
     if (known) {
         *identity = worker->identities.items[*known];
         return NULL;
+    }
+    if (worker->identities.count == REMEMBERED_IDENTITIES) {
+        worker->identities.count = worker->identity_of_origin.entries.count = 0;
+        hash_index_clear(&worker->identity_of_origin.index);
     }
     TRY(identity_complete(identity, origin));
     TRY_ALLOC(vec_push(&worker->identities, *identity));

@@ -135,6 +135,8 @@ pk_error *address_map_add(struct address_map *map, uint64_t time,
             event.place.end =
                 MAX(event.place.end, segment->address + segment->size - event.place.bias);
     }
+    if (event.kind == MAP_BINARY && !map->is_mapped)
+        buffer_str(&map->mapped_path, mapping->path);
     map->is_mapped |= event.kind == MAP_BINARY;
     TRY_ALLOC(vec_push(&map->events, event));
     return NULL;
@@ -276,6 +278,7 @@ pk_error *address_map_finish(struct address_map *map)
         TRY(place_as_linked(map));
     if (map->placements.count)
         sort_and_join(map);
+    TRY(buffer_check(&map->mapped_path));
     TRY(buffer_check(&map->other_build_id));
     return buffer_check(&map->other_names);
 }
@@ -284,6 +287,7 @@ void address_map_free(struct address_map *map)
 {
     vec_free(&map->events);
     vec_free(&map->placements);
+    buffer_free(&map->mapped_path);
     buffer_free(&map->other_build_id);
     buffer_free(&map->other_names);
 }
@@ -315,6 +319,20 @@ pk_error *address_map_explain_miss(const struct address_map *map)
                                   "No relevant mmap event is found for %.*s, only for others: %.*s",
                                   STR_ARG(target->name), STR_ARG(buffer_text(&map->other_names))),
                         "give the binary that was recorded, under the name that it had");
+}
+
+uint64_t address_map_at_offset(const struct address_map *map, struct str path, uint64_t offset)
+{
+    const struct perf_target *target = map->target;
+    if (map->is_mapped ? !str_equal(path, buffer_text(&map->mapped_path))
+                       : map->other_build_id.size || !str_equal(base_name(path), target->name))
+        return OUTSIDE_BINARY;
+    for (size_t i = 0; i < target->segment_count; i++) {
+        const struct perf_segment *segment = &target->segments[i];
+        if (segment->is_code && offset - segment->offset < segment->size)
+            return segment->address + (offset - segment->offset);
+    }
+    return OUTSIDE_BINARY;
 }
 
 struct address_space address_map_space(const struct address_map *map, uint32_t pid, uint64_t time)

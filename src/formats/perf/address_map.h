@@ -49,7 +49,7 @@ struct address_map {
     VEC(struct placement) placements; /* by pid, then start */
     uint64_t widest;
     bool is_mapped;
-    struct buffer other_build_id, other_names;
+    struct buffer mapped_path, other_build_id, other_names;
 };
 
 MUST_USE pk_error *address_map_add(struct address_map *map, uint64_t time,
@@ -63,6 +63,9 @@ void address_map_free(struct address_map *map);
 
 /* Why no sample lay in the binary, if the mappings tell; otherwise NULL. */
 MUST_USE pk_error *address_map_explain_miss(const struct address_map *map);
+
+/* The address at an offset in a mapped file, or OUTSIDE_BINARY if that is not the binary's code. */
+uint64_t address_map_at_offset(const struct address_map *map, struct str path, uint64_t offset);
 
 /* One process at one time. */
 struct address_space {

@@ -213,15 +213,22 @@ static pk_error *read_plain_samples(const struct script_job *job, unsigned worke
     struct script_worker *own = &job->workers[worker];
     struct perf_sample *sample = &own->sample;
     sample->count = 1;
+    const struct address_map *map = &job->recording->map;
     bool is_in_chain = false;
     for (struct str rest = own->piece.text; rest.size;) {
         struct str text = str_take_until(&rest, '\n');
         struct script_line line = script_line_parse(text);
         bool is_frame = line.kind == LINE_ADDRESS && *text.data == '\t';
+        if (is_frame && str_equal(line.file, STR("inlined")))
+            continue;
         if (line.kind == LINE_ADDRESS && !(is_frame && is_in_chain)) {
             struct address_space space = space_at(job, worker, text);
+            uint64_t address = address_space_translate(&space, line.address);
+            /* Some versions of perf print a frame as an offset in its file. */
+            if (is_frame && line.file.size && (address == OUTSIDE_BINARY || !map->is_mapped))
+                address = address_map_at_offset(map, line.file, line.address);
             sample->frames.count = 0;
-            TRY_ALLOC(vec_push(&sample->frames, address_space_translate(&space, line.address)));
+            TRY_ALLOC(vec_push(&sample->frames, address));
             TRY(job->visit(job->context, sample, worker));
         }
         is_in_chain = is_frame;

@@ -41,6 +41,9 @@ static struct script_line parse_with_more_fields(struct str line)
         parsed.kind = LINE_BRANCHES;
     else if (parsed.has_address)
         parsed.kind = LINE_ADDRESS;
+    size_t bracket = str_find_last(line, '(');
+    if (bracket < line.size && str_ends_with(line, STR(")")))
+        parsed.file = str_from(str_before(line, line.size - 1), bracket + 1);
     return parsed;
 }
 

@@ -15,6 +15,7 @@ struct script_line {
     bool has_address; /* also before branches */
     uint64_t address;
     struct str branches;
+    struct str file; /* that holds the address, if the line names it */
 };
 
 struct script_line script_line_parse(struct str line);

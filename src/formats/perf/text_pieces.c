@@ -1,6 +1,6 @@
 #include "formats/perf/text_pieces.h"
 
-enum { PIECE_SIZE = 1 << 20, MAX_SAMPLE_SIZE = 128 << 10 };
+enum { PIECE_SIZE = 256 << 10, USUAL_SAMPLE_SIZE = 8 << 10, MAX_SAMPLE_SIZE = 128 << 10 };
 
 size_t text_piece_count(const struct source *source)
 {
@@ -13,6 +13,16 @@ static bool ends_sample(struct str line)
     return !str_trim(line).size || (*line.data != '\t' && str_find(line, '/') < line.size);
 }
 
+/* Just after the first whole line that ends a sample and is not the last, or SIZE_MAX. */
+static size_t find_sample_end(struct str text)
+{
+    struct str rest = text;
+    for (str_take_until(&rest, '\n'); rest.size;)
+        if (ends_sample(str_take_until(&rest, '\n')) && rest.size)
+            return text.size - rest.size;
+    return SIZE_MAX;
+}
+
 /*
  * Where the piece that is due at the start of `text` begins, or SIZE_MAX. Where no line ends a
  * sample, each is one.
@@ -20,11 +30,9 @@ static bool ends_sample(struct str line)
 static size_t find_cut(struct str text)
 {
     struct str window = str_before(text, MIN(text.size, MAX_SAMPLE_SIZE));
-    struct str rest = window;
-    size_t first_line = str_take_until(&rest, '\n').size;
-    while (rest.size)
-        if (ends_sample(str_take_until(&rest, '\n')) && rest.size)
-            return window.size - rest.size;
+    size_t cut = find_sample_end(window), first_line = str_find(window, '\n');
+    if (cut != SIZE_MAX)
+        return cut;
     if (window.size < MAX_SAMPLE_SIZE)
         return window.size;
     return first_line < window.size ? first_line + 1 : SIZE_MAX;
@@ -34,11 +42,15 @@ pk_error *text_piece_read(const struct source *source, size_t index, struct buff
                           struct text_piece *piece)
 {
     uint64_t offset = (uint64_t)index * PIECE_SIZE;
-    size_t size = MIN(source->size - offset, PIECE_SIZE + MAX_SAMPLE_SIZE);
-    TRY_ALLOC(buffer_space(room, size));
-    TRY(source_read(source, offset, room->data, size));
-    struct str text = {room->data, size};
-    size_t due_end = MIN(size, PIECE_SIZE);
+    size_t most = MIN(source->size - offset, PIECE_SIZE + MAX_SAMPLE_SIZE);
+    TRY_ALLOC(buffer_space(room, most));
+    struct str text = {room->data, MIN(most, PIECE_SIZE + USUAL_SAMPLE_SIZE)};
+    size_t due_end = MIN(most, PIECE_SIZE);
+    TRY(source_read(source, offset, room->data, text.size));
+    if (find_sample_end(str_from(text, due_end)) == SIZE_MAX) {
+        TRY(source_read(source, offset + text.size, room->data + text.size, most - text.size));
+        text.size = most;
+    }
     size_t start = index ? find_cut(text) : 0;
     size_t overhang = find_cut(str_from(text, due_end));
     if (start == SIZE_MAX || overhang == SIZE_MAX)

@@ -243,6 +243,14 @@ pk_error *collector_finish(struct collector *collector)
     for (unsigned i = 0; i < gen->env->threads; i++)
         TRY(move_worker_counts(gen, &collector->workers[i]));
     struct sample_statistics sum = sum_statistics(collector);
+    if (sum.outside_leaves == sum.samples)
+        TRY(warn(
+            gen->env,
+            error_remedy(
+                error_new(PK_NOTICE,
+                          "no call stack ends in the binary, so contexts may lack their callers"),
+                "some versions of perf script print stacks as offsets in files; give the perf.data "
+                "file")));
     if (gen->options.detailed_warnings)
         TRY(warn_of_share(gen, sum.outside_leaves, sum.samples,
                           "samples have leaf external frame in call stack."));

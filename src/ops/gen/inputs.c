@@ -51,6 +51,9 @@ static pk_error *explain_miss(const struct gen *gen, const struct recording *rec
                       " samples is at one of its instructions",
                       samples),
             "give the very binary that was recorded, and record it while it does work");
+    if (!recording->data && !recording->has_branches && recording->map.is_mapped)
+        error = error_note(error, "perf script may print call chains as offsets in files; give "
+                                  "the perf.data file, or add -G");
     return error_headline(error, "no sample falls in %.*s", STR_ARG(name));
 }
 
