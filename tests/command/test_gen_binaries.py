@@ -107,6 +107,18 @@ def test_callers_without_debug_information_only_end_the_context():
     assert totals(ours("app", "script", *CONTEXTS))["[leaf]"][0] > 0
 
 
+def test_functions_that_only_the_symbol_table_has():
+    run("clang-22", "-O2", "-c", "-fPIC", PROBES, PROGRAMS / "other_unit.c")
+    program = build("app", PROBES, sources=[PROGRAMS / "shapes.c", "other_unit.o"])
+    assert "other_unit" in totals(agreed("app", f"--perfscript={script(program)}"))
+    assert "other_unit" not in totals(
+        agreed("app", "--ps=perf.script", "--load-function-from-symbol=0")
+    )
+    addresses = write("plain", "".join(f"{at:16x}\n" for at in program.code))
+    result = attempt("app", addresses)
+    assert "without debug information" in result.stderr and "CFGChecksum" not in result.stdout
+
+
 def build_virtual(*flags):
     flags = ("-std=c++20", "-fno-rtti", "-fno-exceptions", "-shared", *flags)
     return build("app", *flags, "-Wl,-Bsymbolic", sources=[PROGRAMS / "virtual.cc"])

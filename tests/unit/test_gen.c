@@ -2,11 +2,14 @@
 #include "support.h"
 
 #include "formats/object/instruction.h"
+#include "formats/perf/script_branch.h"
 #include "ops/gen/call_order.h"
 #include "ops/gen/counts.h"
 #include "ops/gen/paths.h"
 
 #include <elf.h>
+#include <inttypes.h>
+#include <stdio.h>
 
 enum { ROUNDS = 2000, LONGEST = 24 };
 
@@ -115,6 +118,30 @@ static void test_instructions(void **state)
     assert_false(instruction_decoder_for(EM_X86_64)(STR("\xe8\x00")).is_valid);
 }
 
+static void test_both_branch_parsers_agree(void **state)
+{
+    uint64_t seed = 3;
+    int taken = 0;
+    for (int round = 0; round < 20 * ROUNDS; round++) {
+        char line[128];
+        uint64_t from = next_random(&seed) >> (round % 64), to = next_random(&seed) >> (round % 61);
+        int size = snprintf(line, sizeof line,
+                            "0x%" PRIx64 "/0x%" PRIx64 "/P/-/-/%.*s  0x1/0x2/P/-/-/0  0x3/0x4/M",
+                            from, to, round % 19, "0/COND/NON_SPEC_CORRECT");
+        if (round % 3)
+            line[next_random(&seed) % (unsigned)size] = (char)next_random(&seed);
+        struct str fast = {line, (size_t)size}, slow = fast;
+        struct perf_branch by_word, by_byte;
+        if (!take_usual_branch(&fast, &by_word))
+            continue;
+        taken++;
+        assert_true(take_branch(&slow, &by_byte));
+        assert_int_equal(fast.size, slow.size);
+        assert_memory_equal(&by_word, &by_byte, sizeof by_word);
+    }
+    assert_true(taken > 10 * ROUNDS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,6 +149,7 @@ int main(void)
         cmocka_unit_test(test_coverage_is_the_sum_of_its_ranges),
         cmocka_unit_test(test_callers_come_first),
         cmocka_unit_test(test_instructions),
+        cmocka_unit_test(test_both_branch_parsers_agree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

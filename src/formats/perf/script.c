@@ -1,7 +1,7 @@
 #include "formats/perf/script.h"
 
 #include "base/parallel.h"
-#include "formats/perf/script_line.h"
+#include "formats/perf/script_branch.h"
 #include "formats/perf/text_pieces.h"
 
 #include <inttypes.h>
@@ -129,23 +129,6 @@ pk_error *script_survey(const pk_env *env, struct recording *recording)
     return warn_of_bad_lines(env, &job, "Cannot parse mmap event");
 }
 
-/* Takes one 0xFROM/0xTO/FLAGS entry and the blanks after it. */
-static ALWAYS_INLINE bool take_branch(struct str *text, struct perf_branch *branch)
-{
-    if (!take_prefixed_hex(text, &branch->from) || !str_skip(text, STR("/")) ||
-        !take_prefixed_hex(text, &branch->to))
-        return false;
-    if (text->size && *text->data != '/' && !is_blank(*text->data))
-        return false;
-    size_t used = 0;
-    while (used < text->size && (uint8_t)text->data[used] > ' ')
-        used++;
-    while (used < text->size && (uint8_t)text->data[used] <= ' ')
-        used++;
-    *text = str_from(*text, used);
-    return true;
-}
-
 static pk_error *parse_branches(struct script_worker *own, const struct address_space *space,
                                 struct str text)
 {
@@ -155,7 +138,7 @@ static pk_error *parse_branches(struct script_worker *own, const struct address_
     struct perf_branch *next = sample->branches.items;
     struct perf_branch branch;
     while (text.size) {
-        if (!take_branch(&text, &branch)) {
+        if (!take_usual_branch(&text, &branch) && !take_branch(&text, &branch)) {
             add_bad_lines(&own->bad, 1, text_piece_offset(&own->piece, text.data));
             break;
         }

@@ -223,7 +223,8 @@ static pk_error *finish_addresses(const struct collector *collector)
             struct tally_entry entry = addresses->entries.items[j];
             TRY_ALLOC(vec_push(&samples.ranges, (struct count){0, entry.a, entry.a, entry.count}));
             total = saturating_add(total, entry.count);
-            if (!binary_part_at(&gen->binary, entry.a))
+            const struct part *part = binary_part_at(&gen->binary, entry.a);
+            if (!part || !part->dwarf)
                 unplaced = saturating_add(unplaced, entry.count);
         }
     }

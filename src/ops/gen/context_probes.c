@@ -34,13 +34,13 @@ struct probe_filling {
     struct tally stack_chains; /* (stack, the function that it calls, 0) -> chain + 1 */
     struct tally zero_filled;  /* (context, scope, 0) -> 1 */
     VEC(struct owned_record) records;
-    VEC(struct code_step) pending;
-    path_items calls;
+    VEC(struct open_stack) pending;
+    path_items jumps;
     struct coverage coverage;
 };
 
 /* A stack whose chain is not known yet, and the function that it calls. */
-struct code_step {
+struct open_stack {
     path_id stack;
     uint32_t callee;
 };
@@ -53,7 +53,7 @@ static void free_filling(struct probe_filling *job)
     tally_free(&job->zero_filled);
     free(job->records.items);
     free(job->pending.items);
-    free(job->calls.items);
+    free(job->jumps.items);
     coverage_free(&job->coverage);
 }
 
@@ -62,28 +62,32 @@ static const struct probe *call_probe(const struct gen *gen, code_pos pos)
     return pos ? probes_call_at(&gen->probes, code_address(&gen->binary.code, pos)) : NULL;
 }
 
-/* Appends a call and the tail calls after it. The chain starts anew at one without a probe. */
+/* The chain starts anew after a call without a probe. */
+static pk_error *append_call(struct probe_filling *job, code_pos call, path_id *chain)
+{
+    const struct gen *gen = job->gen;
+    const struct probe *probe = call_probe(gen, call);
+    if (!probe) {
+        *chain = EMPTY_PATH;
+        return NULL;
+    }
+    TRY(chain_enter(&job->chains, chain, gen->probe_scopes, probe->scope));
+    return chain_call(&job->chains, chain, gen->probe_scopes[probe->scope].name,
+                      sample_loc_of(probe->index, 0));
+}
+
+/* A call, and the tail calls that led from it to the callee. */
 static pk_error *append_calls(struct probe_filling *job, code_pos call, uint32_t callee,
                               path_id *chain)
 {
-    const struct gen *gen = job->gen;
-    job->calls.count = 0;
-    TRY_ALLOC(vec_push(&job->calls, call));
-    TRY(tail_calls_between(&job->tail_calls, call, callee, &job->calls));
-    for (size_t i = 0; i < job->calls.count; i++) {
-        const struct probe *probe = call_probe(gen, job->calls.items[i]);
-        if (!probe) {
-            *chain = EMPTY_PATH;
-            continue;
-        }
-        TRY(chain_enter(&job->chains, chain, gen->probe_scopes, probe->scope));
-        TRY(chain_call(&job->chains, chain, gen->probe_scopes[probe->scope].name,
-                       sample_loc_of(probe->index, 0)));
-    }
+    TRY(append_call(job, call, chain));
+    TRY(tail_calls_between(&job->tail_calls, call, callee, &job->jumps));
+    for (size_t i = 0; i < job->jumps.count; i++)
+        TRY(append_call(job, job->jumps.items[i], chain));
     return NULL;
 }
 
-static pk_error *chain_of_stack(struct probe_filling *job, struct code_step step, path_id *chain)
+static pk_error *chain_of_stack(struct probe_filling *job, struct open_stack step, path_id *chain)
 {
     const struct gen *gen = job->gen;
     struct tally_entry *known;
@@ -95,7 +99,7 @@ static pk_error *chain_of_stack(struct probe_filling *job, struct code_step step
         }
         TRY_ALLOC(vec_push(&job->pending, step));
         struct path_step last = paths_last(&gen->stacks, step.stack);
-        step = (struct code_step){last.parent, binary_function_at(&gen->binary, last.item)};
+        step = (struct open_stack){last.parent, binary_function_at(&gen->binary, last.item)};
     }
     while (job->pending.count) {
         step = job->pending.items[--job->pending.count];
@@ -116,7 +120,7 @@ static pk_error *probe_context(struct probe_filling *job, path_id stack, code_po
     struct gen *gen = job->gen;
     const struct inline_scope *scope = &gen->probe_scopes[probe->scope];
     path_id chain;
-    TRY(chain_of_stack(job, (struct code_step){stack, binary_function_at(&gen->binary, pos)},
+    TRY(chain_of_stack(job, (struct open_stack){stack, binary_function_at(&gen->binary, pos)},
                        &chain));
     TRY(chain_context(&job->chains, chain, gen->probe_scopes, probe->scope, context));
     struct context_samples *samples;

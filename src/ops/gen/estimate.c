@@ -97,7 +97,7 @@ pk_error *estimate_counts(const struct binary *binary, const count_list *samples
                              .counts = counts};
     while (job.next < job.end) {
         const struct part *part = binary_part_at(binary, job.next->from);
-        if (part)
+        if (part && part->dwarf)
             TRY(estimate_part(&job, part));
         else
             job.next++;

@@ -4,7 +4,7 @@
 #include "ops/gen/contexts.h"
 #include "ops/gen/preinliner.h"
 
-enum { MILLION = 1000000, DEFAULT_DENSITY_CUTOFF = 990000 };
+enum { DEFAULT_DENSITY_CUTOFF = 990000 };
 
 struct thresholds {
     pk_summary summary;
@@ -66,7 +66,7 @@ static double density_at_cutoff(struct body_size *sizes, size_t count, uint32_t 
     double total = 0, covered = 0, density = 0;
     for (size_t i = 0; i < count; i++)
         total += (double)sizes[i].samples;
-    for (size_t i = 0; i < count && covered < total * cutoff / MILLION; i++) {
+    for (size_t i = 0; i < count && covered < total * cutoff / 1e6; i++) {
         covered += (double)sizes[i].samples;
         density = density_of(&sizes[i]);
     }

@@ -228,6 +228,8 @@ static pk_error *add_part(const struct flat_job *job, unsigned worker, const str
     struct part_job at = {job, &job->workers[worker], worker, .part = part};
     if (gen->binary.has_probes) {
         TRY(add_probes(&at));
+    } else if (!part->dwarf) {
+        return NULL;
     } else {
         arena_reset(&gen->workers[worker].arena);
         TRY(source_load(gen, worker, part, &at.source));

@@ -37,11 +37,6 @@ struct routes {
     const struct count *first;
 };
 
-static uint64_t route_key(uint32_t from, uint32_t to)
-{
-    return (uint64_t)from << 32 | to;
-}
-
 static pk_error *routes_through(struct tail_calls *calls, struct count_slice edges, uint32_t goal,
                                 uint32_t depth, struct routes *routes);
 
@@ -51,7 +46,7 @@ static pk_error *count_routes(struct tail_calls *calls, uint32_t from, uint32_t 
     *count = from == goal;
     if (from == goal || calls->is_visiting[from])
         return NULL;
-    const uint64_t *known = u64_map_find(&calls->routes, route_key(from, goal));
+    const uint64_t *known = u64_map_find(&calls->routes, from);
     if (known)
         *count = (uint32_t)*known;
     uint32_t limit = setting_or(calls->gen->options.max_tail_calls, MAX_SEARCH_DEPTH);
@@ -64,7 +59,7 @@ static pk_error *count_routes(struct tail_calls *calls, uint32_t from, uint32_t 
     calls->is_visiting[from] = false;
     *count = routes.count;
     uint64_t jump = routes.first ? (uint64_t)(routes.first - calls->edges.branches.items) : 0;
-    TRY_ALLOC(u64_map_insert(&calls->routes, route_key(from, goal), jump << 32 | routes.count));
+    TRY_ALLOC(u64_map_insert(&calls->routes, from, jump << 32 | routes.count));
     return NULL;
 }
 
@@ -81,29 +76,45 @@ static pk_error *routes_through(struct tail_calls *calls, struct count_slice edg
     return NULL;
 }
 
-pk_error *tail_calls_between(struct tail_calls *calls, code_pos call, uint32_t function,
-                             path_items *jumps)
+/* In a cycle the routes depend on where the search began, so each search starts afresh. */
+static pk_error *search(struct tail_calls *calls, code_pos call, uint32_t function, path_id *jumps)
 {
-    if (function == NO_INDEX || !calls->is_target[function])
-        return NULL;
     struct count_slice callees = counts_of_owner(&calls->edges.ranges, call);
     for (size_t i = 0; i < callees.count; i++)
         if (callees.items[i].to == function)
             return NULL;
+    u64_map_free(&calls->routes);
     struct routes routes;
     TRY(routes_through(calls, callees, function, 0, &routes));
     for (const struct count *edge = routes.first; routes.count == 1 && edge->to != function;) {
-        uint64_t route = *u64_map_find(&calls->routes, route_key(edge->to, function));
-        edge = &calls->edges.branches.items[route >> 32];
-        TRY_ALLOC(vec_push(jumps, edge->from));
+        edge = &calls->edges.branches.items[*u64_map_find(&calls->routes, edge->to) >> 32];
+        TRY(paths_extend(&calls->jumps, jumps, edge->from));
     }
     return NULL;
+}
+
+pk_error *tail_calls_between(struct tail_calls *calls, code_pos call, uint32_t function,
+                             path_items *jumps)
+{
+    jumps->count = 0;
+    if (function == NO_INDEX || !calls->is_target[function])
+        return NULL;
+    uint64_t *answer = u64_map_insert(&calls->answers, (uint64_t)call << 32 | function, NO_INDEX);
+    TRY_ALLOC(answer);
+    if (*answer == NO_INDEX) {
+        path_id found = EMPTY_PATH;
+        TRY(search(calls, call, function, &found));
+        *answer = found;
+    }
+    return paths_items(&calls->jumps, (path_id)*answer, jumps);
 }
 
 void tail_calls_free(struct tail_calls *calls)
 {
     counts_free(&calls->edges);
     u64_map_free(&calls->routes);
+    u64_map_free(&calls->answers);
+    paths_free(&calls->jumps);
     free(calls->is_visiting);
     free(calls->is_target);
 }
