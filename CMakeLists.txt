@@ -26,6 +26,7 @@ add_compile_definitions(_GNU_SOURCE)
 # printed digits from one machine to another.
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes
                     -Wmissing-prototypes -Wvla -Wundef -Wno-unused-parameter -ffp-contract=off
+                    $<$<C_COMPILER_ID:Clang>:-Wno-enum-float-conversion>
                     $<$<BOOL:${PROFKIT_WERROR}>:-Werror>)
 if(PROFKIT_SANITIZE)
   add_compile_options(-fsanitize=${PROFKIT_SANITIZE} -fno-sanitize-recover=all -g1)

@@ -15,8 +15,8 @@ HEADER = """\
 
 
 def run_job(job: Job, scratch: Path) -> tuple[float, bool]:
-    theirs = measure(job.theirs, scratch / "theirs", job.times_itself)
-    ours = measure(job.ours, scratch / "ours", job.times_itself)
+    theirs = measure(job.theirs, scratch / "theirs", job)
+    ours = measure(job.ours, scratch / "ours", job)
     agree = job.agree(scratch / "ours", scratch / "theirs")
     ratio = theirs.seconds / ours.seconds
     memory = ours.megabytes / theirs.megabytes
@@ -27,7 +27,7 @@ def run_job(job: Job, scratch: Path) -> tuple[float, bool]:
         notes.append(f"misses its memory target of {job.memory:.0%}")
     if job.floor:
         notes.append(
-            f"{ours.seconds / measure(job.floor, scratch / 'floor').seconds:.2f}x the floor"
+            f"{ours.seconds / measure(job.floor, scratch / 'floor', job).seconds:.2f}x the floor"
         )
     print(
         f"| {job.name} | {theirs.seconds * 1e3:.1f} | {ours.seconds * 1e3:.1f} | {ratio:.1f}x"

@@ -33,6 +33,7 @@ class Job:
     floor: Command = field(default_factory=list)
     # For programs that time a part of their own run: the last word on stderr is its seconds.
     times_itself: bool = False
+    prepare: Callable[[], None] = lambda: None  # before each run
 
 
 @dataclass
@@ -58,7 +59,8 @@ class Measurement:
     megabytes: float
 
 
-def run_once(command: Command, output: Path, times_itself: bool) -> float:
+def run_once(command: Command, output: Path, job: Job) -> float:
+    job.prepare()
     output.unlink(missing_ok=True)
     words = [output if word == "OUT" else word for word in command]
     with open("/dev/null" if "OUT" in command else output, "wb") as stdout:
@@ -67,16 +69,17 @@ def run_once(command: Command, output: Path, times_itself: bool) -> float:
         seconds = time.perf_counter() - start
     if result.returncode:
         raise RuntimeError(f"{command[:6]} failed: {result.stderr.decode(errors='replace')}")
-    return float(result.stderr.split()[-1]) if times_itself else seconds
+    return float(result.stderr.split()[-1]) if job.times_itself else seconds
 
 
-def measure(command: Command, output: Path, times_itself: bool = False) -> Measurement:
-    """Peak memory from a first run, then the best of 3 to 30 runs, as many as fit in a second."""
+def measure(command: Command, output: Path, job: Job) -> Measurement:
+    """Peak memory from a first run, then the best of 3 to 30 runs; of one, if it is very slow."""
     peak = output.with_suffix(".peak")
     # A child of this process would inherit its high-water mark; one of time(1) does not.
-    first = run_once(["/usr/bin/time", "-f%M", "-o", peak, *command], output, times_itself)
+    first = run_once(["/usr/bin/time", "-f%M", "-o", peak, *command], output, job)
     times = [first]
     deadline = time.monotonic() + 1
-    while len(times) < 3 or (len(times) < 30 and time.monotonic() < deadline):
-        times.append(run_once(command, output, times_itself))
+    least = 1 if first > 10 else 3
+    while len(times) < least or (len(times) < 30 and time.monotonic() + first < deadline):
+        times.append(run_once(command, output, job))
     return Measurement(min(times), int(peak.read_text().split()[-1]) / 1024)

@@ -39,4 +39,4 @@ def without_full_sites(profile: Path) -> tuple[bytes, int]:
 
 def same_content(ours: Path, theirs: Path) -> bool:
     """LLVM cuts a full site after each input, and so loses counts there that profkit keeps."""
-    return without_full_sites(ours) == without_full_sites(theirs)
+    return same_but_version(ours, theirs) or without_full_sites(ours) == without_full_sites(theirs)

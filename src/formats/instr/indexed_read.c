@@ -226,6 +226,7 @@ pk_error *indexed_read(const pk_env *env, const struct source *source,
 {
     TRY(error_in_file(indexed_read_extras(env, source, header, profile), source->path));
     TRY_ALLOC(vec_reserve(&profile->records, header->name_count + (header->name_count / 16)));
+    TRY(dictionary_expect(profile->dictionary, header->name_count));
     return indexed_scan(env, source, header,
                         &(struct indexed_scan){.dictionary = profile->dictionary,
                                                .keeper = &profile->arena,

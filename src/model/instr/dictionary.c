@@ -30,6 +30,15 @@ void dictionary_release(struct dictionary *dictionary)
     free(dictionary);
 }
 
+pk_error *dictionary_expect(struct dictionary *dictionary, size_t count)
+{
+    pthread_rwlock_wrlock(&dictionary->lock);
+    bool has_room =
+        names_reserve(&dictionary->names, count - MIN(count, names_count(&dictionary->names)));
+    pthread_rwlock_unlock(&dictionary->lock);
+    return has_room ? NULL : error_no_memory();
+}
+
 static ALWAYS_INLINE void prefetch_ahead(const struct names *names, struct name_batch batch,
                                          size_t index)
 {

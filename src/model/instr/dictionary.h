@@ -28,6 +28,8 @@ MUST_USE struct dictionary *dictionary_new(void);
 struct dictionary *dictionary_retain(struct dictionary *dictionary);
 void dictionary_release(struct dictionary *dictionary);
 
+/* Makes room for so many names in all, which saves growing step by step. */
+MUST_USE pk_error *dictionary_expect(struct dictionary *dictionary, size_t count);
 /* Sets the ids, to NO_NAME for new names, and returns how many are new. */
 size_t dictionary_find(struct dictionary *dictionary, struct name_batch batch);
 /* Adds the names whose id is NO_NAME. It copies them, unless given their arena, which it empties.
