@@ -10,7 +10,7 @@ CONTEXTS = "".join(
     f"[{context}]:3:1\n 1: 3\n"
     for context in ("main", "main:1 @ g", "main:1 @ g:1 @ g", "main:2 @ _ZN3old1fEv:1 @ g", "g")
 )
-SEEDS = [(INSTR, "--target-llvm=14"), (INSTR, "--target-llvm=22"), (INSTR, "--target-llvm=23")] + [
+SEEDS = [(INSTR, "--target-llvm=18"), (INSTR, "--target-llvm=22"), (INSTR, "--target-llvm=23")] + [
     (text, option)
     for text in (LINES, CONTEXTS)
     for option in ("--text", "--extbinary", "--use-md5", "--split-layout")

@@ -5,6 +5,8 @@
 #include "formats/sample/name_directory.h"
 #include "model/sample/transform.h"
 
+enum { TYPICAL_TREE_SIZE = 2 << 10 };
+
 struct function_section {
     const struct ext_section *section;
     ext_offsets offsets;
@@ -156,8 +158,6 @@ static void free_loading(struct loading *job)
     pk_sample_free(job->profile);
     names_free(&job->listed);
     arena_free(&job->digits);
-    free(job->wanted);
-    free(job->new_names);
     free(job->chosen);
 }
 
@@ -315,7 +315,7 @@ static pk_error *number_used_names(struct loading *job)
         TRY_ALLOC(vec_push(&used, (struct keyed){key, index}));
     }
     TRY_ALLOC(!keys->has_keys || sort_keyed(used.items, used.count));
-    TRY_ALLOC(job->new_names = NEW_ARRAY(name_id, job->name_count));
+    TRY_ALLOC(job->new_names = ARENA_ARRAY(&job->profile->work->arena, name_id, job->name_count));
     uint64_t *kept = keys->has_keys ? job->profile->keys = NEW_ARRAY(uint64_t, used.count) : NULL;
     TRY_ALLOC(kept || !keys->has_keys);
     name_id count = 0;
@@ -385,7 +385,10 @@ pk_error *sample_file_load(const pk_env *env, struct sample_file *file,
                           .name_count = file->whole ? file->whole->name_count : file->names.count};
     TRY(sample_profile_new(&job.profile));
     job.profile->flags = file->info.flags;
-    TRY_ALLOC(job.wanted = NEW_ZEROED(bool, job.name_count));
+    /* Trees that will outgrow small blocks start in a huge page, and our tables share it. */
+    struct arena *arena = &job.profile->work->arena;
+    arena->reserved = MIN(selection->name_count, job.name_count) * TYPICAL_TREE_SIZE;
+    TRY_ALLOC(job.wanted = ARENA_ZEROED(arena, bool, job.name_count));
     TRY(list_names(&job));
     TRY(file->whole ? copy_from_whole(&job)
                     : sample_read_error(decode_from_sections(env, &job), file->source.path));
