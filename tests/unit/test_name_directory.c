@@ -1,5 +1,6 @@
 #include "support.h"
 
+#include "base/find_nuls.h"
 #include "formats/sample/name_directory.h"
 
 struct table {
@@ -86,10 +87,26 @@ static void a_table_with_another_number_of_names_is_refused(void **state)
     }
 }
 
+static void both_forms_of_the_mask_see_just_the_nuls(void **state)
+{
+    uint64_t seed = 9;
+    for (int round = 0; round < 1000; round++) {
+        char block[NUL_BLOCK];
+        uint64_t expected = 0;
+        for (unsigned i = 0; i < NUL_BLOCK; i++) {
+            block[i] = "\0\1\x7f\x80\xff"[next_random(&seed) % 5];
+            expected |= (uint64_t)!block[i] << i;
+        }
+        assert_int_equal(nul_mask(block), expected);
+        assert_int_equal(nul_mask_portable(block), expected);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_name_is_found_whatever_the_lengths),
+        cmocka_unit_test(both_forms_of_the_mask_see_just_the_nuls),
         cmocka_unit_test(a_table_with_another_number_of_names_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

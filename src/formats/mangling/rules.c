@@ -4,6 +4,7 @@
  */
 #include "formats/mangling/rules.h"
 
+#include "base/words.h"
 #include "formats/mangling/parser.h"
 
 typedef struct shape fragment_parser(struct mangling *m);
@@ -85,22 +86,12 @@ static pk_error *add_replacement(struct rule_reader *reader, struct shape from, 
     return NULL;
 }
 
-static struct str take_word(struct str *rest)
-{
-    size_t size = 0;
-    while (size < rest->size && !is_blank(rest->data[size]))
-        size++;
-    struct str word = str_before(*rest, size);
-    *rest = str_trim(str_from(*rest, size));
-    return word;
-}
-
 static pk_error *read_rule(struct rule_reader *reader, struct str line)
 {
     struct str rest = line;
-    struct str kind = take_word(&rest);
-    struct str first_text = take_word(&rest);
-    struct str second_text = take_word(&rest);
+    struct str kind = str_take_word(&rest);
+    struct str first_text = str_take_word(&rest);
+    struct str second_text = str_take_word(&rest);
     if (!second_text.size || (rest.size && *rest.data != '#'))
         return error_remedy(error_new(PK_MALFORMED,
                                       "Expected 'kind mangled_name mangled_name', found '%.*s'",

@@ -1,5 +1,7 @@
 #include "formats/sample/name_directory.h"
 
+#include "base/find_nuls.h"
+
 #include <inttypes.h>
 
 enum {
@@ -9,6 +11,7 @@ enum {
     LARGEST_GAP = 2 << 10,
     NAMES_WORTH_A_THREAD = 512,
     PRINT_BITS = 24,
+    SCAN_SIZE = 4 << 10,
 };
 
 /* The names that start in one PIECE_SIZE of the texts. Offsets count from the first text. */
@@ -22,10 +25,11 @@ struct name_piece {
 /* A fingerprint from five places of the name, which costs the same at any length. */
 static inline uint32_t name_print(struct str name)
 {
-    uint64_t print = name.size;
     if (name.size < sizeof(uint64_t))
-        print = hash_bytes(name.data, name.size);
-    for (size_t quarter = 0; name.size >= sizeof(uint64_t) && quarter <= 4; quarter++) {
+        return (uint32_t)hash_bytes(name.data, name.size) >> (32 - PRINT_BITS);
+    uint64_t print = name.size;
+#pragma GCC unroll 5
+    for (size_t quarter = 0; quarter <= 4; quarter++) {
         uint64_t word = load_u64(name.data + ((name.size - sizeof word) * quarter / 4));
         print = (print << 13 | print >> 51) + word;
     }
@@ -61,14 +65,23 @@ struct scanning {
 /* Marks the whole names in bytes that lie at *at, and moves *at past them. */
 static pk_error *mark_names(struct name_piece *piece, struct str bytes, uint64_t end, uint64_t *at)
 {
-    uint64_t next = *at;
-    for (size_t size; next < end && (size = str_find(bytes, '\0')) < bytes.size;) {
-        uint64_t mark = (next + size) << PRINT_BITS | name_print(str_before(bytes, size));
-        TRY_ALLOC(vec_push(&piece->marks, mark));
-        bytes = str_from(bytes, size + 1);
-        next += size + 1;
+    uint64_t base = *at;
+    size_t start = 0;
+    for (size_t done = 0; done < bytes.size; done += SCAN_SIZE) {
+        uint32_t nuls[SCAN_SIZE + 2];
+        struct str part = {bytes.data + done, MIN(bytes.size - done, SCAN_SIZE)};
+        size_t count = find_nuls(part, nuls);
+        TRY_ALLOC(vec_reserve(&piece->marks, count));
+        size_t marked = piece->marks.count;
+        for (size_t i = 0; i < count && base + start < end; i++) {
+            size_t nul = done + nuls[i];
+            uint32_t print = name_print((struct str){bytes.data + start, nul - start});
+            piece->marks.items[marked++] = (base + nul) << PRINT_BITS | print;
+            start = nul + 1;
+        }
+        piece->marks.count = marked;
     }
-    *at = next;
+    *at = base + start;
     return NULL;
 }
 
