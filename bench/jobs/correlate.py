@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Iterator
 
 from bench.corpus import cached
-from bench.harness import Bench, Job, run
+from bench.harness import Bench, Command, Job, run
 from bench.programs import build, many_functions
 
 FUNCTIONS = 120000
@@ -23,7 +23,7 @@ def jobs(bench: Bench) -> Iterator[Job]:
         flags = ["-g", "-fprofile-generate", "-mllvm", f"-profile-correlate={kind}"]
         flags += ["-mllvm", "-disable-vp"]
         program = build(f"correlate-{kind}", many_functions(FUNCTIONS), flags)
-        merge = ["merge", f"{option}={program}", runs_of(program), "-o", "OUT"]
+        merge: Command = ["merge", f"{option}={program}", runs_of(program), "-o", "OUT"]
         job = bench.both(f"merge {RUNS} runs with {option}", merge, 5, 0.5)
         job.ours = [*job.ours, "--target-llvm=22"]
         yield job

@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Iterator
 
 from bench.corpus import cached
-from bench.harness import PROFDATA, Bench, Job, run
+from bench.harness import PROFDATA, Bench, Command, Job, run
 from bench.programs import build, many_contexts
 
 FLAGS = ["-O1", "-g", "-fmemory-profile", "-fdebug-info-for-profiling", "-fno-omit-frame-pointer"]
@@ -29,14 +29,15 @@ def jobs(bench: Bench) -> Iterator[Job]:
     data = cached("memprof-runs", make)
     merge = ["merge", "-o", "OUT"]
     show = ["show", "--memory", "-o", "OUT"]
-    for name, inputs in (
-        ("a raw profile", [binary, data / "1.raw"]),
-        ("YAML", [data / "small.yaml"]),
-    ):
-        ours = [bench.profkit, *merge, "--target-llvm=22", *inputs]
+    single: dict[str, Command] = {
+        "a raw profile": [binary, data / "1.raw"],
+        "YAML": [data / "small.yaml"],
+    }
+    for name, inputs in single.items():
+        ours: Command = [bench.profkit, *merge, "--target-llvm=22", *inputs]
         yield Job(f"MemProf: merge {name}", ours, [PROFDATA, *merge, *inputs], 5, 0.5)
     # On one thread LLVM drops every input but the first.
-    both = [*merge, "-j", "2", binary, data / "1.raw", data / "2.raw"]
+    both: Command = [*merge, "-j", "2", binary, data / "1.raw", data / "2.raw"]
     yield bench.both("MemProf: merge two raw profiles", both, 5, 0.5, same_allocations)
     yield bench.both("MemProf: indexed to YAML", [*show, data / "1.data"], 5, 0.5)
     yield bench.both("MemProf: show a raw profile", [*show, binary, data / "1.raw"], 5, 0.5)

@@ -68,10 +68,11 @@ def test_yaml_as_people_save_it(save, text):
         ("Column: 2", "Column: 2, Column: 3", "line 5: duplicated key"),
         ("AllocCount:      2", "AllocCount: 4294967296", "line 9: 4294967296 is over"),
         ("GUID:            0x10", "GUID: 16", "line 2: expected a hexadecimal GUID"),
+        ("GUID:            0x10", "GUID: \xa00x10", "line 2: '\xa00x10' has a no-break space"),
         ("    AllocSites", "\tAllocSites", "line 3: invalid YAML"),
         ("TotalSize:       64", "TotalSize: " + "[" * 100000, "line 10: expected a whole number"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_bad_yaml_names_line_and_cause(old, new, message):
     write("a.yaml", YAML.replace(old, new))

@@ -130,6 +130,15 @@ static pk_error *read_u32(const struct reader *reader, uint32_t *value)
     return NULL;
 }
 
+/* Pasted text may have one where YAML wants a space, and it would silently become part of a name.
+ */
+static pk_error *refuse_no_break_space(struct str name)
+{
+    if (!str_contains(name, STR("\xc2\xa0")))
+        return NULL;
+    return error_new(PK_MALFORMED, "'%.*s' has a no-break space", STR_EXCERPT(name));
+}
+
 /* A decimal number is refused, as in LLVM: it could be a key or a name. */
 static pk_error *read_function_key(const struct reader *reader, uint64_t *key)
 {
@@ -139,7 +148,7 @@ static pk_error *read_function_key(const struct reader *reader, uint64_t *key)
     if (!text.size || str_to_u64(text, key))
         return unexpected(reader, "a hexadecimal GUID or a function name");
     *key = md5_key(strip_clone_suffixes(text));
-    return NULL;
+    return refuse_no_break_space(text);
 }
 
 static pk_error *read_frame_function(struct reader *reader)
@@ -288,6 +297,7 @@ static pk_error *read_functions(struct reader *reader)
 
 static pk_error *read_symbol(struct reader *reader)
 {
+    TRY(refuse_no_break_space(reader->events.current.text));
     return data_access_named(&reader->profile->data, reader->events.current.text, &reader->symbol);
 }
 

@@ -64,6 +64,11 @@ static pk_error *show(const pk_env *env, struct source *source, const char *bina
         return show_indexed(env, source, output);
     pk_kind kind;
     TRY(identify_source(source, &kind));
+    if (kind == PK_KIND_EMPTY)
+        return error_new(PK_EMPTY, "the file is empty");
+    if (kind == PK_KIND_UNKNOWN)
+        return error_new(PK_UNRECOGNIZED, "it is no raw or indexed profile, nor YAML that starts "
+                                          "with '---' or 'HeapProfileRecords:'");
     if (kind != PK_KIND_MEMPROF)
         return no_memprof_data();
     struct str bytes;
