@@ -129,3 +129,11 @@ struct str dictionary_text(struct dictionary *dictionary, name_id name)
     pthread_rwlock_unlock(&dictionary->lock);
     return text;
 }
+
+size_t dictionary_count(struct dictionary *dictionary)
+{
+    pthread_rwlock_rdlock(&dictionary->lock);
+    size_t count = names_count(&dictionary->names);
+    pthread_rwlock_unlock(&dictionary->lock);
+    return count;
+}

@@ -40,6 +40,7 @@ MUST_USE pk_error *dictionary_add(struct dictionary *dictionary, struct name_bat
 MUST_USE pk_error *dictionary_intern(const pk_env *env, struct dictionary *dictionary,
                                      const struct str *texts, size_t count, struct arena *owner,
                                      uint64_t *keys, name_id *ids);
+size_t dictionary_count(struct dictionary *dictionary);
 struct str dictionary_text(struct dictionary *dictionary, name_id name);
 
 #endif

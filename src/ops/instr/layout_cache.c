@@ -5,7 +5,7 @@
 
 enum {
     FIRST_BUDGET = 12 << 20,
-    LARGEST_BUDGET = 1 << 30,
+    BUDGET_PER_NAME = 512,
     MAX_LAYOUTS = 1024,
     /* Rebuilds of one program differ in content alone, and each costs a comparison to rule out. */
     MAX_OF_ONE_SHAPE = 8,
@@ -102,16 +102,16 @@ static struct cached_layout *hold_candidate(struct layout_cache *cache, uint64_t
     return found;
 }
 
-static void publish(struct layout_cache *cache, struct cached_layout *cached, bool is_sound)
+static void publish(struct layout_cache *cache, struct cached_layout *cached, bool is_sound, size_t name_count)
 {
     pthread_mutex_lock(&cache->lock);
     cached->state = is_sound ? READY : DAMAGED;
     cached->bytes =
         cached->layout.arena.reserved + (cached->layout.shape.counter_count * sizeof(uint64_t));
     cache->bytes += cached->bytes;
-    /* Memory is spent on more layouts only once the inputs show that they come back. */
+    /* More layouts are kept once the inputs show that they come back, in proportion to the result. */
     if (u64_map_find(&cache->evicted, cached->fingerprint))
-        cache->budget = MIN(cache->budget + cached->bytes, LARGEST_BUDGET);
+        cache->budget = MIN(cache->budget + cached->bytes, FIRST_BUDGET + (name_count * BUDGET_PER_NAME));
     pthread_cond_broadcast(&cache->decoded);
     pthread_mutex_unlock(&cache->lock);
 }
@@ -132,7 +132,7 @@ pk_error *layout_cache_find(void *context, struct raw_reader *reader, const stru
         *layout = &cached->layout;
         if (is_new) {
             pk_error *error = raw_layout_decode(reader, source, header, profile, &cached->layout);
-            publish(user->cache, cached, !error);
+            publish(user->cache, cached, !error, dictionary_count(reader->dictionary));
             return error;
         }
         if (cached->state == READY)
