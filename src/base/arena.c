@@ -13,16 +13,16 @@ void *arena_alloc_block(struct arena *arena, size_t size)
 {
     size_t usual =
         arena->shared >= LARGEST_SMALL_BLOCK ? LARGE_BLOCK : MAX(arena->shared, SMALLEST_BLOCK);
-/* Blocks grow with the small requests that came before, and at once to suit this one. */
-if (size < LARGEST_SMALL_BLOCK / 16)
-usual = MAX(usual, 4 * size);
+    /* Blocks grow with the small requests that came before, and at once to suit this one. */
+    if (size < LARGEST_SMALL_BLOCK / 16)
+        usual = MAX(usual, 4 * size);
     bool alone = size > usual / 4;
     size_t total = alone ? saturating_add(size, sizeof(struct arena_block)) : usual;
     struct arena_block *block = mem_alloc(total, 1);
     if (!block)
         return NULL;
     arena->reserved += total;
-arena->shared += alone && size >= LARGEST_SMALL_BLOCK / 2 ? 0 : total;
+    arena->shared += alone && size >= LARGEST_SMALL_BLOCK / 2 ? 0 : total;
     /* A large request goes behind the current block, whose free space then stays in use. */
     bool behind = alone && arena->blocks;
     struct arena_block **link = behind ? &arena->blocks->older : &arena->blocks;
@@ -56,7 +56,7 @@ void arena_adopt(struct arena *arena, struct arena *from)
         oldest->older = arena->blocks->older;
         arena->blocks->older = from->blocks;
         arena->reserved += from->reserved;
-arena->shared += from->shared;
+        arena->shared += from->shared;
     }
     *from = (struct arena){0};
 }
@@ -77,7 +77,8 @@ void arena_reset(struct arena *arena)
         return;
     free_blocks(kept->older);
     kept->older = NULL;
-    *arena = (struct arena){kept, (char *)(kept + 1), kept->size - sizeof *kept, kept->size, kept->size};
+    *arena =
+        (struct arena){kept, (char *)(kept + 1), kept->size - sizeof *kept, kept->size, kept->size};
 }
 
 void arena_free(struct arena *arena)

@@ -9,7 +9,7 @@ struct arena {
     struct arena_block *blocks;
     char *next;
     size_t left;
-size_t reserved, shared; /* bytes in all blocks, and in those that hold many allocations */
+    size_t reserved, shared; /* bytes in all blocks, and in those that hold many allocations */
 };
 
 MUST_USE void *arena_alloc_block(struct arena *arena, size_t size);

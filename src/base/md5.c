@@ -1,6 +1,10 @@
 /* MD5 as RFC 1321 defines it, for one text or for one text in each lane of a vector. */
 #include "base/md5.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 enum { BLOCK = 64, WORDS = 16, LANES = 16, LENGTH_AT = 56 };
 
 typedef uint32_t lanes __attribute__((vector_size(4 * LANES)));
@@ -48,7 +52,7 @@ DEFINE_COMPRESS(compress_one, uint32_t)
 DEFINE_COMPRESS(compress_lanes, lanes)
 
 /* Copies the padded text's block at `offset`, and tells whether it is the last. */
-static ALWAYS_INLINE bool fetch_block(struct str text, size_t offset, void *block)
+static inline bool fetch_block(struct str text, size_t offset, void *block)
 {
     uint8_t *bytes = block;
     if (offset + BLOCK <= text.size) {
@@ -66,6 +70,23 @@ static ALWAYS_INLINE bool fetch_block(struct str text, size_t offset, void *bloc
     store_u64(bytes + LENGTH_AT, (uint64_t)text.size * 8);
     return true;
 }
+
+#ifdef __x86_64__
+/* The same without a branch: a masked load reads nothing past the text's end. */
+TARGET_AVX512 static inline bool fetch_block_masked(struct str text, size_t offset, void *block)
+{
+    size_t taken = MIN(text.size - MIN(offset, text.size), BLOCK);
+    uint64_t end_bit = (uint64_t)(taken < BLOCK) << taken % BLOCK;
+    bool is_last = taken < LENGTH_AT;
+    __m512i bytes = _mm512_maskz_loadu_epi8(end_bit - 1, text.data + MIN(offset, text.size));
+    bytes = _mm512_mask_set1_epi8(bytes, offset <= text.size ? end_bit : 0, (char)0x80);
+    _mm512_storeu_si512(
+        block, _mm512_mask_set1_epi64(bytes, (__mmask8)(is_last << 7), (long long)text.size * 8));
+    return is_last;
+}
+#else
+#define fetch_block_masked fetch_block
+#endif
 
 void md5_digest(struct str text, uint8_t digest[16])
 {
@@ -118,7 +139,7 @@ static ALWAYS_INLINE void transpose_narrow(const lanes rows[LANES], lanes words[
 
 /* A lane takes the next text as soon as its own ends, so uneven lengths waste nothing. */
 static ALWAYS_INLINE void hash_in_lanes(const struct str *texts, size_t count, uint64_t *keys,
-                                        bool wide)
+                                        bool wide, bool (*fetch)(struct str, size_t, void *))
 {
     lanes state[4] = {{0}};
     lanes rows[LANES] = {{0}};
@@ -126,21 +147,22 @@ static ALWAYS_INLINE void hash_in_lanes(const struct str *texts, size_t count, u
     size_t offset_of[LANES] = {0};
     unsigned busy = 0;
     for (size_t next = 0; next < count || busy;) {
-        lanes fresh = {0};
+        unsigned starting = 0;
         for (unsigned idle = ~busy & 0xffff; idle && next < count; idle &= idle - 1) {
             int lane = __builtin_ctz(idle);
             text_of[lane] = next++;
             offset_of[lane] = 0;
-            fresh[lane] = UINT32_MAX;
-            busy |= 1U << lane;
+            starting |= 1U << lane;
         }
+        busy |= starting;
         unsigned ending = 0;
         for (unsigned left = busy; left; left &= left - 1) {
             int lane = __builtin_ctz(left);
-            ending |= (unsigned)fetch_block(texts[text_of[lane]], offset_of[lane], &rows[lane])
-                      << lane;
+            ending |= (unsigned)fetch(texts[text_of[lane]], offset_of[lane], &rows[lane]) << lane;
             offset_of[lane] += BLOCK;
         }
+        const lanes numbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+        lanes fresh = -(starting >> numbers & 1);
         for (size_t i = 0; i < 4; i++)
             state[i] = (state[i] & ~fresh) | (initial[i] & fresh);
         lanes words[WORDS];
@@ -159,12 +181,12 @@ static ALWAYS_INLINE void hash_in_lanes(const struct str *texts, size_t count, u
 
 TARGET_AVX512 static void hash_avx512(const struct str *texts, size_t count, uint64_t *keys)
 {
-    hash_in_lanes(texts, count, keys, true);
+    hash_in_lanes(texts, count, keys, true, fetch_block_masked);
 }
 
 TARGET_AVX2 static void hash_avx2(const struct str *texts, size_t count, uint64_t *keys)
 {
-    hash_in_lanes(texts, count, keys, false);
+    hash_in_lanes(texts, count, keys, false, fetch_block);
 }
 
 void md5_keys_at_level(enum cpu_level level, const struct str *texts, size_t count, uint64_t *keys)
@@ -174,5 +196,5 @@ void md5_keys_at_level(enum cpu_level level, const struct str *texts, size_t cou
     else if (level == CPU_AVX2)
         hash_avx2(texts, count, keys);
     else
-        hash_in_lanes(texts, count, keys, false);
+        hash_in_lanes(texts, count, keys, false, fetch_block);
 }

@@ -1,17 +1,7 @@
 /* The file of "OLD NEW" pairs that merge --remapping-file takes. */
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/str.h"
-
-static struct str take_word(struct str *rest)
-{
-    size_t size = 0;
-    while (size < rest->size && !is_blank(rest->data[size]))
-        size++;
-    struct str word = str_before(*rest, size);
-    *rest = str_trim(str_from(*rest, size));
-    return word;
-}
+#include "base/words.h"
 
 pk_error *pk_name_map_read(pk_name_map *map, const pk_input *input)
 {
@@ -20,8 +10,8 @@ pk_error *pk_name_map_read(pk_name_map *map, const pk_input *input)
     struct lines lines = {.rest = str_of(text)};
     for (struct str line; lines_next_content(&lines, &line);) {
         struct str rest = line;
-        struct str old_name = take_word(&rest);
-        struct str new_name = take_word(&rest);
+        struct str old_name = str_take_word(&rest);
+        struct str new_name = str_take_word(&rest);
         if (!new_name.size || rest.size) {
             pk_error *error = error_new(PK_MALFORMED, "found '%.*s'", STR_EXCERPT(line));
             error = error_headline(error, "unexpected line in remapping file");

@@ -246,32 +246,51 @@ static pk_error *take_correlated_records(const struct raw_header *header,
     return NULL;
 }
 
+/* Finds names by key. Records mostly follow the order of the names, so no table is needed. */
+struct name_search {
+    const uint64_t *keys;
+    size_t count, next;
+    size_t steps_left; /* before searching in order has cost as much as a table */
+    struct u64_map table;
+};
+
+static pk_error *find_key(struct name_search *search, uint64_t key, size_t *found)
+{
+    for (; search->steps_left; search->steps_left--) {
+        *found = search->next;
+        search->next = search->next + 1 == search->count ? 0 : search->next + 1;
+        if (search->keys[*found] == key)
+            return NULL;
+    }
+    for (size_t i = search->table.entries.count ? search->count : 0; i < search->count; i++)
+        TRY_ALLOC(u64_map_insert(&search->table, search->keys[i], i));
+    const uint64_t *index = u64_map_find(&search->table, key);
+    *found = index ? *index : search->count;
+    return NULL;
+}
+
+static void name_search_free(struct name_search *search)
+{
+    u64_map_free(&search->table);
+}
+
 static pk_error *name_functions(const struct raw_reader *reader, const struct raw_header *header,
                                 const str_list *names, struct arena *owner,
                                 struct raw_layout *layout)
 {
     AUTO_FREE uint64_t *keys = NEW_ARRAY(uint64_t, names->count);
     AUTO_FREE name_id *ids = NEW_ARRAY(name_id, names->count);
-    SCOPED(hash_index_free) struct hash_index index = {0};
     TRY_ALLOC(keys && ids);
     TRY(dictionary_intern(reader->env, reader->dictionary, names->items, names->count, owner, keys,
                           ids));
-    TRY_ALLOC(hash_index_reserve(&index, names->count));
-    for (uint32_t i = 0; i < names->count; i++) {
-        struct hash_probe probe = hash_index_probe(&index, keys[i]);
-        uint32_t same = hash_probe_next(&probe);
-        while (same != NO_INDEX && keys[same] != keys[i])
-            same = hash_probe_next(&probe);
-        if (same == NO_INDEX)
-            hash_index_insert(&index, &probe, i);
-    }
+    SCOPED(name_search_free)
+    struct name_search search = {
+        .keys = keys, .count = names->count, .steps_left = 8 * names->count};
     for (size_t i = 0; i < layout->function_count; i++) {
         struct raw_function *function = &layout->functions[i];
-        struct hash_probe probe = hash_index_probe(&index, function->key);
-        uint32_t found = hash_probe_next(&probe);
-        while (found != NO_INDEX && keys[found] != function->key)
-            found = hash_probe_next(&probe);
-        if (found == NO_INDEX)
+        size_t found;
+        TRY(find_key(&search, function->key, &found));
+        if (found == names->count)
             return error_at_byte(
                 MALFORMED(
                     "function name is empty: the names section has no name with the key %#" PRIx64,

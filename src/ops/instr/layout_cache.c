@@ -102,16 +102,19 @@ static struct cached_layout *hold_candidate(struct layout_cache *cache, uint64_t
     return found;
 }
 
-static void publish(struct layout_cache *cache, struct cached_layout *cached, bool is_sound, size_t name_count)
+static void publish(struct layout_cache *cache, struct cached_layout *cached, bool is_sound,
+                    size_t name_count)
 {
     pthread_mutex_lock(&cache->lock);
     cached->state = is_sound ? READY : DAMAGED;
     cached->bytes =
         cached->layout.arena.reserved + (cached->layout.shape.counter_count * sizeof(uint64_t));
     cache->bytes += cached->bytes;
-    /* More layouts are kept once the inputs show that they come back, in proportion to the result. */
+    /* More layouts are kept once the inputs show that they come back, in proportion to the result.
+     */
     if (u64_map_find(&cache->evicted, cached->fingerprint))
-        cache->budget = MIN(cache->budget + cached->bytes, FIRST_BUDGET + (name_count * BUDGET_PER_NAME));
+        cache->budget =
+            MIN(cache->budget + cached->bytes, FIRST_BUDGET + (name_count * BUDGET_PER_NAME));
     pthread_cond_broadcast(&cache->decoded);
     pthread_mutex_unlock(&cache->lock);
 }
