@@ -247,7 +247,8 @@ static bool should_inline(const struct preinliner *job, const struct candidate *
         double hotness = callee->calls >= job->hottest ? 1
                                                        : (double)(callee->calls - job->cold) /
                                                              (double)(job->hottest - job->cold);
-        double scaled = setting_or(options->hot_threshold, 1500) * hotness * HOT_THRESHOLD_SCALE;
+        double scaled =
+            setting_or(options->hot_threshold, 1500) * hotness * (double)HOT_THRESHOLD_SCALE;
         threshold = (uint64_t)(scaled + (double)threshold + 1);
         if (was_inlined)
             threshold = saturating_mul(threshold, setting_or(options->inlined_factor, 100));
