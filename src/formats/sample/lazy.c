@@ -387,7 +387,7 @@ pk_error *sample_file_load(const pk_env *env, struct sample_file *file,
     job.profile->flags = file->info.flags;
     /* Trees that will outgrow small blocks start in a huge page, and our tables share it. */
     struct arena *arena = &job.profile->work->arena;
-    arena->reserved = MIN(selection->name_count, job.name_count) * TYPICAL_TREE_SIZE;
+    arena->shared = MIN(selection->name_count, job.name_count) * TYPICAL_TREE_SIZE;
     TRY_ALLOC(job.wanted = ARENA_ZEROED(arena, bool, job.name_count));
     TRY(list_names(&job));
     TRY(file->whole ? copy_from_whole(&job)

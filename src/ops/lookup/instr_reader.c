@@ -139,12 +139,14 @@ static pk_error *search_equivalents(const struct instr_table *table, struct str 
 static pk_error *answer(const struct instr_table *table, const pk_instr_query *query,
                         struct indexed_item *item, pk_instr_counts *counts)
 {
-    *counts = (pk_instr_counts){.match = PK_UNKNOWN_FUNCTION};
+    counts->match = PK_UNKNOWN_FUNCTION;
+    counts->stale_total = 0;
     TRY(search_records(table, item, query->hash, counts));
     if (counts->match != PK_MATCH && query->function.text)
         TRY(search_equivalents(table, symbol_text(query->function), query->hash, counts));
-    if (counts->match == PK_MATCH && query->counter_count &&
-        query->counter_count != counts->counter_count)
+    if (counts->match != PK_MATCH)
+        *counts = (pk_instr_counts){.match = counts->match, .stale_total = counts->stale_total};
+    else if (query->counter_count && query->counter_count != counts->counter_count)
         counts->match = PK_COUNTER_MISMATCH;
     return NULL;
 }

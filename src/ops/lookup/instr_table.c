@@ -5,7 +5,7 @@
 
 enum {
     /* Reading and indexing this many names takes about as long as one look-up in the file. */
-    NAMES_PER_SLOW_FIND = 64,
+    NAMES_PER_SLOW_FIND = 100,
     WINDOW_SIZE = 1024,
     CACHE_LINE = 64,
     PREFETCH_DISTANCE = 2048,
@@ -289,7 +289,7 @@ pk_error *instr_table_find_batch(struct instr_table *table, const pk_instr_query
                                  size_t count, struct indexed_item *items)
 {
     bool by_text = table->has_text_index;
-    uint64_t hashes[INSTR_BATCH] = {0};
+    uint64_t hashes[INSTR_BATCH];
     for (size_t i = 0; by_text && i < count; i++) {
         pk_symbol symbol = queries[i].function;
         hashes[i] = symbol.text ? hash_bytes(symbol.text, symbol.size) : 0;
