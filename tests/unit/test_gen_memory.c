@@ -35,7 +35,8 @@ static void compile(const char *path, const char *flags)
     (void)snprintf(command, sizeof command, "clang-22 -O2 -g -nostdlib -Wl,-e,main %s -x c - -o %s",
                    flags, path);
     FILE *compiler = popen(command, "w"); /* NOLINT(bugprone-command-processor): our own words */
-    assert_non_null(compiler);
+    if (!compiler)
+        abort();
     (void)fputs("volatile int sink;\n"
                 "__attribute__((noinline)) void leaf(void) { sink++; }\n"
                 "static inline void twice(void) { leaf(); leaf(); }\n"
