@@ -1,17 +1,9 @@
 /* Raw, indexed and text profiles: whatever is read must be written in a form that reads back. */
-#include <profkit.h>
+#include "support.h"
+
 #include <stdlib.h>
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 static const pk_env env = {.threads = 1};
-
-static bool succeeds(pk_error *error)
-{
-    bool fine = !error;
-    pk_error_free(error);
-    return fine;
-}
 
 static void write_and_reload(const pk_instr_profile *profile, bool text)
 {
@@ -24,10 +16,12 @@ static void write_and_reload(const pk_instr_profile *profile, bool text)
         &env, profile, &(pk_instr_write_options)PK_OPTIONS(pk_instr_write_options, .text = text),
         output));
     written.data = pk_output_data(output, &written.size);
-    if (wrote && written.size &&
-        (!succeeds(pk_instr_load(&env, &written, &reloaded)) ||
-         pk_instr_count(reloaded) != pk_instr_count(profile)))
-        abort();
+    if (wrote && written.size) {
+        /* Text that starts with a name of binary bytes is refused, but must never be misread. */
+        bool loaded = succeeds(pk_instr_load(&env, &written, &reloaded));
+        if (loaded ? pk_instr_count(reloaded) != pk_instr_count(profile) : !text)
+            abort();
+    }
     pk_instr_free(reloaded);
     pk_output_free(output);
 }

@@ -89,6 +89,11 @@ pk_error *name_blob_encode(const struct str *names, size_t count, struct buffer 
     SCOPED(buffer_free) struct buffer plain = {0};
     SCOPED(buffer_free) struct buffer packed = {0};
     for (size_t i = 0; i < count; i++) {
+        if (str_find(names[i], SEPARATOR) < names[i].size)
+            return error_new(
+                PK_MALFORMED,
+                "the name '%.*s' holds the byte 1, which separates names in this format",
+                STR_EXCERPT(names[i]));
         buffer_repeat(&plain, SEPARATOR, i != 0);
         buffer_str(&plain, names[i]);
     }

@@ -209,3 +209,15 @@ def test_show_json_and_folded_keep_names_as_text():
     assert targets(functions("in")[name]) == {"g": 1}
     assert profkit("show", "--format=folded", "in").stdout == 'a.c:f"\\ <b> 5\n'
     assert shown("in", "--function=absent")["functions"] == []
+
+
+@pytest.mark.parametrize("name", ["#f", ":ir", "$1", "7", "f\ng", "f "])
+def test_a_name_that_text_would_misread_is_refused(name):
+    write("in", raw([Function("a", [1]), Function(name, [2])]))
+    assert merged_counters("in")[name] == [2]
+    assert "cannot hold the function name" in profkit("merge", "--text", "in", status=1).stderr
+
+
+def test_a_vtable_name_with_the_separator_is_refused():
+    write("in", ":ir\nf\n1\n1\n5\n1\n2\n1\n1\n_ZTV\1A:5\n")
+    assert "separates names" in profkit("merge", "--keep-vtable-symbols", "in", status=1).stderr

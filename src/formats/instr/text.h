@@ -8,6 +8,13 @@
 /* Stands for a call target or vtable whose name is not known. */
 #define UNKNOWN_TARGET_NAME "** External Symbol **"
 
+/* "$" and a size. Swift's names start with "$s". */
+static inline bool starts_bitmap(struct str line)
+{
+    return line.size > 1 && line.data[0] == '$' &&
+           (is_digit(line.data[1]) || is_blank(line.data[1]));
+}
+
 MUST_USE pk_error *instr_text_read(const pk_env *env, struct source *source,
                                    pk_instr_profile *profile);
 

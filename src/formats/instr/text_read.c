@@ -208,8 +208,7 @@ static pk_error *take_record(struct parser *parser)
     for (size_t i = 0; i < record.counter_count; i++)
         TRY(take_number(parser, false, UINT64_MAX, "a count", "count is invalid",
                         &record.counters[i]));
-    if (str_starts_with(parser->line, STR("$")) && parser->line.size > 1 &&
-        (is_digit(parser->line.data[1]) || is_blank(parser->line.data[1])))
+    if (starts_bitmap(parser->line))
         TRY(take_bitmap(parser, &record));
     TRY(take_values(parser, &record));
     TRY_ALLOC(vec_push(&parser->profile->records, record));

@@ -98,8 +98,8 @@ static void render_header(const pk_instr_profile *profile, struct buffer *to)
 static pk_error *check_name(struct str name)
 {
     uint64_t number;
-    if (LIKELY(name.data[0] != '#' && str_find(name, '\n') == name.size &&
-               str_trim(name).size == name.size &&
+    if (LIKELY(name.data[0] != '#' && name.data[0] != ':' && !starts_bitmap(name) &&
+               str_find(name, '\n') == name.size && str_trim(name).size == name.size &&
                !(str_to_u64(name, &number) && number <= UINT32_MAX)))
         return NULL;
     return error_remedy(error_new(PK_UNSUPPORTED,
