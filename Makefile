@@ -3,9 +3,11 @@ BUILD ?= build
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 PYTHON ?= /usr/bin/python3
-PYTEST = PROFKIT=$(abspath $(BUILD))/profkit $(PYTHON) -B -m pytest -q -n auto
+PROFKIT = $(BUILD)/profkit
+COMMAND_TESTS = tests/command
+PYTEST = PROFKIT=$(abspath $(PROFKIT)) $(PYTHON) -B -m pytest -q -n auto
 
-.PHONY: all demo test parity bench lint install package clean
+.PHONY: all demo test test-aarch64 test-aarch64-quick parity bench lint install package clean
 
 all:
 	@scripts/install-packages build
@@ -18,9 +20,23 @@ demo: all
 
 test: all
 	@scripts/install-packages demo test
-	@cmake --build $(BUILD) --target unit
+	@cmake --build $(BUILD) --target unit damage
 	ctest --test-dir $(BUILD) -j "$$(nproc)" --output-on-failure
-	$(PYTEST) tests/command
+	$(PYTEST) $(COMMAND_TESTS)
+
+# qemu-user cannot start under a memory cap, and hides from posix_spawn() why a program did not start.
+NATIVE_ONLY = test_memory_does_not_follow_the_recording or test_commands_without_profiles
+
+test-aarch64:
+	@scripts/install-packages build aarch64
+	@scripts/aarch64-sysroot $(BUILD)/aarch64/sysroot
+	$(MAKE) test BUILD=$(BUILD)/aarch64 PROFKIT=$(BUILD)/aarch64/profkit-emulated \
+	    PYTEST_ADDOPTS="-k 'not ($(NATIVE_ONLY))'" \
+	    CMAKE_FLAGS="--toolchain cmake/aarch64.cmake -DPROFKIT_WERROR=ON $(CMAKE_FLAGS)"
+
+# The unit tests, and the command tests that reach the vector code and the binary formats.
+test-aarch64-quick:
+	$(MAKE) test-aarch64 COMMAND_TESTS="$(addprefix tests/command/test_,merge_raw.py merge_instr.py memprof.py)"
 
 parity: all
 	@scripts/install-packages demo test reference

@@ -12,9 +12,10 @@ seeds = Path(sys.argv[1])
 (seeds / "plain").write_text(HEAP_YAML)
 (seeds / "quoted").write_text(YAML)
 with tempfile.TemporaryDirectory() as scratch:
+    (seeds / "raw").write_bytes(raw_profile(build_heap(Path(scratch, "plain")), 2))
     program = build_heap(Path(scratch, "heap"), "-mllvm", "-memprof-histogram")
-    (seeds / "raw").write_bytes(2 * raw_profile(program, 2))
+    (seeds / "histograms").write_bytes(2 * raw_profile(program, 2))
     for version in (2, 3, 4):
         options = [f"--memprof-version={version}", f"--profiled-binary={program}", "-o", "-"]
-        merged = profkit("merge", *options, seeds / "quoted", seeds / "raw", text=False).stdout
+        merged = profkit("merge", *options, seeds / "quoted", seeds / "histograms", text=False).stdout
         (seeds / f"section{version}").write_bytes(merged[SECTION_OFFSET:])
