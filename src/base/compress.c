@@ -8,12 +8,37 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-enum { BEST_DEFLATE_RATIO = 1032, STEP = 1 << 20, XZ_MEMORY_LIMIT = 1 << 30 };
+enum { BEST_DEFLATE_RATIO = 1032, STEP = 1 << 20, MAX_WINDOW_BITS = 30 };
+
+/*
+ * Up to its allowance, data may unpack at any ratio. A whole file has the larger one because it may
+ * hold nothing but counters, nearly all zero.
+ */
+enum { MAX_RATIO = 500, SECTION_ALLOWANCE = 32 << 20, FILE_ALLOWANCE = 512 << 20 };
+
+static bool is_out_of_proportion(uint64_t packed_size, uint64_t unpacked_size, int allowance)
+{
+    return unpacked_size > MAX((uint64_t)allowance, saturating_mul(packed_size, MAX_RATIO));
+}
+
+static pk_error *out_of_proportion(int allowance)
+{
+    return error_new(PK_LIMIT,
+                     "it unpacks to more than the limit of %d MiB or %d times its packed size",
+                     allowance >> 20, MAX_RATIO);
+}
 
 static pk_error *too_large(void)
 {
     return error_new(PK_LIMIT, "it unpacks to more than the limit of %" PRIu64 " GiB",
                      MAX_UNPACKED_SIZE >> 30);
+}
+
+pk_error *unpack_check_size(uint64_t packed_size, uint64_t unpacked_size)
+{
+    if (is_out_of_proportion(packed_size, unpacked_size, SECTION_ALLOWANCE))
+        return out_of_proportion(SECTION_ALLOWANCE);
+    return unpacked_size > MAX_UNPACKED_SIZE ? too_large() : NULL;
 }
 
 pk_error *zlib_check_size(uint64_t packed_size, uint64_t unpacked_size)
@@ -22,7 +47,7 @@ pk_error *zlib_check_size(uint64_t packed_size, uint64_t unpacked_size)
         return error_new(PK_MALFORMED,
                          "%" PRIu64 " compressed bytes cannot hold the %" PRIu64 " claimed",
                          packed_size, unpacked_size);
-    return unpacked_size > MAX_UNPACKED_SIZE ? too_large() : NULL;
+    return unpack_check_size(packed_size, unpacked_size);
 }
 
 pk_error *zlib_unpack(struct str packed, void *to, size_t size)
@@ -46,33 +71,46 @@ pk_error *zlib_pack_as_llvm(struct str plain, struct buffer *to)
     return NULL;
 }
 
-enum step_result { STEP_MORE, STEP_ENDED, STEP_DAMAGED, STEP_NO_MEMORY };
+enum step_result { STEP_MORE, STEP_ENDED, STEP_DAMAGED, STEP_WINDOW_TOO_LARGE, STEP_NO_MEMORY };
 
 /* Takes from job->packed and appends at most STEP bytes, for which there is room. */
 typedef enum step_result unpack_step(void *decoder, struct unpack_job *job);
 
+static pk_error *judge_step(const char *format, enum step_result result,
+                            const struct unpack_job *job)
+{
+    static const char unpack_first[] = "if the file is sound, unpack it first";
+    TRY_ALLOC(result != STEP_NO_MEMORY);
+    if (result == STEP_DAMAGED)
+        return error_at_byte(error_new(PK_MALFORMED, "the %s data is damaged", format), job->taken);
+    if (result == STEP_WINDOW_TOO_LARGE)
+        return error_remedy(error_new(PK_LIMIT, "its %s window is over the limit of %d MiB", format,
+                                      1 << (MAX_WINDOW_BITS - 20)),
+                            unpack_first);
+    if (is_out_of_proportion(job->taken, job->given, FILE_ALLOWANCE))
+        return error_remedy(out_of_proportion(FILE_ALLOWANCE), unpack_first);
+    return NULL;
+}
+
 static pk_error *run_steps(const char *format, unpack_step *step, void *decoder,
                            struct unpack_job *job)
 {
-    for (uint64_t taken = 0;;) {
+    for (;;) {
         TRY_ALLOC(buffer_space(job->to, STEP));
         size_t had = job->to->size;
         size_t left = job->packed.size;
         enum step_result result = step(decoder, job);
-        TRY_ALLOC(result != STEP_NO_MEMORY);
-        taken += left - job->packed.size;
+        job->taken += left - job->packed.size;
+        job->given += job->to->size - had;
         bool is_stuck = job->to->size == had && job->packed.size == left;
-        if (result == STEP_DAMAGED)
-            return error_at_byte(error_new(PK_MALFORMED, "the %s data is damaged", format), taken);
-        if (job->to->size > MAX_UNPACKED_SIZE)
-            return too_large();
+        TRY(judge_step(format, result, job));
         if (job->exchange)
             TRY(job->exchange(job));
         if (result == STEP_ENDED && !job->packed.size)
             return NULL;
         if (is_stuck)
             return error_at_byte(error_new(PK_TRUNCATED, "the %s data is cut short", format),
-                                 taken + job->packed.size);
+                                 job->taken + job->packed.size);
     }
 }
 
@@ -110,6 +148,8 @@ static enum step_result zstd_step(void *decoder, struct unpack_job *job)
     size_t result = ZSTD_decompressStream(decoder, &out, &in);
     job->packed = str_from(job->packed, in.pos);
     job->to->size += out.pos;
+    if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+        return STEP_WINDOW_TOO_LARGE;
     if (ZSTD_isError(result))
         return ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation ? STEP_NO_MEMORY
                                                                          : STEP_DAMAGED;
@@ -120,6 +160,7 @@ static pk_error *unpack_zstd(struct unpack_job *job)
 {
     ZSTD_DCtx *decoder = ZSTD_createDCtx();
     TRY_ALLOC(decoder);
+    ZSTD_DCtx_setParameter(decoder, ZSTD_d_windowLogMax, MAX_WINDOW_BITS);
     pk_error *error = run_steps("zstd", zstd_step, decoder, job);
     ZSTD_freeDCtx(decoder);
     return error;
@@ -137,6 +178,8 @@ static enum step_result xz_step(void *decoder, struct unpack_job *job)
     job->to->size += STEP - stream->avail_out;
     if (result == LZMA_STREAM_END)
         return STEP_ENDED;
+    if (result == LZMA_MEMLIMIT_ERROR)
+        return STEP_WINDOW_TOO_LARGE;
     if (result == LZMA_MEM_ERROR)
         return STEP_NO_MEMORY;
     return result == LZMA_OK || result == LZMA_BUF_ERROR ? STEP_MORE : STEP_DAMAGED;
@@ -145,7 +188,7 @@ static enum step_result xz_step(void *decoder, struct unpack_job *job)
 static pk_error *unpack_xz(struct unpack_job *job)
 {
     lzma_stream stream = LZMA_STREAM_INIT;
-    TRY_ALLOC(lzma_stream_decoder(&stream, XZ_MEMORY_LIMIT, LZMA_CONCATENATED) == LZMA_OK);
+    TRY_ALLOC(lzma_stream_decoder(&stream, (1 << MAX_WINDOW_BITS) + STEP, LZMA_CONCATENATED) == LZMA_OK);
     pk_error *error = run_steps("xz", xz_step, &stream, job);
     lzma_end(&stream);
     return error;
@@ -157,7 +200,8 @@ static unpacker *unpacker_for(struct str start)
 {
     if (str_starts_with(start, STR("\x1f\x8b")))
         return unpack_gzip;
-    if (str_starts_with(start, STR("\x28\xb5\x2f\xfd")))
+    /* pzstd starts with a skippable frame. */
+    if (str_starts_with(start, STR("\x28\xb5\x2f\xfd")) || str_starts_with(start, STR("P*M\x18")))
         return unpack_zstd;
     return str_starts_with(start, STR("\3757zXZ\0")) ? unpack_xz : NULL;
 }
@@ -167,9 +211,22 @@ bool is_packed_file(struct str start)
     return unpacker_for(start) != NULL;
 }
 
+/* Content that is heading for a refusal is only measured, so that a refusal takes little memory. */
+static pk_error *drop_if_suspect(struct unpack_job *job)
+{
+    bool has_dropped = job->to->size < job->given;
+    if (job->given > MAX_UNPACKED_SIZE)
+        return too_large();
+    if (has_dropped || is_out_of_proportion(job->taken, job->given, SECTION_ALLOWANCE))
+        job->to->size = 0;
+    return NULL;
+}
+
 pk_error *unpack_file(struct str packed, struct buffer *to)
 {
-    return unpack_pieces(&(struct unpack_job){packed, true, .to = to});
+    struct unpack_job trial = {packed, true, .to = to, .exchange = drop_if_suspect};
+    TRY(unpack_pieces(&trial));
+    return to->size == trial.given ? NULL : unpack_pieces(&(struct unpack_job){packed, true, .to = to});
 }
 
 pk_error *unpack_pieces(struct unpack_job *job)

@@ -6,8 +6,9 @@
 
 #define MAX_UNPACKED_SIZE (UINT64_C(16) << 30)
 
-/* Refuses a claimed size that these packed bytes cannot have. Call it before allocating that size.
- */
+/* Refuses a size, claimed for part of a file, that is past the limits. Call it before allocating. */
+MUST_USE pk_error *unpack_check_size(uint64_t packed_size, uint64_t unpacked_size);
+/* The same, and refuses a size that no zlib stream of this length can have. */
 MUST_USE pk_error *zlib_check_size(uint64_t packed_size, uint64_t unpacked_size);
 /* The stream must give exactly `size` bytes. */
 MUST_USE pk_error *zlib_unpack(struct str packed, void *to, size_t size);
@@ -16,14 +17,15 @@ MUST_USE pk_error *zlib_pack_as_llvm(struct str plain, struct buffer *to);
 
 /* Whether a file that starts so is packed. Six bytes tell. */
 bool is_packed_file(struct str start);
-/* Appends the content of all members or frames. */
+/* Fills an empty buffer with the content of all members or frames. */
 MUST_USE pk_error *unpack_file(struct str packed, struct buffer *to);
 
-/* The same in pieces. */
+/* The same in pieces, where only the ratio is limited. */
 struct unpack_job {
     struct str packed; /* what is at hand and not yet taken; at first, six bytes or more */
     bool is_last;      /* nothing follows that */
     struct buffer *to;
+    uint64_t taken, given; /* packed and unpacked bytes so far */
     /* May be NULL. After each step it may empty `to`, and refills `packed` if that is empty. */
     pk_error *(*exchange)(struct unpack_job *job);
     void *context;
