@@ -17,5 +17,7 @@ with tempfile.TemporaryDirectory() as scratch:
     (seeds / "histograms").write_bytes(2 * raw_profile(program, 2))
     for version in (2, 3, 4):
         options = [f"--memprof-version={version}", f"--profiled-binary={program}", "-o", "-"]
-        merged = profkit("merge", *options, seeds / "quoted", seeds / "histograms", text=False).stdout
+        merged = profkit(
+            "merge", *options, seeds / "quoted", seeds / "histograms", text=False
+        ).stdout
         (seeds / f"section{version}").write_bytes(merged[SECTION_OFFSET:])

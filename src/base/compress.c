@@ -188,7 +188,8 @@ static enum step_result xz_step(void *decoder, struct unpack_job *job)
 static pk_error *unpack_xz(struct unpack_job *job)
 {
     lzma_stream stream = LZMA_STREAM_INIT;
-    TRY_ALLOC(lzma_stream_decoder(&stream, (1 << MAX_WINDOW_BITS) + STEP, LZMA_CONCATENATED) == LZMA_OK);
+    TRY_ALLOC(lzma_stream_decoder(&stream, (1 << MAX_WINDOW_BITS) + STEP, LZMA_CONCATENATED) ==
+              LZMA_OK);
     pk_error *error = run_steps("xz", xz_step, &stream, job);
     lzma_end(&stream);
     return error;
@@ -226,7 +227,8 @@ pk_error *unpack_file(struct str packed, struct buffer *to)
 {
     struct unpack_job trial = {packed, true, .to = to, .exchange = drop_if_suspect};
     TRY(unpack_pieces(&trial));
-    return to->size == trial.given ? NULL : unpack_pieces(&(struct unpack_job){packed, true, .to = to});
+    return to->size == trial.given ? NULL
+                                   : unpack_pieces(&(struct unpack_job){packed, true, .to = to});
 }
 
 pk_error *unpack_pieces(struct unpack_job *job)

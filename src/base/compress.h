@@ -6,7 +6,8 @@
 
 #define MAX_UNPACKED_SIZE (UINT64_C(16) << 30)
 
-/* Refuses a size, claimed for part of a file, that is past the limits. Call it before allocating. */
+/* Refuses a size, claimed for part of a file, that is past the limits. Call it before allocating.
+ */
 MUST_USE pk_error *unpack_check_size(uint64_t packed_size, uint64_t unpacked_size);
 /* The same, and refuses a size that no zlib stream of this length can have. */
 MUST_USE pk_error *zlib_check_size(uint64_t packed_size, uint64_t unpacked_size);

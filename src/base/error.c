@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/str.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
@@ -50,15 +52,23 @@ static pk_error *give_up(pk_error *error)
     return error_no_memory();
 }
 
-/* Control characters in a file's bytes must not reach a terminal or start a new line. */
-static char *append_printable(char *to, const char *text)
+/*
+ * Control characters in a file's bytes must not reach a terminal or start a new line, and an
+ * invisible character is likely to be the fault.
+ */
+static char *append_printable(char *to, struct str text)
 {
-    for (; *text; text++) {
-        unsigned char byte = (unsigned char)*text;
-        if ((byte < ' ' && byte != '\t') || byte == 0x7f)
+    while (text.size) {
+        unsigned char byte = (unsigned char)*text.data;
+        unsigned code_point;
+        size_t invisible = is_ascii(*text.data) ? 0 : str_invisible_at_start(text, &code_point);
+        if (invisible)
+            to += snprintf(to, sizeof "<U+0000>", "<U+%04X>", code_point);
+        else if ((byte < ' ' && byte != '\t') || byte == 0x7f)
             to += snprintf(to, sizeof "\\x00", "\\x%02x", byte);
         else
-            *to++ = *text;
+            *to++ = *text.data;
+        text = str_from(text, MAX(invisible, 1));
     }
     return to;
 }
@@ -82,7 +92,7 @@ static pk_error *compose(pk_error *error)
             continue;
         if (end != error->message)
             end = stpcpy(end, separators[i] ? separators[i] : ": ");
-        end = append_printable(end, parts[i]);
+        end = append_printable(end, str_of(parts[i]));
     }
     *end = '\0';
     return error;

@@ -140,6 +140,17 @@ static pk_error *convert_content(struct source *source,
     return NULL;
 }
 
+/* Such text would be one line, and if it starts with a comment, silently nothing. */
+static pk_error *check_line_ends(const struct source *source)
+{
+    struct str head = source_head(source);
+    if (!head.size || !is_ascii(*head.data) || str_find(head, '\0') < head.size ||
+        str_find(head, '\n') < head.size || str_find(head, '\r') + 1 >= head.size)
+        return NULL;
+    pk_error *error = error_new(PK_MALFORMED, "its lines end in a carriage return alone");
+    return error_in_file(error_remedy(error, "save it with LF or CRLF line ends"), source->path);
+}
+
 static pk_error *open_input(struct source *source, const pk_input *input, bool spools)
 {
     *source = (struct source){.memory = input->data,
@@ -162,7 +173,7 @@ static pk_error *open_input(struct source *source, const pk_input *input, bool s
         source->skipped = utf8_mark.size;
         source->size -= utf8_mark.size;
     }
-    return NULL;
+    return check_line_ends(source);
 }
 
 pk_error *source_open(struct source *source, const pk_input *input)

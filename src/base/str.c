@@ -29,3 +29,41 @@ bool str_to_u64_any_radix(struct str text, uint64_t *value)
     }
     return text.size != 0;
 }
+
+static const struct {
+    const char *bytes;
+    unsigned code_point;
+} invisibles[] = {{"\u00a0", 0xa0}, {"\u200b", 0x200b}, {"\ufeff", 0xfeff}};
+
+size_t str_invisible_at_start(struct str text, unsigned *code_point)
+{
+    for (size_t i = 0; i < COUNT_OF(invisibles); i++) {
+        *code_point = invisibles[i].code_point;
+        if (str_starts_with(text, str_of(invisibles[i].bytes)))
+            return strlen(invisibles[i].bytes);
+    }
+    return 0;
+}
+
+struct str str_trim_invisible_start(struct str text)
+{
+    unsigned code_point;
+    for (size_t size = 1; size && text.size; text = str_from(text, size))
+        size = is_blank(*text.data) ? 1 : str_invisible_at_start(text, &code_point);
+    return text;
+}
+
+static size_t invisible_at_end(struct str text)
+{
+    for (size_t i = 0; i < COUNT_OF(invisibles); i++)
+        if (str_ends_with(text, str_of(invisibles[i].bytes)))
+            return strlen(invisibles[i].bytes);
+    return 0;
+}
+
+struct str str_trim_invisible_end(struct str text)
+{
+    for (size_t size = 1; size && text.size; text.size -= size)
+        size = is_blank(text.data[text.size - 1]) ? 1 : invisible_at_end(text);
+    return text;
+}

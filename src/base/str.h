@@ -100,18 +100,34 @@ static inline bool is_digit(char byte)
     return byte >= '0' && byte <= '9';
 }
 
+static inline bool is_ascii(char byte)
+{
+    return (uint8_t)byte < 0x80;
+}
+
+/*
+ * Pasting and joining files leave characters that no editor shows: no-break and zero-width spaces,
+ * and byte order marks. This gives the size and code point of one that starts the text, or 0.
+ */
+size_t str_invisible_at_start(struct str text, unsigned *code_point);
+struct str str_trim_invisible_start(struct str text);
+struct str str_trim_invisible_end(struct str text);
+
+/* Both drop blanks and invisible characters. */
 static inline struct str str_trim_end(struct str text)
 {
     while (text.size && is_blank(text.data[text.size - 1]))
         text.size--;
-    return text;
+    return UNLIKELY(text.size && !is_ascii(text.data[text.size - 1])) ? str_trim_invisible_end(text)
+                                                                      : text;
 }
 
 static inline struct str str_trim(struct str text)
 {
     while (text.size && is_blank(*text.data))
         text = str_from(text, 1);
-    return str_trim_end(text);
+    return str_trim_end(
+        UNLIKELY(text.size && !is_ascii(*text.data)) ? str_trim_invisible_start(text) : text);
 }
 
 /* Takes leading decimal digits. False, with nothing taken, if there are none or they overflow. */

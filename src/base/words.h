@@ -12,7 +12,7 @@ static inline struct str str_take_word(struct str *rest)
         size++;
     struct str word = str_before(*rest, size);
     *rest = str_trim(str_from(*rest, size));
-    return word;
+    return str_trim_end(word);
 }
 
 #endif

@@ -129,7 +129,9 @@ def test_levels_of_inlined_callees(make):
 
 def test_a_context_that_is_too_deep_to_nest():
     context = "".join(f"[{'f:1 @ ' * callers}f]:1:1\n 1: 1\n" for callers in range(1002))
-    assert "depth limit of 1000" in refusal(context, "merge", "--convert-sample-profile-layout=nest")
+    assert "depth limit of 1000" in refusal(
+        context, "merge", "--convert-sample-profile-layout=nest"
+    )
 
 
 def test_sections_and_cutoffs():

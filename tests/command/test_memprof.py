@@ -68,7 +68,7 @@ def test_yaml_as_people_save_it(save, text):
         ("Column: 2", "Column: 2, Column: 3", "line 5: duplicated key"),
         ("AllocCount:      2", "AllocCount: 4294967296", "line 9: 4294967296 is over"),
         ("GUID:            0x10", "GUID: 16", "line 2: expected a hexadecimal GUID"),
-        ("GUID:            0x10", "GUID: \xa00x10", "line 2: '\xa00x10' has a no-break space"),
+        ("GUID:            0x10", "GUID: \xa00x10", "line 2: '<U+00A0>0x10' has an invisible"),
         ("    AllocSites", "\tAllocSites", "line 3: invalid YAML"),
         ("TotalSize:       64", "TotalSize: " + "[" * 100000, "line 10: expected a whole number"),
     ],

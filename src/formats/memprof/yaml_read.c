@@ -132,11 +132,12 @@ static pk_error *read_u32(const struct reader *reader, uint32_t *value)
 
 /* Pasted text may have one where YAML wants a space, and it would silently become part of a name.
  */
-static pk_error *refuse_no_break_space(struct str name)
+static pk_error *refuse_invisible(struct str name)
 {
-    if (!str_contains(name, STR("\xc2\xa0")))
+    if (str_trim(name).size == name.size ||
+        (is_ascii(*name.data) && is_ascii(name.data[name.size - 1])))
         return NULL;
-    return error_new(PK_MALFORMED, "'%.*s' has a no-break space", STR_EXCERPT(name));
+    return error_new(PK_MALFORMED, "'%.*s' has an invisible character", STR_EXCERPT(name));
 }
 
 /* A decimal number is refused, as in LLVM: it could be a key or a name. */
@@ -148,7 +149,7 @@ static pk_error *read_function_key(const struct reader *reader, uint64_t *key)
     if (!text.size || str_to_u64(text, key))
         return unexpected(reader, "a hexadecimal GUID or a function name");
     *key = md5_key(strip_clone_suffixes(text));
-    return refuse_no_break_space(text);
+    return refuse_invisible(text);
 }
 
 static pk_error *read_frame_function(struct reader *reader)
@@ -297,7 +298,7 @@ static pk_error *read_functions(struct reader *reader)
 
 static pk_error *read_symbol(struct reader *reader)
 {
-    TRY(refuse_no_break_space(reader->events.current.text));
+    TRY(refuse_invisible(reader->events.current.text));
     return data_access_named(&reader->profile->data, reader->events.current.text, &reader->symbol);
 }
 
