@@ -1,5 +1,6 @@
 /* profkit check: a gate for CI. */
 #include "options.h"
+#include "spare.h"
 
 #include <stdlib.h>
 
@@ -55,6 +56,7 @@ static int run(struct cli *cli)
     options_add_threads(&options, cli);
     struct words operands = options_parse(&options, cli);
     options_need_operands(cli, operands, 1, 1);
+    CLI_SPARE(path, operands.items[0], baseline, settings.binary);
 
     const pk_input *profile = cli_input(operands.items[0]);
     settings.baseline = baseline ? cli_input(baseline) : NULL;

@@ -1,5 +1,6 @@
 /* profkit diff: which functions gained or lost weight. */
 #include "options.h"
+#include "spare.h"
 
 #include <stdlib.h>
 
@@ -21,6 +22,7 @@ static int run(struct cli *cli)
     options_add_threads(&options, cli);
     struct words operands = options_parse(&options, cli);
     options_need_operands(cli, operands, 2, 2);
+    CLI_SPARE(path, operands.items[0], operands.items[1]);
     if (!has_top && !settings.json)
         settings.top = DEFAULT_TOP;
 

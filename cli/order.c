@@ -1,5 +1,6 @@
 /* profkit order: a function order for the linker, from temporal traces. */
 #include "options.h"
+#include "spare.h"
 
 #include <stdlib.h>
 
@@ -15,6 +16,7 @@ static int run(struct cli *cli)
     options_add_threads(&options, cli);
     struct words operands = options_parse(&options, cli);
     options_need_operands(cli, operands, 1, 1);
+    CLI_SPARE(path, operands.items[0]);
 
     pk_output *output = cli_open_output(path);
     pk_instr_profile *profile;

@@ -1,5 +1,6 @@
 /* profkit overlap: how alike two profiles are. */
 #include "sample_options.h"
+#include "spare.h"
 
 #include <stdlib.h>
 
@@ -45,6 +46,7 @@ static int run(struct cli *cli)
     sample_reading_add_options(&options, &flags);
     struct words operands = options_parse(&options, cli);
     options_need_operands(cli, operands, 2, 2);
+    CLI_SPARE(path, operands.items[0], operands.items[1]);
     pk_sample_read_options reading = sample_reading_options(&flags);
     settings.reading = &reading;
     settings.summary_by_context = sample_summary_by_context(&flags);

@@ -1,5 +1,6 @@
 /* profkit remap: rewrite a profile for the symbols of a build in which things were renamed. */
 #include "options.h"
+#include "spare.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -31,6 +32,8 @@ static int run_remap(struct cli *cli)
     options_add_target(&options, cli);
     struct words operands = options_parse(&options, cli);
     options_need_operands(cli, operands, 1, 1);
+    CLI_SPARE(output_path, rules_path, symbols_path,
+              request.list_renames ? operands.items[0] : NULL);
     if (!rules_path || !symbols_path)
         cli_fail("remap needs both --rules and --symbols; see '%s remap --help'", cli->program);
     if (!output_path && !request.list_renames)

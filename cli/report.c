@@ -1,5 +1,6 @@
 /* profkit report: one HTML page about a profile. */
 #include "options.h"
+#include "spare.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -20,6 +21,7 @@ static int run(struct cli *cli)
     options_add_threads(&options, cli);
     struct words operands = options_parse(&options, cli);
     options_need_operands(cli, operands, 1, 1);
+    CLI_SPARE(path, operands.items[0], baseline);
     if (!path && !settings.json && isatty(STDOUT_FILENO))
         cli_fail("the report is a web page; name a file for it, as in -o report.html");
 
