@@ -4,11 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_DEPTH = 64, MAX_EXPANSIONS = 100000 };
+enum { MAX_DEPTH = 64, MAX_EXPANSIONS = 100000, MAX_MEBIBYTES = 256 };
 
 struct expansion {
     struct words words;
-    size_t files_read;
+    size_t files_read, bytes_read;
 };
 
 static void add_word(struct expansion *expansion, const char *word, int depth);
@@ -43,7 +43,9 @@ static char *take_path_line(char **text)
 {
     char *line = *text;
     size_t size = strcspn(line, "\r\n");
-    if (strcspn(line, " '\"\\\r\n") == size)
+while (isblank((unsigned char)line[size - 1]))
+size--;
+    if (strcspn(line, " '\"\\\r\n") >= size)
         return NULL;
     char ending = line[size];
     line[size] = '\0';
@@ -63,7 +65,10 @@ static void add_file(struct expansion *expansion, const char *path, int depth)
                  path, MAX_DEPTH, MAX_EXPANSIONS);
     char *text;
     cli_check(pk_input_read_text(&(pk_input){.path = path}, &text));
-    for (bool starts_line = true; *text;) {
+    expansion->bytes_read += strlen(text);
+if (expansion->bytes_read >> 20 >= MAX_MEBIBYTES)
+cli_fail("%s: response files go over the limit of %d MiB in all; list the inputs with -f instead", path, MAX_MEBIBYTES);
+for (bool starts_line = true; *text;) {
         if (isspace((unsigned char)*text)) {
             starts_line |= *text++ == '\n';
             continue;

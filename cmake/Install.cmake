@@ -58,7 +58,7 @@ endif()
 
 install(TARGETS profkit_command profkit_shared profkit_static EXPORT profkit)
 install(DIRECTORY include/ TYPE INCLUDE)
-install(FILES LICENSE README.md ${packaging}/NOTICE TYPE DOC OPTIONAL)
+install(FILES LICENSE README.md ${packaging}/NOTICE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
 
 set(cmake_directory ${CMAKE_INSTALL_LIBDIR}/cmake/profkit)

@@ -64,7 +64,7 @@ def test_directories_are_listed_in_order_and_loops_end():
 def test_response_files_nest_and_keep_paths_with_spaces():
     for name in ("a", "b c", "it's"):
         write(name, "")
-    write("inner", "a\nb c\r\nit's\n")
+    write("inner", "a\nb c \r\nit's\n")
     write("outer", "'b c' -j 2 @inner")
     assert inputs_of("@outer") == ["1,b c", "1,a", "1,b c", "1,it's"]
     write("loop", "@loop @loop")
