@@ -2,11 +2,13 @@
 #include "merge_account.h"
 #include "merge_instr.h"
 #include "merge_sample.h"
+#include "spare.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct merge_flags {
@@ -111,20 +113,30 @@ static void dump_inputs(const struct merge_request *request)
     }
 }
 
-/* Some scripts accumulate this way; others double their counts unawares. */
-static void warn_if_output_is_input(const char *output, const struct merge_request *request)
+static bool is_an_input(const char *output, const struct merge_request *request)
 {
-    if (access(output, F_OK))
-        return;
     for (size_t i = 0; i < request->input_count; i++) {
         const char *path = request->inputs[i].path;
-        if (strcmp(basename(path), basename(output)) != 0 || !cli_is_same_file(path, output))
-            continue;
+        if (strcmp(basename(path), basename(output)) == 0 && cli_is_same_file(path, output))
+            return true;
+    }
+    return false;
+}
+
+static void check_old_output(const char *output, const struct merge_request *request)
+{
+    struct stat old;
+    if (strcmp(output, "-") == 0 || stat(output, &old) || !S_ISREG(old.st_mode))
+        return;
+    /* Some scripts accumulate this way; others double their counts unawares. */
+    if (is_an_input(output, request))
         cli_warn("%s: the output was also read as an input, so its old counts are added in; "
                  "delete it first to start afresh",
-                 path);
-        return;
-    }
+                 output);
+    else if (pk_input_is_raw(&(pk_input){.path = output}))
+        cli_fail("%s: the output would replace a raw profile that is not an input; check the word "
+                 "after -o, or delete the file",
+                 output);
 }
 
 static void check_destinations(const char *output, const char *report,
@@ -141,7 +153,13 @@ static void check_destinations(const char *output, const char *report,
         if (cli_is_same_file(report, request->inputs[i].path) &&
             cli_guess_kind(&request->inputs[i], 1) != PK_KIND_UNKNOWN)
             cli_fail("%s: the report would replace this input; pass --report another file", report);
-    warn_if_output_is_input(output, request);
+    check_old_output(output, request);
+}
+
+static void spare_programs(const char *output, struct words programs)
+{
+    for (size_t i = 0; i < programs.count; i++)
+        CLI_SPARE(output, programs.items[i]);
 }
 
 static int run(struct cli *cli)
@@ -175,6 +193,10 @@ static int run(struct cli *cli)
         request.failure_mode = PK_FAIL_IF_ALL;
     if (account.json && !account.report)
         account.report = "-";
+    CLI_SPARE(flags.output, flags.list, flags.remapping_file, instr.supplement_path,
+              instr.memprof.options.profiled_binary, sample.symbol_list);
+    spare_programs(flags.output, instr.correlate.binary_files);
+    spare_programs(flags.output, instr.correlate.debug_info_files);
     check_destinations(flags.output, account.report, &request);
     if (flags.kind == PK_KIND_UNKNOWN)
         flags.kind = (int)cli_guess_kind(request.inputs, request.input_count);

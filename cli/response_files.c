@@ -43,8 +43,8 @@ static char *take_path_line(char **text)
 {
     char *line = *text;
     size_t size = strcspn(line, "\r\n");
-while (isblank((unsigned char)line[size - 1]))
-size--;
+    while (isblank((unsigned char)line[size - 1]))
+        size--;
     if (strcspn(line, " '\"\\\r\n") >= size)
         return NULL;
     char ending = line[size];
@@ -66,9 +66,11 @@ static void add_file(struct expansion *expansion, const char *path, int depth)
     char *text;
     cli_check(pk_input_read_text(&(pk_input){.path = path}, &text));
     expansion->bytes_read += strlen(text);
-if (expansion->bytes_read >> 20 >= MAX_MEBIBYTES)
-cli_fail("%s: response files go over the limit of %d MiB in all; list the inputs with -f instead", path, MAX_MEBIBYTES);
-for (bool starts_line = true; *text;) {
+    if (expansion->bytes_read >> 20 >= MAX_MEBIBYTES)
+        cli_fail("%s: response files go over the limit of %d MiB in all; list the inputs with -f "
+                 "instead",
+                 path, MAX_MEBIBYTES);
+    for (bool starts_line = true; *text;) {
         if (isspace((unsigned char)*text)) {
             starts_line |= *text++ == '\n';
             continue;

@@ -112,6 +112,8 @@ typedef enum pk_kind {
 
 /* Tells the kind from the first bytes. This consumes a pipe, unless a pk_inputs has read it. */
 PK_API pk_error *pk_input_identify(const pk_input *input, pk_kind *kind);
+/* Whether it can be opened and starts as a raw instrumentation profile. It consumes a pipe too. */
+PK_API bool pk_input_is_raw(const pk_input *input);
 
 /* ---- Outputs ---- */
 

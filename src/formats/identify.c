@@ -1,6 +1,7 @@
 #include "formats/identify.h"
 
 #include "base/cursor.h"
+#include "formats/instr/raw_header.h"
 
 enum { TEXT_LOOKAHEAD = 64 << 10 };
 
@@ -40,10 +41,13 @@ static pk_kind identify_text(struct str first, struct str second)
     if (str_starts_with(first, STR("---")) || str_starts_with(first, STR("HeapProfileRecords:")) ||
         str_starts_with(first, STR("DataAccessProfiles:")))
         return PK_KIND_MEMPROF;
-    if (*first.data == ':' || str_to_u64_any_radix(second, &hash))
+    if (*first.data == ':')
         return PK_KIND_INSTR;
     bool has_head_count = drop_last_number(&first);
-    return has_head_count && drop_last_number(&first) ? PK_KIND_SAMPLE : PK_KIND_UNKNOWN;
+    bool starts_as_sample = has_head_count && drop_last_number(&first);
+    if (str_to_u64_any_radix(second, &hash) && !(starts_as_sample && second.data[-1] == ' '))
+        return PK_KIND_INSTR;
+    return starts_as_sample ? PK_KIND_SAMPLE : PK_KIND_UNKNOWN;
 }
 
 pk_error *identify_source(struct source *source, pk_kind *kind)
@@ -71,4 +75,13 @@ pk_error *pk_input_identify(const pk_input *input, pk_kind *kind)
     SCOPED(source_close) struct source source = {0};
     TRY(source_open(&source, input));
     return identify_source(&source, kind);
+}
+
+bool pk_input_is_raw(const pk_input *input)
+{
+    SCOPED(source_close) struct source source = {0};
+    pk_error *error = source_open(&source, input);
+    bool is_raw = !error && is_raw_profile(source_head(&source));
+    pk_error_free(error);
+    return is_raw;
 }

@@ -19,7 +19,7 @@ int main(void) { for (int i = 0; i < 12; i++) { sink = (long)malloc(8); work(); 
 TOOLS = {
     "clang": 'exec clang-22 "$@"',
     "ctest": "exec ./app",
-    "perf": f'exec {shutil.which("perf")} record -q -N -F 10000 -e cpu-clock:u ./app',
+    "perf": f'exec {shutil.which("perf")} record -qN -o perf.data -F 9999 -e cpu-clock:u ./app',
 }
 
 
@@ -44,6 +44,7 @@ def files(tmp_path_factory):
     run("clang-22", "-O2", "-fprofile-generate", "app.c", "-o", "app", cwd=folder)
     shutil.copy(folder / "app", folder / "new-app")
     record(folder / "app", folder / "runs/1.profraw")
+    run("zstd", "-q", "runs/1.profraw", "-o", "run.profraw.zst", cwd=folder)
     for name in ("app", "monday", "friday", "training", "old"):
         profkit("merge", "-o", f"{name}.profdata", "runs", cwd=folder)
     for name in ("frontend", "batch", "contexts", "production"):
@@ -59,6 +60,16 @@ def test_the_commands_succeed(scripts, files):
     path = f"{Path('bin').resolve()}:{PROFKIT.parent}:{os.environ['PATH']}"
     for script in scripts:
         if "--resume" in script:
-            run(PROFKIT, "collect", "-o", "tests.profdata", "--", "sh", "-c", "./app; kill -9 $PPID", status=-9)
+            run(
+                PROFKIT,
+                "collect",
+                "-o",
+                "tests.profdata",
+                "--",
+                "sh",
+                "-c",
+                "./app; kill -9 $PPID",
+                status=-9,
+            )
         script = script.replace("memprof.profraw.1234", "memprof.profraw.*")
         run("bash", "-e", "-o", "pipefail", "-c", script, env={**os.environ, "PATH": path})

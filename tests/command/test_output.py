@@ -12,6 +12,7 @@ import pytest
 
 from tests.merged import counters
 from tests.profiles import instr_text, sample_text
+from tests.raw_profiles import Function, raw
 from tests.support import PROFKIT, profkit, run, write
 
 MANY = {f"function_{i}": [i, 1] for i in range(3000)}
@@ -143,3 +144,13 @@ def test_a_terminal_gets_a_progress_bar_and_no_binary():
     assert b"%" in os.read(terminal, 4096)
     assert subprocess.run(command[:3], stdout=side, stderr=side).returncode == 1
     assert b"to the terminal" in os.read(terminal, 4096)
+
+
+def test_a_slip_after_o_replaces_no_input():
+    run_data = raw([Function("f", [1])])
+    for name in ("1.profraw", "2.profraw"):
+        write(name, run_data)
+    write("list", "2.profraw\n")
+    assert "raw profile" in profkit("merge", "-o", "1.profraw", "2.profraw", status=1).stderr
+    profkit("merge", "-o", "list", "-f", "list", status=1)
+    assert Path("1.profraw").read_bytes() == run_data and Path("list").read_text() == "2.profraw\n"

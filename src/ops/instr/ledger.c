@@ -126,6 +126,21 @@ static pk_error *settle_vtable_names(struct ledger *ledger, const pk_instr_profi
     return NULL;
 }
 
+static pk_error *settle_memprof(struct ledger *ledger, const struct receipt *receipt)
+{
+    const pk_instr_merge_options *options = ledger->options;
+    const char *path = receipt->outcome.path;
+    if (receipt->outcome.weight > 1 || options->renames || options->function ||
+        options->no_function)
+        TRY(warn(ledger->env,
+                 error_in_file(error_new(PK_NOTICE, "weights, new names and filters do not apply "
+                                                    "to MemProf data, which is merged as it is"),
+                               path)));
+    struct memprof *heap = receipt->rest->memprof;
+    receipt->rest->memprof = NULL;
+    return error_in_file(memprof_merge_add(ledger->memprof, heap), path);
+}
+
 static pk_error *settle_accepted(struct ledger *ledger, const struct receipt *receipt)
 {
     pk_instr_profile *rest = receipt->rest;
@@ -144,10 +159,7 @@ static pk_error *settle_accepted(struct ledger *ledger, const struct receipt *re
     TRY(reservoir_add(&ledger->reservoir, rest, rest->format == INSTR_RAW ? weight : 1));
     for (size_t i = 0; i < rest->records.count; i++)
         TRY(totals_add_unknown_targets(&ledger->unknown_targets, &rest->records.items[i], weight));
-    struct memprof *heap = rest->memprof;
-    rest->memprof = NULL;
-    return heap ? error_in_file(memprof_merge_add(ledger->memprof, heap), receipt->outcome.path)
-                : NULL;
+    return rest->memprof ? settle_memprof(ledger, receipt) : NULL;
 }
 
 static pk_error *settle_skipped(struct ledger *ledger, struct receipt *receipt)
