@@ -1,8 +1,7 @@
 /* Two profiles, parted by a form feed, through everything that compares, orders or demangles. */
-#include <profkit.h>
-#include <string.h>
+#include "support.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include <string.h>
 
 static const pk_env env = {.threads = 1};
 

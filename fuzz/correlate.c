@@ -1,13 +1,8 @@
 /* The function records, names and debug-info probes of an instrumented program. */
 #include "base/output.h"
 #include "formats/correlate/correlation.h"
-
-#include <profkit.h>
-#include <stdio.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "memory_file.h"
+#include "support.h"
 
 static const pk_env env = {.threads = 1};
 
@@ -26,12 +21,8 @@ static pk_error *read_program(const char *path)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    int fd = memfd_create("program", MFD_CLOEXEC);
-    if (fd < 0 || write(fd, data, size) != (ssize_t)size)
-        abort();
-    char path[32];
-    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    pk_error_free(read_program(path));
-    close(fd);
+    struct memory_file program = memory_file_of(data, size);
+    pk_error_free(read_program(program.path));
+    close(program.fd);
     return 0;
 }

@@ -3,8 +3,7 @@
 #include "formats/memprof/listing.h"
 #include "formats/memprof/section.h"
 #include "formats/memprof/yaml_read.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "support.h"
 
 enum { SECTION_OFFSET = 544 }; /* as in a profile without counters, which the seeds are cut from */
 
