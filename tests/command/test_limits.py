@@ -17,7 +17,7 @@ from tests.support import is_sanitized, profkit, run, write
 from tests.tree import EMULATOR
 
 MIB = 1 << 20
-MEMORY_CAP, PROCESSOR_SECONDS = 256 * MIB, 10
+MEMORY_CAP, PROCESSOR_SECONDS = 400 * MIB, 10
 PACKERS = {"gzip": ["gzip"], "zstd": ["zstd"], "xz": ["xz", "-0"]}
 
 
@@ -164,6 +164,8 @@ def test_response_files():
     write("wide3", "")
     for start in ("@deep0", "@wide0"):
         assert "limit of 64 levels" in refusal("", "merge", start)
+    write("long", "x" * MIB)
+    assert "limit of 256 MiB" in refusal("", "merge", f"@{write('many', '@long ' * 20_000)}")
 
 
 def test_a_line_of_a_recording(app):

@@ -54,6 +54,12 @@ def test_lone_carriage_returns_are_named(name):
     assert f"{name}: its lines end in a carriage return alone" in message
 
 
+@pytest.mark.parametrize("way", ["windows", "powershell", "stray spaces", "no last newline"])
+def test_a_response_file(way):
+    write("arguments", WAYS[way]("--text\nsample\na b\n"))
+    assert profkit("merge", "@arguments").stdout.startswith("work:600:20\n")
+
+
 def test_a_message_shows_an_invisible_character():
     write("pairs", "work\xa0twig\n")
     assert "found 'work<U+00A0>twig'" in profkit(*FILES["pairs"][0].split(), status=1).stderr
