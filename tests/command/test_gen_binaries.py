@@ -33,6 +33,12 @@ def test_kinds_of_binary(kind):
     agreed("app", f"--perfscript={script(program, stacks=True)}", *CONTEXTS)
 
 
+def test_sizes_of_calls_inlined_into_a_coroutine():
+    program = build_virtual(PROBES, "-ffunction-sections")
+    budget = "--sample-profile-inline-limit-min=30", "--sample-profile-inline-limit-max=30"
+    agreed("app", f"--perfscript={script(program, stacks=True)}", *budget)
+
+
 def test_fixed_address_needs_no_mapping():
     program = build("app", "-no-pie")
     write("bare", script_of(program.samples(300)))
@@ -119,6 +125,20 @@ def test_functions_that_only_the_symbol_table_has():
     assert "without debug information" in result.stderr and "CFGChecksum" not in result.stdout
 
 
+def test_of_aliases_without_dwarf_the_first_symbol_names_the_function():
+    write(
+        "unit.s",
+        """.globl other_unit, twin
+        .type twin.cold, @function; .type other_unit, @function; .type twin, @function
+        twin.cold: ret; .size twin.cold, 1
+        other_unit: twin: nop; ret; .size other_unit, 2; .size twin, 2
+        """,
+    )
+    run("clang-22", "-c", "unit.s")
+    program = build("app", PROBES, sources=[PROGRAMS / "shapes.c", "unit.o"])
+    assert " other_unit:" in agreed("app", f"--perfscript={script(program)}")
+
+
 def build_virtual(*flags):
     flags = ("-std=c++20", "-fno-rtti", "-fno-exceptions", "-shared", *flags)
     return build("app", *flags, "-Wl,-Bsymbolic", sources=[PROGRAMS / "virtual.cc"])
@@ -129,6 +149,9 @@ def test_coroutines(flags):
     program = build_virtual(*flags)
     assert "ticks" in agreed("app", f"--perfscript={script(program)}")
     agreed("app", f"--perfscript={script(program, stacks=True)}", *CONTEXTS)
+    for limit in (20, 60) if flags else ():
+        budget = [f"--sample-profile-inline-limit-{end}={limit}" for end in ("min", "max")]
+        agreed("app", "--perfscript=perf.script", *budget)
 
 
 def test_vtable_counts():

@@ -21,7 +21,7 @@ static pk_error *add_part(struct binary *binary, struct str name, uint64_t start
                           const struct function_range *dwarf)
 {
     struct part part = {code_from(&binary->code, start), code_from(&binary->code, end),
-                        .dwarf = dwarf};
+                        .next = (uint32_t)binary->parts.count, .dwarf = dwarf};
     if (part.start >= part.end || code_address(&binary->code, part.start) != start)
         return NULL;
     TRY_ALLOC(hash_index_reserve(&binary->function_index, 1));
@@ -40,10 +40,11 @@ static pk_error *add_part(struct binary *binary, struct str name, uint64_t start
     return NULL;
 }
 
+/* Until the parts are linked, `next` is the order in which they were found. */
 static int compare_parts(const void *left, const void *right)
 {
     const struct part *a = left, *b = right;
-    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->function, b->function);
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->next, b->next);
 }
 
 /* Of sorted parts that overlap, the later start wins; of aliases, the first. */

@@ -67,6 +67,28 @@ static pk_error *add_part(struct sizes *sizes, const struct part *part,
     return NULL;
 }
 
+/*
+ * Probes outlive the code of an inlined call that was optimised away, and show that it is free.
+ * As in llvm-profgen, a function in several parts, such as a coroutine, has only its last one here.
+ */
+static pk_error *add_probe_scopes(struct sizes *sizes)
+{
+    const struct gen *gen = sizes->gen;
+    AUTO_FREE bool *is_added = NEW_ZEROED(bool, gen->profile->name_count);
+    TRY_ALLOC(is_added);
+    for (uint32_t end = (uint32_t)gen->probes.scopes.count, top = end; top--;) {
+        const struct inline_scope *scope = &gen->probe_scopes[top];
+        if (scope->parent != NO_INDEX)
+            continue;
+        for (uint32_t i = top; i < end && !is_added[scope->name]; i++)
+            if (gen->probes.scopes.items[i].probe_count)
+                TRY(add_copy(sizes, gen->probe_scopes, i, 0));
+        is_added[scope->name] = true;
+        end = top;
+    }
+    return NULL;
+}
+
 static pk_error *find_plain_names(struct sizes *sizes)
 {
     const pk_sample_profile *profile = sizes->gen->profile;
@@ -90,11 +112,7 @@ pk_error *sizes_start(struct sizes *sizes)
     for (size_t i = 0; i < gen->binary.parts.count; i++)
         if (gen->is_profiled[gen->binary.parts.items[i].function])
             TRY(add_part(sizes, &gen->binary.parts.items[i], &gen->source[i]));
-    /* Probes outlive the code of an inlined call that was optimised away, and show that it is free.
-     */
-    for (uint32_t i = 0; i < gen->probes.scopes.count; i++)
-        if (gen->probes.scopes.items[i].probe_count)
-            TRY(add_copy(sizes, gen->probe_scopes, i, 0));
+    TRY(add_probe_scopes(sizes));
     return find_plain_names(sizes);
 }
 
