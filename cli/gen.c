@@ -1,4 +1,5 @@
 #include "gen_options.h"
+#include "spare.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -57,6 +58,8 @@ static int run_gen(struct cli *cli)
         inputs[i] = (pk_input){.path = flags.inputs.items[i]};
     }
     need_file("binary", flags.binary);
+    cli_spare(flags.output, flags.inputs.items, flags.recording_count);
+    CLI_SPARE(flags.output, flags.binary, flags.gen.debug_file, flags.gen.dwp, flags.gen.data_accesses);
     flags.gen.on_mapping = flags.show_mappings ? print_mapping : NULL;
     pk_output *output = cli_open_output(flags.output);
     pk_gen_report report;

@@ -11,6 +11,7 @@ struct spellings {
     const char *gcov_version;
     bool disassembly, source_locations, no_effect;
     const char *no_effect_text;
+    struct words profiles;
 };
 
 #define SETTING(field) .u32 = &(field).value, .given = &(field).is_set
@@ -36,7 +37,7 @@ static void add_input_options(struct options *options, struct gen_flags *flags,
          .words = &flags->inputs},
         {"perfscript", "The same", "ps", "FILE", .words = &flags->inputs},
         {"unsymbolized-profile", "The same", "up", "FILE", .words = &flags->inputs},
-        {"llvm-sample-profile", "The same", .value_name = "FILE", .words = &flags->inputs},
+        {"llvm-sample-profile", "The same, and the output may replace it", .value_name = "FILE", .words = &as->profiles},
         {"data-access-perftrace", "Count vtable loads from this output of perf report -D",
          .value_name = "FILE", .text = &gen->data_accesses},
         {"pid", "Use only this process", SETTING(gen->pid)},
@@ -234,6 +235,9 @@ struct gen_flags gen_parse_options(struct cli *cli)
     struct words operands = options_parse(&options, cli);
     for (size_t i = 0; i < operands.count; i++)
         words_push(&flags.inputs, operands.items[i]);
+    flags.recording_count = flags.inputs.count;
+    for (size_t i = 0; i < as.profiles.count; i++)
+        words_push(&flags.inputs, as.profiles.items[i]);
     apply_spellings(&as, &flags);
     flags.write.target_llvm = cli->target_llvm;
     if (!flags.binary || !flags.output)

@@ -7,6 +7,7 @@
 struct gen_flags {
     const char *binary, *output;
     struct words inputs;
+    size_t recording_count; /* the inputs after these are sample profiles */
     pk_gen_options gen;
     pk_sample_write_options write;
     double density_threshold;

@@ -155,6 +155,25 @@ def test_text_as_people_save_it(app, expected):
     assert result.stdout == expected and "line 302" in result.stderr
 
 
+def test_a_frame_that_cannot_be_parsed_is_reported_and_ends_the_context(app):
+    text = script(app, stacks=True).read_text()
+    frame = re.compile(r"(?m)^(\t.*\n)\t.*\n")
+    result = attempt(app.path, write("broken", frame.sub(r"\1\t55550000159e?\n", text)))
+    assert result.stdout == ours(app.path, write("outside", frame.sub(r"\1\t1\n", text)))
+    assert "broken" in result.stderr and "left out" in result.stderr
+
+
+def test_the_output_may_replace_only_a_profile(app, expected):
+    binary = write("app", Path(app.path).read_bytes())
+    for victim in (Path("perf.script"), binary):
+        before = victim.read_bytes()
+        profkit("gen", "-b", binary, "perf.script", "-o", victim, status=1)
+        assert victim.read_bytes() == before
+    write("old", expected)
+    profkit("gen", "-b", binary, "--llvm-sample-profile=old", "-o", "old")
+    assert profkit("merge", "--text", "old").stdout == expected
+
+
 @pytest.mark.parametrize("stacks", [False, True])
 def test_pieces_and_threads_change_nothing(app, stacks):
     first, rest = script(app, stacks=stacks).read_text().split("\n", 1)

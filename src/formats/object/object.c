@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <zstd.h>
 
-enum { COMPRESSED_WITH_ZSTD = 2, MAX_ZSTD_RATIO = 1 << 15 };
+enum { COMPRESSED_WITH_ZSTD = 2 };
 
 static pk_error *damaged(const char *part)
 {
@@ -142,10 +142,7 @@ static pk_error *read_packing(const struct object *object, const struct object_s
         return zlib_check_size(packed->stream.size, packed->size);
     if (packed->method != COMPRESSED_WITH_ZSTD)
         return error_new(PK_UNSUPPORTED, "%s is packed with neither zlib nor zstd", section->name);
-    if (packed->size > MIN(saturating_mul(packed->stream.size, MAX_ZSTD_RATIO), MAX_UNPACKED_SIZE))
-        return error_new(PK_MALFORMED, "%s claims to unpack to %" PRIu64 " bytes", section->name,
-                         packed->size);
-    return NULL;
+    return unpack_check_size(packed->stream.size, packed->size);
 }
 
 /* libelf 0.188 knows no zstd, and its zlib is a third as fast as ours. */

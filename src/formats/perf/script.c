@@ -155,6 +155,14 @@ static struct address_space space_at(const struct script_job *job, unsigned work
                              text_piece_offset(&job->workers[worker].piece, line.data));
 }
 
+static struct script_line parse_line(struct script_worker *own, struct str text)
+{
+    struct script_line line = script_line_parse(text);
+    if (UNLIKELY(line.is_damaged))
+        add_bad_lines(&own->bad, 1, text_piece_offset(&own->piece, text.data));
+    return line;
+}
+
 /* [REPEAT COUNT], a line for each frame, and a line of branches. */
 static pk_error *read_branch_samples(const struct script_job *job, unsigned worker)
 {
@@ -171,7 +179,7 @@ static pk_error *read_branch_samples(const struct script_job *job, unsigned work
                 continue;
             }
         }
-        struct script_line line = script_line_parse(text);
+        struct script_line line = parse_line(own, text);
         if (line.kind == LINE_ADDRESS && job->recording->has_stacks) {
             TRY_ALLOC(vec_push(&sample->frames, line.address));
             continue;
@@ -200,7 +208,7 @@ static pk_error *read_plain_samples(const struct script_job *job, unsigned worke
     bool is_in_chain = false;
     for (struct str rest = own->piece.text; rest.size;) {
         struct str text = str_take_until(&rest, '\n');
-        struct script_line line = script_line_parse(text);
+        struct script_line line = parse_line(own, text);
         bool is_frame = line.kind == LINE_ADDRESS && *text.data == '\t';
         if (is_frame && str_equal(line.file, STR("inlined")))
             continue;

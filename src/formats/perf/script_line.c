@@ -23,7 +23,7 @@ static bool take_address(struct str *text, uint64_t *address)
 }
 
 /* [COMMAND PID TIME: EVENT:] [ADDRESS] [SYMBOL (FILE)] [BRANCHES] */
-static struct script_line parse_with_more_fields(struct str line)
+static struct script_line parse_with_more_fields(struct str line, bool is_frame)
 {
     struct script_line parsed = {0};
     if (*line.data == '#' || *line.data == ';' || *line.data == '/' ||
@@ -41,6 +41,8 @@ static struct script_line parse_with_more_fields(struct str line)
         parsed.kind = LINE_BRANCHES;
     else if (parsed.has_address)
         parsed.kind = LINE_ADDRESS;
+    else if (is_frame)
+        return (struct script_line){LINE_ADDRESS, .is_damaged = true, .address = OUTSIDE_BINARY};
     size_t bracket = str_find_last(line, '(');
     if (bracket < line.size && str_ends_with(line, STR(")")))
         parsed.file = str_from(str_before(line, line.size - 1), bracket + 1);
@@ -49,6 +51,7 @@ static struct script_line parse_with_more_fields(struct str line)
 
 struct script_line script_line_parse(struct str line)
 {
+    bool is_frame = line.size && *line.data == '\t';
     line = str_trim(line);
     struct script_line parsed = {.branches = line};
     parsed.has_address = take_address(&parsed.branches, &parsed.address);
@@ -57,7 +60,7 @@ struct script_line script_line_parse(struct str line)
     else if (starts_with_branch(parsed.branches))
         parsed.kind = LINE_BRANCHES;
     else
-        return parse_with_more_fields(line);
+        return parse_with_more_fields(line, is_frame);
     return parsed;
 }
 

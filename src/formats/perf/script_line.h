@@ -13,6 +13,7 @@ enum script_line_kind {
 struct script_line {
     enum script_line_kind kind;
     bool has_address; /* also before branches */
+    bool is_damaged;  /* a frame that cannot be parsed, which stands as one outside the binary */
     uint64_t address;
     struct str branches;
     struct str file; /* that holds the address, if the line names it */
