@@ -59,7 +59,8 @@ static int run_gen(struct cli *cli)
     }
     need_file("binary", flags.binary);
     cli_spare(flags.output, flags.inputs.items, flags.recording_count);
-    CLI_SPARE(flags.output, flags.binary, flags.gen.debug_file, flags.gen.dwp, flags.gen.data_accesses);
+    CLI_SPARE(flags.output, flags.binary, flags.gen.debug_file, flags.gen.dwp,
+              flags.gen.data_accesses);
     flags.gen.on_mapping = flags.show_mappings ? print_mapping : NULL;
     pk_output *output = cli_open_output(flags.output);
     pk_gen_report report;

@@ -82,13 +82,14 @@ def test_bad_text_is_refused_with_its_cause(text, message):
     assert message in profkit("merge", "--sample", write("in", text), status=1).stderr
 
 
-@pytest.mark.parametrize(
-    "line, read_as, warning",
-    [(" 1: 5 g:2 g:3", " 1: 5 g:3", "Repeated call target"), (" 1:15", " 1: 5", "Missing space")],
-)
-def test_lines_that_clang_reads_oddly_keep_that_meaning_and_warn(line, read_as, warning):
-    result = profkit("merge", "--text", write("in", f"f:5:0\n{line}\n"))
-    assert result.stdout == f"f:5:0\n{read_as}\n" and f"in: f: {warning}" in result.stderr
+def test_a_count_without_its_space_keeps_the_meaning_that_clang_gives_it():
+    result = profkit("merge", "--text", write("in", "f:5:0\n 1:15\n"))
+    assert result.stdout == "f:5:0\n 1: 5\n" and "in: f: Missing space" in result.stderr
+
+
+def test_a_target_that_one_line_repeats_adds_up():
+    text = "f:9:0\n 1: 9 g:2 h:4 g:3\n 1: vtables V:1 V:2\n"
+    assert as_text(write("in", text)) == "f:9:0\n 1: 9 g:5 h:4\n 1: vtables V:3 \n"
 
 
 def test_metadata_may_come_in_either_order():
@@ -211,8 +212,29 @@ def test_old_targets_get_what_they_read():
     assert as_text("11") == as_text(convert(BASE, "22", "--use-md5"))
 
 
-def test_a_name_that_text_cannot_hold_is_refused():
-    parts = [(samples.NAMES, 0, b"\1f:1:1\ng\0"), (samples.FUNCTIONS, 0, uleb(1, 0, 1, 0, 0))]
+@pytest.mark.parametrize("target, layout", [(16, "{compressed,md5}"), (17, "fixlenmd5}")])
+def test_compressed_md5_names_have_a_fixed_length_from_llvm_17(target, layout):
+    convert(BASE, "out", "--use-md5", "--compress-all-sections", f"--target-llvm={target}")
+    assert layout in profkit("show", "--show-sec-info-only", "out").stdout
+
+
+def test_md5_names_in_text_for_a_compiler_are_reported():
+    merge = "merge", "--text", convert(BASE, "md5", "--use-md5")
+    assert not profkit(*merge).stderr
+    assert "no compiler will match" in profkit(*merge, "--target-llvm=22").stderr
+
+
+def test_joined_files_may_each_have_a_byte_order_mark():
+    part = "\ufeff# host\n" + BASE
+    assert as_text(write("joined", part * 2)) == as_text(write("clean", BASE * 2))
+
+
+@pytest.mark.parametrize("name", ["f:1:1\ng", "f ", " f", "f\u00a0"])
+def test_a_name_that_text_cannot_hold_is_refused(name):
+    parts = [
+        (samples.NAMES, 0, f"\1{name}\0".encode()),
+        (samples.FUNCTIONS, 0, uleb(1, 0, 1, 0, 0)),
+    ]
     assert (
         "line break" in profkit("merge", "--text", write("in", ext_binary(parts)), status=1).stderr
     )

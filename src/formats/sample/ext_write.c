@@ -79,7 +79,9 @@ static pk_error *make_names(struct ext_writer *writer)
             writing, names,
             start_section(writer, SLOT_NAMES, EXT_NAMES, uniq ? EXT_NAMES_UNIQ_SUFFIX : 0));
     }
-    bool fixed = sample_target_reads(&writing->options, LLVM_WITH_FIXED_MD5);
+    bool fixed = sample_target_reads(&writing->options, writing->options.compress
+                                                            ? LLVM_WITH_PACKED_FIXED_MD5
+                                                            : LLVM_WITH_FIXED_MD5);
     buffer_uleb(&writer->scratch, names->ids.count);
     for (size_t i = 0; i < names->ids.count; i++)
         (fixed ? buffer_u64 : buffer_uleb)(&writer->scratch,

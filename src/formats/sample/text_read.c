@@ -1,5 +1,4 @@
 /* The text format. Each task parses the functions whose header starts in its piece of the file. */
-#include "base/sort.h"
 #include "formats/sample/line_stream.h"
 #include "formats/sample/read.h"
 #include "formats/sample/text_line.h"
@@ -143,32 +142,9 @@ static pk_error *parse_header(struct text_parser *parser, struct str line)
     return open_node(parser, node);
 }
 
-/* As in LLVM, a name that one line repeats keeps its last count. */
-static pk_error *keep_last_of_repeats(struct text_parser *parser, size_t first)
-{
-    struct sample_record *targets = parser->records.items + first;
-    size_t count = parser->records.count - first;
-    AUTO_FREE struct keyed *counts = NEW_ARRAY(struct keyed, count);
-    TRY_ALLOC(counts);
-    for (size_t i = 0; i < count; i++)
-        counts[i] = (struct keyed){targets[i].name, targets[i].count};
-    TRY_ALLOC(sort_keyed(counts, count));
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (i + 1 < count && counts[i + 1].key == counts[i].key)
-            continue;
-        targets[kept].name = (name_id)counts[i].key;
-        targets[kept++].count = counts[i].value;
-    }
-    parser->function.marks |= kept < count ? SAMPLE_REPEATED_CALL : 0;
-    parser->records.count = first + kept;
-    return NULL;
-}
-
 static pk_error *parse_targets(struct text_parser *parser, const struct text_line *parsed,
                                pk_sample_record_kind kind, struct str line)
 {
-    size_t first = parser->records.count;
     for (struct str list = parsed->text; list.size;) {
         struct sample_record record = {.loc = parsed->loc, .kind = kind};
         struct str name;
@@ -177,7 +153,7 @@ static pk_error *parse_targets(struct text_parser *parser, const struct text_lin
         TRY(sample_intern(parser->reading, parser->worker, name, &record.name));
         TRY_ALLOC(vec_push(&parser->records, record));
     }
-    return parser->records.count - first > 1 ? keep_last_of_repeats(parser, first) : NULL;
+    return NULL;
 }
 
 static pk_error *parse_inlinee(struct text_parser *parser, const struct text_line *parsed)
@@ -262,7 +238,7 @@ static bool is_content(struct str line, size_t depth)
 {
     if (depth == line.size)
         return false;
-    return *(is_blank(line.data[depth]) ? str_trim(line).data : line.data + depth) != '#';
+    return *str_trim(str_from(line, depth)).data != '#';
 }
 
 static pk_error *parse_lines(struct text_parser *parser, struct line_stream *stream, uint64_t end)

@@ -44,6 +44,7 @@ enum {
     LLVM_WITH_SPLIT_SECTIONS = 12,
     LLVM_WITH_FLOW_SENSITIVE = 13,
     LLVM_WITH_METADATA = 14, /* contexts, checksums and attributes, as they are laid out today */
+    LLVM_WITH_PACKED_FIXED_MD5 = 17, /* earlier ones check it against the wrong buffer */
     LLVM_WITH_FLAT_LINES = 20,
     LLVM_WITH_VTABLES = 22,
 };

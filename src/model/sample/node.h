@@ -54,11 +54,10 @@ enum sample_mark {
     SAMPLE_OVERFLOWED = 1,
     SAMPLE_CONFLICTED = 2, /* samples with another checksum were left out */
     SAMPLE_NO_MEMORY = 4,
-    SAMPLE_IS_FLAT = 8,        /* a split layout set the function apart */
-    SAMPLE_HAS_CHECKSUM = 16,  /* text gave one, even if 0 */
-    SAMPLE_REPEATED_CALL = 32, /* text named a target twice in one line */
-    SAMPLE_ADVISES = 64,       /* text said that a node should be inlined */
-    SAMPLE_LACKS_SPACE = 128,  /* text had a count right after its colon */
+    SAMPLE_IS_FLAT = 8,       /* a split layout set the function apart */
+    SAMPLE_HAS_CHECKSUM = 16, /* text gave one, even if 0 */
+    SAMPLE_ADVISES = 32,      /* text said that a node should be inlined */
+    SAMPLE_LACKS_SPACE = 64,  /* text had a count right after its colon */
 };
 
 /* One thread's memory for trees, and what has befallen it since its marks were last taken. */

@@ -68,8 +68,7 @@ static pk_error *check_locations(const struct sample_writing *writing)
 /* Text that would read back as something else. */
 static bool breaks_text_header(const struct sample_function *function, struct str name)
 {
-    return !name.size || is_blank(*name.data) ||
-           (!function->frame_count && (*name.data == '#' || text_strip_brackets(&name)));
+    return !function->frame_count && name.size && (*name.data == '#' || text_strip_brackets(&name));
 }
 
 static pk_error *check_names(const struct sample_writing *writing)
@@ -79,8 +78,9 @@ static pk_error *check_names(const struct sample_writing *writing)
     for (size_t i = 0; !writing->options.md5 && i < profile->name_count; i++) {
         struct str name = profile->names[i];
         if (writing->census->names[i] && is_text &&
-            (!name.size || str_find(name, '\n') < name.size))
-            return cannot_write(writing, "a name that is empty or has a line break",
+            (!name.size || str_find(name, '\n') < name.size || str_trim(name).size != name.size))
+            return cannot_write(writing,
+                                "a name that is empty, has a line break, or has a space at an end",
                                 "write ext-binary");
         if (writing->census->names[i] && !is_text && str_find(name, '\0') < name.size)
             return cannot_write(writing, "a name with a NUL byte", "rename it, or write text");
@@ -88,7 +88,7 @@ static pk_error *check_names(const struct sample_writing *writing)
     for (size_t i = 0; is_text && i < profile->functions.count; i++)
         if (breaks_text_header(&profile->functions.items[i],
                                profile->names[profile->functions.items[i].node.name]))
-            return cannot_write(writing, "a function whose name starts with #, [ or a space",
+            return cannot_write(writing, "a function whose name starts with # or [",
                                 "write ext-binary");
     return NULL;
 }
@@ -141,7 +141,7 @@ static pk_error *warn_of_omissions(const struct sample_writing *writing,
                                          STR_ARG(profile->unkept.items[i]))));
     if (!is_ext && profile->symbols.count)
         TRY(warn(writing->env,
-                 error_new(PK_NOTICE,
+                 error_new(PK_UNSUPPORTED,
                            "Profile Symbol list is not empty but the output format is "
                            "not ExtBinary format. The list will be lost in the output. ")));
     TRY(warn_if(writing, writing->census->vtables && options->drop_vtables && !asked->drop_vtables,
@@ -275,8 +275,8 @@ pk_error *pk_sample_write(const pk_env *env, const pk_sample_profile *profile,
     TRY(check_kind(&writing));
     TRY(check_locations(&writing));
     TRY(check_names(&writing));
-    if ((asked.format == PK_SAMPLE_BINARY || asked.format == PK_SAMPLE_GCC) &&
-        uses_md5_only_names(&writing))
+    bool is_for_reading = asked.format == PK_SAMPLE_TEXT && !asked.target_llvm;
+    if (asked.format != PK_SAMPLE_EXT_BINARY && !is_for_reading && uses_md5_only_names(&writing))
         TRY(warn(env, error_remedy(error_new(PK_NOTICE, "names known only by their MD5 are written "
                                                         "as numbers, which no compiler will match"),
                                    "write ext-binary")));
