@@ -47,6 +47,11 @@ def jobs(bench: Bench) -> Iterator[Job]:
     yield bench.both(
         "merge a million functions to text", ["merge", "--text", "-o", "OUT", large], 3
     )
-    for options in ([], ["--all-functions", "--counts"], ["--topn=1000", "--detailed-summary"]):
+    shows: list[list[str]] = [
+        [],
+        ["--all-functions", "--counts"],
+        ["--topn=1000", "--detailed-summary"],
+    ]
+    for options in shows:
         name = " ".join(["show", *options]) + ", a million functions"
         yield bench.both(name, ["show", *options, large], 5, 0.5)
