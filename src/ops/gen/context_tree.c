@@ -21,6 +21,12 @@ static uint64_t hash_of(context_id parent, sample_loc site, name_id name)
 context_id context_find(const struct context_tree *tree, context_id parent, sample_loc site,
                         name_id name)
 {
+    context_id first = tree->nodes.items[parent].first_child;
+    const struct context_node *child = &tree->nodes.items[first];
+    if (!first || (child->site == site && child->name == name))
+        return first;
+    if (!child->next)
+        return ROOT_CONTEXT;
     struct hash_probe probe = hash_index_probe(&tree->index, hash_of(parent, site, name));
     for (uint32_t i; (i = hash_probe_next(&probe)) != NO_INDEX;) {
         const struct context_node *node = &tree->nodes.items[i];
@@ -30,18 +36,28 @@ context_id context_find(const struct context_tree *tree, context_id parent, samp
     return ROOT_CONTEXT;
 }
 
+static void index_node(struct context_tree *tree, context_id id)
+{
+    struct context_node *node = &tree->nodes.items[id];
+    if (!node->is_indexed)
+        hash_index_add(&tree->index, hash_of(node->parent, node->site, node->name), id);
+    node->is_indexed = true;
+}
+
 pk_error *context_attach(struct context_tree *tree, context_id node, context_id parent,
                          sample_loc site)
 {
     TRY_ALLOC(hash_index_reserve(&tree->index, 1));
     struct context_node *nodes = tree->nodes.items;
-    hash_index_add(&tree->index, hash_of(parent, site, nodes[node].name), node);
     nodes[node].parent = parent;
     nodes[node].site = site;
     nodes[node].previous = ROOT_CONTEXT;
     nodes[node].next = nodes[parent].first_child;
-    if (nodes[node].next)
+    nodes[node].is_indexed = false;
+    if (nodes[node].next) {
         nodes[nodes[node].next].previous = node;
+        index_node(tree, nodes[node].next);
+    }
     nodes[parent].first_child = node;
     return NULL;
 }

@@ -14,6 +14,7 @@ struct context_node {
     name_id name;
     context_id parent; /* NO_INDEX while it is detached */
     context_id first_child, next, previous;
+    bool is_indexed; /* a first child, which most are, need not be */
 };
 
 /* Until a node is moved, its id is above its parent's. */

@@ -1,20 +1,43 @@
 #include "ops/gen/paths.h"
 
-pk_error *paths_extend(struct paths *paths, path_id *path, uint32_t item)
+static pk_error *add_step(struct paths *paths, path_id *path, uint32_t item)
+{
+    TRY_ALLOC(vec_push(&paths->steps, (struct path_step){*path, item, EMPTY_PATH}));
+    *path = (path_id)paths->steps.count;
+    return NULL;
+}
+
+static pk_error *extend_by_index(struct paths *paths, path_id *path, uint32_t item)
 {
     TRY_ALLOC(hash_index_reserve(&paths->index, 1));
     struct hash_probe probe =
         hash_index_probe(&paths->index, hash_u64((uint64_t)*path << 32 | item));
-    uint32_t at;
-    while ((at = hash_probe_next(&probe)) != NO_INDEX)
-        if (paths->steps.items[at].parent == *path && paths->steps.items[at].item == item)
-            break;
-    if (at == NO_INDEX) {
-        at = (uint32_t)paths->steps.count;
-        TRY_ALLOC(vec_push(&paths->steps, (struct path_step){*path, item}));
-        hash_index_insert(&paths->index, &probe, at);
+    for (uint32_t at; (at = hash_probe_next(&probe)) != NO_INDEX;) {
+        if (paths->steps.items[at].parent == *path && paths->steps.items[at].item == item) {
+            *path = at + 1;
+            return NULL;
+        }
     }
-    *path = at + 1;
+    TRY(add_step(paths, path, item));
+    hash_index_insert(&paths->index, &probe, *path - 1);
+    return NULL;
+}
+
+/* Most paths go on in only one way, which then costs no cache miss in the index. */
+pk_error *paths_extend(struct paths *paths, path_id *path, uint32_t item)
+{
+    path_id parent = *path;
+    if (parent == EMPTY_PATH)
+        return extend_by_index(paths, path, item);
+    path_id first = paths_last(paths, parent).first_extension;
+    if (first == EMPTY_PATH) {
+        TRY(add_step(paths, path, item));
+        paths->steps.items[parent - 1].first_extension = *path;
+        return NULL;
+    }
+    if (paths_last(paths, first).item != item)
+        return extend_by_index(paths, path, item);
+    *path = first;
     return NULL;
 }
 

@@ -13,6 +13,7 @@ enum { EMPTY_PATH = 0 };
 struct path_step {
     path_id parent;
     uint32_t item;
+    path_id first_extension; /* the only one that is not in the index, or EMPTY_PATH */
 };
 
 typedef VEC(uint32_t) path_items;
