@@ -164,8 +164,8 @@ def test_response_files():
     write("wide3", "")
     for start in ("@deep0", "@wide0"):
         assert "limit of 64 levels" in refusal("", "merge", start)
-    write("long", "x" * MIB)
-    assert "limit of 256 MiB" in refusal("", "merge", f"@{write('many', '@long ' * 20_000)}")
+    write("long", "x" * 100_000)
+    assert "limit of 256 MiB" in refusal("", "merge", f"@{write('many', '@long ' * 90_000)}")
 
 
 def test_a_line_of_a_recording(app):
