@@ -76,11 +76,11 @@ pk_error *command_poll(pid_t pid, bool *has_ended, int32_t *status)
     return NULL;
 }
 
-static bool has_setting(DIR *processes, const char *pid, struct str setting, struct buffer *text)
+static bool has_setting(const char *pid, struct str setting, struct buffer *text)
 {
-    char path[NAME_MAX + sizeof "/environ"];
-    (void)snprintf(path, sizeof path, "%s/environ", pid);
-    int fd = openat(dirfd(processes), path, O_RDONLY | O_CLOEXEC);
+    char path[NAME_MAX + sizeof "/proc//environ"];
+    (void)snprintf(path, sizeof path, "/proc/%s/environ", pid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
     text->size = 0;
@@ -105,8 +105,8 @@ pk_error *command_has_processes(const struct folder *folder, bool *found)
     if (!processes)
         return NULL;
     for (const struct dirent *entry; !*found && (entry = readdir(processes));)
-        *found = is_digit(*entry->d_name) &&
-                 has_setting(processes, entry->d_name, buffer_text(&setting), &text);
+        *found =
+            is_digit(*entry->d_name) && has_setting(entry->d_name, buffer_text(&setting), &text);
     closedir(processes);
     return buffer_check(&text);
 }
