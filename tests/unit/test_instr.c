@@ -29,7 +29,8 @@ static void vector_loops_equal_scalar_ones(void **state)
             uint64_t sums[COUNT];
             uint64_t bits = 0;
             for (size_t i = 0; i < COUNT; i++) {
-                words[i] = next_random(&seed) & next_random(&seed);
+                words[i] = next_random(&seed);
+                words[i] &= next_random(&seed);
                 sums[i] = before[i] = next_random(&seed);
                 bits |= i < count ? words[i] : 0;
             }

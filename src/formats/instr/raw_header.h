@@ -41,7 +41,7 @@ struct raw_header {
 
 enum { OLDEST_RAW_VERSION = 4, NEWEST_RAW_VERSION = 11 };
 
-struct raw_record_fields raw_record_fields(uint32_t version, unsigned pointer_size);
+struct raw_record_fields raw_record_fields(uint32_t number, unsigned pointer_size);
 bool is_raw_profile(struct str head);
 /* Reads the header at `start`, and appends its binary ids to the profile's. */
 MUST_USE pk_error *raw_read_header(const struct source *source, uint64_t start,
