@@ -2,6 +2,7 @@
 import argparse
 import importlib
 import math
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -10,13 +11,14 @@ from bench.corpus import CACHE
 from bench.harness import Bench, Job, measure
 
 HEADER = """\
-| Job | LLVM, ms | profkit, ms | Faster | Target | LLVM, MB | profkit, MB | Memory | Notes |
-|---|--:|--:|--:|--:|--:|--:|--:|---|"""
+| Job | LLVM, ms | profkit, ms | Faster | Target | LLVM, MB | profkit, MB | Memory | Cores | Notes |
+|---|--:|--:|--:|--:|--:|--:|--:|--:|---|"""
 
 
 def run_job(job: Job, scratch: Path) -> tuple[float, bool]:
     theirs = measure(job.theirs, scratch / "theirs", job)
     ours = measure(job.ours, scratch / "ours", job)
+    alone = measure(["taskset", "-c", str(min(os.sched_getaffinity(0))), *job.ours], scratch / "alone", job)
     agree = job.agree(scratch / "ours", scratch / "theirs")
     ratio = theirs.seconds / ours.seconds
     memory = ours.megabytes / theirs.megabytes
@@ -32,7 +34,7 @@ def run_job(job: Job, scratch: Path) -> tuple[float, bool]:
     print(
         f"| {job.name} | {theirs.seconds * 1e3:.1f} | {ours.seconds * 1e3:.1f} | {ratio:.1f}x"
         f" | {job.speedup:g}x | {theirs.megabytes:.0f} | {ours.megabytes:.0f} | {memory:.0%}"
-        f" | {'; '.join(notes)} |",
+        f" | {alone.seconds / ours.seconds:.1f}x | {'; '.join(notes)} |",
         flush=True,
     )
     return ratio, agree

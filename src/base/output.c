@@ -227,6 +227,11 @@ pk_error *output_commit_durably(pk_output *output)
     return commit(output, true);
 }
 
+const char *output_path(const pk_output *output)
+{
+return output->path;
+}
+
 const void *pk_output_data(const pk_output *output, size_t *size)
 {
     *size = output->pending.size;

@@ -4,6 +4,9 @@
 
 #include "base/buffer.h"
 
+/* As it was given, for messages; NULL for memory. */
+const char *output_path(const pk_output *output);
+
 /* Writes the buffer and empties it. Reports the buffer's own failure too. */
 MUST_USE pk_error *output_drain(pk_output *output, struct buffer *buffer);
 

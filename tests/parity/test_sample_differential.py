@@ -33,7 +33,7 @@ def draw_command(rng, name, kind):
     if name == "merge":
         choices += WITH_CONTEXTS if "contexts" in kind else [] if kind else WITH_LINES
         inputs += rng.choice([[], ["b"], ["--weighted-input=3,b.ext"]])
-        inputs += rng.choice([[], ["--text"]] + ([] if kind else [["--binary"]]))
+        inputs += rng.choice([[], ["--text"], ["--binary"]])
     elif name == "overlap":
         inputs.append(rng.choice(["b", "b.ext", "a"]))
     options = {option.split("=")[0]: option for option in rng.sample(choices, rng.randrange(4))}
