@@ -18,7 +18,9 @@ HEADER = """\
 def run_job(job: Job, scratch: Path) -> tuple[float, bool]:
     theirs = measure(job.theirs, scratch / "theirs", job)
     ours = measure(job.ours, scratch / "ours", job)
-    alone = measure(["taskset", "-c", str(min(os.sched_getaffinity(0))), *job.ours], scratch / "alone", job)
+    alone = measure(
+        ["taskset", "-c", str(min(os.sched_getaffinity(0))), *job.ours], scratch / "alone", job
+    )
     agree = job.agree(scratch / "ours", scratch / "theirs")
     ratio = theirs.seconds / ours.seconds
     memory = ours.megabytes / theirs.megabytes

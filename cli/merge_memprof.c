@@ -34,12 +34,14 @@ void memprof_add_options(struct options *options, struct memprof_flags *flags)
                  .u32 = &flags->options.random_seed,
                  .hidden = true,
                  .help = "The seed for that; 0 takes the time"});
+    options_add_heap_thresholds(options, &flags->thresholds);
 }
 
 const pk_memprof_options *memprof_options(struct memprof_flags *flags)
 {
     pk_memprof_options *options = &flags->options;
     options->size = sizeof *options;
+    options->thresholds = &flags->thresholds;
     options->version = (uint32_t)flags->version;
     if (!flags->random_hotness) {
         options->random_seed = 0;

@@ -7,6 +7,7 @@
 /* Starts as {0}. */
 struct memprof_flags {
     pk_memprof_options options;
+    pk_heap_thresholds thresholds;
     int version;
     bool random_hotness;
 };

@@ -142,6 +142,11 @@ static bool find(const struct options *options, const char *name, size_t size, s
     return false;
 }
 
+bool options_has(const struct options *options, const char *name)
+{
+    return find(options, name, strlen(name), &(struct use){0});
+}
+
 /* Returns how many words the option took. */
 static int parse_option(const struct options *options, const struct cli *cli, int index)
 {
@@ -170,6 +175,8 @@ static int parse_option(const struct options *options, const struct cli *cli, in
 struct words options_parse(struct options *options, const struct cli *cli)
 {
     struct builtin_flags builtin = {0};
+    if (cli->command->in_llvm_profdata)
+        options_add_inert(options);
     help_add_builtin_options(options, &builtin);
     struct words operands = {0};
     bool only_operands = false;

@@ -70,6 +70,10 @@ void options_add_threads(struct options *options, struct cli *cli);
 void options_add_target(struct options *options, struct cli *cli);
 /* LLVM's hidden --profile-summary-* options. */
 void options_add_hotness(struct options *options, pk_hotness *hotness);
+/* LLVM's hidden --memprof-* thresholds. Also sets their defaults. */
+void options_add_heap_thresholds(struct options *options, pk_heap_thresholds *thresholds);
+void options_add_inert(struct options *options);
+bool options_has(const struct options *options, const char *name);
 
 /* Fills the targets and returns the operands. Exits on a mistake, --help and --version. */
 struct words options_parse(struct options *options, const struct cli *cli);

@@ -49,3 +49,25 @@ void options_add_hotness(struct options *options, pk_hotness *hotness)
                  .hidden = true,
                  .help = "The highest cold count"});
 }
+
+void options_add_heap_thresholds(struct options *options, pk_heap_thresholds *thresholds)
+{
+    *thresholds = (pk_heap_thresholds)PK_HEAP_THRESHOLDS;
+    OPTIONS_ADD(options,
+                {.name = "memprof-lifetime-access-density-cold-threshold",
+                 .real = &thresholds->cold_density,
+                 .hidden = true,
+                 .help = "A cold allocation has fewer accesses a byte and second (0.05)"},
+                {.name = "memprof-ave-lifetime-cold-threshold",
+                 .u32 = &thresholds->cold_lifetime,
+                 .hidden = true,
+                 .help = "and lives this many seconds (200)"},
+                {.name = "memprof-use-hot-hints",
+                 .flag = &thresholds->has_hot,
+                 .hidden = true,
+                 .help = "Also count hot allocations in a MemProf summary"},
+                {.name = "memprof-min-ave-lifetime-access-density-hot-threshold",
+                 .u32 = &thresholds->hot_density,
+                 .hidden = true,
+                 .help = "A hot one has more accesses a byte and second (1000)"});
+}

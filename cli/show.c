@@ -68,6 +68,7 @@ static void add_options(struct options *options, int *kind, struct show_request 
          .u32 = &request->max_correlation_warnings,
          .hidden = true,
          .help = "At most N warnings about debug info; 0 for all"});
+    options_add_heap_thresholds(options, &request->heap_thresholds);
     options_add_hotness(options, &request->hotness);
 }
 

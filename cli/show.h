@@ -16,6 +16,7 @@ struct show_request {
     struct numbers cutoffs;
     uint32_t top, max_correlation_warnings;
     pk_hotness hotness;
+    pk_heap_thresholds heap_thresholds;
 };
 
 pk_error *show_memory(const struct show_request *request);

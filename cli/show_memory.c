@@ -11,8 +11,10 @@ static void need_text_or_yaml(const struct show_request *request, const char *su
 pk_error *show_memory(const struct show_request *request)
 {
     need_text_or_yaml(request, "MemProf");
-    return pk_memprof_show(&request->cli->env, request->input, request->profiled_binary,
-                           request->output);
+    pk_memprof_options options =
+        PK_OPTIONS(pk_memprof_options, .profiled_binary = request->profiled_binary,
+                   .thresholds = &request->heap_thresholds);
+    return pk_memprof_show(&request->cli->env, request->input, &options, request->output);
 }
 
 pk_error *show_debug_info(const struct show_request *request)

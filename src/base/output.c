@@ -229,7 +229,7 @@ pk_error *output_commit_durably(pk_output *output)
 
 const char *output_path(const pk_output *output)
 {
-return output->path;
+    return output->path;
 }
 
 const void *pk_output_data(const pk_output *output, size_t *size)

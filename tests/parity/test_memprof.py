@@ -87,3 +87,21 @@ def test_public_files(workload):
     for name in ("basic", "inline"):
         assert_same_listing(derived / f"{name}.memprofdata")
         assert_same_merge(derived / f"{name}.memprof.yaml")
+
+
+@pytest.mark.parametrize(
+    "thresholds",
+    [
+        "--memprof-ave-lifetime-cold-threshold=0"
+        " --memprof-lifetime-access-density-cold-threshold=1e9",
+        "--memprof-use-hot-hints --memprof-min-ave-lifetime-access-density-hot-threshold=1",
+    ],
+)
+def test_thresholds_change_the_summary_as_in_llvm(thresholds):
+    source = CORPUS / "versions/clang-22-special/memprof/merged.profdata"
+    arguments = ["show", "--memory", source, "--print-options", *thresholds.split()]
+    assert profkit(*arguments).stdout == llvm_profdata(*arguments).stdout
+    assert profkit(*arguments).stdout != profkit(*arguments[:3]).stdout
+    profkit("merge", "--memprof-version=4", *thresholds.split(), "-o", "out", source)
+    summary = profkit("show", "--memory", "out").stdout.split("---")[0]
+    assert summary == profkit(*arguments).stdout.split("---")[0]

@@ -2,7 +2,7 @@
 
 pk_error *memprof_init(struct memprof *profile, bool full)
 {
-    *profile = (struct memprof){.full = full};
+    *profile = (struct memprof){.full = full, .thresholds = PK_HEAP_THRESHOLDS};
     return memprof_stacks_init(&profile->stacks);
 }
 
@@ -226,10 +226,11 @@ static void count_context(const struct memprof *profile, size_t context,
 {
     struct memprof_block block;
     memprof_stats(profile, context, &block);
-    bool is_cold = memprof_is_cold(&block);
+    enum memprof_heat heat = memprof_heat(&block, &profile->thresholds);
     summary->fields[MEMPROF_CONTEXTS]++;
-    summary->fields[MEMPROF_COLD_CONTEXTS] += is_cold;
-    uint64_t *largest = &summary->fields[is_cold ? MEMPROF_MAX_COLD_SIZE : MEMPROF_MAX_WARM_SIZE];
+    summary->fields[MEMPROF_COLD_CONTEXTS] += heat == MEMPROF_COLD;
+    summary->fields[MEMPROF_HOT_CONTEXTS] += heat == MEMPROF_HOT;
+    uint64_t *largest = &summary->fields[MEMPROF_MAX_COLD_SIZE + (size_t)heat];
     *largest = MAX(*largest, memprof_get(&block, MEMPROF_TOTAL_SIZE));
 }
 

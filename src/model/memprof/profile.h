@@ -18,9 +18,10 @@ struct memprof_call {
 };
 
 struct memprof {
-    bool full;             /* else only the fields of the brief schema are kept */
-    uint32_t version;      /* of the section to write; 0 for the default */
-    uint32_t other_owners; /* while it has any, it must not change */
+    bool full;                     /* else only the fields of the brief schema are kept */
+    uint32_t version;              /* of the section to write; 0 for the default */
+    uint32_t other_owners;         /* while it has any, it must not change */
+    pk_heap_thresholds thresholds; /* for its summary */
     struct memprof_stacks stacks;
     struct u64_map functions; /* name key to index */
     VEC(uint32_t) context_stacks;

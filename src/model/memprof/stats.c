@@ -75,13 +75,18 @@ void memprof_combine(struct memprof_block *block, const struct memprof_block *la
                     combined(field, memprof_get(block, field), memprof_get(later, field)));
 }
 
-/* The compiler's rule, in its precision: under 0.05 accesses a byte and second, for 200 s or more.
- */
-bool memprof_is_cold(const struct memprof_block *block)
+/* The compiler's rule, in its precision. */
+enum memprof_heat memprof_heat(const struct memprof_block *block,
+                               const pk_heap_thresholds *thresholds)
 {
     float count = (float)memprof_get(block, MEMPROF_ALLOC_COUNT);
-    return (float)memprof_get(block, MEMPROF_LIFETIME_DENSITY) / count / 100 < 0.05F &&
-           (float)memprof_get(block, MEMPROF_TOTAL_LIFETIME) / count >= 200000;
+    float density = (float)memprof_get(block, MEMPROF_LIFETIME_DENSITY) / count / 100;
+    float milliseconds = (float)memprof_get(block, MEMPROF_TOTAL_LIFETIME) / count;
+    if (density < (float)thresholds->cold_density &&
+        milliseconds >= (float)thresholds->cold_lifetime * 1000)
+        return MEMPROF_COLD;
+    return thresholds->has_hot && density > (float)thresholds->hot_density ? MEMPROF_HOT
+                                                                           : MEMPROF_WARM;
 }
 
 void memprof_pack_brief(const struct memprof_block *block, char *to)

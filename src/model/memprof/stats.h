@@ -6,6 +6,7 @@
 #define MODEL_MEMPROF_STATS_H
 
 #include "base/str.h"
+#include "profkit/memprof.h"
 
 /* A field's number in a file's schema is one more. Only those with a use of their own are named. */
 enum memprof_field {
@@ -61,7 +62,11 @@ static inline uint64_t memprof_get(const struct memprof_block *block, enum mempr
 void memprof_set(struct memprof_block *block, enum memprof_field field, uint64_t value);
 /* Adds a later dump of the same process. */
 void memprof_combine(struct memprof_block *block, const struct memprof_block *later);
-bool memprof_is_cold(const struct memprof_block *block);
+
+enum memprof_heat { MEMPROF_COLD, MEMPROF_WARM, MEMPROF_HOT };
+
+enum memprof_heat memprof_heat(const struct memprof_block *block,
+                               const pk_heap_thresholds *thresholds);
 
 /* To and from the packed fields of the brief schema. Unpacking leaves the other fields alone. */
 void memprof_pack_brief(const struct memprof_block *block, char *to);

@@ -193,6 +193,8 @@ struct memprof *memprof_merge_result(struct memprof_merge *merge)
 {
     if (merge->sum) {
         merge->sum->version = merge->options.version;
+        if (merge->options.thresholds)
+            merge->sum->thresholds = *merge->options.thresholds;
         merge->sum->other_owners++;
     }
     return merge->sum;

@@ -5,26 +5,36 @@
 #include "formats/memprof/yaml_read.h"
 #include "profkit/memprof.h"
 
-static pk_error *show_raw(const pk_env *env, struct str file, const char *binary_path,
+static pk_error *start_profile(struct memprof *profile, const pk_memprof_options *options,
+                               bool full)
+{
+    TRY(memprof_init(profile, full));
+    if (options->thresholds)
+        profile->thresholds = *options->thresholds;
+    return NULL;
+}
+
+static pk_error *show_raw(const pk_env *env, struct str file, const pk_memprof_options *options,
                           pk_output *output)
 {
     SCOPED(raw_memprof_free) struct raw_memprof raw = {0};
     TRY(raw_memprof_parse(&raw, file, true));
-    if (!binary_path || !*binary_path)
+    if (!options->profiled_binary || !*options->profiled_binary)
         return profiled_binary_missing(&raw);
     SCOPED(profiled_binary_close) struct profiled_binary binary = {0};
-    TRY(profiled_binary_open(&binary, env, binary_path));
+    TRY(profiled_binary_open(&binary, env, options->profiled_binary));
     SCOPED(memprof_free) struct memprof profile = {0};
     SCOPED(raw_details_free) struct raw_details details = {0};
-    TRY(memprof_init(&profile, true));
+    TRY(start_profile(&profile, options, true));
     TRY(memprof_symbolize(&raw, &binary, &profile, &details));
     return memprof_write_raw_listing(env, &profile, &raw, &details, output);
 }
 
-static pk_error *show_yaml(const pk_env *env, struct str text, pk_output *output)
+static pk_error *show_yaml(const pk_env *env, struct str text, const pk_memprof_options *options,
+                           pk_output *output)
 {
     SCOPED(memprof_free) struct memprof profile = {0};
-    TRY(memprof_init(&profile, true));
+    TRY(start_profile(&profile, options, true));
     uint32_t schema;
     TRY(memprof_read_yaml(text, &profile, &schema));
     struct memprof_summary summary;
@@ -38,7 +48,8 @@ static pk_error *no_memprof_data(void)
     return error_remedy(error, "leave out --memory to see another kind of profile");
 }
 
-static pk_error *show_indexed(const pk_env *env, struct source *source, pk_output *output)
+static pk_error *show_indexed(const pk_env *env, struct source *source,
+                              const pk_memprof_options *options, pk_output *output)
 {
     struct indexed_header header;
     TRY(indexed_read_header(source, &header));
@@ -50,18 +61,18 @@ static pk_error *show_indexed(const pk_env *env, struct source *source, pk_outpu
     struct memprof_section section;
     TRY(memprof_section_open(&section, bytes, offset));
     SCOPED(memprof_free) struct memprof profile = {0};
-    TRY(memprof_init(&profile, section.schema & ~(uint32_t)MEMPROF_BRIEF_SCHEMA));
+    TRY(start_profile(&profile, options, section.schema & ~(uint32_t)MEMPROF_BRIEF_SCHEMA));
     TRY(memprof_section_read(env, &section, &profile));
     if (section.version < MEMPROF_DATA_VERSION)
         TRY(memprof_summarize(&profile, true, &section.summary));
     return memprof_write_yaml(env, &profile, &section.summary, section.schema, output);
 }
 
-static pk_error *show(const pk_env *env, struct source *source, const char *binary_path,
+static pk_error *show(const pk_env *env, struct source *source, const pk_memprof_options *options,
                       pk_output *output)
 {
     if (is_indexed_profile(source_head(source)))
-        return show_indexed(env, source, output);
+        return show_indexed(env, source, options, output);
     pk_kind kind;
     TRY(identify_source(source, &kind));
     if (kind == PK_KIND_EMPTY)
@@ -73,14 +84,16 @@ static pk_error *show(const pk_env *env, struct source *source, const char *bina
         return no_memprof_data();
     struct str bytes;
     TRY(source_view_all(env, source, &bytes));
-    return is_raw_memprof(bytes) ? show_raw(env, bytes, binary_path, output)
-                                 : show_yaml(env, bytes, output);
+    return is_raw_memprof(bytes) ? show_raw(env, bytes, options, output)
+                                 : show_yaml(env, bytes, options, output);
 }
 
-pk_error *pk_memprof_show(const pk_env *env, const pk_input *input, const char *profiled_binary,
+pk_error *pk_memprof_show(const pk_env *env, const pk_input *input, const pk_memprof_options *given,
                           pk_output *output)
 {
+    pk_memprof_options options;
+    TRY(options_load(&options, sizeof options, given));
     SCOPED(source_close) struct source source = {0};
     TRY(source_open(&source, input));
-    return error_in_file(show(env, &source, profiled_binary, output), source.path);
+    return error_in_file(show(env, &source, &options, output), source.path);
 }

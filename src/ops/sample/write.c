@@ -1,6 +1,6 @@
 /* Writing a sample profile: what the format and the target can hold, and the size limit. */
-#include "base/output.h"
 #include "formats/sample/write.h"
+#include "base/output.h"
 
 #include "base/sort.h"
 #include "formats/sample/gcc.h"
@@ -16,7 +16,7 @@ static pk_error *cannot_write(const struct sample_writing *writing, const char *
     pk_error *error = error_new(PK_UNSUPPORTED, "the %s format cannot hold %s",
                                 sample_format_name(writing->options.format), what);
     error = error_headline(error, "Profile encoding format unsupported for writing operations");
-return error_in_file(error_remedy(error, "%s", remedy), output_path(writing->output));
+    return error_in_file(error_remedy(error, "%s", remedy), output_path(writing->output));
 }
 
 static pk_error *check_target(const pk_sample_write_options *options, bool is_used, uint32_t since,
