@@ -8,7 +8,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-enum { BEST_DEFLATE_RATIO = 1032, STEP = 1 << 20, MAX_WINDOW_BITS = 30 };
+enum { BEST_DEFLATE_RATIO = 1032, STEP = 1 << 20, MAX_WINDOW_BITS = 28 };
 
 /*
  * Up to its allowance, data may unpack at any ratio. A whole file has the larger one because it may

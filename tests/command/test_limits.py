@@ -69,13 +69,13 @@ def test_the_window_of_a_packed_file():
         block = (len(text) << 3 | 1).to_bytes(3, "little") + text
         return b"\x28\xb5\x2f\xfd\0" + bytes([bits - 10 << 3]) + block
 
-    assert "zstd window is over the limit of 1024 MiB" in refusal(zstd_with_window(31))
+    assert "zstd window is over the limit of 256 MiB" in refusal(zstd_with_window(31))
     assert samples.as_text(write("in", zstd_with_window(28))) == samples.BASE
 
     xz = lzma.compress(b"f:1:1\n", preset=0)
     header = xz[12:16] + b"\x27" + xz[17:20]  # a dictionary of 3 GiB
     xz = xz[:12] + header + struct.pack("<I", zlib.crc32(header)) + xz[24:]
-    assert "xz window is over the limit of 1024 MiB" in refusal(xz)
+    assert "xz window is over the limit of 256 MiB" in refusal(xz)
 
 
 def claim(size):
