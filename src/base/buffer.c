@@ -49,10 +49,14 @@ void buffer_hex(struct buffer *buffer, const void *data, size_t size)
 {
     static const char digits[] = "0123456789abcdef";
     const uint8_t *bytes = data;
+    char *to = buffer_space(buffer, 2 * size);
+    if (!to)
+        return;
     for (size_t i = 0; i < size; i++) {
-        buffer_char(buffer, digits[bytes[i] >> 4]);
-        buffer_char(buffer, digits[bytes[i] & 15]);
+        *to++ = digits[bytes[i] >> 4];
+        *to++ = digits[bytes[i] & 15];
     }
+    buffer_advance(buffer, to);
 }
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)

@@ -15,6 +15,8 @@ struct job {
     pk_error *error;
     pthread_mutex_t lock;
     pthread_cond_t changed;
+cpu_set_t cores;
+bool starts_elsewhere;
 };
 
 struct worker {
@@ -85,6 +87,25 @@ static void *work(void *argument)
     return NULL;
 }
 
+static void *start_work(void *argument)
+{
+    const struct job *job = ((const struct worker *)argument)->job;
+    if (job->starts_elsewhere)
+        (void)sched_setaffinity(0, sizeof job->cores, &job->cores);
+    return work(argument);
+}
+
+/* Linux may queue a new thread behind its creator for milliseconds, while other cores idle. */
+static void start_on_other_cores(struct job *job, pthread_attr_t *attributes)
+{
+    int own = sched_getcpu();
+    if (own < 0 || sched_getaffinity(0, sizeof job->cores, &job->cores) || CPU_COUNT(&job->cores) < 2)
+        return;
+    cpu_set_t others = job->cores;
+    CPU_CLR((size_t)own, &others);
+    job->starts_elsewhere = pthread_attr_setaffinity_np(attributes, sizeof others, &others) == 0;
+}
+
 /* Starts workers 1 and up, and returns how many there are with the caller. */
 static unsigned start_workers(struct job *job, struct worker *workers, unsigned wanted)
 {
@@ -92,10 +113,11 @@ static unsigned start_workers(struct job *job, struct worker *workers, unsigned 
     if (wanted < 2 || pthread_attr_init(&attributes))
         return 1;
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    unsigned started = 1;
+    start_on_other_cores(job, &attributes);
+unsigned started = 1;
     for (; started < wanted; started++) {
         workers[started] = (struct worker){.job = job, .number = started};
-        if (pthread_create(&workers[started].thread, &attributes, work, &workers[started]))
+        if (pthread_create(&workers[started].thread, &attributes, start_work, &workers[started]))
             break;
     }
     pthread_attr_destroy(&attributes);

@@ -6,7 +6,7 @@
 #include "formats/instr/read.h"
 #include "model/name_filter.h"
 
-enum { DEFAULT_MAX_TRACES = 100, DEFAULT_MAX_TRACE_LENGTH = 10000 };
+enum { DEFAULT_MAX_TRACES = 100, DEFAULT_MAX_TRACE_LENGTH = 10000, LARGEST_BATCH = 16 };
 
 static pk_error *start(pk_instr_merge *merge, const pk_instr_merge_options *given)
 {
@@ -198,6 +198,7 @@ struct adding {
     const pk_input *inputs;
     uint32_t first_number;
     pk_env env_per_input;
+VEC(size_t) batch_starts; /* and the end of the last */
 };
 
 static pk_error *hand_in(const struct intake *intake, pk_error *error)
@@ -216,15 +217,36 @@ static struct receipt *new_receipt(size_t index, uint64_t weight)
     return receipt;
 }
 
-static pk_error *add_input(void *context, size_t index, unsigned number)
+static pk_error *add_input(const struct adding *job, size_t index, unsigned number)
 {
-    const struct adding *job = context;
     struct merge_worker *worker = &job->merge->workers[number];
     struct intake intake = {job->merge, worker, new_receipt(index, job->inputs[index].weight),
                             job->first_number + (uint32_t)index};
     TRY_ALLOC(intake.receipt);
     pk_error *error = take_input(&intake, &job->env_per_input, &job->inputs[index]);
     return hand_in(&intake, error ? error : layout_cache_let_go(&worker->layouts, &worker->totals));
+}
+
+static pk_error *add_batch(void *context, size_t batch, unsigned worker)
+{
+    const struct adding *job = context;
+    for (size_t i = job->batch_starts.items[batch]; i < job->batch_starts.items[batch + 1]; i++)
+        TRY(add_input(job, i, worker));
+    return NULL;
+}
+
+/*
+ * Neighbouring inputs tend to be runs of one binary, and threads that shared them would wait for
+ * each other's decoding. Batches shrink towards the end, so that all threads finish together.
+ */
+static pk_error *add_in_batches(struct adding *job, size_t count)
+{
+    for (size_t start = 0; start < count;) {
+        TRY_ALLOC(vec_push(&job->batch_starts, start));
+        start += MIN(((count - start) / (3 * (size_t)job->merge->worker_count)) + 1, LARGEST_BATCH);
+    }
+    TRY_ALLOC(vec_push(&job->batch_starts, count));
+    return parallel_for(&job->merge->env, job->batch_starts.count - 1, add_batch, job);
 }
 
 static pk_error *end_call(pk_instr_merge *merge, pk_error *error)
@@ -240,9 +262,12 @@ pk_error *pk_instr_merge_add(pk_instr_merge *merge, const pk_input *inputs, size
 {
     TRY(merge_check_usable(merge));
     struct adding job = {
-        merge, inputs, 0, {.threads = (uint32_t)MAX(merge->worker_count / MAX(count, 1), 1)}};
+        merge, inputs, 0, {.threads = (uint32_t)MAX(merge->worker_count / MAX(count, 1), 1)}, {0}};
     pk_error *error = ledger_open(&merge->ledger, inputs, count, &job.first_number);
-    return end_call(merge, error ? error : parallel_for(&merge->env, count, add_input, &job));
+    if (!error)
+error = add_in_batches(&job, count);
+vec_free(&job.batch_starts);
+return end_call(merge, error);
 }
 
 /* The records with this merge's name ids. They borrow all else from the profile. */
