@@ -28,6 +28,8 @@ add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prot
                     -Wmissing-prototypes -Wvla -Wundef -Wno-unused-parameter -ffp-contract=off
                     $<$<C_COMPILER_ID:Clang>:-Wno-enum-float-conversion>
                     $<$<BOOL:${PROFKIT_WERROR}>:-Werror>)
+# GCC packs neighbouring fields into vectors just after storing them, which stalls the parsers.
+add_compile_options($<$<C_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 if(PROFKIT_SANITIZE)
   add_compile_options(-fsanitize=${PROFKIT_SANITIZE} -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=${PROFKIT_SANITIZE})

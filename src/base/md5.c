@@ -5,7 +5,7 @@
 #include <immintrin.h>
 #endif
 
-enum { BLOCK = 64, WORDS = 16, LANES = 16, LENGTH_AT = 56 };
+enum { BLOCK = 64, WORDS = 16, LANES = 16, MAX_GROUPS = 2, LENGTH_AT = 56 };
 
 typedef uint32_t lanes __attribute__((vector_size(4 * LANES)));
 
@@ -24,29 +24,35 @@ static const uint8_t rotations[4][4] = {
 static const uint8_t first_word[4] = {0, 1, 5, 0};
 static const uint8_t word_stride[4] = {1, 5, 3, 7};
 
-/* The same operators serve scalars and vectors. Unrolling turns every table access into a constant.
+/*
+ * The same operators serve scalars and vectors. Unrolling turns each table access into a constant.
+ * Each step waits for the one before, so several states take their steps in turn.
  */
-#define DEFINE_COMPRESS(name, type)                                                                \
-    static ALWAYS_INLINE void name(type state[4], const type words[WORDS])                         \
-    {                                                                                              \
-        type a = state[0], b = state[1], c = state[2], d = state[3];                               \
-        _Pragma("GCC unroll 64") for (unsigned step = 0; step < 64; step++)                        \
-        {                                                                                          \
-            unsigned round = step / 16, bits = rotations[round][step % 4];                         \
-            type sum =                                                                             \
-                a + sines[step] + words[(first_word[round] + word_stride[round] * step) % WORDS];  \
-            if (round == 0)                                                                        \
-                sum += d ^ (b & (c ^ d));                                                          \
-            else if (round == 1)                                                                   \
-                sum += c ^ (d & (b ^ c));                                                          \
-            else if (round == 2)                                                                   \
-                sum += b ^ (c ^ d);                                                                \
-            else                                                                                   \
-                sum += c ^ (b | ~d);                                                               \
-            a = d, d = c, c = b;                                                                   \
-            b += sum << bits | sum >> (32 - bits);                                                 \
-        }                                                                                          \
-        state[0] += a, state[1] += b, state[2] += c, state[3] += d;                                \
+#define DEFINE_COMPRESS(name, type) \
+    static ALWAYS_INLINE void name(size_t count, type states[][4], type words[][WORDS]) \
+    { \
+        type working[MAX_GROUPS][4]; \
+        _Pragma("GCC unroll 8") for (size_t i = 0; i < 4 * count; i++) \
+            working[i / 4][i % 4] = states[i / 4][i % 4]; \
+        _Pragma("GCC unroll 128") for (size_t turn = 0; turn < 64 * count; turn++) \
+        { \
+            size_t step = turn / count, round = step / 16; \
+            type *state = working[turn % count]; \
+            type b = state[(1 - step) % 4], c = state[(2 - step) % 4], d = state[(3 - step) % 4]; \
+            type sum = state[-step % 4] + sines[step] + words[turn % count][(first_word[round] + word_stride[round] * step) % WORDS]; \
+            if (round == 0) \
+                sum += d ^ (b & (c ^ d)); \
+            else if (round == 1) \
+                sum += c ^ (d & (b ^ c)); \
+            else if (round == 2) \
+                sum += b ^ (c ^ d); \
+            else \
+                sum += c ^ (b | ~d); \
+            unsigned bits = rotations[round][step % 4]; \
+            state[-step % 4] = b + (sum << bits | sum >> (32 - bits)); \
+        } \
+        _Pragma("GCC unroll 8") for (size_t i = 0; i < 4 * count; i++) \
+            states[i / 4][i % 4] += working[i / 4][i % 4]; \
     }
 DEFINE_COMPRESS(compress_one, uint32_t)
 DEFINE_COMPRESS(compress_lanes, lanes)
@@ -96,7 +102,7 @@ void md5_digest(struct str text, uint8_t digest[16])
     for (size_t offset = 0; !last; offset += BLOCK) {
         uint32_t words[WORDS];
         last = fetch_block(text, offset, words);
-        compress_one(state, words);
+        compress_one(1, &state, &words);
     }
     memcpy(digest, state, sizeof state);
 }
@@ -141,14 +147,16 @@ static ALWAYS_INLINE void transpose_narrow(const lanes rows[LANES], lanes words[
 static ALWAYS_INLINE void hash_in_lanes(const struct str *texts, size_t count, uint64_t *keys,
                                         bool wide, bool (*fetch)(struct str, size_t, void *))
 {
-    lanes state[4] = {{0}};
-    lanes rows[LANES] = {{0}};
-    size_t text_of[LANES] = {0};
-    size_t offset_of[LANES] = {0};
+    const size_t groups = wide ? MAX_GROUPS : 1;
+    const uint64_t all = (UINT64_C(1) << (groups * LANES)) - 1;
+    lanes states[MAX_GROUPS][4] = {{{0}}};
+    lanes rows[MAX_GROUPS * LANES] = {{0}};
+    size_t text_of[MAX_GROUPS * LANES] = {0};
+    size_t offset_of[MAX_GROUPS * LANES] = {0};
     unsigned busy = 0;
     for (size_t next = 0; next < count || busy;) {
         unsigned starting = 0;
-        for (unsigned idle = ~busy & 0xffff; idle && next < count; idle &= idle - 1) {
+        for (unsigned idle = ~busy & (unsigned)all; idle && next < count; idle &= idle - 1) {
             int lane = __builtin_ctz(idle);
             text_of[lane] = next++;
             offset_of[lane] = 0;
@@ -161,20 +169,23 @@ static ALWAYS_INLINE void hash_in_lanes(const struct str *texts, size_t count, u
             ending |= (unsigned)fetch(texts[text_of[lane]], offset_of[lane], &rows[lane]) << lane;
             offset_of[lane] += BLOCK;
         }
-        const lanes numbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-        lanes fresh = -(starting >> numbers & 1);
-        for (size_t i = 0; i < 4; i++)
-            state[i] = (state[i] & ~fresh) | (initial[i] & fresh);
-        lanes words[WORDS];
-        if (wide)
-            transpose_wide(rows, words);
-        else
-            transpose_narrow(rows, words);
-        compress_lanes(state, words);
+        lanes words[MAX_GROUPS][WORDS];
+        for (size_t group = 0; group < groups; group++) {
+            const lanes numbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+            lanes fresh = -(starting >> (group * LANES) >> numbers & 1);
+            for (size_t i = 0; i < 4; i++)
+                states[group][i] = (states[group][i] & ~fresh) | (initial[i] & fresh);
+            if (wide)
+                transpose_wide(rows + (group * LANES), words[group]);
+            else
+                transpose_narrow(rows, words[group]);
+        }
+        compress_lanes(groups, states, words);
         busy &= ~ending;
         for (; ending; ending &= ending - 1) {
-            int lane = __builtin_ctz(ending);
-            keys[text_of[lane]] = (uint64_t)state[1][lane] << 32 | state[0][lane];
+            unsigned lane = (unsigned)__builtin_ctz(ending);
+            const lanes *state = states[lane / LANES];
+            keys[text_of[lane]] = (uint64_t)state[1][lane % LANES] << 32 | state[0][lane % LANES];
         }
     }
 }

@@ -185,7 +185,16 @@ static pk_error *sort_texts(const pk_env *env, struct text_sort *sort, size_t co
         else
             TRY_ALLOC(vec_push(&sort->runs, run));
     }
-    return parallel_ranges(env, sort->runs.count, 8, finish_runs, sort);
+    /* A large run that came last would leave the other threads idle. */
+struct text_run *runs = sort->runs.items;
+for (size_t i = 0, front = 0; i < sort->runs.count; i++) {
+if (runs[i].count > count / 64) {
+struct text_run run = runs[i];
+runs[i] = runs[front];
+runs[front++] = run;
+}
+}
+return parallel_ranges(env, sort->runs.count, 1, finish_runs, sort);
 }
 
 pk_error *sort_by_text(const pk_env *env, uint32_t *indices, size_t count, const struct str *texts)

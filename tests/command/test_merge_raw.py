@@ -129,7 +129,7 @@ def test_damage_is_judged_alike_on_the_fast_path_and_adds_nothing(form):
     verdicts(*accepted)
     assert Path("out").read_bytes() == everything
     for path in paths[::41]:
-        alone = profkit("show", path, status=None)
+        alone = profkit("merge", "-o", "out", path, status=None)
         assert (alone.returncode == 0) == (after_good[str(path)] == "merged")
 
 

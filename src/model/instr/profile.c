@@ -183,9 +183,11 @@ void instr_summary_add(struct summary_builder *builder, const struct instr_recor
         return;
     builder->functions++;
     builder->max_function_count = MAX(builder->max_function_count, record->counters[0]);
-    summary_add(builder, record->counters[0]);
     uint64_t largest = 0;
-    size_t zeros = 0;
+/* Most counters are zero, and adding each to one cell of memory would make them queue. */
+size_t zeros = !record->counters[0];
+if (!zeros)
+summary_add(builder, record->counters[0]);
     for (size_t i = 1; i < record->counter_count; i++) {
         uint64_t count = record->counters[i];
         largest = MAX(largest, count);

@@ -21,7 +21,7 @@ static bool shows_kind(const pk_instr_show_options *options, uint32_t kind)
     return kind == PK_VALUE_VTABLE ? options->vtables : options->call_targets;
 }
 
-static void labelled(struct buffer *to, const char *label, uint64_t value)
+static ALWAYS_INLINE void labelled(struct buffer *to, const char *label, uint64_t value)
 {
     buffer_c_str(to, label);
     buffer_decimal(to, value);
@@ -110,7 +110,8 @@ pk_error *listing_describe(const struct listing *listing, struct str name,
         }
         buffer_str(to, STR("]\n"));
     }
-    return describe_values(listing, record, tally, to);
+    bool any_values = options->call_targets || options->vtables || options->memop_sizes;
+return any_values ? describe_values(listing, record, tally, to) : NULL;
 }
 
 static pk_error *conclude_sites(uint32_t kind, struct site_statistics *statistics,
