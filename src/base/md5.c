@@ -28,31 +28,33 @@ static const uint8_t word_stride[4] = {1, 5, 3, 7};
  * The same operators serve scalars and vectors. Unrolling turns each table access into a constant.
  * Each step waits for the one before, so several states take their steps in turn.
  */
-#define DEFINE_COMPRESS(name, type) \
-    static ALWAYS_INLINE void name(size_t count, type states[][4], type words[][WORDS]) \
-    { \
-        type working[MAX_GROUPS][4]; \
-        _Pragma("GCC unroll 8") for (size_t i = 0; i < 4 * count; i++) \
-            working[i / 4][i % 4] = states[i / 4][i % 4]; \
-        _Pragma("GCC unroll 128") for (size_t turn = 0; turn < 64 * count; turn++) \
-        { \
-            size_t step = turn / count, round = step / 16; \
-            type *state = working[turn % count]; \
-            type b = state[(1 - step) % 4], c = state[(2 - step) % 4], d = state[(3 - step) % 4]; \
-            type sum = state[-step % 4] + sines[step] + words[turn % count][(first_word[round] + word_stride[round] * step) % WORDS]; \
-            if (round == 0) \
-                sum += d ^ (b & (c ^ d)); \
-            else if (round == 1) \
-                sum += c ^ (d & (b ^ c)); \
-            else if (round == 2) \
-                sum += b ^ (c ^ d); \
-            else \
-                sum += c ^ (b | ~d); \
-            unsigned bits = rotations[round][step % 4]; \
-            state[-step % 4] = b + (sum << bits | sum >> (32 - bits)); \
-        } \
-        _Pragma("GCC unroll 8") for (size_t i = 0; i < 4 * count; i++) \
-            states[i / 4][i % 4] += working[i / 4][i % 4]; \
+#define DEFINE_COMPRESS(name, type)                                                                \
+    static ALWAYS_INLINE void name(size_t count, type states[][4], type words[][WORDS])            \
+    {                                                                                              \
+        type working[MAX_GROUPS][4];                                                               \
+        _Pragma("GCC unroll 8") for (size_t i = 0; i < 4 * count; i++) working[i / 4][i % 4] =     \
+            states[i / 4][i % 4];                                                                  \
+        _Pragma("GCC unroll 128") for (size_t turn = 0; turn < 64 * count; turn++)                 \
+        {                                                                                          \
+            size_t step = turn / count, round = step / 16;                                         \
+            type *state = working[turn % count];                                                   \
+            type b = state[(1 - step) % 4], c = state[(2 - step) % 4], d = state[(3 - step) % 4];  \
+            type sum =                                                                             \
+                state[-step % 4] + sines[step] +                                                   \
+                words[turn % count][(first_word[round] + word_stride[round] * step) % WORDS];      \
+            if (round == 0)                                                                        \
+                sum += d ^ (b & (c ^ d));                                                          \
+            else if (round == 1)                                                                   \
+                sum += c ^ (d & (b ^ c));                                                          \
+            else if (round == 2)                                                                   \
+                sum += b ^ (c ^ d);                                                                \
+            else                                                                                   \
+                sum += c ^ (b | ~d);                                                               \
+            unsigned bits = rotations[round][step % 4];                                            \
+            state[-step % 4] = b + (sum << bits | sum >> (32 - bits));                             \
+        }                                                                                          \
+        _Pragma("GCC unroll 8") for (size_t i = 0; i < 4 * count; i++) states[i / 4][i % 4] +=     \
+            working[i / 4][i % 4];                                                                 \
     }
 DEFINE_COMPRESS(compress_one, uint32_t)
 DEFINE_COMPRESS(compress_lanes, lanes)

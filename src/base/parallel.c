@@ -15,8 +15,8 @@ struct job {
     pk_error *error;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-cpu_set_t cores;
-bool starts_elsewhere;
+    cpu_set_t cores;
+    bool starts_elsewhere;
 };
 
 struct worker {
@@ -99,7 +99,8 @@ static void *start_work(void *argument)
 static void start_on_other_cores(struct job *job, pthread_attr_t *attributes)
 {
     int own = sched_getcpu();
-    if (own < 0 || sched_getaffinity(0, sizeof job->cores, &job->cores) || CPU_COUNT(&job->cores) < 2)
+    if (own < 0 || sched_getaffinity(0, sizeof job->cores, &job->cores) ||
+        CPU_COUNT(&job->cores) < 2)
         return;
     cpu_set_t others = job->cores;
     CPU_CLR((size_t)own, &others);
@@ -114,7 +115,7 @@ static unsigned start_workers(struct job *job, struct worker *workers, unsigned 
         return 1;
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     start_on_other_cores(job, &attributes);
-unsigned started = 1;
+    unsigned started = 1;
     for (; started < wanted; started++) {
         workers[started] = (struct worker){.job = job, .number = started};
         if (pthread_create(&workers[started].thread, &attributes, start_work, &workers[started]))

@@ -86,6 +86,8 @@ struct text_run {
 typedef VEC(struct text_run) text_runs;
 
 struct text_sort {
+    const pk_env *env;
+    size_t large_from; /* such a run is more than one thread's share, so all threads split it */
     const struct str *texts;
     struct keyed *items, *spare;
     text_runs runs;
@@ -111,6 +113,8 @@ static size_t shared_depth(const struct str *texts, const struct keyed *items, s
     struct str first = texts[items[0].value];
     size_t shared = first.size;
     for (size_t i = 1; i < run.count && shared > run.depth; i++) {
+        if (i + PREFETCH_DISTANCE < run.count)
+            __builtin_prefetch(texts[items[i + PREFETCH_DISTANCE].value].data + run.depth);
         struct str text = texts[items[i].value];
         size_t end = MIN(shared, text.size);
         for (shared = run.depth; shared + 8 <= end; shared += 8)
@@ -135,6 +139,25 @@ static void sort_few(const struct str *texts, struct keyed *items, struct text_r
     }
 }
 
+struct key_loading {
+    const struct str *texts;
+    struct keyed *items;
+    size_t depth;
+};
+
+static pk_error *load_keys(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct key_loading job = *(const struct key_loading *)context;
+    for (size_t i = begin; i < end; i++) {
+        if (i + (2 * PREFETCH_DISTANCE) < end) {
+            __builtin_prefetch(&job.texts[job.items[i + (2 * PREFETCH_DISTANCE)].value]);
+            __builtin_prefetch(job.texts[job.items[i + PREFETCH_DISTANCE].value].data + job.depth);
+        }
+        job.items[i].key = text_key(job.texts[job.items[i].value], job.depth);
+    }
+    return NULL;
+}
+
 /* Orders a run by its next bytes, and lists the parts that are still tied. */
 static pk_error *split_run(const struct text_sort *sort, struct text_run run, text_runs *tied)
 {
@@ -144,13 +167,10 @@ static pk_error *split_run(const struct text_sort *sort, struct text_run run, te
         return NULL;
     }
     size_t depth = shared_depth(sort->texts, items, run);
-    for (size_t i = 0; i < run.count; i++) {
-        if (i + (2 * PREFETCH_DISTANCE) < run.count) {
-            __builtin_prefetch(&sort->texts[items[i + (2 * PREFETCH_DISTANCE)].value]);
-            __builtin_prefetch(sort->texts[items[i + PREFETCH_DISTANCE].value].data + depth);
-        }
-        items[i].key = text_key(sort->texts[items[i].value], depth);
-    }
+    struct key_loading loading = {sort->texts, items, depth};
+    TRY(run.count < sort->large_from
+            ? load_keys(&loading, 0, run.count, 0)
+            : parallel_ranges(sort->env, run.count, PARALLEL_FROM, load_keys, &loading));
     sort_with_spare(items, run.count, sort->spare + run.start);
     for (size_t start = 0, end; start < run.count; start = end) {
         for (end = start + 1; end < run.count && items[end].key == items[start].key;)
@@ -174,27 +194,28 @@ static pk_error *finish_runs(void *context, size_t begin, size_t end, unsigned w
     return NULL;
 }
 
-static pk_error *sort_texts(const pk_env *env, struct text_sort *sort, size_t count)
+static pk_error *sort_texts(struct text_sort *sort, size_t count)
 {
     AUTO_FREE text_runs large = {0};
     TRY_ALLOC(vec_push(&large, (struct text_run){.count = count}));
     while (large.count) {
         struct text_run run = large.items[--large.count];
-        if (run.count >= MAX(PARALLEL_FROM, count / 4))
+        if (run.count >= sort->large_from)
             TRY(split_run(sort, run, &large));
         else
             TRY_ALLOC(vec_push(&sort->runs, run));
     }
     /* A large run that came last would leave the other threads idle. */
-struct text_run *runs = sort->runs.items;
-for (size_t i = 0, front = 0; i < sort->runs.count; i++) {
-if (runs[i].count > count / 64) {
-struct text_run run = runs[i];
-runs[i] = runs[front];
-runs[front++] = run;
-}
-}
-return parallel_ranges(env, sort->runs.count, 1, finish_runs, sort);
+    struct text_run *runs = sort->runs.items;
+    for (size_t i = 0, front = 0; i < sort->runs.count; i++) {
+        if (runs[i].count > count / 64) {
+            struct text_run run = runs[i];
+            runs[i] = runs[front];
+            runs[front++] = run;
+        }
+    }
+    return parallel_ranges(count < PARALLEL_FROM / 4 ? &(const pk_env){.threads = 1} : sort->env,
+                           sort->runs.count, 1, finish_runs, sort);
 }
 
 pk_error *sort_by_text(const pk_env *env, uint32_t *indices, size_t count, const struct str *texts)
@@ -205,8 +226,13 @@ pk_error *sort_by_text(const pk_env *env, uint32_t *indices, size_t count, const
     TRY_ALLOC(items);
     for (size_t i = 0; i < count; i++)
         items[i].value = indices[i];
-    struct text_sort sort = {.texts = texts, .items = items, .spare = items + count};
-    pk_error *error = sort_texts(env, &sort, count);
+    struct text_sort sort = {.env = env,
+                             .large_from =
+                                 MAX(PARALLEL_FROM, count / parallel_workers(env) * 3 / 4),
+                             .texts = texts,
+                             .items = items,
+                             .spare = items + count};
+    pk_error *error = sort_texts(&sort, count);
     vec_free(&sort.runs);
     for (size_t i = 0; i < count; i++)
         indices[i] = (uint32_t)items[i].value;

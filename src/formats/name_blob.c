@@ -4,7 +4,7 @@
 #include "base/cursor.h"
 #include "base/parallel.h"
 
-enum { SEPARATOR = 1, WORTH_THREADS = 512 << 10 };
+enum { SEPARATOR = 1, WORTH_THREADS = 1 << 20 };
 
 struct piece {
     struct str stored;

@@ -130,7 +130,7 @@ struct indexed_scan {
     pk_error *(*visit)(void *context, const struct indexed_slice *slice, unsigned worker);
     pk_error *(*in_order)(void *context, const struct indexed_slice *slice, unsigned worker);
     void *context;
-bool trusts_keys; /* for a listing, which does not use them: checking takes half of the time */
+    bool trusts_keys; /* for a listing, which does not use them: checking takes half of the time */
 };
 
 /* Checks and decodes the whole table on all cores, holding only a slice per core in memory. */

@@ -161,8 +161,8 @@ static pk_error *read_slice(void *context, size_t index, unsigned number)
     pk_error *error = decode_buckets(job, bounds, &cursor, worker);
     TRY(error_at_byte(error, bounds->offset + cursor.pos));
     if (!job->scan->trusts_keys)
-TRY(error_at_byte(check_names(job->scan->dictionary, worker->slice.names, &worker->arena),
-                      bounds->offset));
+        TRY(error_at_byte(check_names(job->scan->dictionary, worker->slice.names, &worker->arena),
+                          bounds->offset));
     return job->scan->visit ? job->scan->visit(job->scan->context, &worker->slice, number) : NULL;
 }
 

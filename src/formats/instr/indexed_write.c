@@ -2,13 +2,14 @@
 #include "formats/instr/indexed.h"
 
 #include "base/output.h"
+#include "base/parallel.h"
 #include "formats/chained_table.h"
 #include "formats/instr/binary_ids.h"
 #include "formats/memprof/section.h"
 #include "formats/name_blob.h"
 #include "model/instr/table_order.h"
 
-enum { PIECE_SIZE = 256 << 10, PREFETCH_DISTANCE = 8 };
+enum { PIECE_SIZE = 256 << 10, PREFETCH_DISTANCE = 8, WORTH_THREADS = 4096 };
 
 struct writing {
     const pk_instr_profile *profile;
@@ -20,6 +21,9 @@ struct writing {
     uint64_t *keys, *sizes;
     uint64_t total_size;
     struct chained_table table;
+    struct arena arena;
+    struct buffer summaries;
+    pk_env others;
 };
 
 static uint64_t record_size(const struct instr_record *record, uint32_t version)
@@ -127,6 +131,12 @@ static pk_error *plan_table(struct writing *job, struct arena *arena)
     TRY_ALLOC(job->first_record && job->keys && job->sizes);
     for (size_t i = 0; i < count; i++) {
         const struct instr_record *record = &profile->records.items[i];
+        if (i + (2 * PREFETCH_DISTANCE) < count) {
+            __builtin_prefetch(
+                &profile->dictionary->names.texts.items[record[2 * PREFETCH_DISTANCE].name]);
+            __builtin_prefetch(
+                &profile->dictionary->names.keys.items[record[2 * PREFETCH_DISTANCE].name]);
+        }
         uint64_t size = record_size(record, job->version);
         if (!i || record->name != record[-1].name) {
             size += INDEXED_ITEM_HEADER_SIZE + instr_name(profile, record->name).size;
@@ -215,35 +225,44 @@ static pk_error *render_tail(const pk_env *env, const struct writing *job, uint3
     return buffer_check(to);
 }
 
+/* Planning the table takes one thread, and the summaries take the others meanwhile. */
+static pk_error *prepare(void *context, size_t task, unsigned worker)
+{
+    struct writing *job = context;
+    if (!task)
+        return plan_table(job, &job->arena);
+    TRY(render_summary(&job->others, job->profile, false, &job->summaries));
+    if (job->profile->flags & PK_INSTR_CONTEXT_SENSITIVE)
+        TRY(render_summary(&job->others, job->profile, true, &job->summaries));
+    return buffer_check(&job->summaries);
+}
+
 static void writing_free(struct writing *job)
 {
+    arena_free(&job->arena);
+    buffer_free(&job->summaries);
     chained_table_free(&job->table);
 }
 
 pk_error *indexed_write(const pk_env *env, const pk_instr_profile *profile, uint32_t version,
                         uint32_t target_llvm, pk_output *output)
 {
-    SCOPED(arena_free) struct arena arena = {0};
     SCOPED(writing_free)
     struct writing job = {
         .profile = profile, .version = version, .as_llvm_would = target_llvm != 0};
-    TRY(plan_table(&job, &arena));
-
-    SCOPED(buffer_free) struct buffer summaries = {0};
-    TRY(render_summary(env, profile, false, &summaries));
-    if (profile->flags & PK_INSTR_CONTEXT_SENSITIVE)
-        TRY(render_summary(env, profile, true, &summaries));
-    TRY(buffer_check(&summaries));
+    job.others.threads = MAX(parallel_workers(env) - 1, 1);
+    TRY(parallel_for(profile->records.count < WORTH_THREADS ? &(const pk_env){.threads = 1} : env,
+                     2, prepare, &job));
 
     enum { FIXED_WORDS = 4 };
     uint64_t header[FIXED_WORDS + INDEXED_SECTIONS] = {INDEXED_MAGIC, profile->flags | version};
     size_t header_size = (FIXED_WORDS + indexed_section_count(version)) * sizeof *header;
     SCOPED(buffer_free) struct buffer tail = {0};
-    TRY(render_tail(env, &job, target_llvm, header_size + summaries.size, header + FIXED_WORDS,
+    TRY(render_tail(env, &job, target_llvm, header_size + job.summaries.size, header + FIXED_WORDS,
                     &tail));
 
     TRY(pk_output_write(output, header, header_size));
-    TRY(output_drain(output, &summaries));
+    TRY(output_drain(output, &job.summaries));
     size_t grain = MAX(job.table.bucket_count / ((job.total_size / PIECE_SIZE) + 1), 1);
     TRY(output_render(env, output, job.table.bucket_count, grain, render_buckets, &job));
     return output_drain(output, &tail);

@@ -3,7 +3,7 @@
 #include "base/md5.h"
 #include "base/parallel.h"
 
-enum { PREFETCH_DISTANCE = 8, NAMES_PER_TASK = 4096 };
+enum { PREFETCH_DISTANCE = 8, NAMES_PER_TASK = 4096, NAMES_WORTH_THREADS = 12000 };
 
 struct dictionary *dictionary_new(void)
 {
@@ -114,7 +114,8 @@ pk_error *dictionary_intern(const pk_env *env, struct dictionary *dictionary,
                             uint64_t *keys, name_id *ids)
 {
     struct interning job = {.dictionary = dictionary, .texts = texts, .keys = keys, .ids = ids};
-    TRY(parallel_ranges(env, count, NAMES_PER_TASK, hash_and_find, &job));
+    TRY(parallel_ranges(count < NAMES_WORTH_THREADS ? &(const pk_env){.threads = 1} : env, count,
+                        NAMES_PER_TASK, hash_and_find, &job));
     if (!job.missing)
         return NULL;
     bool worth_keeping = count > NAMES_PER_TASK && job.missing > count - (count / 8);

@@ -4,7 +4,7 @@
 #include "base/parallel.h"
 #include "model/memprof/profile.h"
 
-enum { RECORDS_PER_TASK = 16384 };
+enum { RECORDS_PER_TASK = 16384, PREFETCH_DISTANCE = 16 };
 
 pk_error *instr_profile_new(struct dictionary *dictionary, pk_instr_profile **profile)
 {
@@ -184,10 +184,10 @@ void instr_summary_add(struct summary_builder *builder, const struct instr_recor
     builder->functions++;
     builder->max_function_count = MAX(builder->max_function_count, record->counters[0]);
     uint64_t largest = 0;
-/* Most counters are zero, and adding each to one cell of memory would make them queue. */
-size_t zeros = !record->counters[0];
-if (!zeros)
-summary_add(builder, record->counters[0]);
+    /* Most counters are zero, and adding each to one cell of memory would make them queue. */
+    size_t zeros = !record->counters[0];
+    if (!zeros)
+        summary_add(builder, record->counters[0]);
     for (size_t i = 1; i < record->counter_count; i++) {
         uint64_t count = record->counters[i];
         largest = MAX(largest, count);
@@ -209,9 +209,12 @@ struct summarizing {
 static pk_error *summarize_range(void *context, size_t begin, size_t end, unsigned worker)
 {
     const struct summarizing *job = context;
-    for (size_t i = begin; i < end; i++)
-        if (instr_has_context_bit(&job->profile->records.items[i]) == job->context_bit)
-            instr_summary_add(&job->builders[worker], &job->profile->records.items[i]);
+    const struct instr_record *records = job->profile->records.items;
+    for (size_t i = begin; i < end; i++) {
+        __builtin_prefetch(records[MIN(i + PREFETCH_DISTANCE, end - 1)].counters);
+        if (instr_has_context_bit(&records[i]) == job->context_bit)
+            instr_summary_add(&job->builders[worker], &records[i]);
+    }
     return NULL;
 }
 

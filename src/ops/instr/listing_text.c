@@ -111,7 +111,7 @@ pk_error *listing_describe(const struct listing *listing, struct str name,
         buffer_str(to, STR("]\n"));
     }
     bool any_values = options->call_targets || options->vtables || options->memop_sizes;
-return any_values ? describe_values(listing, record, tally, to) : NULL;
+    return any_values ? describe_values(listing, record, tally, to) : NULL;
 }
 
 static pk_error *conclude_sites(uint32_t kind, struct site_statistics *statistics,

@@ -198,7 +198,7 @@ struct adding {
     const pk_input *inputs;
     uint32_t first_number;
     pk_env env_per_input;
-VEC(size_t) batch_starts; /* and the end of the last */
+    VEC(size_t) batch_starts; /* and the end of the last */
 };
 
 static pk_error *hand_in(const struct intake *intake, pk_error *error)
@@ -265,9 +265,9 @@ pk_error *pk_instr_merge_add(pk_instr_merge *merge, const pk_input *inputs, size
         merge, inputs, 0, {.threads = (uint32_t)MAX(merge->worker_count / MAX(count, 1), 1)}, {0}};
     pk_error *error = ledger_open(&merge->ledger, inputs, count, &job.first_number);
     if (!error)
-error = add_in_batches(&job, count);
-vec_free(&job.batch_starts);
-return end_call(merge, error);
+        error = add_in_batches(&job, count);
+    vec_free(&job.batch_starts);
+    return end_call(merge, error);
 }
 
 /* The records with this merge's name ids. They borrow all else from the profile. */
