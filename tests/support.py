@@ -3,6 +3,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parent.parent
 PROFKIT = Path(os.environ.get("PROFKIT", ROOT / "build/profkit"))
 # Only tests/parity may read this.
@@ -48,6 +50,13 @@ def write(name, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
+
+
+def skip_without_perf():
+    """Debian's kernel lets only root record, unless kernel.perf_event_paranoid is lowered."""
+    trial = ["perf", "record", "-N", "-e", "cpu-clock:u", "-o", "trial.data", "true"]
+    if subprocess.run(trial, capture_output=True).returncode:
+        pytest.skip("this kernel does not let us use perf")
 
 
 def is_sanitized():

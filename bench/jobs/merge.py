@@ -54,4 +54,5 @@ def jobs(bench: Bench) -> Iterator[Job]:
     ]
     for options in shows:
         name = " ".join(["show", *options]) + ", a million functions"
-        yield bench.both(name, ["show", *options, large], 5, 0.5)
+        # LLVM takes over 0.3 s only to list every function.
+        yield bench.both(name, ["show", *options, large], 5 if "--counts" in options else 3, 0.5)

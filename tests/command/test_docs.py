@@ -8,7 +8,7 @@ import pytest
 
 from tests.profiles import sample_text, traces_text
 from tests.programs import record
-from tests.support import PROFKIT, ROOT, profkit, run, write
+from tests.support import PROFKIT, ROOT, profkit, run, skip_without_perf, write
 
 APP = """void *malloc(unsigned long);
 volatile unsigned long sink;
@@ -59,6 +59,8 @@ def test_the_commands_succeed(scripts, files):
     shutil.copytree(files, ".", dirs_exist_ok=True)
     path = f"{Path('bin').resolve()}:{PROFKIT.parent}:{os.environ['PATH']}"
     for script in scripts:
+        if "perf record" in script:
+            skip_without_perf()
         if "--resume" in script:
             run(
                 PROFKIT,

@@ -11,7 +11,7 @@ import pytest
 from tests.gen_support import BIAS, CONTEXTS, PROBES, PROGRAMS
 from tests.gen_support import agreed, attempt, build, llvm, ours, refusal, script, totals
 from tests.recordings import PerfData, Sample, script_of
-from tests.support import PROFKIT, drop_in, is_sanitized, profkit, run, write
+from tests.support import PROFKIT, drop_in, is_sanitized, profkit, run, skip_without_perf, write
 
 OTHER_BIAS = 0x566600000000
 
@@ -322,8 +322,7 @@ def test_command_line(app):
 def record_hot_program(compiler, *flags):
     run(compiler, "-O2", "-g", PROGRAMS / "hot.c", "-o", "hot")
     command = ["perf", "record", "-N", "-e", "cpu-clock:u", *flags, "-o", "perf.data", "--"]
-    if run(*command, "true", status=None).returncode:
-        pytest.skip("this kernel does not let us use perf")
+    skip_without_perf()
     run(*command, "sh", "-c", "./hot & ./hot; wait", env={**os.environ, "HOME": os.getcwd()})
 
 

@@ -51,12 +51,6 @@ pk_error *probes_read_descriptors(struct probes *probes, const struct object *ob
     return error_in_file(probes_parse_descriptors(probes, section), object->source.path);
 }
 
-const struct probe_descriptor *probes_find_descriptor(const struct probes *probes, uint64_t guid)
-{
-    const uint64_t *index = u64_map_find(&probes->descriptor_of_guid, guid);
-    return index ? &probes->descriptors.items[*index] : NULL;
-}
-
 struct probe_parser {
     struct probes *probes;
     const struct u64_map *wanted;

@@ -40,8 +40,6 @@ bool object_has_probes(const struct object *object);
 
 /* Reads .pseudo_probe_desc, if there is one. */
 MUST_USE pk_error *probes_read_descriptors(struct probes *probes, const struct object *object);
-/* NULL if there is none. */
-const struct probe_descriptor *probes_find_descriptor(const struct probes *probes, uint64_t guid);
 
 /*
  * After the descriptors, reads the probes of the functions whose GUIDs are keys of `wanted`. Probe

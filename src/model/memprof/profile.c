@@ -224,13 +224,15 @@ static uint64_t *hash_stacks_by_place(const struct memprof_stacks *stacks)
 static void count_context(const struct memprof *profile, size_t context,
                           struct memprof_summary *summary)
 {
+    static const size_t size_fields[] = {MEMPROF_MAX_COLD_SIZE, MEMPROF_MAX_WARM_SIZE,
+                                         MEMPROF_MAX_HOT_SIZE};
     struct memprof_block block;
     memprof_stats(profile, context, &block);
     enum memprof_heat heat = memprof_heat(&block, &profile->thresholds);
     summary->fields[MEMPROF_CONTEXTS]++;
     summary->fields[MEMPROF_COLD_CONTEXTS] += heat == MEMPROF_COLD;
     summary->fields[MEMPROF_HOT_CONTEXTS] += heat == MEMPROF_HOT;
-    uint64_t *largest = &summary->fields[MEMPROF_MAX_COLD_SIZE + (size_t)heat];
+    uint64_t *largest = &summary->fields[size_fields[heat]];
     *largest = MAX(*largest, memprof_get(&block, MEMPROF_TOTAL_SIZE));
 }
 

@@ -17,7 +17,7 @@ struct run_sums {
     struct origin origin;
 };
 
-enum layout_state { DECODING, READY, DAMAGED };
+enum layout_state { DECODING, READY, UNUSABLE };
 
 struct cached_layout {
     struct raw_layout layout; /* first, so that a run's layout leads back here */
@@ -80,7 +80,7 @@ static struct cached_layout *hold_candidate(struct layout_cache *cache, uint64_t
     for (size_t i = cache->layouts.count, alike = 0; i-- && alike < MAX_OF_ONE_SHAPE;) {
         struct cached_layout *cached = cache->layouts.items[i];
         if (cached->fingerprint == fingerprint && cached->serial > after_serial &&
-            cached->state != DAMAGED) {
+            cached->state != UNUSABLE) {
             found = cached;
             alike++;
         }
@@ -106,7 +106,7 @@ static void publish(struct layout_cache *cache, struct cached_layout *cached, bo
                     size_t name_count)
 {
     pthread_mutex_lock(&cache->lock);
-    cached->state = is_sound ? READY : DAMAGED;
+    cached->state = is_sound ? READY : UNUSABLE;
     cached->bytes =
         cached->layout.arena.reserved + (cached->layout.shape.counter_count * sizeof(uint64_t));
     cache->bytes += cached->bytes;
@@ -211,7 +211,8 @@ static pk_error *flush_layout(const struct layout_cache *cache, struct cached_la
     return error;
 }
 
-/* Takes out a damaged layout or, over budget, the least recently used, but never the latest two. */
+/* Takes out an unusable layout or, over budget, the least recently used, but never the latest two.
+ */
 static struct cached_layout *take_victim(struct layout_cache *cache)
 {
     struct cached_layout **layouts = cache->layouts.items;
@@ -219,7 +220,7 @@ static struct cached_layout *take_victim(struct layout_cache *cache)
     bool is_full = count > MAX_LAYOUTS || (cache->bytes > cache->budget && count > 2);
     size_t victim = count;
     for (size_t i = 0; i < count; i++) {
-        if (layouts[i]->users || !(is_full || layouts[i]->state == DAMAGED))
+        if (layouts[i]->users || !(is_full || layouts[i]->state == UNUSABLE))
             continue;
         if (victim == count || layouts[i]->last_use < layouts[victim]->last_use)
             victim = i;
@@ -254,15 +255,24 @@ pk_error *layout_cache_let_go(struct layout_user *user, struct totals *totals)
 struct flushing {
     struct layout_cache *cache;
     struct totals **totals;
+    bool drops_layouts;
 };
 
 static pk_error *flush_one(void *context, size_t index, unsigned worker)
 {
     const struct flushing *job = context;
-    return flush_layout(job->cache, job->cache->layouts.items[index], job->totals[worker]);
+    struct cached_layout *cached = job->cache->layouts.items[index];
+    TRY(flush_layout(job->cache, cached, job->totals[worker]));
+    if (job->drops_layouts) {
+        raw_layout_free(&cached->layout);
+        cached->state = UNUSABLE;
+    }
+    return NULL;
 }
 
 pk_error *layout_cache_flush(const pk_env *env, struct layout_cache *cache, struct totals **totals)
 {
-    return parallel_for(env, cache->layouts.count, flush_one, &(struct flushing){cache, totals});
+    /* The result is the peak of a merge's memory, so large layouts make way for it. */
+    struct flushing job = {cache, totals, cache->bytes > FIRST_BUDGET};
+    return parallel_for(env, cache->layouts.count, flush_one, &job);
 }
