@@ -31,7 +31,7 @@ static const uint8_t word_stride[4] = {1, 5, 3, 7};
 #define DEFINE_COMPRESS(name, type)                                                                \
     static ALWAYS_INLINE void name(size_t count, type states[][4], type words[][WORDS])            \
     {                                                                                              \
-        type working[MAX_GROUPS][4];                                                               \
+        type working[MAX_GROUPS][4] = {0};                                                         \
         _Pragma("GCC unroll 8") for (size_t i = 0; i < 4 * count; i++) working[i / 4][i % 4] =     \
             states[i / 4][i % 4];                                                                  \
         _Pragma("GCC unroll 128") for (size_t turn = 0; turn < 64 * count; turn++)                 \
