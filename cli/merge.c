@@ -156,12 +156,6 @@ static void check_destinations(const char *output, const char *report,
     check_old_output(output, request);
 }
 
-static void spare_programs(const char *output, struct words programs)
-{
-    for (size_t i = 0; i < programs.count; i++)
-        CLI_SPARE(output, programs.items[i]);
-}
-
 static int run(struct cli *cli)
 {
     struct merge_flags flags = {0};
@@ -195,8 +189,9 @@ static int run(struct cli *cli)
         account.report = "-";
     CLI_SPARE(flags.output, flags.list, flags.remapping_file, instr.supplement_path,
               instr.memprof.options.profiled_binary, sample.symbol_list);
-    spare_programs(flags.output, instr.correlate.binary_files);
-    spare_programs(flags.output, instr.correlate.debug_info_files);
+    cli_spare(flags.output, instr.correlate.binary_files.items, instr.correlate.binary_files.count);
+    cli_spare(flags.output, instr.correlate.debug_info_files.items,
+              instr.correlate.debug_info_files.count);
     check_destinations(flags.output, account.report, &request);
     if (flags.kind == PK_KIND_UNKNOWN)
         flags.kind = (int)cli_guess_kind(request.inputs, request.input_count);

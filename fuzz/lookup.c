@@ -1,20 +1,11 @@
 /* Look-ups in a profile of either kind, which read parts of a file that nothing has checked whole.
  */
-#include <profkit.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "support.h"
 
 static const char *const names[] = {"main", "_ZN5fresh1fEv", "g", "absent"};
 enum { NAMES = sizeof names / sizeof *names };
 static const pk_env env = {.threads = 1};
 static volatile uint64_t sink;
-
-static bool succeeds(pk_error *error)
-{
-    bool fine = !error;
-    pk_error_free(error);
-    return fine;
-}
 
 static void touch(const pk_instr_counts *counts)
 {

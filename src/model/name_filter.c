@@ -43,6 +43,13 @@ bool name_filter_keeps(const struct name_filter *filter, struct str name)
            !(filter->has_drop && matches(&filter->drop, name));
 }
 
+pk_error *name_filter_report(const pk_env *env, size_t dropped, size_t total)
+{
+    return warn(env,
+                error_new(PK_INFO, "%zu of %zu functions in the original profile are filtered.",
+                          dropped, total));
+}
+
 void name_filter_free(struct name_filter *filter)
 {
     if (filter->has_keep)

@@ -123,14 +123,14 @@ struct indexed_slice {
 };
 
 struct indexed_scan {
-    struct dictionary *dictionary; /* or NULL */
+    /* NULL for a listing: it uses no keys, and checking them would take half of its time. */
+    struct dictionary *dictionary;
     struct arena
         *keeper; /* or NULL; if set, it gets what the records point to, which stays valid */
     /* Runs on any worker, or is NULL; then `in_order` runs on the same one, in file order. */
     pk_error *(*visit)(void *context, const struct indexed_slice *slice, unsigned worker);
     pk_error *(*in_order)(void *context, const struct indexed_slice *slice, unsigned worker);
     void *context;
-    bool trusts_keys; /* for a listing, which does not use them: checking takes half of the time */
 };
 
 /* Checks and decodes the whole table on all cores, holding only a slice per core in memory. */

@@ -129,20 +129,20 @@ static ALWAYS_INLINE pk_error *decode_buckets(const struct scanning *job,
 static pk_error *check_names(struct dictionary *dictionary, struct name_batch names,
                              struct arena *arena)
 {
-    size_t missing = dictionary ? dictionary_find(dictionary, names) : names.count;
+    size_t missing = dictionary_find(dictionary, names);
     if (!missing)
         return NULL;
     struct str *texts = ARENA_ARRAY(arena, struct str, missing);
     uint64_t *keys = ARENA_ARRAY(arena, uint64_t, missing);
     TRY_ALLOC(texts && keys);
     for (size_t i = 0, next = 0; i < names.count; i++)
-        if (!dictionary || names.ids[i] == NO_NAME)
+        if (names.ids[i] == NO_NAME)
             texts[next++] = names.texts[i];
     md5_keys(texts, missing, keys);
     for (size_t i = 0, next = 0; i < names.count; i++)
-        if ((!dictionary || names.ids[i] == NO_NAME) && keys[next++] != names.keys[i])
+        if (names.ids[i] == NO_NAME && keys[next++] != names.keys[i])
             return MALFORMED("the name '%.*s' does not match its key", STR_EXCERPT(names.texts[i]));
-    return dictionary ? dictionary_add(dictionary, names, NULL) : NULL;
+    return dictionary_add(dictionary, names, NULL);
 }
 
 static pk_error *read_slice(void *context, size_t index, unsigned number)
@@ -160,7 +160,7 @@ static pk_error *read_slice(void *context, size_t index, unsigned number)
     struct cursor cursor = cursor_over(worker->bytes.data, size);
     pk_error *error = decode_buckets(job, bounds, &cursor, worker);
     TRY(error_at_byte(error, bounds->offset + cursor.pos));
-    if (!job->scan->trusts_keys)
+    if (job->scan->dictionary)
         TRY(error_at_byte(check_names(job->scan->dictionary, worker->slice.names, &worker->arena),
                           bounds->offset));
     return job->scan->visit ? job->scan->visit(job->scan->context, &worker->slice, number) : NULL;

@@ -221,12 +221,10 @@ static pk_error *decode_each_layout(void *context, struct raw_reader *reader,
     return raw_layout_decode(reader, source, header, profile, decoded);
 }
 
-pk_error *raw_read(const pk_env *env, const struct source *source, struct pk_correlator *correlator,
-                   pk_instr_profile *profile)
+pk_error *raw_read(const pk_env *env, const struct source *source, pk_instr_profile *profile)
 {
     SCOPED(raw_reader_free)
-    struct raw_reader reader = {
-        .env = env, .dictionary = profile->dictionary, .correlator = correlator};
+    struct raw_reader reader = {.env = env, .dictionary = profile->dictionary};
     SCOPED(free_layouts) layout_list layouts = {0};
     SCOPED(raw_runs_free) struct raw_runs runs = {0};
     TRY(raw_read_runs(&reader, source, decode_each_layout, &layouts, &runs, profile));

@@ -36,7 +36,7 @@ MUST_USE pk_error *raw_read_runs(struct raw_reader *reader, const struct source 
                                  struct raw_runs *runs, pk_instr_profile *profile);
 /* The same, with the records. */
 MUST_USE pk_error *raw_read(const pk_env *env, const struct source *source,
-                            struct pk_correlator *correlator, pk_instr_profile *profile);
+                            pk_instr_profile *profile);
 
 void raw_runs_free(struct raw_runs *runs);
 void raw_reader_free(struct raw_reader *reader);

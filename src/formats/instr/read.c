@@ -70,7 +70,7 @@ pk_error *instr_read(const pk_env *env, struct source *source, enum instr_format
 {
     *memprof_offset = 0;
     if (format == INSTR_RAW)
-        return raw_read(env, source, NULL, profile);
+        return raw_read(env, source, profile);
     if (format == INSTR_TEXT) {
         TRY(instr_text_read(env, source, profile));
     } else {

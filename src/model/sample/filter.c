@@ -61,7 +61,5 @@ pk_error *sample_filter(const pk_env *env, pk_sample_profile *profile, const cha
     size_t before = functions->count;
     functions->count = count;
     profile->has_stored_summary = false;
-    return warn(env,
-                error_new(PK_INFO, "%zu of %zu functions in the original profile are filtered.",
-                          before - count, before));
+    return name_filter_report(env, before - count, before);
 }

@@ -194,9 +194,7 @@ static pk_error *report_filtering(const struct finishing *job)
         names += job->workers[i].names;
         filtered_out += job->workers[i].filtered_out;
     }
-    return warn(&job->merge->env,
-                error_new(PK_INFO, "%zu of %zu functions in the original profile are filtered.",
-                          filtered_out, names));
+    return name_filter_report(&job->merge->env, filtered_out, names);
 }
 
 static pk_error *list_sources(struct finishing *job)

@@ -260,10 +260,8 @@ static pk_error *list_records(const pk_env *env, struct source *source, pk_instr
             TRY(error_in_file(indexed_read_extras(env, source, &header, profile), source->path));
             TRY(write_opening(job));
             return indexed_scan(env, source, &header,
-                                &(struct indexed_scan){.visit = render_slice,
-                                                       .in_order = emit_slice,
-                                                       .context = job,
-                                                       .trusts_keys = true});
+                                &(struct indexed_scan){
+                                    .visit = render_slice, .in_order = emit_slice, .context = job});
         }
     }
     uint64_t unused;
