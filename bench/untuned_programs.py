@@ -1,20 +1,14 @@
 """Runs of generated programs whose shapes differ from the reference workloads'."""
-import os
 import random
-import subprocess
 from pathlib import Path
 from typing import Callable
 
 from bench.corpus import cached
 from bench.harness import run
 from bench.programs import build, many_functions
+from tests.programs import record
 
 COVERAGE = ["-fprofile-instr-generate", "-fcoverage-mapping"]
-
-
-def record(program: Path, raw: Path, argument: int) -> None:
-    environment = {**os.environ, "LLVM_PROFILE_FILE": str(raw)}
-    subprocess.run([program, str(argument)], env=environment, check=True)
 
 
 def runs_of(name: str, program: Callable[[], Path], count: int) -> Path:

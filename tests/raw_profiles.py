@@ -1,8 +1,9 @@
 """Raw profiles of any version, pointer size and byte order, built from the format's description."""
-import hashlib
 import struct
 import zlib
 from dataclasses import dataclass, field
+
+from tests.encoding import key, padded, uleb
 
 IR, CONTEXT, ENTRY_FIRST, BYTE_COVERAGE, TEMPORAL = (1 << bit for bit in (56, 57, 58, 60, 63))
 BASE = 0x40000
@@ -16,18 +17,6 @@ class Function:
     bitmap: bytes = b""
     calls: list = field(default_factory=list)  # a {function's position or None: count} per site
     sizes: list = field(default_factory=list)  # a {size: count} per site
-
-
-def key(name):
-    return int.from_bytes(hashlib.md5(name.encode()).digest()[:8], "little")
-
-
-def padded(data):
-    return data + bytes(-len(data) % 8)
-
-
-def uleb(number):
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + uleb(number >> 7)
 
 
 def value_data(order, function, address):

@@ -1,28 +1,14 @@
 """Sample profiles for tests: seeded random text, and ext-binary files taken apart by section."""
-import hashlib
 import random
 import struct
 from pathlib import Path
 
+from tests.encoding import key, uleb
 from tests.support import profkit, write
 
 BASE = "work:300:10\n 1: 100\n 2: 150 leaf:150\n 3: inl:50\n  1: 50\nleaf:150:150\n 1: 150\n"
 EXT_MAGIC = bytes.fromhex("84e4d0b1f4c994a85367")
 SUMMARY, NAMES, SYMBOLS, OFFSETS, METADATA, CONTEXTS, FUNCTIONS = 1, 2, 3, 4, 5, 6, 32
-
-
-def key(name):
-    return struct.unpack("<Q", hashlib.md5(name.encode()).digest()[:8])[0]
-
-
-def uleb(*numbers):
-    out = bytearray()
-    for number in numbers:
-        while number >= 0x80:
-            out.append(number & 0x7F | 0x80)
-            number >>= 7
-        out.append(number)
-    return bytes(out)
 
 
 def sections(path):

@@ -1,5 +1,4 @@
 """The reference workloads with ten times their functions, to show that cost stays linear."""
-import hashlib
 import struct
 import zlib
 from pathlib import Path
@@ -8,14 +7,10 @@ from typing import Iterator
 from bench.corpus import cached, unpacked
 from bench.harness import PROFDATA, Bench, Job, run
 from bench.instr import raw_files, same_content
-from tests.raw_profiles import padded, uleb
+from tests.encoding import key, padded, uleb
 
 COPIES = 10
 HEADER_SIZE, RECORD_SIZE = 128, 64
-
-
-def key_of(name: bytes) -> int:
-    return int.from_bytes(hashlib.md5(name).digest()[:8], "little")
 
 
 def split_names(blob: bytes) -> list[bytes]:
@@ -54,10 +49,10 @@ class RenamedCopies:
 
     @staticmethod
     def rename(names: list[bytes], keys: list[int], copy: int) -> tuple[bytes, list[int]]:
-        renamed = {key_of(name): b"%s.%d" % (name, copy) for name in names}
+        renamed = {key(name): b"%s.%d" % (name, copy) for name in names}
         text = b"\1".join(renamed.values())
         packed = zlib.compress(text)
-        return uleb(len(text)) + uleb(len(packed)) + packed, [key_of(renamed[key]) for key in keys]
+        return uleb(len(text)) + uleb(len(packed)) + packed, [key(renamed[key]) for key in keys]
 
 
 def tenfold_runs(workload: str, count: int) -> Path:

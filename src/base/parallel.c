@@ -7,6 +7,8 @@
 /* Depth limits assume this much, whatever the process's own stack limit is. */
 enum { STACK_SIZE = 8 << 20, SPINS_BEFORE_SLEEP = 200 };
 
+const pk_env ONE_THREAD = {.threads = 1};
+
 struct job {
     parallel_task *task, *in_order;
     void *context;

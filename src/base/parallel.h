@@ -11,6 +11,13 @@ enum { MAX_WORKERS = 256 };
 
 /* Every `worker` argument is below this, and no two running tasks have the same one. */
 unsigned parallel_workers(const pk_env *env);
+/* For work within a task, and for a job that is over before a thread has started. No callbacks. */
+extern const pk_env ONE_THREAD;
+
+static inline const pk_env *threads_if(bool is_worth_it, const pk_env *env)
+{
+    return is_worth_it ? env : &ONE_THREAD;
+}
 
 typedef pk_error *parallel_task(void *context, size_t index, unsigned worker);
 typedef pk_error *parallel_range_task(void *context, size_t begin, size_t end, unsigned worker);

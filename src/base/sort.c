@@ -214,8 +214,8 @@ static pk_error *sort_texts(struct text_sort *sort, size_t count)
             runs[front++] = run;
         }
     }
-    return parallel_ranges(count < PARALLEL_FROM / 4 ? &(const pk_env){.threads = 1} : sort->env,
-                           sort->runs.count, 1, finish_runs, sort);
+    return parallel_ranges(threads_if(count >= PARALLEL_FROM / 4, sort->env), sort->runs.count, 1,
+                           finish_runs, sort);
 }
 
 pk_error *sort_by_text(const pk_env *env, uint32_t *indices, size_t count, const struct str *texts)

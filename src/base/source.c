@@ -309,7 +309,7 @@ static pk_error *view_range(const pk_env *env, struct source *source, uint64_t o
 
 pk_error *source_view(struct source *source, uint64_t offset, uint64_t size, struct str *view)
 {
-    return view_range(&(const pk_env){.threads = 1}, source, offset, size, view);
+    return view_range(&ONE_THREAD, source, offset, size, view);
 }
 
 pk_error *source_view_all(const pk_env *env, struct source *source, struct str *view)

@@ -76,8 +76,8 @@ pk_error *name_blob_decode(const pk_env *env, struct str blob, bool allow_empty,
     if (!error && !(job.text = ARENA_ARRAY(arena, char, job.size)))
         error = error_no_memory();
     if (!error)
-        error = parallel_pipeline(job.size < WORTH_THREADS ? &(const pk_env){.threads = 1} : env,
-                                  job.pieces.count, unpack_piece, split_piece, &job);
+        error = parallel_pipeline(threads_if(job.size >= WORTH_THREADS, env), job.pieces.count,
+                                  unpack_piece, split_piece, &job);
     vec_free(&job.pieces);
     return error;
 }

@@ -11,8 +11,9 @@ from tests import samples
 from tests.gen_support import PROBES, build, script
 from tests.memprof_samples import YAML
 from tests.merged import merged_counters
-from tests.raw_profiles import Function, key, raw
-from tests.samples import ext_binary, uleb
+from tests.encoding import key, uleb
+from tests.raw_profiles import Function, raw
+from tests.samples import ext_binary
 from tests.support import is_sanitized, profkit, run, write
 from tests.tree import EMULATOR
 

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests import samples
-from tests.samples import BASE, as_text, convert, ext_binary, key, random_text, sections, uleb
+from tests.encoding import key, uleb
+from tests.samples import BASE, as_text, convert, ext_binary, random_text, sections
 from tests.support import profkit, run, write
 
 EXT_VARIANTS = [[], ["--compress-all-sections"], ["--split-layout"]]

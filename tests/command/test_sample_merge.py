@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests import samples
-from tests.samples import BASE, as_text, convert, ext_binary, key, random_text, sections
+from tests.encoding import key
+from tests.samples import BASE, as_text, convert, ext_binary, random_text, sections
 from tests.support import profkit, write
 
 DOUBLE = "work:600:20\n 1: 200\n 2: 300 leaf:300\n 3: inl:100\n  1: 100\nleaf:300:300\n 1: 300\n"

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.samples import as_text, key
+from tests.encoding import key
+from tests.samples import as_text
 from tests.support import profkit
 
 pytestmark = pytest.mark.usefixtures("pitfalls")

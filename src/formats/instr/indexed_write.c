@@ -251,8 +251,7 @@ pk_error *indexed_write(const pk_env *env, const pk_instr_profile *profile, uint
     struct writing job = {
         .profile = profile, .version = version, .as_llvm_would = target_llvm != 0};
     job.others.threads = MAX(parallel_workers(env) - 1, 1);
-    TRY(parallel_for(profile->records.count < WORTH_THREADS ? &(const pk_env){.threads = 1} : env,
-                     2, prepare, &job));
+    TRY(parallel_for(threads_if(profile->records.count >= WORTH_THREADS, env), 2, prepare, &job));
 
     enum { FIXED_WORDS = 4 };
     uint64_t header[FIXED_WORDS + INDEXED_SECTIONS] = {INDEXED_MAGIC, profile->flags | version};

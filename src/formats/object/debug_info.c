@@ -124,7 +124,7 @@ static pk_error *load_split_unit(void *context, size_t index, unsigned worker)
         SCOPED(buffer_free) struct buffer path = {0};
         if (!find_split_file(job->binary_path, unit->directory, unit->split_name, &path))
             return buffer_check(&path);
-        TRY(read_split_file(&(const pk_env){.threads = 1}, path.data, &own->arena, sections));
+        TRY(read_split_file(&ONE_THREAD, path.data, &own->arena, sections));
     }
     if (!sections->of[DEBUG_INFO].size)
         return NULL;

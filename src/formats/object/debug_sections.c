@@ -58,9 +58,8 @@ pk_error *debug_sections_read(const pk_env *env, const struct object *object, bo
                               struct arena *arena, struct debug_sections *sections)
 {
     struct section_reading job = {.object = object, .split = split, .sections = sections};
-    const pk_env one_thread = {.threads = 1};
     sections->big_endian = object->big_endian;
-    pk_error *error = parallel_for(object->source.size < PARALLEL_FROM_SIZE ? &one_thread : env,
+    pk_error *error = parallel_for(threads_if(object->source.size >= PARALLEL_FROM_SIZE, env),
                                    DEBUG_SECTION_COUNT, read_one_section, &job);
     for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)
         arena_adopt(arena, &job.arenas[i]);

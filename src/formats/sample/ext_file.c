@@ -1,5 +1,6 @@
 /* The section table of an ext-binary file, and getting at the bytes of its sections. */
 #include "base/compress.h"
+#include "base/parallel.h"
 #include "formats/sample/ext.h"
 
 #include <inttypes.h>
@@ -95,8 +96,7 @@ struct packed_sections {
 static pk_error *load_packed(void *context, size_t index, unsigned worker)
 {
     const struct packed_sections *job = context;
-    return ext_load(&(const pk_env){.threads = 1}, job->file,
-                    &job->file->sections[job->indices.items[index]]);
+    return ext_load(&ONE_THREAD, job->file, &job->file->sections[job->indices.items[index]]);
 }
 
 static pk_error *load_tables(const pk_env *env, struct packed_sections *job, bool symbols)
@@ -113,8 +113,8 @@ static pk_error *load_tables(const pk_env *env, struct packed_sections *job, boo
             TRY(ext_load(env, job->file, section));
         }
     }
-    return parallel_for(packed_size < SOURCE_HEAD_SIZE ? &(const pk_env){.threads = 1} : env,
-                        job->indices.count, load_packed, job);
+    return parallel_for(threads_if(packed_size >= SOURCE_HEAD_SIZE, env), job->indices.count,
+                        load_packed, job);
 }
 
 pk_error *ext_load_tables(const pk_env *env, struct ext_file *file, bool symbols)

@@ -1,6 +1,7 @@
 #include "formats/sample/lazy.h"
 
 #include "base/md5.h"
+#include "base/parallel.h"
 #include "formats/sample/load.h"
 #include "formats/sample/name_directory.h"
 #include "model/sample/transform.h"
@@ -394,7 +395,7 @@ pk_error *sample_file_load(const pk_env *env, struct sample_file *file,
                     : sample_read_error(decode_from_sections(env, &job), file->source.path));
     /* A module's share is settled before a thread has started. */
     bool is_small = job.profile->functions.count < (size_t)16 * SAMPLE_GRAIN;
-    TRY(make_own(is_small ? &(const pk_env){.threads = 1} : env, &job));
+    TRY(make_own(threads_if(!is_small, env), &job));
     *profile = sample_profile_move(&job.profile);
     return NULL;
 }

@@ -1,6 +1,7 @@
 #include "formats/sample/name_directory.h"
 
 #include "base/find_nuls.h"
+#include "base/parallel.h"
 
 #include <inttypes.h>
 
@@ -273,7 +274,6 @@ pk_error *name_directory_visit(const pk_env *env, const struct name_directory *d
         else if (++chosen == NAMES_WORTH_A_THREAD)
             break;
     }
-    return parallel_for(chosen < NAMES_WORTH_A_THREAD ? &(const pk_env){.threads = 1} : env,
-                        directory->piece_count, visit_piece,
-                        &(struct visiting){directory, which, visit, context});
+    return parallel_for(threads_if(chosen >= NAMES_WORTH_A_THREAD, env), directory->piece_count,
+                        visit_piece, &(struct visiting){directory, which, visit, context});
 }

@@ -114,8 +114,8 @@ pk_error *dictionary_intern(const pk_env *env, struct dictionary *dictionary,
                             uint64_t *keys, name_id *ids)
 {
     struct interning job = {.dictionary = dictionary, .texts = texts, .keys = keys, .ids = ids};
-    TRY(parallel_ranges(count < NAMES_WORTH_THREADS ? &(const pk_env){.threads = 1} : env, count,
-                        NAMES_PER_TASK, hash_and_find, &job));
+    TRY(parallel_ranges(threads_if(count >= NAMES_WORTH_THREADS, env), count, NAMES_PER_TASK,
+                        hash_and_find, &job));
     if (!job.missing)
         return NULL;
     bool worth_keeping = count > NAMES_PER_TASK && job.missing > count - (count / 8);
