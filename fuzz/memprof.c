@@ -19,9 +19,8 @@ static pk_error *read_section(struct str bytes, struct memprof *profile)
 static pk_error *round_trip(const struct memprof *profile)
 {
     SCOPED(buffer_free) struct buffer bytes = {0};
-    SCOPED(memprof_free) struct memprof again = {0};
+    SCOPED(memprof_free) struct memprof again = EMPTY_MEMPROF(profile->full);
     TRY(memprof_section_write(&env, profile, 0, SECTION_OFFSET, &bytes));
-    TRY(memprof_init(&again, profile->full));
     TRY(read_section(buffer_text(&bytes), &again));
     if (again.allocations.count != profile->allocations.count ||
         again.calls.count != profile->calls.count)
@@ -34,18 +33,17 @@ static pk_error *check(struct str bytes)
     SCOPED(raw_memprof_free) struct raw_memprof raw = {0};
     if (is_raw_memprof(bytes))
         return raw_memprof_parse(&raw, bytes, true);
-    SCOPED(memprof_free) struct memprof profile = {0};
-    TRY(memprof_init(&profile, bytes.size % 2));
+    SCOPED(memprof_free) struct memprof profile = EMPTY_MEMPROF(bytes.size % 2);
     uint32_t schema;
     TRY(str_find(bytes, '\0') < bytes.size ? read_section(bytes, &profile)
-                                           : memprof_read_yaml(bytes, &profile, &schema));
+                                           : memprof_read_yaml(&env, bytes, &profile, &schema));
     for (profile.version = MEMPROF_FIRST_VERSION; profile.version <= MEMPROF_LAST_VERSION;
          profile.version++)
         if (round_trip(&profile))
             abort();
     struct memprof_summary summary;
     SCOPED(output_release) pk_output *output = NULL;
-    TRY(memprof_summarize(&profile, true, &summary));
+    TRY(memprof_summarize(&env, &profile, true, &summary));
     TRY(pk_output_open_memory(&output));
     return memprof_write_yaml(&env, &profile, &summary, MEMPROF_BRIEF_SCHEMA, output);
 }

@@ -1,5 +1,7 @@
 import gzip
+import random
 import re
+import struct
 from pathlib import Path
 
 import pytest
@@ -87,6 +89,52 @@ def test_stack_depth_is_limited():
     assert "more than 16384 frames" in profkit("merge", "a.yaml", "-o", "out", status=1).stderr
 
 
+def random_yaml(sizes):
+    """A function for each size, with so many allocations on stacks that share their callers."""
+    choose = random.Random(1).randrange
+    frame = "          - { Function: 0x%x, LineOffset: 1, Column: 2, IsInlineFrame: false }\n"
+    stats = HEAP_YAML[HEAP_YAML.index("        MemInfo") : HEAP_YAML.index("    CallSites")]
+    call = "      - Frames:\n" + frame % 1
+    lines = ["HeapProfileRecords:\n"]
+    for function, size in enumerate(sizes):
+        lines.append(f"  - GUID:            0x{function:x}\n    AllocSites:\n")
+        for _ in range(size):
+            frames = "".join(frame % choose(3) for _ in range(1 + choose(12)))
+            lines += ["      - Callstack:\n", frames, stats]
+        lines += ["    CallSites:\n", call, call]
+    return "".join(lines) + "...\n"
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_long_lists_come_back_whole_on_any_number_of_threads(version):
+    text = random_yaml([2, 7000, *30 * [100]])
+    write("a.yaml", text.replace("      - Callstack", "# note\n\r\n      - Callstack"))
+    outputs = set()
+    for threads in (1, 2, 5):
+        assert shown("a.yaml", "-j", threads, f"--memprof-version={version}") == text
+        outputs.add(Path("out").read_bytes())
+    assert len(outputs) == 1
+    head, tail = text.rsplit("Column", 1)
+    result = profkit("merge", "-j2", write("a.yaml", f"{head}Col{tail}"), "-o", "out", status=1)
+    assert f"line {head.count(chr(10)) + 1}: unknown key 'Col'" in result.stderr
+
+
+def test_frames_that_a_small_file_stands_for_are_limited():
+    """Each call's stack is a jump into the one long stack."""
+    depth, calls = 16000, 2000
+    tree = [word for i in range(calls) for word in (depth - i, -(2 * (calls - i) - 1 + i))]
+    words = struct.pack(f"<{len(tree)}i", *tree) + bytes(4 * depth)
+    record = struct.pack(f"<QQ{calls}I", 0, calls, *range(0, 2 * calls, 2))
+    items = struct.pack("<HQQQQ", 1, 0, 8, len(record), 0) + record
+    profkit("merge", write("a.yaml", HEAP_YAML), "-o", "out")
+    start = struct.unpack_from("<Q", Path("out").read_bytes(), 40)[0]
+    tree_at = start + 40 + 17
+    offsets = [tree_at, tree_at + len(words), tree_at + len(words) + len(items)]
+    section = struct.pack("<5Q17x", 3, *offsets, 0) + words + items + struct.pack("<3Q", 1, 1, 0)
+    write("out", Path("out").read_bytes()[:start] + section)
+    assert "1024 frames for each site" in profkit("show", "--memory", "out", status=1).stderr
+
+
 def test_merging_adds_allocations_and_accesses():
     write("a.yaml", YAML)
     write("b.yaml", YAML.replace("Column: 4", "Column: 5").replace("table", "unused.llvm.7"))
@@ -120,6 +168,26 @@ def test_full_schema_keeps_all_statistics(heap):
     arguments = [f"--profiled-binary={heap}", write("a.raw", raw_profile(heap, 3))]
     assert values("MaxSize", shown(*arguments)) == []
     assert values("MaxSize", shown("--memprof-full-schema", *arguments)) == [16, 16, 512, 512]
+
+
+def test_an_indexed_profile_keeps_its_full_schema():
+    write("a.yaml", HEAP_YAML.replace("TotalSize: ", "MaxSize: "))
+    profkit("merge", "--memprof-full-schema", "a.yaml", "-o", "full")
+    assert values("MaxSize", shown("full", "full")) == [64, 64]
+    write("rules", "name 1a 1b")
+    profkit("remap", "-r", "rules", "-s", write("symbols", "f"), "full", "-o", "renamed")
+    assert values("MaxSize", shown("renamed")) == [64]
+    for inputs in (["full", "a.yaml"], ["a.yaml", "full"]):
+        assert "--memprof-full-schema" in profkit("merge", *inputs, "-o", "out").stderr
+        text = shown(*inputs)
+        assert values("MaxSize", text) == [] and values("TotalLifetime", text) == [400000, 400000]
+
+
+@pytest.mark.parametrize("version, clang", [(3, 19), (4, 21)])
+def test_check_knows_who_reads_the_section(version, clang):
+    profkit("merge", write("a.yaml", YAML), f"--memprof-version={version}", "-o", "out")
+    assert f"clang {clang} and newer" in profkit("check", "out").stdout
+    profkit("check", "out", f"--target-llvm={clang - 1}", status=1)
 
 
 def test_binary_is_asked_for_and_checked(heap):

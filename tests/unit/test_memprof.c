@@ -2,7 +2,7 @@
 
 #include "base/blake3.h"
 #include "base/output.h"
-#include "model/instr/profile.h"
+#include "ops/instr/merge.h"
 
 /* Counts down to the allocation that fails; 0 lets all succeed. */
 static size_t allocations_left;
@@ -55,11 +55,6 @@ static void blake3_matches_its_test_vectors(void **state)
     assert_int_equal(__builtin_bswap64(blake3_key(input, 3073)), 0x7124b49501012f81);
 }
 
-static void merge_release(pk_instr_merge **merge)
-{
-    pk_instr_merge_free(*merge);
-}
-
 /* Writes the first result only after the merge has gone on, which must not change it. */
 static pk_error *write_early_result(uint32_t version, pk_output *output)
 {
@@ -67,7 +62,7 @@ static pk_error *write_early_result(uint32_t version, pk_output *output)
         PK_OPTIONS(pk_memprof_options, .version = version, .random_seed = 1);
     pk_instr_merge_options options = PK_OPTIONS(pk_instr_merge_options, .memprof = &memprof);
     pk_input inputs[] = {text_input(yaml), text_input(yaml)};
-    SCOPED(merge_release) pk_instr_merge *merge = NULL;
+    SCOPED(instr_merge_release) pk_instr_merge *merge = NULL;
     SCOPED(instr_profile_release) pk_instr_profile *profile = NULL;
     TRY(pk_instr_merge_new(&env, &options, &merge));
     TRY(pk_instr_merge_add(merge, inputs, 2));
@@ -146,11 +141,36 @@ static void damage_gives_an_error_or_all_allocations(void **state)
     }
 }
 
+static void a_loaded_profile_joins_a_merge_with_the_full_schema(void **state)
+{
+    SCOPED(output_release) pk_output *indexed = NULL;
+    assert_ok(pk_output_open_memory(&indexed));
+    assert_ok(write_early_result(4, indexed));
+    pk_input input = input_of(indexed);
+    pk_memprof_options memprof = PK_OPTIONS(pk_memprof_options, .full_schema = true);
+    pk_instr_merge_options options = PK_OPTIONS(pk_instr_merge_options, .memprof = &memprof);
+    SCOPED(instr_merge_release) pk_instr_merge *merge = NULL;
+    SCOPED(instr_profile_release) pk_instr_profile *brief = NULL;
+    SCOPED(instr_profile_release) pk_instr_profile *sum = NULL;
+    assert_ok(pk_instr_load(&env, &input, &brief));
+    assert_ok(pk_instr_merge_new(&env, &options, &merge));
+    assert_ok(pk_instr_merge_add_profile(merge, brief, 1));
+    assert_ok(pk_instr_merge_add(merge, &input, 1));
+    assert_ok(pk_instr_merge_result(merge, &sum));
+    assert_int_equal(sum->memprof->context_stacks.count, 4);
+    for (size_t i = 0; i < 4; i++) {
+        struct memprof_block block;
+        memprof_stats(sum->memprof, i, &block);
+        assert_int_equal(memprof_get(&block, MEMPROF_TOTAL_SIZE), 64);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blake3_matches_its_test_vectors),
         cmocka_unit_test(each_allocation_may_fail),
+        cmocka_unit_test(a_loaded_profile_joins_a_merge_with_the_full_schema),
         cmocka_unit_test(damage_gives_an_error_or_all_allocations),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 #define FORMATS_MEMPROF_LISTING_H
 
 #include "formats/memprof/symbolize.h"
+#include "model/memprof/summary.h"
 
 /* YAML that reads back. It has the statistics in `schema`, a set of fields. */
 MUST_USE pk_error *memprof_write_yaml(const pk_env *env, const struct memprof *profile,
@@ -11,6 +12,7 @@ MUST_USE pk_error *memprof_write_yaml(const pk_env *env, const struct memprof *p
 
 /* All that a raw profile says. `profile` is what it was symbolised to, with every field. */
 MUST_USE pk_error *memprof_write_raw_listing(const pk_env *env, const struct memprof *profile,
+                                             const struct memprof_summary *summary,
                                              const struct raw_memprof *raw,
                                              const struct raw_details *details, pk_output *output);
 

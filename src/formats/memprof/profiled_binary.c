@@ -12,7 +12,7 @@ enum { ADDRESSES_PER_TASK = 512, MAX_CODE_SEGMENTS = 16 };
 pk_error *profiled_binary_open(struct profiled_binary *binary, const pk_env *env, const char *path)
 {
     *binary = (struct profiled_binary){.env = env ? *env : (pk_env){0},
-                                       .lock = PTHREAD_MUTEX_INITIALIZER};
+                                       .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
     TRY(object_open(&binary->object, &(pk_input){.path = path}));
     if (!binary->object.build_id.size)
         return error_headline(error_new(PK_INCOMPATIBLE, "link it with -Wl,--build-id"),
@@ -178,8 +178,22 @@ static pk_error *resolve_all(struct profiled_binary *binary, struct keyed *addre
     return NULL;
 }
 
-static pk_error *find_places(struct profiled_binary *binary, const struct layout *layout,
-                             const struct u64_map *addresses, struct place *places)
+/* False if some addresses are yet to be resolved. */
+static bool recall_places(const struct profiled_binary *binary, const struct layout *layout,
+                          const struct u64_map *addresses, struct place *places)
+{
+    for (size_t i = 0; i < addresses->entries.count; i++) {
+        uint64_t address = linked_address(layout, addresses->entries.items[i].key);
+        const uint64_t *index = u64_map_find(&binary->place_of_address, address);
+        if (!index && address != NO_ADDRESS)
+            return false;
+        places[i] = index ? binary->places.items[*index] : (struct place){0};
+    }
+    return true;
+}
+
+static pk_error *learn_places(struct profiled_binary *binary, const struct layout *layout,
+                              const struct u64_map *addresses)
 {
     AUTO_FREE VEC(struct keyed) unknown = {0};
     for (size_t i = 0; i < addresses->entries.count; i++) {
@@ -188,13 +202,7 @@ static pk_error *find_places(struct profiled_binary *binary, const struct layout
             TRY_ALLOC(vec_push(&unknown, (struct keyed){address, binary->places.count}) &&
                       vec_push(&binary->places, (struct place){0}));
     }
-    TRY(resolve_all(binary, unknown.items, unknown.count));
-    for (size_t i = 0; i < addresses->entries.count; i++) {
-        const uint64_t *index = u64_map_find(
-            &binary->place_of_address, linked_address(layout, addresses->entries.items[i].key));
-        places[i] = index ? binary->places.items[*index] : (struct place){0};
-    }
-    return NULL;
+    return resolve_all(binary, unknown.items, unknown.count);
 }
 
 pk_error *profiled_binary_places(struct profiled_binary *binary, const struct raw_memprof *raw,
@@ -202,8 +210,15 @@ pk_error *profiled_binary_places(struct profiled_binary *binary, const struct ra
 {
     struct layout layout;
     TRY(find_layout(&binary->object, raw, &layout));
-    pthread_mutex_lock(&binary->lock);
-    pk_error *error = find_places(binary, &layout, addresses, places);
-    pthread_mutex_unlock(&binary->lock);
-    return error;
+    for (;;) {
+        pthread_rwlock_rdlock(&binary->lock);
+        bool has_all = recall_places(binary, &layout, addresses, places);
+        pthread_rwlock_unlock(&binary->lock);
+        if (has_all)
+            return NULL;
+        pthread_rwlock_wrlock(&binary->lock);
+        pk_error *error = learn_places(binary, &layout, addresses);
+        pthread_rwlock_unlock(&binary->lock);
+        TRY(error);
+    }
 }

@@ -2,6 +2,7 @@
 #ifndef FORMATS_MEMPROF_PROFILED_BINARY_H
 #define FORMATS_MEMPROF_PROFILED_BINARY_H
 
+#include "base/u64_map.h"
 #include "formats/memprof/raw.h"
 #include "formats/object/symbolizer.h"
 #include "model/memprof/stacks.h"
@@ -24,7 +25,7 @@ struct profiled_binary {
     struct debug_info debug_info;
     struct symbolizer symbolizer;
 
-    pthread_mutex_t lock;
+    pthread_rwlock_t lock;
     struct u64_map place_of_address;
     VEC(struct place) places;
     struct arena arena;

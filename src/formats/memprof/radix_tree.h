@@ -27,25 +27,14 @@ static inline struct memprof_frame load_frame(const char *from)
 
 /*
  * Appends the frames, then from *tree_start on the tree, with LLVM's order. `positions` gets the
- * word at which each stack that a site uses starts.
+ * word at which each stack starts.
  */
-MUST_USE pk_error *radix_tree_write(const struct memprof *profile, const uint64_t *frame_ids,
-                                    struct buffer *to, size_t *tree_start, uint32_t *positions);
+MUST_USE pk_error *radix_tree_write(const pk_env *env, const struct memprof_stacks *stacks,
+                                    const uint64_t *frame_ids, struct buffer *to,
+                                    size_t *tree_start, uint32_t *positions);
 
-/* {0} is closed. */
-struct radix_reader {
-    struct memprof_stacks *stacks;
-    const char *words;
-    size_t word_count, frame_count;
-    uint32_t *frames;   /* by their index in the file */
-    uint32_t *stack_at; /* by word: the stack that ends in it, once known */
-    VEC(uint32_t) path;
-};
-
-MUST_USE pk_error *radix_reader_open(struct radix_reader *reader, struct memprof_stacks *stacks,
-                                     struct str frames, struct str tree);
-MUST_USE pk_error *radix_reader_stack(struct radix_reader *reader, uint32_t position,
-                                      uint32_t *stack);
-void radix_reader_close(struct radix_reader *reader);
+/* The profile's sites have words of the tree in place of their stacks, which this gives them. */
+MUST_USE pk_error *radix_tree_read(const pk_env *env, struct str frames, struct str tree,
+                                   struct memprof *profile);
 
 #endif

@@ -13,6 +13,8 @@ enum {
     HEADER_SIZE = 48,
     MAX_BUILD_ID_SIZE = 32,
     SEGMENT_SIZE = 32 + MAX_BUILD_ID_SIZE,
+    PREFETCH_DISTANCE = 16,
+    PREFETCH_BYTES = 2048,
 };
 
 bool is_raw_memprof(struct str head)
@@ -25,14 +27,14 @@ void raw_memprof_free(struct raw_memprof *raw)
     vec_free(&raw->segments);
     vec_free(&raw->contexts);
     vec_free(&raw->stacks);
-    u64_map_free(&raw->stack_of_id);
+    hash_index_free(&raw->stack_index);
     arena_free(&raw->arena);
 }
 
 struct memprof_block raw_context_block(const struct raw_context *context)
 {
     struct memprof_block block = {0};
-    memcpy(&block, context->stats.data, memprof_fields[MEMPROF_HISTOGRAM_SIZE].offset);
+    memcpy(&block, context->stats, memprof_fields[MEMPROF_HISTOGRAM_SIZE].offset);
     memprof_set(&block, MEMPROF_HISTOGRAM_SIZE, context->histogram_count);
     return block;
 }
@@ -73,31 +75,65 @@ static pk_error *parse_segments(struct raw_memprof *raw, struct cursor cursor, b
     return NULL;
 }
 
+static uint32_t find_stack(const struct raw_memprof *raw, uint64_t id)
+{
+    struct hash_probe probe = hash_index_probe(&raw->stack_index, hash_u64(id));
+    uint32_t i;
+    while ((i = hash_probe_next(&probe)) != NO_INDEX && raw->stacks.items[i].id != id)
+        ;
+    return i;
+}
+
+/* Keeps those of the `count` stacks after the last one that have a new id. */
+static bool keep_new_stacks(struct raw_memprof *raw, size_t count)
+{
+    struct raw_stack *stacks = raw->stacks.items;
+    for (size_t i = raw->stacks.count, end = i + count; i < end; i++) {
+        hash_index_prefetch(&raw->stack_index,
+                            hash_u64(stacks[MIN(i + PREFETCH_DISTANCE, end - 1)].id));
+        uint32_t known = find_stack(raw, stacks[i].id);
+        if (known == NO_INDEX) {
+            hash_index_add(&raw->stack_index, hash_u64(stacks[i].id), (uint32_t)raw->stacks.count);
+            stacks[raw->stacks.count++] = stacks[i];
+        } else if (stacks[known].count != stacks[i].count ||
+                   memcmp(stacks[known].addresses, stacks[i].addresses,
+                          stacks[i].count * sizeof(uint64_t)) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Each item's place depends on the one before, so the processor cannot read ahead by itself. */
+static ALWAYS_INLINE void read_ahead(const struct cursor *cursor)
+{
+    if (cursor_left(cursor) <= PREFETCH_BYTES + 128)
+        return;
+    for (size_t line = 0; line <= 128; line += 64)
+        __builtin_prefetch(cursor->data + cursor->pos + PREFETCH_BYTES + line);
+}
+
 static pk_error *parse_stacks(struct raw_memprof *raw, struct cursor cursor)
 {
     static const char overrun[] = "the call stacks run past the end of the dump";
+    const struct cursor start = cursor;
     uint64_t count = cursor_u64(&cursor);
     if (!cursor_has(&cursor, count, 2 * sizeof(uint64_t)) || count > INT32_MAX - raw->stacks.count)
         return malformed(&cursor, overrun);
-    TRY_ALLOC(vec_reserve(&raw->stacks, count) &&
-              hash_index_reserve(&raw->stack_of_id.index, count));
+    TRY_ALLOC(vec_reserve(&raw->stacks, count) && hash_index_reserve(&raw->stack_index, count));
     for (size_t i = 0; i < count; i++) {
+        read_ahead(&cursor);
         uint64_t id = cursor_u64(&cursor);
         uint64_t depth = cursor_u64(&cursor);
         const uint8_t *addresses = cursor_take(&cursor, depth, sizeof(uint64_t));
         if (!addresses || depth > UINT32_MAX)
             return malformed(&cursor, overrun);
-        const uint64_t *index = u64_map_insert(&raw->stack_of_id, id, raw->stacks.count);
-        TRY_ALLOC(index);
-        const struct raw_stack *known = &raw->stacks.items[*index];
-        if (*index == raw->stacks.count)
-            raw->stacks.items[raw->stacks.count++] =
-                (struct raw_stack){addresses, (uint32_t)depth, NO_INDEX};
-        else if (known->count != depth ||
-                 memcmp(known->addresses, addresses, depth * sizeof(uint64_t)) != 0)
-            return malformed(&cursor, "memprof raw profile got different call stack for same id");
+        raw->stacks.items[raw->stacks.count + i] =
+            (struct raw_stack){id, addresses, (uint32_t)depth, NO_INDEX};
     }
-    return NULL;
+    return keep_new_stacks(raw, count)
+               ? NULL
+               : malformed(&start, "memprof raw profile got different call stack for same id");
 }
 
 /* A short count has a 4-bit exponent over a 12-bit mantissa. */
@@ -111,8 +147,9 @@ static pk_error *parse_context(struct raw_memprof *raw, struct cursor *cursor, b
                                struct raw_context *context)
 {
     size_t common_size = memprof_fields[MEMPROF_HISTOGRAM_SIZE].offset;
+    read_ahead(cursor);
     uint64_t id = cursor_u64(cursor);
-    *context = (struct raw_context){.stats = cursor_str(cursor, common_size)};
+    *context = (struct raw_context){.stats = cursor_take(cursor, common_size, 1)};
     if (raw->version >= VERSION_WITH_HISTOGRAMS) {
         context->histogram_count = cursor_u32(cursor);
         cursor_u64(cursor);
@@ -121,10 +158,12 @@ static pk_error *parse_context(struct raw_memprof *raw, struct cursor *cursor, b
     const uint8_t *counts = cursor_take(cursor, context->histogram_count, size);
     if (!counts)
         return malformed(cursor, "the allocations run past the end of the dump");
-    const uint64_t *stack = u64_map_find(&raw->stack_of_id, id);
-    if (!stack)
+    /* The runtime lists contexts and stacks in one order. */
+    size_t guess = raw->contexts.count;
+    bool is_right = guess < raw->stacks.count && raw->stacks.items[guess].id == id;
+    context->stack = is_right ? (uint32_t)guess : find_stack(raw, id);
+    if (context->stack == NO_INDEX)
         return malformed(cursor, "memprof callstack record does not contain id");
-    context->stack = (uint32_t)*stack;
     if (histograms && context->histogram_count) {
         TRY_ALLOC(context->histogram =
                       ARENA_ARRAY(&raw->arena, uint64_t, context->histogram_count));
@@ -140,7 +179,7 @@ static pk_error *combine(struct raw_memprof *raw, struct raw_context *context,
     struct memprof_block block = raw_context_block(context);
     struct memprof_block later_block = raw_context_block(&later);
     memprof_combine(&block, &later_block);
-    TRY_ALLOC(context->stats.data = arena_copy(&raw->arena, &block, context->stats.size));
+    TRY_ALLOC(context->stats = arena_copy(&raw->arena, &block, sizeof block));
     struct raw_context shorter = later;
     if (later.histogram_count > context->histogram_count) {
         shorter = *context;
@@ -213,5 +252,6 @@ pk_error *raw_memprof_parse(struct raw_memprof *raw, struct str file, bool histo
     do
         TRY(parse_dump(raw, &cursor, histograms));
     while (cursor_left(&cursor));
+    hash_index_free(&raw->stack_index);
     return NULL;
 }

@@ -4,7 +4,8 @@
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "base/u64_map.h"
+#include "base/hash.h"
+#include "base/memory.h"
 #include "model/memprof/stats.h"
 
 /* Executable memory of one loaded object. */
@@ -14,6 +15,7 @@ struct raw_segment {
 };
 
 struct raw_stack {
+    uint64_t id;
     const uint8_t *addresses; /* innermost first */
     uint32_t count, context;  /* context may be NO_INDEX */
 };
@@ -21,7 +23,7 @@ struct raw_stack {
 struct raw_context {
     uint32_t stack; /* an index into stacks */
     uint32_t histogram_count;
-    struct str stats;    /* the start of a memprof_block; older versions have fewer fields */
+    const void *stats;   /* the start of a memprof_block; older versions have fewer fields */
     uint64_t *histogram; /* only if they were asked for */
 };
 
@@ -32,7 +34,7 @@ struct raw_memprof {
     VEC(struct raw_context) contexts;
     VEC(struct raw_stack) stacks;
 
-    struct u64_map stack_of_id;
+    struct hash_index stack_index; /* by id, while the file is parsed */
     struct arena arena;
 };
 

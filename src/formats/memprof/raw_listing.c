@@ -71,13 +71,12 @@ static void put_segment(const struct raw_segment *segment, struct buffer *to)
 }
 
 pk_error *memprof_write_raw_listing(const pk_env *env, const struct memprof *profile,
+                                    const struct memprof_summary *summary,
                                     const struct raw_memprof *raw,
                                     const struct raw_details *details, pk_output *output)
 {
-    struct memprof_summary summary;
-    TRY(memprof_summarize(profile, false, &summary));
     SCOPED(buffer_free) struct buffer head = {0};
-    memprof_put_summary(&summary, &head);
+    memprof_put_summary(summary, &head);
     put_number(&head, "MemprofProfile:\n  Summary:\n    Version: ", raw->version);
     put_number(&head, "\n    NumSegments: ", raw->segments.count);
     put_number(&head, "\n    NumMibInfo: ", profile->allocations.count);

@@ -4,7 +4,8 @@
 #define FORMATS_MEMPROF_SECTION_H
 
 #include "base/cursor.h"
-#include "model/memprof/profile.h"
+#include "base/source.h"
+#include "model/memprof/summary.h"
 
 enum {
     MEMPROF_FIRST_VERSION = 2,
@@ -12,6 +13,12 @@ enum {
     MEMPROF_DATA_VERSION = 4, /* adds the summary, callees and data accesses */
     MEMPROF_LAST_VERSION = 4,
 };
+
+/* The first release that reads a version. */
+static inline uint32_t oldest_llvm_for_memprof(uint32_t version)
+{
+    return version < MEMPROF_DATA_VERSION ? 19 : 21;
+}
 
 /* Each cursor starts at its part and ends where the part must. */
 struct memprof_section {
@@ -27,11 +34,15 @@ struct memprof_section {
 /* `bytes` runs from the section, which is at `offset`, to the end of the file. */
 MUST_USE pk_error *memprof_section_open(struct memprof_section *section, struct str bytes,
                                         uint64_t offset);
-/* Fills a profile that is initialised and empty. */
+/* The same for an indexed file, whose bytes the section then borrows. */
+MUST_USE pk_error *memprof_section_open_in(const pk_env *env, struct memprof_section *section,
+                                           struct source *source, uint64_t offset);
+/* Fills an empty profile, which becomes a full one if the section has more than the brief schema.
+ */
 MUST_USE pk_error *memprof_section_read(const pk_env *env, const struct memprof_section *section,
                                         struct memprof *profile);
 
-/* Fills an empty buffer with the section as it will lie at `offset`. target_llvm may be 0. */
+/* Appends the section as it will lie at `offset`. target_llvm may be 0. */
 MUST_USE pk_error *memprof_section_write(const pk_env *env, const struct memprof *profile,
                                          uint32_t target_llvm, uint64_t offset, struct buffer *to);
 

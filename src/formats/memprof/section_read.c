@@ -84,16 +84,30 @@ pk_error *memprof_section_open(struct memprof_section *section, struct str bytes
     return failed || section->data.failed ? memprof_section_damaged("offsets") : NULL;
 }
 
+pk_error *memprof_section_open_in(const pk_env *env, struct memprof_section *section,
+                                  struct source *source, uint64_t offset)
+{
+    struct str bytes;
+    /* Only a whole file is read on all cores. */
+    if (offset < source->size / 4)
+        TRY(source_view_all(env, source, &bytes));
+    TRY(source_view(source, offset, source->size - offset, &bytes));
+    return memprof_section_open(section, bytes, offset);
+}
+
 struct reader {
     const struct memprof_section *section;
     struct memprof *profile;
-    struct radix_reader radix;
-    struct u64_map frame_of_id, stack_of_id; /* for version 2 */
+    bool is_packed_alike; /* the file has the statistics as the profile keeps them */
+
+    /* For version 2. */
+    struct u64_map frame_of_id, stack_of_id;
+    frame_list frames;
 };
 
 static void reader_free(struct reader *reader)
 {
-    radix_reader_close(&reader->radix);
+    vec_free(&reader->frames);
     u64_map_free(&reader->frame_of_id);
     u64_map_free(&reader->stack_of_id);
 }
@@ -130,24 +144,27 @@ static pk_error *read_frame(struct reader *reader, uint64_t id, struct str data)
 
 static pk_error *read_stack(struct reader *reader, uint64_t id, struct str data)
 {
-    uint32_t stack = MEMPROF_EMPTY_STACK;
-    for (size_t i = data.size / sizeof id; i--;) {
-        const uint64_t *frame = u64_map_find(&reader->frame_of_id, load_u64(data.data + 8 * i));
+    reader->frames.count = 0;
+    for (size_t at = 0; at + sizeof id <= data.size; at += sizeof id) {
+        const uint64_t *frame = u64_map_find(&reader->frame_of_id, load_u64(data.data + at));
         if (!frame)
             return memprof_section_damaged("frame ids");
-        TRY(memprof_push_frames(&reader->profile->stacks, &(uint32_t){(uint32_t)*frame}, 1,
-                                &stack));
+        TRY_ALLOC(vec_push(&reader->frames, (uint32_t)*frame));
     }
+    uint32_t stack;
+    TRY(memprof_intern_stack(&reader->profile->stacks,
+                             (struct memprof_stack){reader->frames.items, reader->frames.count},
+                             &stack));
     TRY_ALLOC(u64_map_insert(&reader->stack_of_id, id, stack));
     return NULL;
 }
 
-static pk_error *take_stack(struct reader *reader, struct cursor *record, uint32_t *stack)
+/* With a tree, it gives the stack's position there. */
+static inline pk_error *take_stack(struct reader *reader, struct cursor *record, uint32_t *stack)
 {
     if (reader->section->version >= MEMPROF_RADIX_VERSION) {
-        uint32_t position = cursor_u32(record);
-        return record->failed ? memprof_section_damaged("records")
-                              : radix_reader_stack(&reader->radix, position, stack);
+        *stack = cursor_u32(record);
+        return record->failed ? memprof_section_damaged("records") : NULL;
     }
     const uint64_t *found = u64_map_find(&reader->stack_of_id, cursor_u64(record));
     if (!found || record->failed)
@@ -156,26 +173,35 @@ static pk_error *take_stack(struct reader *reader, struct cursor *record, uint32
     return NULL;
 }
 
-static pk_error *read_allocation(struct reader *reader, struct cursor *record, uint32_t function)
+static void read_stats(const struct reader *reader, struct cursor *record, uint32_t context)
 {
-    uint32_t stack = MEMPROF_EMPTY_STACK;
-    TRY(take_stack(reader, record, &stack));
-    if (stack == MEMPROF_EMPTY_STACK)
-        return memprof_section_damaged("allocation stacks");
+    if (reader->is_packed_alike) {
+        struct str stats = cursor_str(record, memprof_stats_size(reader->profile));
+        memcpy(memprof_packed_stats(reader->profile, context), stats.data, stats.size);
+        return;
+    }
     struct memprof_block block = {0};
     for (size_t i = 0; i < reader->section->field_count; i++) {
         enum memprof_field field = reader->section->fields[i];
         bool is_short = memprof_fields[field].size == sizeof(uint32_t);
         memprof_set(&block, field, is_short ? cursor_u32(record) : cursor_u64(record));
     }
+    memprof_set_stats(reader->profile, context, &block);
+}
+
+static pk_error *read_allocation(struct reader *reader, struct cursor *record, uint32_t function)
+{
+    uint32_t stack = 0;
     uint32_t context;
-    TRY(memprof_add_context(reader->profile, stack, &block, &context));
+    TRY(take_stack(reader, record, &stack));
+    TRY(memprof_add_context(reader->profile, stack, &context));
+    read_stats(reader, record, context);
     return memprof_add_allocation(reader->profile, function, context);
 }
 
 static pk_error *read_call(struct reader *reader, struct cursor *record, uint32_t function)
 {
-    uint32_t stack = MEMPROF_EMPTY_STACK;
+    uint32_t stack = 0;
     TRY(take_stack(reader, record, &stack));
     size_t first_callee = reader->profile->callees.count;
     uint64_t count = reader->section->version >= MEMPROF_DATA_VERSION ? cursor_u64(record) : 0;
@@ -201,17 +227,43 @@ static struct str rest_of(struct cursor cursor)
     return cursor_str(&cursor, cursor_left(&cursor));
 }
 
+static bool is_packed_alike(const struct memprof_section *section, const struct memprof *profile)
+{
+    for (size_t i = 1; i < section->field_count; i++)
+        if (section->fields[i] < section->fields[i - 1])
+            return false;
+    return section->schema == memprof_schema(profile);
+}
+
+static pk_error *refuse_allocations_without_frames(const struct memprof *profile)
+{
+    for (uint32_t stack = 0; stack < profile->stacks.all.count; stack++)
+        for (size_t i = 0;
+             !profile->stacks.all.items[stack].depth && i < profile->context_stacks.count; i++)
+            if (profile->context_stacks.items[i] == stack)
+                return memprof_section_damaged("allocation stacks");
+    return NULL;
+}
+
 pk_error *memprof_section_read(const pk_env *env, const struct memprof_section *section,
                                struct memprof *profile)
 {
-    SCOPED(reader_free) struct reader reader = {.section = section, .profile = profile};
+    profile->version = (uint32_t)section->version;
+    profile->full |= (section->schema & ~(uint32_t)MEMPROF_BRIEF_SCHEMA) != 0;
+    SCOPED(reader_free)
+    struct reader reader = {.section = section,
+                            .profile = profile,
+                            .is_packed_alike = is_packed_alike(section, profile)};
     if (section->version < MEMPROF_RADIX_VERSION) {
         TRY(read_table(&reader, section->frames, section->frame_count, true, read_frame));
         TRY(read_table(&reader, section->stacks, section->stack_count, false, read_stack));
-    } else {
-        TRY(radix_reader_open(&reader.radix, &profile->stacks, rest_of(section->frames),
-                              rest_of(section->stacks)));
     }
+    if (reader.is_packed_alike)
+        TRY(memprof_expect_contexts(profile, cursor_left(&section->records) /
+                                                 (sizeof(uint32_t) + memprof_stats_size(profile))));
     TRY(read_table(&reader, section->records, section->record_count, true, read_record));
+    if (section->version >= MEMPROF_RADIX_VERSION)
+        TRY(radix_tree_read(env, rest_of(section->frames), rest_of(section->stacks), profile));
+    TRY(refuse_allocations_without_frames(profile));
     return section->data.data ? data_access_read(env, section->data, &profile->data) : NULL;
 }

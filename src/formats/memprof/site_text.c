@@ -21,9 +21,9 @@ void memprof_put_summary(const struct memprof_summary *summary, struct buffer *t
 void site_text_stack(const struct site_text *text, uint32_t stack, struct str lead,
                      struct buffer *to)
 {
-    const struct memprof_stack *nodes = text->profile->stacks.nodes.items;
-    for (; stack != MEMPROF_EMPTY_STACK; stack = nodes[stack].callers) {
-        const size_t *start = &text->frame_starts[nodes[stack].frame];
+    struct memprof_stack frames = text->profile->stacks.all.items[stack];
+    for (size_t i = 0; i < frames.depth; i++) {
+        const size_t *start = &text->frame_starts[frames.frames[i]];
         buffer_str(to, lead);
         buffer_bytes(to, text->frames.data + start[0], start[1] - start[0]);
     }

@@ -3,16 +3,16 @@
 #define FORMATS_MEMPROF_SITE_TEXT_H
 
 #include "base/output.h"
-#include "model/memprof/profile.h"
+#include "model/memprof/summary.h"
 
 struct site_text;
 
 /* Each callback appends one item, given by its index. */
-typedef void item_writer(const struct site_text *text, uint32_t index, struct buffer *to);
+typedef void item_renderer(const struct site_text *text, uint32_t index, struct buffer *to);
 
 struct site_text {
     const struct memprof *profile;
-    item_writer *frame, *function, *context, *call;
+    item_renderer *frame, *function, *context, *call;
     const void *user;
 
     struct memprof_sites sites;

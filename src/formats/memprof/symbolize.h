@@ -18,8 +18,9 @@ static inline void raw_details_free(struct raw_details *details)
     vec_free(&details->histograms);
 }
 
-/* Fills a profile that is initialised and empty. `details` may be NULL. */
-MUST_USE pk_error *memprof_symbolize(const struct raw_memprof *raw, struct profiled_binary *binary,
-                                     struct memprof *profile, struct raw_details *details);
+/* Fills a profile that is empty. `details` may be NULL. */
+MUST_USE pk_error *memprof_symbolize(const pk_env *env, const struct raw_memprof *raw,
+                                     struct profiled_binary *binary, struct memprof *profile,
+                                     struct raw_details *details);
 
 #endif

@@ -4,7 +4,8 @@
 
 #include "model/memprof/profile.h"
 
-/* Fills a profile that is initialised and empty. *schema gets the fields that occur. */
-MUST_USE pk_error *memprof_read_yaml(struct str text, struct memprof *profile, uint32_t *schema);
+/* Fills an empty profile. *schema gets the fields that occur. */
+MUST_USE pk_error *memprof_read_yaml(const pk_env *env, struct str text, struct memprof *profile,
+                                     uint32_t *schema);
 
 #endif

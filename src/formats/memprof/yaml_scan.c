@@ -1,6 +1,8 @@
 /* Block lists and mappings of single words, with flat bracketed lists and mappings as leaves. */
 #include "formats/memprof/yaml_events.h"
 
+enum { PIECE_SIZE = 1 << 20 };
+
 /* Without room, the scan fails and libyaml takes over, as for any other failure. */
 static inline bool emit(struct yaml_scanner *scanner, enum event_kind kind, struct str text)
 {
@@ -174,5 +176,44 @@ pk_error *yaml_scan(struct yaml_scanner *scanner)
     while (!scanner->queue.count)
         if (!scan_line(scanner))
             return error_new(PK_UNSUPPORTED, "not the plain layout of YAML");
+    return NULL;
+}
+
+/* Steps to the start of the next item of a list in this column, or else to the list's end. */
+static bool find_item(struct str *rest, size_t column)
+{
+    for (struct str line = *rest; rest->size; *rest = line) {
+        size_t indent = skip_spaces(&line);
+        if (indent <= column && !str_starts_with(line, STR("#")) &&
+            !skip_line_end(&(struct str){line.data, line.size}))
+            return indent == column && str_starts_with(line, STR("- "));
+        str_take_until(&line, '\n');
+    }
+    return false;
+}
+
+pk_error *yaml_take_long_list(struct yaml_scanner *scanner, yaml_pieces *pieces)
+{
+    struct str rest = scanner->rest;
+    if (rest.size < 2 * PIECE_SIZE || scanner->taken < scanner->queue.count ||
+        !scanner->wants_value)
+        return NULL;
+    size_t column = skip_spaces(&(struct str){rest.data, rest.size});
+    if (column < scanner->open[scanner->depth - 1].column ||
+        !str_starts_with(str_from(rest, column), STR("- ")))
+        return NULL;
+    const char *start = rest.data;
+    for (bool has_more = true; has_more;) {
+        str_take_until(&rest, '\n');
+        has_more = find_item(&rest, column);
+        if (rest.data - start >= PIECE_SIZE || (!has_more && pieces->count)) {
+            TRY_ALLOC(vec_push(pieces, (struct str){start, (size_t)(rest.data - start)}));
+            start = rest.data;
+        }
+    }
+    if (pieces->count) {
+        scanner->rest = rest;
+        scanner->wants_value = false;
+    }
     return NULL;
 }

@@ -45,7 +45,8 @@ static void put_context(const struct site_text *text, uint32_t context, struct b
 static void put_call(const struct site_text *text, uint32_t index, struct buffer *to)
 {
     const struct memprof_call *call = &text->profile->calls.items[index];
-    buffer_c_str(to, call->stack ? "      - Frames:\n" : "      - Frames:          []\n");
+    bool has_frames = text->profile->stacks.all.items[call->stack].depth;
+    buffer_c_str(to, has_frames ? "      - Frames:\n" : "      - Frames:          []\n");
     site_text_stack(text, call->stack, STR(""), to);
     if (!call->callee_count)
         return;

@@ -1,11 +1,5 @@
 #include "model/memprof/profile.h"
 
-pk_error *memprof_init(struct memprof *profile, bool full)
-{
-    *profile = (struct memprof){.full = full, .thresholds = PK_HEAP_THRESHOLDS};
-    return memprof_stacks_init(&profile->stacks);
-}
-
 void memprof_free(struct memprof *profile)
 {
     memprof_stacks_free(&profile->stacks);
@@ -22,11 +16,20 @@ void memprof_free(struct memprof *profile)
 struct memprof *memprof_new(bool full)
 {
     struct memprof *profile = malloc(sizeof *profile);
-    if (profile && memprof_init(profile, full)) {
-        free(profile);
-        return NULL;
-    }
+    if (profile)
+        *profile = EMPTY_MEMPROF(full);
     return profile;
+}
+
+pk_error *memprof_copy(const struct memprof *from, struct memprof **copy)
+{
+    TRY_ALLOC(*copy = memprof_new(from->full));
+    pk_error *error = memprof_append(*copy, from);
+    if (error) {
+        memprof_delete(*copy);
+        *copy = NULL;
+    }
+    return error;
 }
 
 void memprof_delete(struct memprof *profile)
@@ -45,6 +48,33 @@ void memprof_stats(const struct memprof *profile, size_t context, struct memprof
         memprof_unpack_brief(memprof_packed_stats(profile, context), block);
 }
 
+void memprof_set_stats(struct memprof *profile, size_t context, const struct memprof_block *block)
+{
+    if (profile->full)
+        memcpy(memprof_packed_stats(profile, context), block, sizeof *block);
+    else
+        memprof_pack_brief(block, memprof_packed_stats(profile, context));
+}
+
+pk_error *memprof_change_schema(struct memprof *profile, bool full)
+{
+    if (profile->full == full)
+        return NULL;
+    struct memprof changed = {.full = full};
+    size_t size = profile->context_stacks.count * memprof_stats_size(&changed);
+    TRY_ALLOC(buffer_space(&changed.context_stats, size));
+    changed.context_stats.size = size;
+    for (size_t i = 0; i < profile->context_stacks.count; i++) {
+        struct memprof_block block = {0};
+        memprof_stats(profile, i, &block);
+        memprof_set_stats(&changed, i, &block);
+    }
+    buffer_free(&profile->context_stats);
+    profile->context_stats = changed.context_stats;
+    profile->full = full;
+    return NULL;
+}
+
 static pk_error *check_room(size_t count)
 {
     return count < INT32_MAX ? NULL : error_new(PK_LIMIT, "more than %d MemProf sites", INT32_MAX);
@@ -59,17 +89,20 @@ pk_error *memprof_add_function(struct memprof *profile, uint64_t key, uint32_t *
     return check_room(*index);
 }
 
-pk_error *memprof_add_context(struct memprof *profile, uint32_t stack,
-                              const struct memprof_block *block, uint32_t *context)
+pk_error *memprof_expect_contexts(struct memprof *profile, size_t count)
 {
-    char *to = buffer_space(&profile->context_stats, sizeof *block);
+    TRY_ALLOC(buffer_space(&profile->context_stats, count * memprof_stats_size(profile)) &&
+              vec_reserve(&profile->context_stacks, count) &&
+              vec_reserve(&profile->allocations, count));
+    return NULL;
+}
+
+pk_error *memprof_add_context(struct memprof *profile, uint32_t stack, uint32_t *context)
+{
     *context = (uint32_t)profile->context_stacks.count;
-    TRY_ALLOC(to && vec_push(&profile->context_stacks, stack));
-    if (profile->full)
-        memcpy(to, block, sizeof *block);
-    else
-        memprof_pack_brief(block, to);
-    buffer_advance(&profile->context_stats, to + memprof_stats_size(profile));
+    TRY_ALLOC(buffer_space(&profile->context_stats, memprof_stats_size(profile)) &&
+              vec_push(&profile->context_stacks, stack));
+    profile->context_stats.size += memprof_stats_size(profile);
     return NULL;
 }
 
@@ -139,22 +172,22 @@ static pk_error *append_allocations(struct memprof *profile, const struct mempro
     buffer_str(&profile->context_stats, buffer_text(&from->context_stats));
     for (size_t i = 0; i < from->allocations.count; i++) {
         struct memprof_allocation site = from->allocations.items[i];
-        TRY(memprof_add_allocation(profile, new_function[site.function],
-                                   first_context + site.context));
+        uint32_t function = site.function == NO_INDEX ? NO_INDEX : new_function[site.function];
+        TRY(memprof_add_allocation(profile, function, first_context + site.context));
     }
     return buffer_check(&profile->context_stats);
 }
 
-pk_error *memprof_append(struct memprof *profile, const struct memprof *from)
+/* Only the calls in the index count as known. */
+pk_error *memprof_append_piece(struct memprof *profile, const struct memprof *from)
 {
-    AUTO_FREE uint32_t *new_stack = NEW_ARRAY(uint32_t, from->stacks.nodes.count);
+    AUTO_FREE uint32_t *new_stack = NEW_ARRAY(uint32_t, from->stacks.all.count);
     AUTO_FREE uint32_t *new_function = NEW_ARRAY(uint32_t, memprof_function_count(from));
     TRY_ALLOC(new_stack && new_function);
     TRY(memprof_stacks_merge(&profile->stacks, &from->stacks, new_stack));
     for (size_t i = 0; i < memprof_function_count(from); i++)
         TRY(memprof_add_function(profile, memprof_function_key(from, i), &new_function[i]));
     TRY(append_allocations(profile, from, new_function, new_stack));
-    TRY(index_calls(profile));
     for (size_t i = 0; i < from->calls.count; i++) {
         struct memprof_call call = from->calls.items[i];
         call.function = new_function[call.function];
@@ -162,6 +195,12 @@ pk_error *memprof_append(struct memprof *profile, const struct memprof *from)
         TRY(append_call(profile, &call, callee_bytes(from, &call)));
     }
     return data_access_merge(&profile->data, &from->data);
+}
+
+pk_error *memprof_append(struct memprof *profile, const struct memprof *from)
+{
+    TRY(index_calls(profile));
+    return memprof_append_piece(profile, from);
 }
 
 /* A counting sort. Placing an item moves starts[function + 1] from its group's start to its end. */
@@ -205,50 +244,4 @@ void memprof_sites_free(struct memprof_sites *sites)
     free(sites->contexts.starts);
     free(sites->calls.items);
     free(sites->calls.starts);
-}
-
-static uint64_t *hash_stacks_by_place(const struct memprof_stacks *stacks)
-{
-    uint64_t *hashes = NEW_ARRAY(uint64_t, stacks->nodes.count);
-    if (!hashes)
-        return NULL;
-    hashes[MEMPROF_EMPTY_STACK] = 0;
-    for (size_t i = 1; i < stacks->nodes.count; i++) {
-        const struct memprof_stack *node = &stacks->nodes.items[i];
-        hashes[i] =
-            hash_pair(hashes[node->callers], memprof_place_hash(stacks->frames.items[node->frame]));
-    }
-    return hashes;
-}
-
-static void count_context(const struct memprof *profile, size_t context,
-                          struct memprof_summary *summary)
-{
-    static const size_t size_fields[] = {MEMPROF_MAX_COLD_SIZE, MEMPROF_MAX_WARM_SIZE,
-                                         MEMPROF_MAX_HOT_SIZE};
-    struct memprof_block block;
-    memprof_stats(profile, context, &block);
-    enum memprof_heat heat = memprof_heat(&block, &profile->thresholds);
-    summary->fields[MEMPROF_CONTEXTS]++;
-    summary->fields[MEMPROF_COLD_CONTEXTS] += heat == MEMPROF_COLD;
-    summary->fields[MEMPROF_HOT_CONTEXTS] += heat == MEMPROF_HOT;
-    uint64_t *largest = &summary->fields[size_fields[heat]];
-    *largest = MAX(*largest, memprof_get(&block, MEMPROF_TOTAL_SIZE));
-}
-
-pk_error *memprof_summarize(const struct memprof *profile, bool ignore_inlining,
-                            struct memprof_summary *summary)
-{
-    AUTO_FREE uint64_t *hashes = ignore_inlining ? hash_stacks_by_place(&profile->stacks) : NULL;
-    TRY_ALLOC(hashes || !ignore_inlining);
-    SCOPED(u64_map_free) struct u64_map seen = {0};
-    *summary = (struct memprof_summary){0};
-    for (size_t i = 0; i < profile->context_stacks.count; i++) {
-        uint32_t stack = profile->context_stacks.items[i];
-        const uint64_t *first = u64_map_insert(&seen, hashes ? hashes[stack] : stack, i);
-        TRY_ALLOC(first);
-        if (*first == i)
-            count_context(profile, i, summary);
-    }
-    return NULL;
 }

@@ -7,6 +7,8 @@
 #include "model/memprof/stacks.h"
 #include "model/memprof/stats.h"
 
+#include <stdatomic.h>
+
 /* A function that allocates in a context, itself or through code inlined into it. */
 struct memprof_allocation {
     uint32_t function, context;
@@ -19,8 +21,8 @@ struct memprof_call {
 
 struct memprof {
     bool full;                     /* else only the fields of the brief schema are kept */
-    uint32_t version;              /* of the section to write; 0 for the default */
-    uint32_t other_owners;         /* while it has any, it must not change */
+    uint32_t version;              /* of the section that was read or is to be written, or 0 */
+    atomic_uint other_owners;      /* while it has any, it must not change */
     pk_heap_thresholds thresholds; /* for its summary */
     struct memprof_stacks stacks;
     struct u64_map functions; /* name key to index */
@@ -33,11 +35,14 @@ struct memprof {
     struct data_access data;
 };
 
-/* memprof_free() is needed even if this fails. A zeroed struct may be freed too. */
-MUST_USE pk_error *memprof_init(struct memprof *profile, bool full);
+#define EMPTY_MEMPROF(is_full)                                                                     \
+    ((struct memprof){.full = (is_full), .thresholds = PK_HEAP_THRESHOLDS})
+
 void memprof_free(struct memprof *profile);
 /* An empty profile on the heap, or NULL if memory runs out. */
 MUST_USE struct memprof *memprof_new(bool full);
+/* The same, with the content of another. */
+MUST_USE pk_error *memprof_copy(const struct memprof *from, struct memprof **copy);
 /* Frees one of those when its last owner calls. Accepts NULL. */
 void memprof_delete(struct memprof *profile);
 
@@ -51,23 +56,34 @@ static inline uint64_t memprof_function_key(const struct memprof *profile, size_
     return profile->functions.entries.items[function].key;
 }
 
+static inline uint32_t memprof_schema(const struct memprof *profile)
+{
+    return profile->full ? MEMPROF_FULL_SCHEMA : MEMPROF_BRIEF_SCHEMA;
+}
+
 static inline size_t memprof_stats_size(const struct memprof *profile)
 {
     return profile->full ? MEMPROF_FULL_SIZE : MEMPROF_BRIEF_SIZE;
 }
 
 /* As an indexed file has them. */
-static inline const char *memprof_packed_stats(const struct memprof *profile, size_t context)
+static inline char *memprof_packed_stats(const struct memprof *profile, size_t context)
 {
     return profile->context_stats.data + context * memprof_stats_size(profile);
 }
 
 /* Sets the fields that the profile keeps. */
 void memprof_stats(const struct memprof *profile, size_t context, struct memprof_block *block);
+/* Threads may set those of different contexts at once. */
+void memprof_set_stats(struct memprof *profile, size_t context, const struct memprof_block *block);
+/* Drops the fields that the brief schema lacks, or adds them as zeros. */
+MUST_USE pk_error *memprof_change_schema(struct memprof *profile, bool full);
 
 MUST_USE pk_error *memprof_add_function(struct memprof *profile, uint64_t key, uint32_t *function);
-MUST_USE pk_error *memprof_add_context(struct memprof *profile, uint32_t stack,
-                                       const struct memprof_block *block, uint32_t *context);
+/* Saves growing by steps, for this many more. */
+MUST_USE pk_error *memprof_expect_contexts(struct memprof *profile, size_t count);
+/* Its statistics are yet to be set. */
+MUST_USE pk_error *memprof_add_context(struct memprof *profile, uint32_t stack, uint32_t *context);
 MUST_USE pk_error *memprof_add_allocation(struct memprof *profile, uint32_t function,
                                           uint32_t context);
 /* Its callees are those pushed since profile->callees had `first_callee` items. */
@@ -79,6 +95,9 @@ MUST_USE pk_error *memprof_add_call(struct memprof *profile, uint32_t function, 
  * that are new. Both keep the same fields.
  */
 MUST_USE pk_error *memprof_append(struct memprof *profile, const struct memprof *from);
+/* The same with all calls, for the pieces of one input. An allocation's function may be NO_INDEX.
+ */
+MUST_USE pk_error *memprof_append_piece(struct memprof *profile, const struct memprof *from);
 
 /* Function f has items[starts[f]] to items[starts[f + 1] - 1]. */
 struct memprof_group {
@@ -91,24 +110,5 @@ struct memprof_sites {
 
 MUST_USE pk_error *memprof_sites_group(const struct memprof *profile, struct memprof_sites *sites);
 void memprof_sites_free(struct memprof_sites *sites);
-
-/* In the order of the file format. */
-enum {
-    MEMPROF_CONTEXTS,
-    MEMPROF_COLD_CONTEXTS,
-    MEMPROF_HOT_CONTEXTS,
-    MEMPROF_MAX_COLD_SIZE,
-    MEMPROF_MAX_WARM_SIZE,
-    MEMPROF_MAX_HOT_SIZE,
-    MEMPROF_SUMMARY_FIELDS,
-};
-
-struct memprof_summary {
-    uint64_t fields[MEMPROF_SUMMARY_FIELDS];
-};
-
-/* Counts the first context of each stack. LLVM's listings ignore inlining, and its files do not. */
-MUST_USE pk_error *memprof_summarize(const struct memprof *profile, bool ignore_inlining,
-                                     struct memprof_summary *summary);
 
 #endif

@@ -1,32 +1,33 @@
 #include "model/memprof/stacks.h"
 
-/* The indexed format tells a frame from a link by the sign of 32 bits. */
-enum { MAX_ITEMS = INT32_MAX / 4, PREFETCH_DISTANCE = 16 };
+#include "base/parallel.h"
+#include "base/str.h"
 
-pk_error *memprof_stacks_init(struct memprof_stacks *stacks)
-{
-    TRY_ALLOC(vec_push(&stacks->nodes, (struct memprof_stack){0}));
-    return NULL;
-}
+/* The indexed format tells a frame from a link by the sign of 32 bits. */
+enum { MAX_ITEMS = INT32_MAX / 4 };
+enum { STACKS_PER_PIECE = 2048, PREFETCH_DISTANCE = 16 };
 
 void memprof_stacks_free(struct memprof_stacks *stacks)
 {
     vec_free(&stacks->frames);
-    vec_free(&stacks->nodes);
+    vec_free(&stacks->all);
     hash_index_free(&stacks->frame_index);
-    hash_index_free(&stacks->later_callees);
+    hash_index_free(&stacks->stack_index);
+    arena_free(&stacks->arena);
 }
 
-pk_error *memprof_stacks_reserve(struct memprof_stacks *stacks, size_t nodes, size_t tops)
+pk_error *memprof_expect_frames(struct memprof_stacks *stacks, size_t count)
 {
-    TRY_ALLOC(vec_reserve(&stacks->nodes, nodes) &&
-              hash_index_reserve(&stacks->later_callees, tops));
+    TRY_ALLOC(vec_reserve(&stacks->frames, count) &&
+              hash_index_reserve(&stacks->frame_index, count));
     return NULL;
 }
 
 static pk_error *check_room(size_t count)
 {
-    return count < MAX_ITEMS ? NULL : error_new(PK_LIMIT, "more than %d stack frames", MAX_ITEMS);
+    return count < MAX_ITEMS
+               ? NULL
+               : error_new(PK_LIMIT, "more than %d distinct frames or stacks", MAX_ITEMS);
 }
 
 pk_error *memprof_intern_frame(struct memprof_stacks *stacks, struct memprof_frame frame,
@@ -47,41 +48,125 @@ pk_error *memprof_intern_frame(struct memprof_stacks *stacks, struct memprof_fra
     return NULL;
 }
 
-/* There is room for one more node and hash table entry. */
-static uint32_t push_frame(struct memprof_stacks *stacks, uint32_t callers, uint32_t frame)
+pk_error *memprof_check_depth(size_t depth)
 {
-    struct memprof_stack *nodes = stacks->nodes.items;
-    uint32_t first = nodes[callers].first_callee;
-    uint32_t next = (uint32_t)stacks->nodes.count;
-    if (!first) {
-        nodes[callers].first_callee = next;
-    } else if (nodes[first].frame == frame) {
-        return first;
-    } else {
-        struct hash_probe probe =
-            hash_index_probe(&stacks->later_callees, hash_pair(callers, frame));
-        for (uint32_t i; (i = hash_probe_next(&probe)) != NO_INDEX;)
-            if (nodes[i].frame == frame && nodes[i].callers == callers)
-                return i;
-        hash_index_insert(&stacks->later_callees, &probe, next);
-    }
-    nodes[stacks->nodes.count++] =
-        (struct memprof_stack){frame, callers, nodes[callers].depth + 1, 0};
-    return next;
+    return depth <= MEMPROF_MAX_DEPTH
+               ? NULL
+               : error_new(PK_LIMIT, "a call stack has more than %d frames", MEMPROF_MAX_DEPTH);
 }
 
-pk_error *memprof_push_frames(struct memprof_stacks *stacks, const uint32_t *frames, size_t count,
-                              uint32_t *stack)
+static struct str bytes_of(struct memprof_stack stack)
 {
-    if (stacks->nodes.items[*stack].depth + count > MEMPROF_MAX_DEPTH)
-        return error_new(PK_LIMIT, "a call stack has more than %d frames", MEMPROF_MAX_DEPTH);
-    TRY(check_room(stacks->nodes.count));
-    /* Below a new stack all are first callees, so at most one needs the table. */
-    TRY_ALLOC(vec_reserve(&stacks->nodes, count) && hash_index_reserve(&stacks->later_callees, 1));
-    uint32_t top = *stack;
-    while (count)
-        top = push_frame(stacks, top, frames[--count]);
-    *stack = top;
+    return (struct str){(const char *)stack.frames, stack.depth * sizeof *stack.frames};
+}
+
+static uint64_t hash_stack(struct memprof_stack stack)
+{
+    return hash_bytes(stack.frames, bytes_of(stack).size);
+}
+
+static pk_error *intern_hashed(struct memprof_stacks *stacks, struct memprof_stack stack,
+                               uint64_t hash, uint32_t *index)
+{
+    TRY_ALLOC(hash_index_reserve(&stacks->stack_index, 1));
+    struct hash_probe probe = hash_index_probe(&stacks->stack_index, hash);
+    while ((*index = hash_probe_next(&probe)) != NO_INDEX)
+        if (str_equal(bytes_of(stacks->all.items[*index]), bytes_of(stack)))
+            return NULL;
+    TRY(memprof_check_depth(stack.depth));
+    TRY(check_room(stacks->all.count));
+    *index = (uint32_t)stacks->all.count;
+    stack.frames = arena_copy(&stacks->arena, stack.frames, bytes_of(stack).size);
+    TRY_ALLOC(stack.frames && vec_push(&stacks->all, stack));
+    hash_index_insert(&stacks->stack_index, &probe, *index);
+    return NULL;
+}
+
+pk_error *memprof_intern_stack(struct memprof_stacks *stacks, struct memprof_stack stack,
+                               uint32_t *index)
+{
+    return intern_hashed(stacks, stack, hash_stack(stack), index);
+}
+
+/* The stacks that one worker has made and not yet interned. */
+struct piece {
+    frame_list frames;
+    size_t count, starts[STACKS_PER_PIECE + 1];
+    uint64_t hashes[STACKS_PER_PIECE];
+};
+
+struct making {
+    struct memprof_stacks *stacks;
+    size_t count;
+    stack_maker *make;
+    const void *context;
+    uint32_t *indices;
+    struct piece *pieces; /* by worker */
+};
+
+static struct memprof_stack stack_in(const struct piece *piece, size_t i)
+{
+    return (struct memprof_stack){piece->frames.items + piece->starts[i],
+                                  piece->starts[i + 1] - piece->starts[i]};
+}
+
+static pk_error *make_piece(void *context, size_t index, unsigned worker)
+{
+    const struct making *job = context;
+    struct piece *piece = &job->pieces[worker];
+    size_t first = index * STACKS_PER_PIECE;
+    piece->count = MIN(STACKS_PER_PIECE, job->count - first);
+    piece->frames.count = 0;
+    TRY_ALLOC(vec_reserve(&piece->frames, piece->count));
+    for (size_t i = 0; i < piece->count; i++) {
+        TRY(job->make(job->context, first + i, &piece->frames));
+        piece->starts[i + 1] = piece->frames.count;
+        piece->hashes[i] = hash_stack(stack_in(piece, i));
+    }
+    return NULL;
+}
+
+static pk_error *intern_piece(void *context, size_t index, unsigned worker)
+{
+    const struct making *job = context;
+    const struct piece *piece = &job->pieces[worker];
+    for (size_t i = 0; i < piece->count; i++) {
+        if (i + PREFETCH_DISTANCE < piece->count)
+            hash_index_prefetch(&job->stacks->stack_index, piece->hashes[i + PREFETCH_DISTANCE]);
+        TRY(intern_hashed(job->stacks, stack_in(piece, i), piece->hashes[i],
+                          &job->indices[(index * STACKS_PER_PIECE) + i]));
+    }
+    return NULL;
+}
+
+pk_error *memprof_intern_stacks(const pk_env *env, struct memprof_stacks *stacks, size_t count,
+                                stack_maker *make, const void *context, uint32_t *indices)
+{
+    size_t pieces = (count + STACKS_PER_PIECE - 1) / STACKS_PER_PIECE;
+    size_t workers = MIN(parallel_workers(env), pieces);
+    TRY_ALLOC(vec_reserve(&stacks->all, count) && hash_index_reserve(&stacks->stack_index, count));
+    struct making job = {stacks, count, make, context, NULL, NEW_ZEROED(struct piece, workers)};
+    TRY_ALLOC(job.pieces);
+    job.indices = indices;
+    pk_error *error = parallel_pipeline(env, pieces, make_piece, intern_piece, &job);
+    for (size_t i = 0; i < workers; i++)
+        vec_free(&job.pieces[i].frames);
+    free(job.pieces);
+    return error;
+}
+
+struct renumbering {
+    const struct memprof_stack *stacks;
+    const uint32_t *new_frame;
+};
+
+static pk_error *renumber_frames(const void *context, size_t number, frame_list *frames)
+{
+    const struct renumbering *job = context;
+    struct memprof_stack stack = job->stacks[number];
+    TRY_ALLOC(vec_reserve(frames, stack.depth));
+    for (size_t i = 0; i < stack.depth; i++)
+        frames->items[frames->count++] = job->new_frame[stack.frames[i]];
     return NULL;
 }
 
@@ -90,19 +175,9 @@ pk_error *memprof_stacks_merge(struct memprof_stacks *stacks, const struct mempr
 {
     AUTO_FREE uint32_t *new_frame = NEW_ARRAY(uint32_t, from->frames.count);
     TRY_ALLOC(new_frame);
-    TRY(memprof_stacks_reserve(stacks, from->nodes.count, from->later_callees.count));
     for (size_t i = 0; i < from->frames.count; i++)
         TRY(memprof_intern_frame(stacks, from->frames.items[i], &new_frame[i]));
-    size_t old_count = stacks->nodes.count;
-    new_index[MEMPROF_EMPTY_STACK] = MEMPROF_EMPTY_STACK;
-    for (size_t i = 1; i < from->nodes.count; i++) {
-        const struct memprof_stack *node = &from->nodes.items[i];
-        const struct memprof_stack *ahead =
-            &from->nodes.items[MIN(i + PREFETCH_DISTANCE, from->nodes.count - 1)];
-        if (ahead->callers < i && new_index[ahead->callers] < old_count)
-            memprof_prefetch_push(stacks, new_index[ahead->callers], new_frame[ahead->frame]);
-        new_index[i] = new_index[node->callers];
-        TRY(memprof_push_frames(stacks, &new_frame[node->frame], 1, &new_index[i]));
-    }
-    return NULL;
+    return memprof_intern_stacks(&ONE_THREAD, stacks, from->all.count, renumber_frames,
+                                 &(const struct renumbering){from->all.items, new_frame},
+                                 new_index);
 }

@@ -1,12 +1,13 @@
-/* Interned frames and call stacks. Stacks form a tree, so common callers are stored once. */
+/* Interned frames and call stacks. */
 #ifndef MODEL_MEMPROF_STACKS_H
 #define MODEL_MEMPROF_STACKS_H
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/memory.h"
 
-enum { MEMPROF_EMPTY_STACK = 0, MEMPROF_MAX_DEPTH = 16384 };
+enum { MEMPROF_MAX_DEPTH = 16384 };
 
 struct memprof_frame {
     uint64_t function; /* the key of its name */
@@ -14,36 +15,40 @@ struct memprof_frame {
     bool is_inline;
 };
 
-/* The innermost frame, on the stack of its callers, which has a lower index. */
 struct memprof_stack {
-    uint32_t frame, callers, depth;
-    uint32_t first_callee; /* most stacks have at most one, and it needs no hash table entry */
+    const uint32_t *frames; /* innermost first */
+    size_t depth;
 };
 
+/* {0} is empty. */
 struct memprof_stacks {
     VEC(struct memprof_frame) frames;
-    VEC(struct memprof_stack) nodes;
-    struct hash_index frame_index, later_callees;
+    VEC(struct memprof_stack) all;
+    struct hash_index frame_index, stack_index;
+    struct arena arena;
 };
 
-/* Adds the empty stack to a zeroed struct. */
-MUST_USE pk_error *memprof_stacks_init(struct memprof_stacks *stacks);
 void memprof_stacks_free(struct memprof_stacks *stacks);
 
-/* Saves growing by steps, for about this many more nodes in this many more stacks. */
-MUST_USE pk_error *memprof_stacks_reserve(struct memprof_stacks *stacks, size_t nodes, size_t tops);
+/* Saves growing by steps, for this many more. */
+MUST_USE pk_error *memprof_expect_frames(struct memprof_stacks *stacks, size_t count);
 MUST_USE pk_error *memprof_intern_frame(struct memprof_stacks *stacks, struct memprof_frame frame,
                                         uint32_t *index);
-/* Puts frames, given innermost first, on top of *stack. */
-MUST_USE pk_error *memprof_push_frames(struct memprof_stacks *stacks, const uint32_t *frames,
-                                       size_t count, uint32_t *stack);
 
-static inline void memprof_prefetch_push(const struct memprof_stacks *stacks, uint32_t stack,
-                                         uint32_t frame)
-{
-    __builtin_prefetch(&stacks->nodes.items[stack]);
-    hash_index_prefetch(&stacks->later_callees, hash_pair(stack, frame));
-}
+MUST_USE pk_error *memprof_check_depth(size_t depth);
+/* Copies a new stack. */
+MUST_USE pk_error *memprof_intern_stack(struct memprof_stacks *stacks, struct memprof_stack stack,
+                                        uint32_t *index);
+
+typedef VEC(uint32_t) frame_list;
+
+/* Appends the frames of the stack with this number, which are interned already. */
+typedef pk_error *stack_maker(const void *context, size_t number, frame_list *frames);
+
+/* Makes `count` stacks on all cores, interns them in order, and fills `indices`. */
+MUST_USE pk_error *memprof_intern_stacks(const pk_env *env, struct memprof_stacks *stacks,
+                                         size_t count, stack_maker *make, const void *context,
+                                         uint32_t *indices);
 
 /* Adds all of `from`, and fills `new_index` for each of its stacks. */
 MUST_USE pk_error *memprof_stacks_merge(struct memprof_stacks *stacks,

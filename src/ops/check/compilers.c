@@ -1,5 +1,6 @@
 #include "ops/check/compilers.h"
 
+#include "formats/memprof/section.h"
 #include "formats/sample/read.h"
 #include "formats/sample/write.h"
 
@@ -16,6 +17,8 @@ static struct readers instr_readers(const pk_instr_profile *profile)
     if (profile->format != INSTR_INDEXED)
         return (struct readers){.remark = "profkit merge makes a file that they load"};
     struct readers readers = {.oldest = oldest_llvm_for((uint32_t)profile->version)};
+    if (profile->memprof)
+        readers.oldest = MAX(readers.oldest, oldest_llvm_for_memprof(profile->memprof->version));
     uint32_t ceiling = lineage_of(profile).ceiling;
     if (ceiling && profile->version > ceiling)
         readers.remark =

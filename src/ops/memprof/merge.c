@@ -10,6 +10,7 @@ struct memprof_merge {
     pk_env env;
     pk_memprof_options options;
     struct memprof *sum; /* NULL before the first part */
+    bool has_dropped_fields;
 
     pthread_mutex_t lock; /* for opening the binary, which waits for the first raw input */
     char *binary_path;
@@ -84,23 +85,22 @@ static pk_error *read_raw(struct memprof_merge *merge, struct str file, struct m
     if (!merge->binary_path)
         return profiled_binary_missing(&raw);
     TRY(open_binary_once(merge));
-    return memprof_symbolize(&raw, merge->binary, part, NULL);
+    return memprof_symbolize(&merge->env, &raw, merge->binary, part, NULL);
 }
 
 static pk_error *read_part(struct memprof_merge *merge, struct source *source, uint64_t offset,
                            struct memprof *part)
 {
-    struct str bytes;
     if (offset) {
         struct memprof_section section;
-        TRY(source_view(source, offset, source->size - offset, &bytes));
-        TRY(memprof_section_open(&section, bytes, offset));
+        TRY(memprof_section_open_in(&merge->env, &section, source, offset));
         return memprof_section_read(&merge->env, &section, part);
     }
+    struct str bytes;
     TRY(source_view_all(&merge->env, source, &bytes));
     uint32_t schema;
     return is_raw_memprof(bytes) ? read_raw(merge, bytes, part)
-                                 : memprof_read_yaml(bytes, part, &schema);
+                                 : memprof_read_yaml(&merge->env, bytes, part, &schema);
 }
 
 pk_error *memprof_merge_read(struct memprof_merge *merge, struct source *source, uint64_t section,
@@ -139,7 +139,8 @@ static pk_error *add_random_site(struct random_data *random, const struct mempro
     memprof_stats(old, context, &block);
     memprof_set(&block, MEMPROF_LIFETIME_DENSITY, number % 2 ? 0 : UINT64_MAX);
     memprof_set(&block, MEMPROF_TOTAL_LIFETIME, number % 2 ? UINT64_MAX : 0);
-    TRY(memprof_add_context(part, old->context_stacks.items[context], &block, &context));
+    TRY(memprof_add_context(part, old->context_stacks.items[context], &context));
+    memprof_set_stats(part, context, &block);
     return memprof_add_allocation(part, function, context);
 }
 
@@ -165,37 +166,52 @@ static pk_error *own_alone(struct memprof **sum)
 {
     if (!(*sum)->other_owners)
         return NULL;
-    struct memprof *shared = *sum;
-    struct memprof *copy = memprof_new(shared->full);
-    TRY_ALLOC(copy);
+    struct memprof *copy;
+    TRY(memprof_copy(*sum, &copy));
+    memprof_delete(*sum);
     *sum = copy;
-    pk_error *error = memprof_append(copy, shared);
-    memprof_delete(shared);
-    return error;
+    return NULL;
+}
+
+/* Unless all statistics were asked for, they stay only while every input has them. */
+static pk_error *add_to_sum(struct memprof_merge *merge, struct memprof *part)
+{
+    TRY(own_alone(&merge->sum));
+    if (merge->sum->full != part->full) {
+        if (!merge->has_dropped_fields)
+            TRY(warn(&merge->env,
+                     error_remedy(error_new(PK_NOTICE,
+                                            "only some inputs have the full MemProf schema, so the "
+                                            "statistics that compilers do not use are left out"),
+                                  "--memprof-full-schema keeps them")));
+        merge->has_dropped_fields = true;
+        TRY(memprof_change_schema(merge->sum->full ? merge->sum : part, false));
+    }
+    return memprof_append(merge->sum, part);
 }
 
 pk_error *memprof_merge_add(struct memprof_merge *merge, struct memprof *part)
 {
-    pk_error *error = merge->options.random_seed ? randomize(&merge->random, part) : NULL;
-    if (!merge->sum) {
+    pk_error *error = memprof_change_schema(part, part->full || merge->options.full_schema);
+    if (!error && merge->options.random_seed)
+        error = randomize(&merge->random, part);
+    if (!error && !merge->sum) {
         merge->sum = part;
-        return error;
+        return NULL;
     }
     if (!error)
-        error = own_alone(&merge->sum);
-    if (!error)
-        error = memprof_append(merge->sum, part);
+        error = add_to_sum(merge, part);
     memprof_delete(part);
     return error;
 }
 
 struct memprof *memprof_merge_result(struct memprof_merge *merge)
 {
-    if (merge->sum) {
+    /* An earlier result may be in use on another thread, and has the same settings. */
+    if (merge->sum && !merge->sum->other_owners++) {
         merge->sum->version = merge->options.version;
         if (merge->options.thresholds)
             merge->sum->thresholds = *merge->options.thresholds;
-        merge->sum->other_owners++;
     }
     return merge->sum;
 }

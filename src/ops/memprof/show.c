@@ -5,13 +5,13 @@
 #include "formats/memprof/yaml_read.h"
 #include "profkit/memprof.h"
 
-static pk_error *start_profile(struct memprof *profile, const pk_memprof_options *options,
-                               bool full)
+static pk_error *summarize(const pk_env *env, struct memprof *profile,
+                           const pk_memprof_options *options, bool ignore_inlining,
+                           struct memprof_summary *summary)
 {
-    TRY(memprof_init(profile, full));
     if (options->thresholds)
         profile->thresholds = *options->thresholds;
-    return NULL;
+    return memprof_summarize(env, profile, ignore_inlining, summary);
 }
 
 static pk_error *show_raw(const pk_env *env, struct str file, const pk_memprof_options *options,
@@ -23,22 +23,22 @@ static pk_error *show_raw(const pk_env *env, struct str file, const pk_memprof_o
         return profiled_binary_missing(&raw);
     SCOPED(profiled_binary_close) struct profiled_binary binary = {0};
     TRY(profiled_binary_open(&binary, env, options->profiled_binary));
-    SCOPED(memprof_free) struct memprof profile = {0};
+    SCOPED(memprof_free) struct memprof profile = EMPTY_MEMPROF(true);
     SCOPED(raw_details_free) struct raw_details details = {0};
-    TRY(start_profile(&profile, options, true));
-    TRY(memprof_symbolize(&raw, &binary, &profile, &details));
-    return memprof_write_raw_listing(env, &profile, &raw, &details, output);
+    TRY(memprof_symbolize(env, &raw, &binary, &profile, &details));
+    struct memprof_summary summary;
+    TRY(summarize(env, &profile, options, false, &summary));
+    return memprof_write_raw_listing(env, &profile, &summary, &raw, &details, output);
 }
 
 static pk_error *show_yaml(const pk_env *env, struct str text, const pk_memprof_options *options,
                            pk_output *output)
 {
-    SCOPED(memprof_free) struct memprof profile = {0};
-    TRY(start_profile(&profile, options, true));
+    SCOPED(memprof_free) struct memprof profile = EMPTY_MEMPROF(true);
     uint32_t schema;
-    TRY(memprof_read_yaml(text, &profile, &schema));
+    TRY(memprof_read_yaml(env, text, &profile, &schema));
     struct memprof_summary summary;
-    TRY(memprof_summarize(&profile, true, &summary));
+    TRY(summarize(env, &profile, options, true, &summary));
     return memprof_write_yaml(env, &profile, &summary, schema, output);
 }
 
@@ -56,15 +56,12 @@ static pk_error *show_indexed(const pk_env *env, struct source *source,
     uint64_t offset = header.offsets[SECTION_MEMPROF];
     if (!offset)
         return no_memprof_data();
-    struct str bytes;
-    TRY(source_view(source, offset, source->size - offset, &bytes));
     struct memprof_section section;
-    TRY(memprof_section_open(&section, bytes, offset));
-    SCOPED(memprof_free) struct memprof profile = {0};
-    TRY(start_profile(&profile, options, section.schema & ~(uint32_t)MEMPROF_BRIEF_SCHEMA));
+    TRY(memprof_section_open_in(env, &section, source, offset));
+    SCOPED(memprof_free) struct memprof profile = EMPTY_MEMPROF(false);
     TRY(memprof_section_read(env, &section, &profile));
     if (section.version < MEMPROF_DATA_VERSION)
-        TRY(memprof_summarize(&profile, true, &section.summary));
+        TRY(summarize(env, &profile, options, true, &section.summary));
     return memprof_write_yaml(env, &profile, &section.summary, section.schema, output);
 }
 
