@@ -3,7 +3,7 @@ import random
 import struct
 from pathlib import Path
 
-from tests.encoding import key, uleb
+from tests.encoding import key
 from tests.support import profkit, write
 
 BASE = "work:300:10\n 1: 100\n 2: 150 leaf:150\n 3: inl:50\n  1: 50\nleaf:150:150\n 1: 150\n"

@@ -14,6 +14,14 @@ LINES_ONLY = ["--binary", "--use-md5 --target-llvm=11"]
 LINES_ONLY += [f"--gcc --gcov-version={version}" for version in (1, 2, 3)]
 COMPACT = "82e4d0b1f4c994a85367 050501010100 020708 2400000000000000 010005010200050000 01001b"
 
+# Gcov version 3: the function f in the source files a and b.
+WITH_FILES = (
+    "61646367 03000000 00000000 000000aa 00000000 02000000 020000006100 020000006200 02000000"
+    "020000006600 00000000 020000006600 01000000 000000ac 00000000 02000000"
+    "0500000000000000 0700000000000000 00000000 00000000 00000000"
+    "0600000000000000 0800000000000000 01000000 00000000 00000000"
+)
+
 folder = Path(sys.argv[1])
 seeds = [(text, option) for text in (LINES, PROBES, CONTEXTS) for option in ANY_KIND]
 for index, (text, options) in enumerate(seeds + [(LINES, options) for options in LINES_ONLY]):
@@ -27,3 +35,4 @@ for index, (text, options) in enumerate(seeds + [(LINES, options) for options in
     ]
     subprocess.run(command, input=text.encode(), check=True, capture_output=True)
 (folder / "compact").write_bytes(bytes.fromhex(COMPACT))
+(folder / "files").write_bytes(bytes.fromhex(WITH_FILES))

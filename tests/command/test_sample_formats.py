@@ -1,4 +1,5 @@
 """Reading and writing each sample format."""
+import re
 import struct
 from pathlib import Path
 
@@ -41,6 +42,19 @@ def test_large_files_read_alike_on_any_number_of_threads():
     assert as_text("-j5", "ext1") == as_text("-j1", "--weighted-input=2,in")
 
 
+@pytest.mark.parametrize(
+    "kind, options",
+    [({}, ["--binary"]), ({}, ["--gcc"]), ({"contexts": True, "probes": True}, [])],
+    ids=["binary", "gcc", "contexts"],
+)
+def test_files_of_many_pieces_round_trip(kind, options):
+    text = as_text(write("in", random_text(4, functions=5000, **kind)))
+    assert Path(convert(text, "out", *options)).stat().st_size > 200_000
+    assert as_text("-j3", "out") == text
+    write("cut", Path("out").read_bytes()[:-2000])
+    assert "Truncated" in profkit("merge", "cut", status=1).stderr
+
+
 def test_a_line_longer_than_a_piece_is_read_once_and_later_lines_are_numbered():
     text = f"a:2:0\n 1: 1 {'x' * (3 << 20)}:1\nb:1:0\n 1: 1\n"
     assert as_text(write("in", text)) == text
@@ -55,10 +69,11 @@ def test_a_line_longer_than_a_piece_is_read_once_and_later_lines_are_numbered():
         BASE.replace("\n", " \t\n"),
         BASE.replace(": ", ":  ").replace("work:", "work :"),
         BASE.replace("\n", "\n \n  # note\n\t# note\n"),
+        BASE.replace(": ", ":"),
         BASE.rstrip(),
         BASE.encode("utf-16"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_text_as_people_save_it(saved):
     assert as_text(write("in", saved)) == BASE
@@ -83,9 +98,11 @@ def test_bad_text_is_refused_with_its_cause(text, message):
     assert message in profkit("merge", "--sample", write("in", text), status=1).stderr
 
 
-def test_a_count_without_its_space_keeps_the_meaning_that_clang_gives_it():
-    result = profkit("merge", "--text", write("in", "f:5:0\n 1:15\n"))
-    assert result.stdout == "f:5:0\n 1: 5\n" and "in: f: Missing space" in result.stderr
+@pytest.mark.parametrize("step", [2, 4])
+def test_wider_indentation_keeps_each_line_in_its_function(step):
+    text = "f:9:0\n 1: g:5\n  1: h:2\n   1: 2\n  2: 3\n 2: 4\n"
+    wide = re.sub("^ +", lambda indent: indent[0] * step, text, flags=re.M)
+    assert as_text(write("wide", wide)) == as_text(write("in", text))
 
 
 def test_a_target_that_one_line_repeats_adds_up():
@@ -141,16 +158,38 @@ def test_version_2_with_padded_strings_is_read():
     assert as_text(write("v2", data[:4] + struct.pack("<I", 2) + data[8:])) == BASE
 
 
-def test_version_3_keeps_source_files_and_the_earliest_timestamp():
-    def version_3(timestamp):
-        names = struct.pack("<4I4s2IbiI2sI", 0xAA000000, 0, 1, 4, b"a.c", 2, 1, 0, -1, 2, b"f", 0)
-        function = struct.pack("<3I2Q3I", 0xAC000000, 0, 1, 5, timestamp, 1, 0, 0)
-        return write(f"t{timestamp}", b"adcg" + struct.pack("<2I", 3, 0) + names + function)
+def version_3(name, file=b"a.c", head=5, timestamp=0):
+    """The function f, in a source file whose name has three bytes."""
+    names = struct.pack("<4I4s2IbiI2sI", 0xAA000000, 0, 1, 4, file, 2, 1, 0, -1, 2, b"f", 0)
+    function = struct.pack("<3I2Q3I", 0xAC000000, 0, 1, head, timestamp, 1, 0, 0)
+    return write(name, b"adcg" + struct.pack("<2I", 3, 0) + names + function)
 
-    profkit("merge", version_3(987), version_3(654), "--gcc", "--gcov-version=3", "-o", "out")
-    data = Path("out").read_bytes()
+
+def merged_as_version_3(output, *inputs):
+    profkit("merge", *inputs, "--gcc", "--gcov-version=3", "-o", output)
+    return Path(output).read_bytes()
+
+
+def test_version_3_keeps_source_files_and_the_earliest_timestamp():
+    data = merged_as_version_3("out", version_3("x", timestamp=987), version_3("y", timestamp=654))
     assert b"a.c\0" in data and b"f\0\0\0\0\0" in data and struct.pack("<2Q", 10, 654) in data
-    assert "source files and timestamps" in profkit("merge", "--text", "out").stderr
+    result = profkit("merge", "--text", "out")
+    assert result.stdout == "f:0:10\n" and "source files and timestamps" in result.stderr
+
+
+def test_version_3_keeps_namesakes_of_different_source_files_apart():
+    a, b, moved = version_3("a", b"a.c", 1), version_3("b", b"b.c", 20), version_3("c", b"x/a", 300)
+    assert merged_as_version_3("ab", a, b) == merged_as_version_3("ba", b, a)
+    assert merged_as_version_3("abb", "ab", b) == merged_as_version_3("bba", b, b, a)
+    shown = re.findall(r"Function: (f|f\.lto_priv\.)\d*: 0, (\d+)", profkit("show", "abb").stdout)
+    assert shown == [("f", "1"), ("f.lto_priv.", "40")]
+    assert "f in a.c from its namesake in b.c" in profkit("merge", a, b, status=1).stderr
+    assert as_text(moved, version_3("d", b"y/a", 4000)) == "f:0:4300\n"
+
+
+def test_contexts_as_llvm_13_wrote_them_are_named():
+    parts = [part for part in sections(convert("[f]:1:1\n", "in")) if part[0] != samples.CONTEXTS]
+    assert "LLVM 13" in profkit("show", write("old", ext_binary(parts)), status=1).stderr
 
 
 def test_gcc_applies_the_counts():

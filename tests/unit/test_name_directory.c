@@ -39,11 +39,11 @@ static void make_table(struct table *table, uint64_t seed)
     table->visited = ARENA_ZEROED(&table->arena, bool, table->names.count);
 }
 
-static pk_error *open_table(const struct table *table, struct ext_section *section,
+static pk_error *open_table(struct table *table, struct ext_section *section,
                             struct name_directory *directory)
 {
     *section = (struct ext_section){.type = EXT_NAMES, .content = buffer_text(&table->bytes)};
-    return name_directory_open(&(pk_env){.threads = 3}, NULL, section, directory);
+    return name_directory_open(&(pk_env){.threads = 3}, NULL, section, &table->arena, directory);
 }
 
 static pk_error *check_name(void *context, size_t index, struct str text, unsigned worker)

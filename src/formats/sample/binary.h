@@ -34,16 +34,18 @@ static inline bool binary_name_at(const struct binary_tables *tables, uint64_t i
     return true;
 }
 
-/* An empty function with the name or context at the index, whose frames it shares. */
-MUST_USE pk_error *binary_function_at(const struct binary_tables *tables, uint64_t index,
-                                      struct sample_function *function);
+/* The size of the table that functions refer to. */
+static inline size_t binary_entry_count(const struct binary_tables *tables)
+{
+    return tables->contexts ? tables->contexts->count : tables->name_count;
+}
 
 MUST_USE pk_error *binary_bad_index(void);
 MUST_USE pk_error *binary_bad_line(void);
 
 /*
- * Appends functions with tidy trees, until the bytes end. They start at `offset` in
- * what a message counts in.
+ * Appends functions with tidy trees, until the bytes end. They share the frames of the table of
+ * contexts. Messages place the bytes at `offset`.
  */
 MUST_USE pk_error *binary_decode_functions(const struct binary_tables *tables, struct str bytes,
                                            uint64_t offset, struct sample_work *work,

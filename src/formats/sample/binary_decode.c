@@ -1,5 +1,7 @@
 #include "formats/sample/binary.h"
 
+#include "formats/sample/numbers.h"
+
 #include <inttypes.h>
 
 /* The fewest bytes that each part can take. */
@@ -50,18 +52,6 @@ pk_error *binary_bad_line(void)
                           "Illegal line offset in sample profile data");
 }
 
-pk_error *binary_function_at(const struct binary_tables *tables, uint64_t index,
-                             struct sample_function *function)
-{
-    *function = (struct sample_function){0};
-    if (!tables->contexts)
-        return binary_name_at(tables, index, &function->node.name) ? NULL : binary_bad_index();
-    if (index >= tables->contexts->count)
-        return binary_bad_index();
-    *function = tables->contexts->items[index];
-    return NULL;
-}
-
 enum fault { FAULT_NONE, FAULT_CUT, FAULT_INDEX, FAULT_LINE, FAULT_DEPTH, FAULT_MEMORY };
 
 /* The first fault sticks, and stops all reading by moving to the end. */
@@ -93,20 +83,14 @@ __attribute__((noinline)) static uint64_t read_rare_number(struct decoder *decod
     return value;
 }
 
-/* Counts and indices have unpredictable lengths, so up to five bytes are joined without branches.
- */
 static ALWAYS_INLINE uint64_t read_number(struct decoder *decoder)
 {
+    uint64_t value = 0;
     if (UNLIKELY(decoder->end - decoder->at < (ptrdiff_t)sizeof(uint64_t)))
         return read_rare_number(decoder);
-    uint64_t word = load_u64(decoder->at);
-    uint64_t stops = ~word & UINT64_C(0x8080808080);
-    if (UNLIKELY(!stops))
-        return read_rare_number(decoder);
-    decoder->at += (__builtin_ctzll(stops) / 8) + 1;
-    word &= stops ^ (stops - 1);
-    return (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000) | (word >> 3 & 0xfe00000) |
-           (word >> 4 & UINT64_C(0x7f0000000));
+    size_t size = load_short_number(decoder->at, &value);
+    decoder->at += size;
+    return LIKELY(size) ? value : read_rare_number(decoder);
 }
 
 static ALWAYS_INLINE uint64_t read_small_number(struct decoder *decoder)
@@ -254,8 +238,15 @@ static pk_error *read_function(struct decoder *decoder, sample_functions *functi
     uint64_t head = read_number(decoder);
     uint64_t index = read_number(decoder);
     TRY(fault_error(decoder->fault));
-    struct sample_function function;
-    TRY(binary_function_at(&decoder->tables, index, &function));
+    const struct binary_tables *tables = &decoder->tables;
+    if (index >= binary_entry_count(tables))
+        return binary_bad_index();
+    struct sample_function function = {0};
+    if (tables->contexts)
+        function = tables->contexts->items[index];
+    else
+        binary_name_at(tables, index, &function.node.name);
+    function.entry = (uint32_t)index;
     function.node.head = head;
     read_body(decoder, &function.node, 0);
     TRY(sample_take_marks(decoder->work, &function.marks));

@@ -1,6 +1,8 @@
 /* The binary format, and the compact one of LLVM 16 and older: MD5 names and a trailing table. */
 #include "formats/sample/binary.h"
 #include "formats/sample/name_table.h"
+#include "formats/sample/numbers.h"
+#include "formats/sample/pieces.h"
 
 #include <inttypes.h>
 
@@ -15,6 +17,55 @@ static pk_error *drop_offset_table(struct cursor *cursor)
                              cursor->pos);
     cursor->size = table;
     return NULL;
+}
+
+/* It follows the four numbers that come before an inlinee's lines, or a function's three. */
+static void skip_body(struct cursor *from, unsigned depth)
+{
+    struct cursor cursor = *from; /* a copy stays in registers */
+    for (uint64_t lines = cursor_uleb(&cursor); lines && !cursor.failed; lines--) {
+        cursor_skip_numbers(&cursor, 3);
+        for (uint64_t calls = cursor_uleb(&cursor); calls && !cursor.failed; calls--)
+            cursor_skip_numbers(&cursor, 2);
+    }
+    uint64_t inlinees = cursor_uleb(&cursor);
+    from->pos = cursor.pos;
+    from->failed = cursor.failed || depth > PK_SAMPLE_MAX_DEPTH;
+    for (; inlinees && !from->failed; inlinees--) {
+        cursor_skip_numbers(from, 4);
+        skip_body(from, depth + 1);
+    }
+}
+
+struct decoding {
+    const struct binary_tables *tables;
+    const char *file;
+    const size_t *cuts;
+    struct sample_work *work;
+};
+
+static pk_error *decode_piece(void *context, size_t piece, unsigned worker, sample_functions *found)
+{
+    const struct decoding *job = context;
+    size_t start = job->cuts[piece];
+    struct str bytes = {job->file + start, job->cuts[piece + 1] - start};
+    return binary_decode_functions(job->tables, bytes, start, &job->work[worker], found);
+}
+
+/* Damage ends the cutting, and is left for the decoder of the last piece to describe. */
+static pk_error *read_functions(struct sample_reading *reading, const struct binary_tables *tables,
+                                struct cursor cursor)
+{
+    AUTO_FREE sample_cuts cuts = {0};
+    while (cursor_left(&cursor) && !cursor.failed) {
+        TRY_ALLOC(sample_may_cut_at(&cuts, cursor.pos));
+        cursor_skip_numbers(&cursor, 3);
+        skip_body(&cursor, 0);
+    }
+    TRY_ALLOC(vec_push(&cuts, cursor.size));
+    struct decoding job = {tables, (const char *)cursor.data, cuts.items, reading->work};
+    return sample_read_pieces(reading->env, cuts.count - 1, decode_piece, &job, tables->name_count,
+                              &reading->functions);
 }
 
 pk_error *sample_read_binary(struct sample_reading *reading)
@@ -37,9 +88,7 @@ pk_error *sample_read_binary(struct sample_reading *reading)
     struct binary_tables tables = {.ids = ids,
                                    .name_count = names.count,
                                    .mask = sample_loc_mask(reading->options, reading->flags)};
-    uint64_t offset = cursor.pos;
-    TRY(binary_decode_functions(&tables, cursor_str(&cursor, cursor_left(&cursor)), offset,
-                                reading->work, &reading->functions));
+    TRY(read_functions(reading, &tables, cursor));
     /* Nothing else shows that a file was cut between two functions. */
     if (reading->functions.count < reading->summary.functions)
         return error_new(PK_TRUNCATED,

@@ -40,7 +40,6 @@ uint64_t ext_summary_flags(uint32_t profile_flags);
 struct ext_section {
     uint64_t type, flags, offset, size;
     struct str content; /* unpacked; its data is NULL until it is loaded */
-    char *owned;
 };
 
 struct ext_file {
@@ -50,6 +49,7 @@ struct ext_file {
     uint32_t flags; /* pk_sample_flag */
     bool has_vtables, has_uniq_suffix, has_summary;
     pk_summary summary;
+    struct arena tables; /* the loaded sections, and what is decoded from them */
 };
 
 /* Reads the section table and the summary. ext_close() is needed even if this fails. */
@@ -58,13 +58,16 @@ void ext_close(struct ext_file *file);
 
 /* LLVM's name for the type, or NULL if it is unknown. */
 const char *ext_type_name(uint64_t type);
-/* Names the section in a fault. */
+/* Places a fault at the start of the section. */
 MUST_USE pk_error *ext_fault_in(const struct ext_section *section, pk_error *error);
 
+/* Its content lasts as long as both the arena and the file. */
 MUST_USE pk_error *ext_load(const pk_env *env, const struct ext_file *file,
-                            struct ext_section *section);
-/* Loads every known section but uncompressed functions, and but symbols unless they are wanted. */
-MUST_USE pk_error *ext_load_tables(const pk_env *env, struct ext_file *file, bool symbols);
+                            struct ext_section *section, struct arena *arena);
+
+#define EXT_TYPE_BIT(type) (UINT64_C(1) << (type))
+/* Loads each known section but uncompressed functions, and but the types in the set `left_out`. */
+MUST_USE pk_error *ext_load_tables(const pk_env *env, struct ext_file *file, uint64_t left_out);
 
 static inline uint64_t ext_content_size(const struct ext_section *section)
 {
@@ -79,32 +82,41 @@ struct binary_tables ext_tables_of(const struct ext_file *file,
 /* The non-empty table of this type that a section uses: the last before it, or else the first. */
 struct ext_section *ext_table_for(const struct ext_file *file, const struct ext_section *section,
                                   enum ext_type type);
-/* The offset table of a section of functions, or NULL. */
-struct ext_section *ext_offsets_for(const struct ext_file *file, const struct ext_section *section);
 
 /* ---- The content of loaded sections. A NULL section is an empty one ---- */
 
+static inline struct cursor ext_cursor_in(const struct ext_section *section)
+{
+    return cursor_over(section->content.data, section->content.size);
+}
+
+/* Fails unless the cursor has read exactly the section. */
+MUST_USE pk_error *ext_check_end(const struct ext_section *section, struct cursor cursor);
+
 MUST_USE pk_error *ext_read_names(const struct ext_section *section, struct name_table *names);
-/* Appends a function without samples for each context. */
-MUST_USE pk_error *ext_read_contexts(const struct ext_section *section,
-                                     const struct binary_tables *tables, struct sample_work *work,
+/* Replaces the contexts by a function without samples for each in the table. */
+MUST_USE pk_error *ext_read_contexts(const pk_env *env, const struct ext_section *section,
+                                     const struct binary_tables *tables, struct arena *frames,
                                      sample_functions *contexts);
 
 /* `key` is where a function starts, and `value` the index of its name or context. */
-typedef VEC(struct keyed) ext_offsets;
-/* Gives them by rising offset, each below `size`. */
-MUST_USE pk_error *ext_read_offsets(const struct ext_section *section, uint64_t size,
-                                    ext_offsets *offsets);
+struct ext_offsets {
+    struct keyed *items;
+    size_t count;
+};
+/* Those of a section of functions, by rising offset. They last as long as the file is open. */
+MUST_USE pk_error *ext_read_offsets(struct ext_file *file, const struct ext_section *functions,
+                                    struct ext_offsets *offsets);
 
 /* Appends the functions whose index is `chosen`, or all if that is NULL. Needs no loading. */
 MUST_USE pk_error *ext_decode_section(const pk_env *env, const struct ext_file *file,
                                       const struct ext_section *section,
                                       const struct binary_tables *tables,
-                                      const ext_offsets *offsets, const bool *chosen,
+                                      const struct ext_offsets *offsets, const bool *chosen,
                                       struct sample_work *work, sample_functions *functions);
 
 /* Sets checksums and attributes in those of the functions, fresh from decoding, that it names. */
-MUST_USE pk_error *ext_read_metadata(const struct ext_section *section,
+MUST_USE pk_error *ext_read_metadata(const pk_env *env, const struct ext_section *section,
                                      const struct binary_tables *tables,
                                      const sample_functions *functions);
 MUST_USE pk_error *ext_read_symbols(const struct ext_section *section, uint64_t limit,

@@ -43,17 +43,30 @@ pk_error *ext_fault_in(const struct ext_section *section, pk_error *error)
 
 struct section_read {
     const struct source *source;
-    struct ext_section *section;
+    uint64_t offset;
+    char *to;
 };
 
 static pk_error *read_range(void *context, size_t begin, size_t end, unsigned worker)
 {
     const struct section_read *job = context;
-    return source_read(job->source, job->section->offset + begin, job->section->owned + begin,
-                       end - begin);
+    return source_read(job->source, job->offset + begin, job->to + begin, end - begin);
 }
 
-static pk_error *unpack(struct ext_section *section, struct str stored)
+static pk_error *read_stored(const pk_env *env, struct source *source,
+                             const struct ext_section *section, struct arena *arena,
+                             struct str *stored)
+{
+    if (!source->is_file)
+        return source_view(source, section->offset, section->size, stored);
+    struct section_read job = {source, section->offset, ARENA_ARRAY(arena, char, section->size)};
+    TRY_ALLOC(job.to);
+    TRY(parallel_ranges(env, section->size, READ_STEP, read_range, &job));
+    *stored = (struct str){job.to, section->size};
+    return NULL;
+}
+
+static pk_error *unpack(struct str stored, struct arena *arena, struct str *content)
 {
     struct cursor cursor = cursor_over(stored.data, stored.size);
     uint64_t size = cursor_uleb(&cursor);
@@ -61,67 +74,64 @@ static pk_error *unpack(struct ext_section *section, struct str stored)
     if (cursor.failed)
         return error_new(PK_MALFORMED, "the compressed data is longer than its section");
     TRY(zlib_check_size(packed.size, size));
-    AUTO_FREE char *old = section->owned;
-    TRY_ALLOC(section->owned = NEW_ARRAY(char, size));
-    TRY(zlib_unpack(packed, section->owned, size));
-    section->content = (struct str){section->owned, size};
+    char *plain = ARENA_ARRAY(arena, char, size);
+    TRY_ALLOC(plain);
+    TRY(zlib_unpack(packed, plain, size));
+    *content = (struct str){plain, size};
     return NULL;
 }
 
-pk_error *ext_load(const pk_env *env, const struct ext_file *file, struct ext_section *section)
+pk_error *ext_load(const pk_env *env, const struct ext_file *file, struct ext_section *section,
+                   struct arena *arena)
 {
+    if (!section->size)
+        section->content = STR("");
     if (section->content.data)
         return NULL;
-    struct str stored = STR("");
-    if (section->size && !file->source->is_file) {
-        TRY(source_view(file->source, section->offset, section->size, &stored));
-    } else if (section->size) {
-        free(section->owned);
-        TRY_ALLOC(section->owned = NEW_ARRAY(char, section->size));
-        struct section_read job = {file->source, section};
-        TRY(parallel_ranges(env, section->size, READ_STEP, read_range, &job));
-        stored = (struct str){section->owned, section->size};
-    }
-    if (section->size && section->flags & EXT_COMPRESSED)
-        return ext_fault_in(section, error_headline(unpack(section, stored), "Uncompress failure"));
-    section->content = stored;
-    return NULL;
+    if (!(section->flags & EXT_COMPRESSED))
+        return read_stored(env, file->source, section, arena, &section->content);
+    SCOPED(arena_free) struct arena packed = {0};
+    struct str stored;
+    TRY(read_stored(env, file->source, section, &packed, &stored));
+    return ext_fault_in(
+        section, error_headline(unpack(stored, arena, &section->content), "Uncompress failure"));
 }
 
-struct packed_sections {
+struct packed_section {
     const struct ext_file *file;
-    VEC(size_t) indices;
+    struct ext_section *section;
+    struct arena arena;
 };
 
 static pk_error *load_packed(void *context, size_t index, unsigned worker)
 {
-    const struct packed_sections *job = context;
-    return ext_load(&ONE_THREAD, job->file, &job->file->sections[job->indices.items[index]]);
+    struct packed_section *packed = (struct packed_section *)context + index;
+    return ext_load(&ONE_THREAD, packed->file, packed->section, &packed->arena);
 }
 
-static pk_error *load_tables(const pk_env *env, struct packed_sections *job, bool symbols)
+pk_error *ext_load_tables(const pk_env *env, struct ext_file *file, uint64_t left_out)
 {
+    /* Tables that would outgrow small blocks share a huge page, which is cheaper to fault in. */
+    for (size_t i = 0; i < file->count; i++)
+        if (file->sections[i].type == EXT_NAMES || file->sections[i].type == EXT_OFFSETS)
+            file->tables.shared += file->sections[i].size;
+    AUTO_FREE VEC(struct packed_section) packed = {0};
     uint64_t packed_size = 0;
-    for (size_t i = 0; i < job->file->count; i++) {
-        struct ext_section *section = &job->file->sections[i];
-        if (!ext_type_name(section->type) || (section->type == EXT_SYMBOLS && !symbols))
+    for (size_t i = 0; i < file->count; i++) {
+        struct ext_section *section = &file->sections[i];
+        if (!ext_type_name(section->type) || left_out & EXT_TYPE_BIT(section->type))
             continue;
         if (section->flags & EXT_COMPRESSED) {
             packed_size += section->size;
-            TRY_ALLOC(vec_push(&job->indices, i));
+            TRY_ALLOC(vec_push(&packed, (struct packed_section){.file = file, .section = section}));
         } else if (section->type != EXT_FUNCTIONS) {
-            TRY(ext_load(env, job->file, section));
+            TRY(ext_load(env, file, section, &file->tables));
         }
     }
-    return parallel_for(threads_if(packed_size >= SOURCE_HEAD_SIZE, env), job->indices.count,
-                        load_packed, job);
-}
-
-pk_error *ext_load_tables(const pk_env *env, struct ext_file *file, bool symbols)
-{
-    struct packed_sections job = {.file = file};
-    pk_error *error = load_tables(env, &job, symbols);
-    vec_free(&job.indices);
+    pk_error *error = parallel_for(threads_if(packed_size >= SOURCE_HEAD_SIZE, env), packed.count,
+                                   load_packed, packed.items);
+    for (size_t i = 0; i < packed.count; i++)
+        arena_adopt(&file->tables, &packed.items[i].arena);
     return error;
 }
 
@@ -177,8 +187,8 @@ static pk_error *read_summary(struct ext_file *file, struct ext_section *section
         file->flags |= section->flags & summary_flags[i].section ? summary_flags[i].profile : 0;
     file->has_vtables |= (section->flags & EXT_SUMMARY_VTABLES) != 0;
     file->has_summary = true;
-    TRY(ext_load(NULL, file, section));
-    struct cursor cursor = cursor_over(section->content.data, section->content.size);
+    TRY(ext_load(NULL, file, section, &file->tables));
+    struct cursor cursor = ext_cursor_in(section);
     return ext_fault_in(section, binary_decode_summary(&cursor, &file->summary));
 }
 
@@ -200,13 +210,18 @@ pk_error *ext_open(struct source *source, struct ext_file *file)
         if (section->type == EXT_METADATA && section->flags & EXT_METADATA_CHECKSUMS)
             file->flags |= PK_SAMPLE_PROBES;
     }
+    if (file->flags & PK_SAMPLE_CONTEXTS && file->summary.functions &&
+        !ext_table_for(file, file->sections, EXT_CONTEXTS))
+        return error_remedy(
+            error_new(PK_UNSUPPORTED, "the profile is context-sensitive but has no table of "
+                                      "contexts, as LLVM 13 and older wrote it"),
+            "convert it to text with the llvm-profdata that wrote it");
     return NULL;
 }
 
 void ext_close(struct ext_file *file)
 {
-    for (size_t i = 0; i < file->count; i++)
-        free(file->sections[i].owned);
+    arena_free(&file->tables);
     free(file->sections);
     *file = (struct ext_file){0};
 }
@@ -221,19 +236,4 @@ struct ext_section *ext_table_for(const struct ext_file *file, const struct ext_
             found = table;
     }
     return found;
-}
-
-/* A split layout has two of each, and the second pair is marked flat. */
-struct ext_section *ext_offsets_for(const struct ext_file *file, const struct ext_section *section)
-{
-    struct ext_section *found = NULL;
-    size_t matches = 0;
-    for (size_t i = 0; i < file->count; i++) {
-        struct ext_section *other = &file->sections[i];
-        if ((other->flags ^ section->flags) & EXT_FLAT || !other->size)
-            continue;
-        found = other->type == EXT_OFFSETS ? other : found;
-        matches += other->type == EXT_OFFSETS || other->type == EXT_FUNCTIONS;
-    }
-    return matches == 2 ? found : NULL;
 }

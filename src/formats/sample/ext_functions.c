@@ -1,7 +1,6 @@
 /* Decoding a section of functions, or some of them. Its offset table lets all cores share that. */
 #include "formats/sample/ext.h"
-
-enum { PIECE_SIZE = 96 << 10 };
+#include "formats/sample/pieces.h"
 
 /* Adjacent functions, which are read at once. */
 struct run {
@@ -16,19 +15,17 @@ struct decoding {
     VEC(struct run) runs;
     VEC(size_t) piece_ends; /* among the runs */
     uint64_t piece_size;
-    struct sample_pieces pieces;
 };
 
 static void free_decoding(struct decoding *job)
 {
     vec_free(&job->runs);
     vec_free(&job->piece_ends);
-    sample_pieces_free(&job->pieces);
 }
 
 static pk_error *add_range(struct decoding *job, uint64_t begin, uint64_t end)
 {
-    bool new_piece = !job->runs.count || job->piece_size >= PIECE_SIZE;
+    bool new_piece = !job->runs.count || job->piece_size >= SAMPLE_PIECE_SIZE;
     if (new_piece) {
         job->piece_size = 0;
         TRY_ALLOC(vec_push(&job->piece_ends, 0));
@@ -42,7 +39,7 @@ static pk_error *add_range(struct decoding *job, uint64_t begin, uint64_t end)
 }
 
 /* A wrong offset cannot give wrong counts: the run before it would end inside a function. */
-static pk_error *decode_piece(void *context, size_t piece, unsigned worker)
+static pk_error *decode_piece(void *context, size_t piece, unsigned worker, sample_functions *found)
 {
     const struct decoding *job = context;
     const struct ext_section *section = job->section;
@@ -58,14 +55,14 @@ static pk_error *decode_piece(void *context, size_t piece, unsigned worker)
             TRY(source_read(job->file->source, section->offset + run.begin, copy.data, bytes.size));
         }
         TRY(binary_decode_functions(job->tables, bytes, section->offset + run.begin,
-                                    &job->work[worker], &job->pieces.items[piece]));
+                                    &job->work[worker], found));
     }
     return NULL;
 }
 
 pk_error *ext_decode_section(const pk_env *env, const struct ext_file *file,
                              const struct ext_section *section, const struct binary_tables *tables,
-                             const ext_offsets *offsets, const bool *chosen,
+                             const struct ext_offsets *offsets, const bool *chosen,
                              struct sample_work *work, sample_functions *functions)
 {
     SCOPED(free_decoding)
@@ -81,10 +78,10 @@ pk_error *ext_decode_section(const pk_env *env, const struct ext_file *file,
                       i + 1 < offsets->count ? offsets->items[i + 1].key : size));
         expected++;
     }
-    TRY(sample_pieces_init(&job.pieces, job.piece_ends.count));
-    TRY(parallel_for(env, job.pieces.count, decode_piece, &job));
     size_t first = functions->count;
-    TRY(sample_pieces_join(&job.pieces, functions));
+    TRY(sample_read_pieces(env, job.piece_ends.count, decode_piece, &job,
+                           chosen ? 0 : binary_entry_count(tables), functions));
+
     if (functions->count - first < expected)
         return ext_fault_in(section, error_new(PK_MALFORMED, "the section lacks some of the "
                                                              "functions in its offset table"));

@@ -7,6 +7,7 @@ struct ext_reader {
     struct sample_reading *reading;
     struct ext_file file;
     const struct ext_section *names_from, *contexts_from;
+    bool has_rebound; /* some functions were read with other tables than these */
     name_id *ids;
     sample_functions contexts;
     struct binary_tables tables;
@@ -34,18 +35,17 @@ static pk_error *bind_tables(struct ext_reader *reader, const struct ext_section
     TRY(name_table_intern(&names, reader->reading, &reader->ids));
     reader->tables.ids = reader->ids;
     reader->tables.name_count = names.count;
-    reader->contexts.count = 0;
-    return ext_read_contexts(contexts_from, &reader->tables, reader->reading->work,
-                             &reader->contexts);
+    reader->has_rebound |= reader->reading->functions.count > 0;
+    return ext_read_contexts(reader->reading->env, contexts_from, &reader->tables,
+                             &reader->reading->work->arena, &reader->contexts);
 }
 
 static pk_error *read_functions(struct ext_reader *reader, const struct ext_section *section)
 {
     struct sample_reading *reading = reader->reading;
-    AUTO_FREE ext_offsets offsets = {0};
+    struct ext_offsets offsets;
     TRY(bind_tables(reader, section));
-    TRY(ext_read_offsets(ext_offsets_for(&reader->file, section), ext_content_size(section),
-                         &offsets));
+    TRY(ext_read_offsets(&reader->file, section, &offsets));
     return ext_decode_section(reading->env, &reader->file, section, &reader->tables, &offsets, NULL,
                               reading->work, &reading->functions);
 }
@@ -55,7 +55,11 @@ static pk_error *read_other_section(struct ext_reader *reader, const struct ext_
     struct sample_reading *reading = reader->reading;
     if (section->type == EXT_METADATA) {
         TRY(bind_tables(reader, section));
-        return ext_read_metadata(section, &reader->tables, &reading->functions);
+        if (reader->has_rebound)
+            return ext_fault_in(
+                section, error_new(PK_MALFORMED,
+                                   "the metadata and the functions refer to different tables"));
+        return ext_read_metadata(reading->env, section, &reader->tables, &reading->functions);
     }
     if (section->type == EXT_SYMBOLS) {
         uint64_t limit =
@@ -77,7 +81,7 @@ pk_error *sample_read_ext(struct sample_reading *reading)
     SCOPED(free_reader) struct ext_reader reader = {.reading = reading};
     const struct ext_file *file = &reader.file;
     TRY(ext_open(reading->source, &reader.file));
-    TRY(ext_load_tables(reading->env, &reader.file, true));
+    TRY(ext_load_tables(reading->env, &reader.file, 0));
     reading->version = SAMPLE_BINARY_VERSION;
     reading->flags = file->flags;
     reading->has_summary = file->has_summary;

@@ -10,7 +10,7 @@ enum { TYPICAL_TREE_SIZE = 2 << 10 };
 
 struct function_section {
     const struct ext_section *section;
-    ext_offsets offsets;
+    struct ext_offsets offsets;
 };
 
 /* Either `whole` is set, or the rest describes an ext-binary file whose name ids are its indices.
@@ -24,7 +24,6 @@ struct sample_file {
     struct name_directory names;
     struct binary_tables tables;
     sample_functions contexts;
-    struct sample_work context_frames;
     VEC(struct function_section) parts;
     bool *is_function; /* by name: whether a function, or the leaf of a context, has it */
 };
@@ -41,28 +40,17 @@ static pk_error *index_part(struct sample_file *file, const struct ext_section *
                             bool *indexed)
 {
     TRY_ALLOC(vec_push(&file->parts, (struct function_section){.section = section}));
-    ext_offsets *offsets = &file->parts.items[file->parts.count - 1].offsets;
-    TRY(ext_read_offsets(ext_offsets_for(&file->ext, section), ext_content_size(section), offsets));
+    struct ext_offsets *offsets = &file->parts.items[file->parts.count - 1].offsets;
+    TRY(ext_read_offsets(&file->ext, section, offsets));
     const sample_functions *contexts = file->tables.contexts;
+    size_t entries = binary_entry_count(&file->tables);
     for (size_t i = 0; i < offsets->count; i++) {
         uint64_t index = offsets->items[i].value;
-        if (index >= (contexts ? contexts->count : file->names.count))
+        if (index >= entries)
             return binary_bad_index();
         file->is_function[contexts ? contexts->items[index].node.name : index] = true;
     }
     *indexed = offsets->count > 0;
-    return NULL;
-}
-
-static pk_error *load_all_but_names(const pk_env *env, struct ext_file *ext)
-{
-    for (size_t i = 0; i < ext->count; i++) {
-        struct ext_section *section = &ext->sections[i];
-        if (section->type == EXT_OFFSETS || section->type == EXT_CONTEXTS ||
-            section->type == EXT_METADATA ||
-            (section->type == EXT_FUNCTIONS && section->flags & EXT_COMPRESSED))
-            TRY(ext_load(env, ext, section));
-    }
     return NULL;
 }
 
@@ -75,14 +63,15 @@ static pk_error *index_sections(const pk_env *env, const pk_sample_read_options 
     if (!ext->has_summary || !has_one_table(ext, EXT_NAMES) || !has_one_table(ext, EXT_CONTEXTS))
         return NULL;
     const struct ext_section *names = ext_table_for(ext, ext->sections, EXT_NAMES);
-    TRY(name_section_is_streamed(names) ? load_all_but_names(env, ext)
-                                        : ext_load_tables(env, ext, false));
-    TRY(name_directory_open(env, &file->source, names, &file->names));
+    TRY(ext_load_tables(env, ext,
+                        EXT_TYPE_BIT(EXT_SYMBOLS) |
+                            (name_section_is_streamed(names) ? EXT_TYPE_BIT(EXT_NAMES) : 0)));
+    TRY(name_directory_open(env, &file->source, names, &ext->tables, &file->names));
     file->tables = ext_tables_of(ext, options, &file->contexts);
     file->tables.name_count = file->names.count;
-    TRY(ext_read_contexts(ext_table_for(ext, ext->sections, EXT_CONTEXTS), &file->tables,
-                          &file->context_frames, &file->contexts));
-    TRY_ALLOC(file->is_function = NEW_ZEROED(bool, file->names.count));
+    TRY(ext_read_contexts(env, ext_table_for(ext, ext->sections, EXT_CONTEXTS), &file->tables,
+                          &ext->tables, &file->contexts));
+    TRY_ALLOC(file->is_function = ARENA_ZEROED(&ext->tables, bool, file->names.count));
     *indexed = sample_functions_are_settled(&file->contexts);
     for (size_t i = 0; *indexed && i < ext->count; i++)
         if (ext->sections[i].type == EXT_FUNCTIONS && ext->sections[i].size)
@@ -125,12 +114,8 @@ void sample_file_close(struct sample_file *file)
     if (!file)
         return;
     pk_sample_free(file->whole);
-    for (size_t i = 0; i < file->parts.count; i++)
-        vec_free(&file->parts.items[i].offsets);
     vec_free(&file->parts);
     vec_free(&file->contexts);
-    arena_free(&file->context_frames.arena);
-    free(file->is_function);
     name_directory_free(&file->names);
     ext_close(&file->ext);
     source_close(&file->source);
@@ -271,9 +256,8 @@ static pk_error *decode_part(const pk_env *env, struct loading *job,
 
 static pk_error *load_symbols(const pk_env *env, struct loading *job, struct ext_section section)
 {
-    pk_error *error = ext_load(env, &job->file->ext, &section);
-    AUTO_FREE char *owned = section.owned;
-    TRY(error);
+    SCOPED(arena_free) struct arena content = {0};
+    TRY(ext_load(env, &job->file->ext, &section, &content));
     return ext_read_symbols(&section, UINT64_MAX, &job->profile->texts, &job->profile->symbols);
 }
 
@@ -288,7 +272,7 @@ static pk_error *decode_from_sections(const pk_env *env, struct loading *job)
     for (size_t i = 0; i < file->ext.count; i++) {
         const struct ext_section *section = &file->ext.sections[i];
         if (section->type == EXT_METADATA && section->size)
-            TRY(ext_read_metadata(section, &file->tables, &job->profile->functions));
+            TRY(ext_read_metadata(env, section, &file->tables, &job->profile->functions));
         if (section->type == EXT_SYMBOLS && job->selection->symbols)
             TRY(load_symbols(env, job, *section));
     }

@@ -6,21 +6,14 @@
 #include <inttypes.h>
 
 enum {
-    PIECE_SIZE = 512 << 10,
-    READ_SIZE = 64 << 10,
+    PIECE_SIZE = 256 << 10,
+    READ_SIZE = 32 << 10,
+    SCAN_SIZE = 2 << 10,
     /* Copying a gap of this size costs about as much as one more read. */
-    LARGEST_GAP = 2 << 10,
+    LARGEST_GAP = 6 << 10,
+    NAMES_PER_TASK = 4096,
     NAMES_WORTH_A_THREAD = 512,
     PRINT_BITS = 24,
-    SCAN_SIZE = 4 << 10,
-};
-
-/* The names that start in one PIECE_SIZE of the texts. Offsets count from the first text. */
-struct name_piece {
-    size_t first;
-    uint64_t start;
-    VEC(uint64_t) marks; /* the offset of the name's NUL, above PRINT_BITS of its print */
-    char apart[88];      /* from the cache lines that another thread is writing */
 };
 
 /* A fingerprint from five places of the name, which costs the same at any length. */
@@ -58,13 +51,21 @@ static pk_error *fetch(const struct name_directory *directory, uint64_t begin, u
 
 /* ---- Finding the names ---- */
 
+/* One worker's. Offsets count from the first text. */
+struct scanner {
+    struct buffer storage;
+    VEC(uint64_t) marks; /* of the names that start in its present piece */
+    char apart[72];      /* from the cache lines that another thread is writing */
+};
+
 struct scanning {
     struct name_directory *directory;
-    struct buffer *storage; /* for each worker */
+    size_t found;
+    struct scanner *scanners;
 };
 
 /* Marks the whole names in bytes that lie at *at, and moves *at past them. */
-static pk_error *mark_names(struct name_piece *piece, struct str bytes, uint64_t end, uint64_t *at)
+static pk_error *mark_names(struct scanner *scanner, struct str bytes, uint64_t end, uint64_t *at)
 {
     uint64_t base = *at;
     size_t start = 0;
@@ -72,15 +73,15 @@ static pk_error *mark_names(struct name_piece *piece, struct str bytes, uint64_t
         uint32_t nuls[SCAN_SIZE + 2];
         struct str part = {bytes.data + done, MIN(bytes.size - done, SCAN_SIZE)};
         size_t count = find_nuls(part, nuls);
-        TRY_ALLOC(vec_reserve(&piece->marks, count));
-        size_t marked = piece->marks.count;
+        TRY_ALLOC(vec_reserve(&scanner->marks, count));
+        size_t marked = scanner->marks.count;
         for (size_t i = 0; i < count && base + start < end; i++) {
             size_t nul = done + nuls[i];
             uint32_t print = name_print((struct str){bytes.data + start, nul - start});
-            piece->marks.items[marked++] = (base + nul) << PRINT_BITS | print;
+            scanner->marks.items[marked++] = (base + nul) << PRINT_BITS | print;
             start = nul + 1;
         }
-        piece->marks.count = marked;
+        scanner->marks.count = marked;
     }
     *at = base + start;
     return NULL;
@@ -92,23 +93,22 @@ static pk_error *scan_piece(void *context, size_t index, unsigned worker)
     const struct name_directory *directory = job->directory;
     uint64_t size = texts_size(directory);
     uint64_t end = MIN((index + 1) * PIECE_SIZE, size);
-    struct name_piece *piece = &directory->pieces[index];
-    TRY_ALLOC(
-        vec_reserve(&piece->marks, MIN(2 * directory->count / directory->piece_count, PIECE_SIZE)));
+    struct scanner *scanner = &job->scanners[worker];
+    scanner->marks.count = 0;
     /* A piece starts inside the last name of the one before, if only at its NUL. */
     bool inside_name = index > 0;
     uint64_t at = (index * PIECE_SIZE) - inside_name;
     for (uint64_t step = READ_SIZE; at < end;) {
         struct str bytes = {0};
-        TRY(fetch(directory, at, MIN(at + step, size), &job->storage[worker], &bytes));
+        TRY(fetch(directory, at, MIN(at + step, size), &scanner->storage, &bytes));
         if (inside_name) {
             size_t rest = str_find(bytes, '\0');
             inside_name = rest == bytes.size;
             bytes = str_from(bytes, rest + !inside_name);
-            piece->start = at += rest + !inside_name;
+            at += rest + !inside_name;
         }
         uint64_t before = at;
-        TRY(mark_names(piece, bytes, end, &at));
+        TRY(mark_names(scanner, bytes, end, &at));
         if (at > before || bytes.size < step)
             continue;
         TRY(name_check_size(bytes));
@@ -117,22 +117,42 @@ static pk_error *scan_piece(void *context, size_t index, unsigned worker)
     return NULL;
 }
 
-static pk_error *scan_pieces(const pk_env *env, struct name_directory *directory)
-{
-    struct buffer storage[MAX_WORKERS] = {0};
-    pk_error *error = parallel_for(env, directory->piece_count, scan_piece,
-                                   &(struct scanning){directory, storage});
-    for (size_t i = 0; i < MAX_WORKERS; i++)
-        buffer_free(&storage[i]);
-    return error;
-}
-
 static pk_error *wrong_count(uint64_t count)
 {
     return error_new(PK_MALFORMED, "the name table does not hold its %" PRIu64 " names", count);
 }
 
-static pk_error *open_texts(const pk_env *env, struct name_directory *directory)
+static pk_error *keep_marks(void *context, size_t index, unsigned worker)
+{
+    struct scanning *job = context;
+    const struct scanner *scanner = &job->scanners[worker];
+    if (scanner->marks.count > job->directory->count - job->found)
+        return wrong_count(job->directory->count);
+    copy_bytes(job->directory->marks + job->found, scanner->marks.items,
+               scanner->marks.count * sizeof(uint64_t));
+    job->found += scanner->marks.count;
+    return NULL;
+}
+
+static pk_error *scan_pieces(const pk_env *env, struct name_directory *directory)
+{
+    const pk_env fixed = {.threads = parallel_workers(env)};
+    AUTO_FREE struct scanner *scanners = NEW_ZEROED(struct scanner, fixed.threads);
+    TRY_ALLOC(scanners);
+    struct scanning job = {.directory = directory, .scanners = scanners};
+    pk_error *error =
+        parallel_pipeline(&fixed, (texts_size(directory) + PIECE_SIZE - 1) / PIECE_SIZE, scan_piece,
+                          keep_marks, &job);
+    for (size_t i = 0; i < fixed.threads; i++) {
+        buffer_free(&scanners[i].storage);
+        vec_free(&scanners[i].marks);
+    }
+    TRY(error);
+    return job.found == directory->count ? NULL : wrong_count(directory->count);
+}
+
+static pk_error *open_texts(const pk_env *env, struct arena *arena,
+                            struct name_directory *directory)
 {
     SCOPED(buffer_free) struct buffer storage = {0};
     struct str bytes = {0};
@@ -147,24 +167,17 @@ static pk_error *open_texts(const pk_env *env, struct name_directory *directory)
     if (bytes.size && *bytes.data)
         return wrong_count(directory->count);
 
-    size_t pieces = (size + PIECE_SIZE - 1) / PIECE_SIZE;
-    TRY_ALLOC(directory->pieces = NEW_ZEROED(struct name_piece, pieces));
-    directory->piece_count = pieces;
-    TRY(scan_pieces(env, directory));
-    size_t found = 0;
-    for (size_t i = 0; i < pieces; i++) {
-        directory->pieces[i].first = found;
-        found += directory->pieces[i].marks.count;
-    }
-    return found == directory->count ? NULL : wrong_count(directory->count);
+    TRY_ALLOC(directory->marks = ARENA_ARRAY(arena, uint64_t, directory->count));
+    return scan_pieces(env, directory);
 }
 
 pk_error *name_directory_open(const pk_env *env, const struct source *source,
-                              const struct ext_section *section, struct name_directory *directory)
+                              const struct ext_section *section, struct arena *arena,
+                              struct name_directory *directory)
 {
     *directory = (struct name_directory){.source = source, .section = section};
     if (section && !(section->flags & (EXT_NAMES_MD5 | EXT_NAMES_FIXED_MD5)))
-        return ext_fault_in(section, open_texts(env, directory));
+        return ext_fault_in(section, open_texts(env, arena, directory));
     TRY(ext_read_names(section, &directory->keys));
     directory->count = directory->keys.count;
     return NULL;
@@ -172,9 +185,7 @@ pk_error *name_directory_open(const pk_env *env, const struct source *source,
 
 void name_directory_free(struct name_directory *directory)
 {
-    for (size_t i = 0; i < directory->piece_count; i++)
-        vec_free(&directory->pieces[i].marks);
-    free(directory->pieces);
+
     name_table_free(&directory->keys);
 }
 
@@ -191,16 +202,11 @@ pk_error *name_directory_sift(const struct name_directory *directory, const stru
         if (!directory->keys.has_keys || str_to_u64(texts[i], &print))
             prints[(print & (bits - 1)) / 8] |= (uint8_t)(1 << print % 8);
     }
-    for (size_t i = 0; i < directory->keys.count; i++) {
-        uint64_t print = name_table_key(&directory->keys, i) & (bits - 1);
+    const char *words =
+        directory->marks ? (const char *)directory->marks : directory->keys.bytes.data;
+    for (size_t i = 0, end = directory->count; i < end; i++) {
+        uint64_t print = load_u64(words + (i * sizeof print)) & (bits - 1);
         which[i] &= prints[print / 8] >> print % 8;
-    }
-    for (size_t p = 0; p < directory->piece_count; p++) {
-        const struct name_piece piece = directory->pieces[p];
-        for (size_t i = 0; i < piece.marks.count; i++) {
-            uint64_t print = piece.marks.items[i] & (bits - 1);
-            which[piece.first + i] &= prints[print / 8] >> print % 8;
-        }
     }
     return NULL;
 }
@@ -218,47 +224,52 @@ static size_t next_chosen(const bool *which, size_t from, size_t end)
     return found ? (size_t)(found - which) : end;
 }
 
-static uint64_t name_end(const struct name_piece *piece, size_t i)
+static uint64_t name_end(const uint64_t *marks, size_t i)
 {
-    return piece->marks.items[i] >> PRINT_BITS;
+    return marks[i] >> PRINT_BITS;
 }
 
-static uint64_t name_start(const struct name_piece *piece, size_t i)
+static uint64_t name_start(const uint64_t *marks, size_t i)
 {
-    return i ? name_end(piece, i - 1) + 1 : piece->start;
+    return i ? name_end(marks, i - 1) + 1 : 0;
 }
 
 /* The last chosen name that is worth reading together with the first. */
-static size_t last_of_run(const struct name_piece *piece, const bool *which, size_t first)
+static size_t last_of_run(const uint64_t *marks, const bool *which, size_t first, size_t end)
 {
     size_t last = first;
-    for (size_t next;
-         (next = next_chosen(which, last + 1, piece->marks.count)) < piece->marks.count;
-         last = next)
-        if (name_start(piece, next) - name_end(piece, last) > LARGEST_GAP ||
-            name_end(piece, next) - name_start(piece, first) >= READ_SIZE)
+    for (size_t next; (next = next_chosen(which, last + 1, end)) < end; last = next)
+        if (name_start(marks, next) - name_end(marks, last) > LARGEST_GAP ||
+            name_end(marks, next) - name_start(marks, first) >= READ_SIZE)
             break;
     return last;
 }
 
-static pk_error *visit_piece(void *context, size_t index, unsigned worker)
+static pk_error *visit_texts(void *context, size_t begin, size_t end, unsigned worker)
 {
     const struct visiting *job = context;
-    const struct name_piece *piece = &job->directory->pieces[index];
-    const bool *which = job->which + piece->first;
-    size_t count = piece->marks.count;
+    const uint64_t *marks = job->directory->marks;
     SCOPED(buffer_free) struct buffer storage = {0};
-    for (size_t i = next_chosen(which, 0, count); i < count;) {
-        size_t last = last_of_run(piece, which, i);
-        uint64_t start = name_start(piece, i);
+    for (size_t i = next_chosen(job->which, begin, end); i < end;) {
+        size_t last = last_of_run(marks, job->which, i, end);
+        uint64_t start = name_start(marks, i);
         struct str bytes = {0};
-        TRY(fetch(job->directory, start, name_end(piece, last), &storage, &bytes));
-        for (; i <= last; i = next_chosen(which, i + 1, count)) {
-            struct str text = str_before(bytes, name_end(piece, i) - start);
-            TRY(job->visit(job->context, piece->first + i,
-                           str_from(text, name_start(piece, i) - start), worker));
+        TRY(fetch(job->directory, start, name_end(marks, last), &storage, &bytes));
+        for (; i <= last; i = next_chosen(job->which, i + 1, end)) {
+            struct str text = str_before(bytes, name_end(marks, i) - start);
+            TRY(job->visit(job->context, i, str_from(text, name_start(marks, i) - start), worker));
         }
     }
+    return NULL;
+}
+
+static pk_error *visit_keys(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct visiting *job = context;
+    struct name_walk keys = name_walk_from(&job->directory->keys, begin);
+    for (size_t i = next_chosen(job->which, begin, end); i < end;
+         i = next_chosen(job->which, i + 1, end))
+        TRY(job->visit(job->context, i, name_walk_to(&keys, i), worker));
     return NULL;
 }
 
@@ -266,14 +277,10 @@ pk_error *name_directory_visit(const pk_env *env, const struct name_directory *d
                                const bool *which, name_visitor *visit, void *context)
 {
     size_t count = directory->count;
-    struct name_walk keys = name_walk_from(&directory->keys, 0);
-    size_t chosen = 0;
-    for (size_t i = next_chosen(which, 0, count); i < count; i = next_chosen(which, i + 1, count)) {
-        if (directory->keys.has_keys)
-            TRY(visit(context, i, name_walk_to(&keys, i), 0));
-        else if (++chosen == NAMES_WORTH_A_THREAD)
-            break;
-    }
-    return parallel_for(threads_if(chosen >= NAMES_WORTH_A_THREAD, env), directory->piece_count,
-                        visit_piece, &(struct visiting){directory, which, visit, context});
+    size_t at = next_chosen(which, 0, count);
+    for (size_t chosen = 0; chosen < NAMES_WORTH_A_THREAD && at < count; chosen++)
+        at = next_chosen(which, at + 1, count);
+    return parallel_ranges(threads_if(at < count, env), count, NAMES_PER_TASK,
+                           directory->marks ? visit_texts : visit_keys,
+                           &(struct visiting){directory, which, visit, context});
 }

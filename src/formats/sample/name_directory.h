@@ -7,17 +7,14 @@
 
 #include "formats/sample/ext.h"
 
-struct name_piece;
-
 /* {0} is empty. It borrows the file, and is constant once it is open. */
 struct name_directory {
     const struct source *source;
     const struct ext_section *section;
     size_t count;
-    struct name_table keys; /* of a file with MD5 names; otherwise the pieces hold the names */
+    struct name_table keys; /* of a file with MD5 names; otherwise there are marks */
     uint64_t texts_offset;  /* in the section */
-    struct name_piece *pieces;
-    size_t piece_count;
+    uint64_t *marks;        /* for each name, the offset of its NUL above a fingerprint */
 };
 
 /* Whether name_directory_open() reads the section itself, or needs it loaded. */
@@ -26,9 +23,10 @@ static inline bool name_section_is_streamed(const struct ext_section *section)
     return section && !(section->flags & (EXT_COMPRESSED | EXT_NAMES_MD5 | EXT_NAMES_FIXED_MD5));
 }
 
-/* `section` may be NULL. name_directory_free() is needed even if this fails. */
+/* `section` may be NULL. The arena must outlive the directory. name_directory_free() is needed even
+ * if this fails. */
 MUST_USE pk_error *name_directory_open(const pk_env *env, const struct source *source,
-                                       const struct ext_section *section,
+                                       const struct ext_section *section, struct arena *arena,
                                        struct name_directory *directory);
 void name_directory_free(struct name_directory *directory);
 

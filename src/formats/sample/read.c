@@ -65,32 +65,6 @@ pk_error *sample_read_error(pk_error *error, const char *path)
     return error_in_file(error, path);
 }
 
-pk_error *sample_pieces_init(struct sample_pieces *pieces, size_t count)
-{
-    TRY_ALLOC(pieces->items = NEW_ZEROED(sample_functions, count));
-    pieces->count = count;
-    return NULL;
-}
-
-pk_error *sample_pieces_join(const struct sample_pieces *pieces, sample_functions *to)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < pieces->count; i++)
-        count += pieces->items[i].count;
-    TRY_ALLOC(vec_reserve(to, count));
-    for (size_t i = 0; i < pieces->count; i++)
-        for (size_t j = 0; j < pieces->items[i].count; j++)
-            to->items[to->count++] = pieces->items[i].items[j];
-    return NULL;
-}
-
-void sample_pieces_free(struct sample_pieces *pieces)
-{
-    for (size_t i = 0; i < pieces->count; i++)
-        vec_free(&pieces->items[i]);
-    free(pieces->items);
-}
-
 pk_error *sample_format_of(struct source *source, pk_sample_format *format)
 {
     if (is_binary(source_head(source), format))
@@ -124,6 +98,8 @@ static pk_error *read_any_format(struct sample_reading *reading)
                                              : sample_read_binary(reading));
     }
     TRY(source_check_unchanged(reading->source));
+    if (!reading->is_alone)
+        return NULL;
     return sample_functions_settle(reading->env, &reading->functions, reading->work);
 }
 
@@ -144,8 +120,10 @@ void sample_reading_free(struct sample_reading *reading)
 pk_error *sample_reading_settle(const pk_env *env, sample_texts *names, struct name_pool *pool,
                                 pk_sample_profile *profile)
 {
-    if (!names->count)
-        return sample_settle_with_pool(env, profile, pool);
+    if (!names->count) {
+        TRY(sample_settle_with_pool(env, profile, pool));
+        return sample_join_namesakes(env, profile);
+    }
     profile->names = names->items;
     profile->name_count = names->count;
     *names = (sample_texts){0};

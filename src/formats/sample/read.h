@@ -15,7 +15,8 @@ struct sample_reading {
     unsigned first_worker;
     bool is_alone; /* no other input uses the pool, so a name table need not go through it */
 
-    /* Found. The functions are settled by the pool's ids. Texts are in the work's arenas. */
+    /* Found. Trees are tidy; functions are settled if it is alone. Texts are in the work's arenas.
+     */
     sample_functions functions;
     sample_texts symbols, unkept;
     sample_texts names; /* if there are any, the ids are indices here and not the pool's */
@@ -57,15 +58,5 @@ sample_loc sample_loc_mask(const pk_sample_read_options *options, uint32_t flags
 
 /* Gives a fault LLVM's headline for its code, and the file's name. */
 MUST_USE pk_error *sample_read_error(pk_error *error, const char *path);
-
-/* What the tasks of a reader found, to be joined in the order of the file. */
-struct sample_pieces {
-    sample_functions *items;
-    size_t count;
-};
-
-MUST_USE pk_error *sample_pieces_init(struct sample_pieces *pieces, size_t count);
-MUST_USE pk_error *sample_pieces_join(const struct sample_pieces *pieces, sample_functions *to);
-void sample_pieces_free(struct sample_pieces *pieces);
 
 #endif

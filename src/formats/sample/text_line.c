@@ -68,13 +68,6 @@ bool text_parse_body(struct str line, struct text_line *parsed)
     if (!take_location(&line, &parsed->loc, &has_discriminator) || !skip_byte(&line, ':') ||
         (!has_discriminator && sample_loc_line(parsed->loc) > SAMPLE_MAX_LINE))
         return false;
-    /* Clang takes the byte after the colon for a space, whatever it is: that is the file's meaning.
-     */
-    parsed->lacks_space = line.size && !is_blank(*line.data);
-    if (UNLIKELY(parsed->lacks_space)) {
-        parsed->kind = TEXT_COUNT;
-        return is_digit(*line.data) && str_to_u64(str_from(line, 1), &parsed->number);
-    }
     skip_blanks(&line);
     struct str rest = line;
     bool is_number = str_take_u64(&rest, &parsed->number);

@@ -18,7 +18,6 @@ struct text_line {
     sample_loc loc;
     uint64_t number;
     struct str text;
-    bool lacks_space; /* after the location, so the count is without its first digit */
 };
 
 /* Each gives false if the text, which has no blanks at its ends, is something else. */

@@ -1,5 +1,6 @@
 /* The text format. Each task parses the functions whose header starts in its piece of the file. */
 #include "formats/sample/line_stream.h"
+#include "formats/sample/pieces.h"
 #include "formats/sample/read.h"
 #include "formats/sample/text_line.h"
 
@@ -11,6 +12,7 @@ enum { PIECE_SIZE = 1 << 20 };
 /* A node whose lines are still coming. Its parts so far are on top of the parser's two stacks. */
 struct open_node {
     pk_sample_node node;
+    size_t indent; /* of its header; the lines that are indented further are its own */
     size_t first_record, first_inlinee;
 };
 
@@ -45,13 +47,13 @@ static pk_error *bad_line(const char *expected, struct str line, const char *cau
                           STR_EXCERPT(line));
 }
 
-static pk_error *open_node(struct text_parser *parser, pk_sample_node node)
+static pk_error *open_node(struct text_parser *parser, pk_sample_node node, size_t indent)
 {
     if (parser->open.count > PK_SAMPLE_MAX_DEPTH)
         return sample_too_deep();
     parser->metadata_depth = 0;
-    TRY_ALLOC(vec_push(&parser->open,
-                       (struct open_node){node, parser->records.count, parser->inlinees.count}));
+    TRY_ALLOC(vec_push(&parser->open, (struct open_node){node, indent, parser->records.count,
+                                                         parser->inlinees.count}));
     return NULL;
 }
 
@@ -97,7 +99,7 @@ static pk_error *close_node(struct text_parser *parser)
 
 static pk_error *close_to_depth(struct text_parser *parser, size_t depth)
 {
-    while (parser->open.count > depth)
+    while (parser->open.count && parser->open.items[parser->open.count - 1].indent >= depth)
         TRY(close_node(parser));
     return NULL;
 }
@@ -139,7 +141,7 @@ static pk_error *parse_header(struct text_parser *parser, struct str line)
         TRY(parse_context(parser, name, line, &node.name));
     else
         TRY(sample_intern(parser->reading, parser->worker, name, &node.name));
-    return open_node(parser, node);
+    return open_node(parser, node, 0);
 }
 
 static pk_error *parse_targets(struct text_parser *parser, const struct text_line *parsed,
@@ -156,14 +158,15 @@ static pk_error *parse_targets(struct text_parser *parser, const struct text_lin
     return NULL;
 }
 
-static pk_error *parse_inlinee(struct text_parser *parser, const struct text_line *parsed)
+static pk_error *parse_inlinee(struct text_parser *parser, const struct text_line *parsed,
+                               size_t depth)
 {
     pk_sample_node node = {.site = parsed->loc, .total = parsed->number};
     struct str name = parsed->text;
     if (parser->function.frame_count)
         text_strip_brackets(&name);
     TRY(sample_intern(parser->reading, parser->worker, name, &node.name));
-    return open_node(parser, node);
+    return open_node(parser, node, depth);
 }
 
 static void apply_metadata(struct text_parser *parser, const struct text_line *parsed, size_t depth)
@@ -199,10 +202,9 @@ static pk_error *parse_body(struct text_parser *parser, struct str line, size_t 
     if (depth == parser->metadata_depth)
         return bad_line("Found non-metadata after metadata: ", line,
                         "lines that start with ! come last in their function");
-    parser->function.marks |= parsed.lacks_space ? SAMPLE_LACKS_SPACE : 0;
     parsed.loc &= parser->mask;
     if (parsed.kind == TEXT_INLINEE)
-        return parse_inlinee(parser, &parsed);
+        return parse_inlinee(parser, &parsed, depth);
     if (parsed.kind == TEXT_VTABLES)
         return parse_targets(parser, &parsed, PK_SAMPLE_VTABLE, line);
     TRY_ALLOC(vec_push(&parser->records,
@@ -267,21 +269,16 @@ static pk_error *parse_lines(struct text_parser *parser, struct line_stream *str
     return close_to_depth(parser, 0);
 }
 
-struct text_job {
-    const struct sample_reading *reading;
-    struct sample_pieces *pieces;
-};
-
-static pk_error *parse_piece(void *context, size_t piece, unsigned worker)
+static pk_error *parse_piece(void *context, size_t piece, unsigned worker, sample_functions *found)
 {
-    const struct text_job *job = context;
-    const struct sample_reading *reading = job->reading;
+    const struct sample_reading *reading = context;
+
     SCOPED(free_parser)
     struct text_parser parser = {.reading = reading,
                                  .work = &reading->work[worker],
                                  .worker = worker,
                                  .mask = sample_loc_mask(reading->options, reading->flags),
-                                 .functions = &job->pieces->items[piece]};
+                                 .functions = found};
     SCOPED(buffer_free) struct buffer buffer = {0};
     struct line_stream stream = {
         .source = reading->source, .buffer = &buffer, .next = piece * PIECE_SIZE};
@@ -319,10 +316,8 @@ static pk_error *settle_and_set_flags(struct sample_reading *reading)
 
 pk_error *sample_read_text(struct sample_reading *reading)
 {
-    SCOPED(sample_pieces_free) struct sample_pieces pieces = {0};
-    TRY(sample_pieces_init(&pieces, (reading->source->size + PIECE_SIZE - 1) / PIECE_SIZE));
-    struct text_job job = {reading, &pieces};
-    TRY(parallel_for(reading->env, pieces.count, parse_piece, &job));
-    TRY(sample_pieces_join(&pieces, &reading->functions));
+    TRY(sample_read_pieces(reading->env, (reading->source->size + PIECE_SIZE - 1) / PIECE_SIZE,
+                           parse_piece, reading, 0, &reading->functions));
+
     return settle_and_set_flags(reading);
 }

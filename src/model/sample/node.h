@@ -57,7 +57,7 @@ enum sample_mark {
     SAMPLE_IS_FLAT = 8,       /* a split layout set the function apart */
     SAMPLE_HAS_CHECKSUM = 16, /* text gave one, even if 0 */
     SAMPLE_ADVISES = 32,      /* text said that a node should be inlined */
-    SAMPLE_LACKS_SPACE = 64,  /* text had a count right after its colon */
+
 };
 
 /* One thread's memory for trees, and what has befallen it since its marks were last taken. */

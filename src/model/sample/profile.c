@@ -33,6 +33,13 @@ void pk_sample_free(pk_sample_profile *profile)
     free(profile);
 }
 
+pk_error *sample_check_function_count(size_t count)
+{
+    if (count < NO_INDEX)
+        return NULL;
+    return error_new(PK_LIMIT, "there are more functions than the limit of four billion");
+}
+
 bool sample_texts_add(sample_texts *texts, struct arena *arena, struct str text)
 {
     text.data = arena_copy(arena, text.data, text.size);

@@ -7,8 +7,8 @@
 #include "model/sample/node.h"
 #include "model/sample/origins.h"
 
-/* Functions per task, in passes over whole trees. */
-enum { SAMPLE_GRAIN = 64 };
+/* Functions per task: in passes over whole trees, and in those that do little for each. */
+enum { SAMPLE_GRAIN = 64, SAMPLE_LIGHT_GRAIN = 4096 };
 
 struct sample_frame {
     sample_loc site; /* where it calls the next frame; 0 in the leaf */
@@ -20,10 +20,15 @@ struct sample_function {
     struct sample_frame *frames; /* only with PK_SAMPLE_CONTEXTS: outermost first, node.name last */
     uint32_t frame_count;
     uint32_t marks; /* enum sample_mark */
+    uint32_t
+        entry; /* only while a binary file is read: its place in the table of names or contexts */
 };
 
 typedef VEC(struct sample_function) sample_functions;
 typedef VEC(struct str) sample_texts;
+
+/* Functions are numbered in 32 bits. */
+MUST_USE pk_error *sample_check_function_count(size_t count);
 
 /* Appends a copy in the arena. False when memory runs out. */
 MUST_USE bool sample_texts_add(sample_texts *texts, struct arena *arena, struct str text);

@@ -181,15 +181,18 @@ pk_error *sample_settle_with_pool(const pk_env *env, pk_sample_profile *profile,
 
 pk_error *sample_symbols_settle(const pk_env *env, pk_sample_profile *profile)
 {
+    struct str *symbols = profile->symbols.items;
     size_t count = profile->symbols.count;
-    if (!count)
+    size_t rising = 1;
+    while (rising < count && str_compare(symbols[rising - 1], symbols[rising]) < 0)
+        rising++;
+    if (rising >= count)
         return NULL;
     if (count >= NO_INDEX)
         return error_new(PK_LIMIT, "there are more symbols than the limit of four billion");
     AUTO_FREE uint32_t *order = NEW_ARRAY(uint32_t, count);
     AUTO_FREE struct str *unsorted = NEW_ARRAY(struct str, count);
     TRY_ALLOC(order && unsorted);
-    struct str *symbols = profile->symbols.items;
     for (uint32_t i = 0; i < count; i++) {
         order[i] = i;
         unsorted[i] = symbols[i];
@@ -210,7 +213,7 @@ pk_error *sample_rename(const pk_env *env, pk_sample_profile *profile, sample_re
     for (size_t i = 0; i < profile->name_count; i++) {
         struct str text = profile->names[i];
         TRY(rename(context, &text, profile->keys[i]));
-        if (text.data == profile->names[i].data)
+        if (str_equal(text, profile->names[i]))
             continue;
         TRY_ALLOC(text.data = arena_copy(&profile->texts, text.data, text.size));
         TRY(sample_origins_add(
@@ -219,4 +222,21 @@ pk_error *sample_rename(const pk_env *env, pk_sample_profile *profile, sample_re
         profile->names[i] = text;
     }
     return sample_settle(env, profile);
+}
+
+static pk_error *drop_file_suffix(void *context, struct str *text, uint64_t key)
+{
+    const struct sample_origins *origins = context;
+    struct str plain = sample_unqualified(origins, *text, key);
+    if (!sample_file_compare(sample_origin_of(origins, *text, key).file,
+                             sample_origin_of(origins, plain, md5_key(plain)).file))
+        *text = plain;
+    return NULL;
+}
+
+pk_error *sample_join_namesakes(const pk_env *env, pk_sample_profile *profile)
+{
+    return profile->origins.has_files
+               ? sample_rename(env, profile, drop_file_suffix, &profile->origins)
+               : NULL;
 }

@@ -36,4 +36,7 @@ typedef pk_error *sample_renamer(void *context, struct str *text, uint64_t key);
 MUST_USE pk_error *sample_rename(const pk_env *env, pk_sample_profile *profile,
                                  sample_renamer *rename, void *context);
 
+/* Undoes sample_origins_qualify() in a settled profile, but where a lesser file has the name. */
+MUST_USE pk_error *sample_join_namesakes(const pk_env *env, pk_sample_profile *profile);
+
 #endif

@@ -42,8 +42,7 @@ static pk_error *order_by_context(const pk_env *env, const sample_functions *fun
 static pk_error *sort_functions(const pk_env *env, sample_functions *functions)
 {
     size_t count = functions->count;
-    if (count >= NO_INDEX)
-        return error_new(PK_LIMIT, "there are more functions than the limit of four billion");
+    TRY(sample_check_function_count(count));
     AUTO_FREE uint32_t *order = NEW_ARRAY(uint32_t, count);
     TRY_ALLOC(order);
     TRY(functions->items[0].frame_count ? order_by_context(env, functions, order)

@@ -25,11 +25,6 @@ pk_error *sample_report_losses(struct loss_listener listener, const char *path,
         TRY(report(listener, path, function, "Counter overflow",
                    error_remedy(error_new(PK_OVERFLOW, "a count stops at the 64-bit maximum"),
                                 "use smaller weights or fewer inputs")));
-    if (marks & SAMPLE_LACKS_SPACE)
-        TRY(report(listener, path, function, "Missing space",
-                   error_remedy(error_new(PK_CONFLICT, "a count comes right after its colon, and "
-                                                       "as in clang its first digit is skipped"),
-                                "put a space after the colon")));
     return NULL;
 }
 

@@ -4,7 +4,7 @@
 
 #include "model/sample/profile.h"
 
-enum { SAMPLE_LOSSES = SAMPLE_OVERFLOWED | SAMPLE_CONFLICTED | SAMPLE_LACKS_SPACE };
+enum { SAMPLE_LOSSES = SAMPLE_OVERFLOWED | SAMPLE_CONFLICTED };
 
 struct loss_listener {
     const pk_env *env;

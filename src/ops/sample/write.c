@@ -2,6 +2,7 @@
 #include "formats/sample/write.h"
 #include "base/output.h"
 
+#include "base/md5.h"
 #include "base/sort.h"
 #include "formats/sample/gcc.h"
 #include "formats/sample/read.h"
@@ -63,6 +64,33 @@ static pk_error *check_locations(const struct sample_writing *writing)
     if (is_gcc && census->wide_discriminators)
         return cannot_write(writing, "a discriminator over 65535",
                             "shorten them with --profile-isfs --fs-discriminator-pass=Base");
+    return NULL;
+}
+
+static bool holds_origins(const pk_sample_write_options *options)
+{
+    return options->format == PK_SAMPLE_GCC && options->gcov_version == GCC_VERSION_WITH_FILES;
+}
+
+static pk_error *check_namesakes(const struct sample_writing *writing)
+{
+    const pk_sample_profile *profile = writing->profile;
+    if (!profile->origins.has_files || holds_origins(&writing->options))
+        return NULL;
+    for (size_t i = 0; i < profile->name_count; i++) {
+        struct str name =
+            sample_unqualified(&profile->origins, profile->names[i], profile->keys[i]);
+        if (!writing->census->names[i] || name.size == profile->names[i].size)
+            continue;
+        struct str first = sample_origin_of(&profile->origins, name, md5_key(name)).file;
+        struct str other =
+            sample_origin_of(&profile->origins, profile->names[i], profile->keys[i]).file;
+        pk_error *error = error_new(
+            PK_UNSUPPORTED, "only gcov version 3 can tell %.*s in %.*s from its namesake in %.*s",
+            STR_EXCERPT(name), STR_EXCERPT(first), STR_EXCERPT(other));
+        return error_remedy(
+            error, "write --gcc --gcov-version=3, or convert each input first to add them up");
+    }
     return NULL;
 }
 
@@ -154,14 +182,10 @@ static pk_error *warn_of_omissions(const struct sample_writing *writing,
     TRY(warn_if(writing, writing->census->attributes && !writing->with_attributes,
                 "the attributes of a profile that is neither context-sensitive nor pre-inlined",
                 "text for LLVM 14 or newer holds them"));
-    bool has_origins =
-        options->format == PK_SAMPLE_GCC && options->gcov_version == GCC_VERSION_WITH_FILES;
-    TRY(warn_if(writing, profile->origins.by_name.count && !has_origins,
+
+    TRY(warn_if(writing, profile->origins.by_name.count && !holds_origins(options),
                 "the source files and timestamps of functions",
                 "only --gcc --gcov-version=3 holds them"));
-    TRY(warn_if(writing, profile->origins.files_conflict,
-                "that functions of one name came from several source files, and adds them up",
-                "give static functions distinct names"));
     return warn_if(writing, asked->split_layout && !options->split_layout, "the split layout",
                    "ext-binary has it from LLVM 12, and text from LLVM 20");
 }
@@ -276,6 +300,7 @@ pk_error *pk_sample_write(const pk_env *env, const pk_sample_profile *profile,
     TRY(check_kind(&writing));
     TRY(check_locations(&writing));
     TRY(check_names(&writing));
+    TRY(check_namesakes(&writing));
     bool is_for_reading = asked.format == PK_SAMPLE_TEXT && !asked.target_llvm;
     if (asked.format != PK_SAMPLE_EXT_BINARY && !is_for_reading && uses_md5_only_names(&writing))
         TRY(warn(env, error_remedy(error_new(PK_NOTICE, "names known only by their MD5 are written "
