@@ -42,8 +42,8 @@ class RenamedCopies:
         for new_blob, keys in self.renamed[blob]:
             head = bytearray(data[:names_at])
             struct.pack_into("<Q", head, 72, len(new_blob))
-            for index, key in enumerate(keys):
-                struct.pack_into("<Q", head, start + index * RECORD_SIZE, key)
+            for index, new_key in enumerate(keys):
+                struct.pack_into("<Q", head, start + index * RECORD_SIZE, new_key)
             result += [bytes(head), padded(new_blob), data[names_at + len(padded(blob)) :]]
         return b"".join(result)
 
@@ -52,7 +52,7 @@ class RenamedCopies:
         renamed = {key(name): b"%s.%d" % (name, copy) for name in names}
         text = b"\1".join(renamed.values())
         packed = zlib.compress(text)
-        return uleb(len(text)) + uleb(len(packed)) + packed, [key(renamed[key]) for key in keys]
+        return uleb(len(text)) + uleb(len(packed)) + packed, [key(renamed[old]) for old in keys]
 
 
 def tenfold_runs(workload: str, count: int) -> Path:
