@@ -11,6 +11,8 @@ struct keyed {
 
 /* Stable, by rising key; use ~key for falling. False when memory runs out. */
 MUST_USE bool sort_keyed(struct keyed *items, size_t count);
+/* The same, with room for `count` items to work in. */
+void sort_with_spare(struct keyed *items, size_t count, struct keyed *spare);
 
 /* Puts indices into `texts` in bytewise order of their texts. Stable. */
 MUST_USE pk_error *sort_by_text(const pk_env *env, uint32_t *indices, size_t count,
