@@ -19,6 +19,12 @@ static inline const pk_env *threads_if(bool is_worth_it, const pk_env *env)
     return is_worth_it ? env : &ONE_THREAD;
 }
 
+/* For the work within each of so many tasks, if that is to use the cores that they leave idle. */
+static inline pk_env threads_for_each(size_t tasks, const pk_env *env)
+{
+    return (pk_env){.threads = (uint32_t)MAX(parallel_workers(env) / MAX(tasks, 1), 1)};
+}
+
 typedef pk_error *parallel_task(void *context, size_t index, unsigned worker);
 typedef pk_error *parallel_range_task(void *context, size_t begin, size_t end, unsigned worker);
 

@@ -122,8 +122,8 @@ static pk_error *sort_on_one_thread(uint32_t *indices, size_t count, const struc
 struct text_sort {
     const struct str *texts;
     const uint32_t *indices;
-    size_t part_count;   /* a power of two */
-    struct str *firsts;  /* part p has the texts from firsts[p] on */
+    size_t part_count;  /* a power of two */
+    struct str *firsts; /* part p has the texts from firsts[p] on */
     struct distribution parts;
 };
 

@@ -15,8 +15,8 @@ struct chained_table {
 };
 
 /* Arranges items exactly as LLVM does when they are inserted in this order. */
-MUST_USE pk_error *chained_table_plan(struct chained_table *table, const uint64_t *hashes,
-                                      size_t count);
+MUST_USE pk_error *chained_table_plan(const pk_env *env, struct chained_table *table,
+                                      const uint64_t *hashes, size_t count);
 void chained_table_free(struct chained_table *table);
 
 /* Starts a bucket, unless it is empty. Its items follow. */
@@ -29,10 +29,11 @@ static inline void chained_table_begin_bucket(const struct chained_table *table,
 }
 
 /*
- * Appends the padding and the bucket array for buckets that start at file offset `start`, where
- * item i takes item_sizes[i] bytes. Returns the file offset of the bucket array.
+ * Appends the padding and the bucket array for buckets that start at file offset *offset, where
+ * item i takes item_sizes[i] bytes. Sets *offset to that of the bucket array.
  */
-uint64_t chained_table_finish(const struct chained_table *table, uint64_t start,
-                              const uint64_t *item_sizes, struct buffer *to);
+MUST_USE pk_error *chained_table_finish(const pk_env *env, const struct chained_table *table,
+                                        const uint64_t *item_sizes, uint64_t *offset,
+                                        struct buffer *to);
 
 #endif

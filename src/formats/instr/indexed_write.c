@@ -9,7 +9,7 @@
 #include "formats/name_blob.h"
 #include "model/instr/table_order.h"
 
-enum { PIECE_SIZE = 256 << 10, PREFETCH_DISTANCE = 8, WORTH_THREADS = 4096 };
+enum { PIECE_SIZE = 256 << 10, PREFETCH_DISTANCE = 8, RECORDS_PER_TASK = 8192 };
 
 struct writing {
     const pk_instr_profile *profile;
@@ -19,11 +19,10 @@ struct writing {
     size_t name_count;
     uint32_t *first_record;
     uint64_t *keys, *sizes;
-    uint64_t total_size;
+    _Atomic uint64_t total_size;
+    uint32_t *names_before; /* each task's records */
     struct chained_table table;
     struct arena arena;
-    struct buffer summaries;
-    pk_env others;
 };
 
 static uint64_t record_size(const struct instr_record *record, uint32_t version)
@@ -121,34 +120,63 @@ static pk_error *render_buckets(void *context, size_t begin, size_t end, unsigne
     return NULL;
 }
 
-static pk_error *plan_table(struct writing *job, struct arena *arena)
+static bool starts_name(const struct instr_record *records, size_t index)
 {
-    const pk_instr_profile *profile = job->profile;
-    size_t count = profile->records.count;
-    job->first_record = ARENA_ARRAY(arena, uint32_t, count + 1);
-    job->keys = ARENA_ARRAY(arena, uint64_t, count);
-    job->sizes = ARENA_ARRAY(arena, uint64_t, count);
-    TRY_ALLOC(job->first_record && job->keys && job->sizes);
-    for (size_t i = 0; i < count; i++) {
-        const struct instr_record *record = &profile->records.items[i];
-        if (i + (2 * PREFETCH_DISTANCE) < count) {
-            __builtin_prefetch(
-                &profile->dictionary->names.texts.items[record[2 * PREFETCH_DISTANCE].name]);
-            __builtin_prefetch(
-                &profile->dictionary->names.keys.items[record[2 * PREFETCH_DISTANCE].name]);
-        }
-        uint64_t size = record_size(record, job->version);
-        if (!i || record->name != record[-1].name) {
-            size += INDEXED_ITEM_HEADER_SIZE + instr_name(profile, record->name).size;
-            job->first_record[job->name_count] = (uint32_t)i;
-            job->keys[job->name_count] = names_key(&profile->dictionary->names, record->name);
-            job->sizes[job->name_count++] = 0;
-        }
-        job->sizes[job->name_count - 1] += size;
-        job->total_size += size;
+    return !index || records[index].name != records[index - 1].name;
+}
+
+static pk_error *count_names(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct writing *job = context;
+    uint32_t count = 0;
+    for (size_t i = begin; i < end; i++)
+        count += starts_name(job->profile->records.items, i);
+    job->names_before[(begin / RECORDS_PER_TASK) + 1] = count;
+    return NULL;
+}
+
+/* Each task takes the names that start in its range. */
+static pk_error *measure_names(void *context, size_t begin, size_t end, unsigned worker)
+{
+    struct writing *job = context;
+    const struct names *names = &job->profile->dictionary->names;
+    const struct instr_record *records = job->profile->records.items;
+    size_t item = job->names_before[begin / RECORDS_PER_TASK];
+    uint64_t total = 0;
+    while (begin < end && !starts_name(records, begin))
+        begin++;
+    for (size_t i = begin; i < end; item++) {
+        name_id ahead = records[MIN(i + (2 * PREFETCH_DISTANCE), end - 1)].name;
+        __builtin_prefetch(&names->texts.items[ahead]);
+        __builtin_prefetch(&names->keys.items[ahead]);
+        job->first_record[item] = (uint32_t)i;
+        job->keys[item] = names_key(names, records[i].name);
+        uint64_t size = INDEXED_ITEM_HEADER_SIZE + names_text(names, records[i].name).size;
+        do
+            size += record_size(&records[i++], job->version);
+        while (i < job->profile->records.count && !starts_name(records, i));
+        total += job->sizes[item] = size;
     }
+    job->total_size += total;
+    return NULL;
+}
+
+static pk_error *plan_table(const pk_env *env, struct writing *job)
+{
+    size_t count = job->profile->records.count;
+    size_t tasks = (count + RECORDS_PER_TASK - 1) / RECORDS_PER_TASK;
+    job->names_before = ARENA_ZEROED(&job->arena, uint32_t, tasks + 1);
+    job->first_record = ARENA_ARRAY(&job->arena, uint32_t, count + 1);
+    job->keys = ARENA_ARRAY(&job->arena, uint64_t, count);
+    job->sizes = ARENA_ARRAY(&job->arena, uint64_t, count);
+    TRY_ALLOC(job->names_before && job->first_record && job->keys && job->sizes);
+    TRY(parallel_ranges(env, count, RECORDS_PER_TASK, count_names, job));
+    for (size_t task = 0; task < tasks; task++)
+        job->names_before[task + 1] += job->names_before[task];
+    job->name_count = job->names_before[tasks];
     job->first_record[job->name_count] = (uint32_t)count;
-    return chained_table_plan(&job->table, job->keys, job->name_count);
+    TRY(parallel_ranges(env, count, RECORDS_PER_TASK, measure_names, job));
+    return chained_table_plan(env, &job->table, job->keys, job->name_count);
 }
 
 static pk_error *render_summary(const pk_env *env, const pk_instr_profile *profile,
@@ -202,7 +230,8 @@ static pk_error *render_tail(const pk_env *env, const struct writing *job, uint3
                              uint64_t items_offset, uint64_t *offsets, struct buffer *to)
 {
     const pk_instr_profile *profile = job->profile;
-    offsets[SECTION_TABLE] = chained_table_finish(&job->table, items_offset, job->sizes, to);
+    offsets[SECTION_TABLE] = items_offset;
+    TRY(chained_table_finish(env, &job->table, job->sizes, &offsets[SECTION_TABLE], to));
     uint64_t start =
         offsets[SECTION_TABLE] + ((2 + job->table.bucket_count) * sizeof(uint64_t)) - to->size;
     if (profile->memprof) {
@@ -225,22 +254,9 @@ static pk_error *render_tail(const pk_env *env, const struct writing *job, uint3
     return buffer_check(to);
 }
 
-/* Planning the table takes one thread, and the summaries take the others meanwhile. */
-static pk_error *prepare(void *context, size_t task, unsigned worker)
-{
-    struct writing *job = context;
-    if (!task)
-        return plan_table(job, &job->arena);
-    TRY(render_summary(&job->others, job->profile, false, &job->summaries));
-    if (job->profile->flags & PK_INSTR_CONTEXT_SENSITIVE)
-        TRY(render_summary(&job->others, job->profile, true, &job->summaries));
-    return buffer_check(&job->summaries);
-}
-
 static void writing_free(struct writing *job)
 {
     arena_free(&job->arena);
-    buffer_free(&job->summaries);
     chained_table_free(&job->table);
 }
 
@@ -250,18 +266,21 @@ pk_error *indexed_write(const pk_env *env, const pk_instr_profile *profile, uint
     SCOPED(writing_free)
     struct writing job = {
         .profile = profile, .version = version, .as_llvm_would = target_llvm != 0};
-    job.others.threads = MAX(parallel_workers(env) - 1, 1);
-    TRY(parallel_for(threads_if(profile->records.count >= WORTH_THREADS, env), 2, prepare, &job));
+    SCOPED(buffer_free) struct buffer summaries = {0};
+    TRY(plan_table(env, &job));
+    TRY(render_summary(env, profile, false, &summaries));
+    if (profile->flags & PK_INSTR_CONTEXT_SENSITIVE)
+        TRY(render_summary(env, profile, true, &summaries));
 
     enum { FIXED_WORDS = 4 };
     uint64_t header[FIXED_WORDS + INDEXED_SECTIONS] = {INDEXED_MAGIC, profile->flags | version};
     size_t header_size = (FIXED_WORDS + indexed_section_count(version)) * sizeof *header;
     SCOPED(buffer_free) struct buffer tail = {0};
-    TRY(render_tail(env, &job, target_llvm, header_size + job.summaries.size, header + FIXED_WORDS,
+    TRY(render_tail(env, &job, target_llvm, header_size + summaries.size, header + FIXED_WORDS,
                     &tail));
 
     TRY(pk_output_write(output, header, header_size));
-    TRY(output_drain(output, &job.summaries));
+    TRY(output_drain(output, &summaries));
     size_t grain = MAX(job.table.bucket_count / ((job.total_size / PIECE_SIZE) + 1), 1);
     TRY(output_render(env, output, job.table.bucket_count, grain, render_buckets, &job));
     return output_drain(output, &tail);

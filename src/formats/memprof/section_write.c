@@ -78,7 +78,7 @@ static pk_error *write_table(struct writer *writer, const uint64_t *keys, size_t
     SCOPED(chained_table_free) struct chained_table table = {0};
     AUTO_FREE uint64_t *sizes = NEW_ARRAY(uint64_t, count);
     TRY_ALLOC(sizes);
-    TRY(chained_table_plan(&table, keys, count));
+    TRY(chained_table_plan(writer->env, &table, keys, count));
     uint64_t start = writer->offset + to->size;
     for (size_t bucket = 0; bucket < table.bucket_count; bucket++) {
         chained_table_begin_bucket(&table, bucket, to);
@@ -97,7 +97,8 @@ static pk_error *write_table(struct writer *writer, const uint64_t *keys, size_t
             sizes[item] = to->size - item_start;
         }
     }
-    return note_offset(writer, chained_table_finish(&table, start, sizes, to) - writer->offset);
+    TRY(chained_table_finish(writer->env, &table, sizes, &start, to));
+    return note_offset(writer, start - writer->offset);
 }
 
 static size_t reference_size(const struct writer *writer)

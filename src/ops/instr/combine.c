@@ -19,18 +19,18 @@ static int compare_shapes(const struct instr_record *a, const struct instr_recor
 
 static int by_shape_then_origin(const void *left, const void *right)
 {
-    const struct total *a = ((const struct contribution *)left)->total;
-    const struct total *b = ((const struct contribution *)right)->total;
+    const struct contribution *a = left;
+    const struct contribution *b = right;
     int order = compare_shapes(&a->record, &b->record);
-    return order ? order : COMPARE(a->origin.first, b->origin.first);
+    return order ? order : COMPARE(a->total->origin.first, b->total->origin.first);
 }
 
 static int by_hash_then_arrival(const void *left, const void *right)
 {
     const struct contribution *a = left;
     const struct contribution *b = right;
-    if (a->total->record.hash != b->total->record.hash)
-        return COMPARE(a->total->record.hash, b->total->record.hash);
+    if (a->record.hash != b->record.hash)
+        return COMPARE(a->record.hash, b->record.hash);
     return a->shape_first != b->shape_first
                ? COMPARE(a->shape_first, b->shape_first)
                : COMPARE(a->total->origin.first, b->total->origin.first);
@@ -39,21 +39,9 @@ static int by_hash_then_arrival(const void *left, const void *right)
 /* Brings each hash's contributions together, and within it each shape's, earliest first. */
 static void arrange(struct contribution *items, size_t count)
 {
-    size_t alike = 1;
-    uint64_t first = items[0].total->origin.first;
-    for (; alike < count && items[alike].total->record.hash == items[0].total->record.hash &&
-           shapes_equal(&items[alike].total->record, &items[0].total->record);
-         alike++)
-        first = MIN(first, items[alike].total->origin.first);
-    if (LIKELY(alike == count)) {
-        for (size_t i = 0; i < count; i++)
-            items[i].shape_first = first;
-        return;
-    }
     qsort(items, count, sizeof *items, by_shape_then_origin);
     for (size_t i = 0; i < count; i++) {
-        bool continues =
-            i && compare_shapes(&items[i - 1].total->record, &items[i].total->record) == 0;
+        bool continues = i && compare_shapes(&items[i - 1].record, &items[i].record) == 0;
         items[i].shape_first = continues ? items[i - 1].shape_first : items[i].total->origin.first;
     }
     qsort(items, count, sizeof *items, by_hash_then_arrival);
@@ -100,16 +88,18 @@ static pk_error *add_contribution(struct function *function,
 {
     const struct total *total = contribution->total;
     struct instr_record *record = &function->record;
-    function->overflowed |= counters_add(record->counters, &total->record, 1) || total->overflowed;
+    function->overflowed |=
+        counters_add(record->counters, &contribution->record, 1) || total->overflowed;
     function->repeats_a_size |= total->repeats_a_size;
-    for (size_t i = 0; record->bitmap_size == total->record.bitmap_size && i < record->bitmap_size;
-         i++)
-        record->bitmap[i] |= total->record.bitmap[i];
+    for (size_t i = 0;
+         record->bitmap_size == contribution->record.bitmap_size && i < record->bitmap_size; i++)
+        record->bitmap[i] |= contribution->record.bitmap[i];
     for (uint32_t next = total->first_value; next != NO_INDEX;) {
-        const struct total_value *stored = &contribution->owner->values.items[next];
+        const struct total_value *stored = &contribution->values[next];
         struct placed_value placed = {stored->value, stored->position};
         next = stored->next;
-        if (record->site_counts[placed.value.kind] != total->record.site_counts[placed.value.kind])
+        if (record->site_counts[placed.value.kind] !=
+            contribution->record.site_counts[placed.value.kind])
             continue;
         const uint64_t *renamed =
             instr_value_is_name(placed.value.kind)
@@ -206,7 +196,7 @@ static pk_error *combine_hash(struct combiner *combiner, name_id name,
         struct origin origin = NO_ORIGIN;
         for (end = start; end < count && items[end].shape_first == items[start].shape_first; end++)
             origin_combine(&origin, items[end].total->origin);
-        const struct instr_record *shape = &items[start].total->record;
+        const struct instr_record *shape = &items[start].record;
         if (start && (shape->counter_count != function.record.counter_count ||
                       instr_is_pseudo(shape) != instr_is_pseudo(&function.record))) {
             TRY(note_loss(&function, LOST_COUNTERS, function.origin, origin,
@@ -234,18 +224,18 @@ pk_error *combine_name(struct combiner *combiner, name_id name)
     struct contribution *items = combiner->contributions.items;
     size_t count = combiner->contributions.count;
     arrange(items, count);
-    if (LIKELY(items[0].total->record.hash == items[count - 1].total->record.hash))
+    if (LIKELY(items[0].record.hash == items[count - 1].record.hash))
         return combine_hash(combiner, name, items, count);
 
     combiner->order.count = 0;
     for (size_t i = 0; i < count; i++)
-        if (!i || items[i].total->record.hash != items[i - 1].total->record.hash)
+        if (!i || items[i].record.hash != items[i - 1].record.hash)
             TRY_ALLOC(vec_push(&combiner->order, (struct keyed){items[i].shape_first, i}));
     TRY_ALLOC(sort_keyed(combiner->order.items, combiner->order.count));
     for (size_t i = 0; i < combiner->order.count; i++) {
         size_t start = combiner->order.items[i].value;
         size_t end = start;
-        while (end < count && items[end].total->record.hash == items[start].total->record.hash)
+        while (end < count && items[end].record.hash == items[start].record.hash)
             end++;
         TRY(combine_hash(combiner, name, items + start, end - start));
     }

@@ -1,4 +1,4 @@
-/* Turning every thread's totals for one name into that name's final records. */
+/* Turning the totals that go by one name into that name's final records. */
 #ifndef OPS_INSTR_COMBINE_H
 #define OPS_INSTR_COMBINE_H
 
@@ -16,8 +16,9 @@ struct loss {
 
 struct contribution {
     const struct total *total;
-    const struct totals *owner;
-    uint64_t shape_first; /* the earliest origin of its shape, over all threads */
+    struct instr_record record; /* of that total */
+    const struct total_value *values;
+    uint64_t shape_first; /* the earliest origin of its shape, under any old name */
 };
 
 struct placed_value {

@@ -7,6 +7,7 @@ enum {
     FIRST_BUDGET = 12 << 20,
     BUDGET_PER_NAME = 512,
     MAX_LAYOUTS = 1024,
+    FUNCTIONS_PER_TASK = 8192,
     /* Rebuilds of one program differ in content alone, and each costs a comparison to rule out. */
     MAX_OF_ONE_SHAPE = 8,
 };
@@ -173,28 +174,42 @@ pk_error *layout_cache_add(const struct layout_user *user, const struct raw_run 
     return NULL;
 }
 
-static pk_error *add_to_totals(const struct raw_layout *layout, const struct run_sums *sums,
-                               struct totals *totals)
+/* A first counter that saturated must not pass for a pseudo count. */
+static pk_error *add_saturated(struct adder *adder, struct instr_record record,
+                               struct origin origin)
 {
+    AUTO_FREE uint64_t *counters = NEW_ARRAY(uint64_t, record.counter_count);
+    TRY_ALLOC(counters);
+    record.counters = memcpy(counters, record.counters, record.counter_count * sizeof *counters);
+    counters[0] = PK_INSTR_MAX_COUNT;
+    TRY(adder_mark_overflow(adder, &record));
+    return adder_add_counts(adder, &record, 1, origin);
+}
 
-    TRY(totals_expect(totals, layout->function_count));
-    for (size_t i = 0; i < layout->function_count; i++) {
+struct emptying {
+    const struct raw_layout *layout;
+    const struct run_sums *sums;
+    struct totals *totals;
+};
+
+static pk_error *add_to_totals(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct emptying *job = context;
+    SCOPED(adder_close) struct adder adder = {0};
+    TRY(adder_open(&adder, job->totals));
+    for (size_t i = begin; i < end; i++) {
         struct instr_record record =
-            raw_function_record(&layout->functions[i], sums->counters, sums->bitmap);
-        struct origin origin = sums->origin;
+            raw_function_record(&job->layout->functions[i], job->sums->counters, job->sums->bitmap);
+        struct origin origin = job->sums->origin;
         origin.first += i;
-        /* A first counter that saturated must not pass for a pseudo count. */
-        if (UNLIKELY(instr_is_pseudo(&record))) {
-            record.counters[0] = PK_INSTR_MAX_COUNT;
-            TRY(totals_mark_overflow(totals, &record));
-        }
-        TRY(totals_add_counts(totals, &record, 1, origin));
+        TRY(UNLIKELY(instr_is_pseudo(&record)) ? add_saturated(&adder, record, origin)
+                                               : adder_add_counts(&adder, &record, 1, origin));
     }
     return NULL;
 }
 
-static pk_error *flush_layout(const struct layout_cache *cache, struct cached_layout *cached,
-                              struct totals *totals)
+static pk_error *flush_layout(const pk_env *env, const struct layout_cache *cache,
+                              struct cached_layout *cached, struct totals *totals)
 {
     struct run_sums all = {0};
     for (struct run_sums *sums = cached->sums; sums < cached->sums + cache->workers; sums++) {
@@ -206,7 +221,9 @@ static pk_error *flush_layout(const struct layout_cache *cache, struct cached_la
             drop_sums(sums);
         }
     }
-    pk_error *error = all.counters ? add_to_totals(&cached->layout, &all, totals) : NULL;
+    pk_error *error =
+        parallel_ranges(env, all.counters ? cached->layout.function_count : 0, FUNCTIONS_PER_TASK,
+                        add_to_totals, &(struct emptying){&cached->layout, &all, totals});
     drop_sums(&all);
     return error;
 }
@@ -244,7 +261,7 @@ pk_error *layout_cache_let_go(struct layout_user *user, struct totals *totals)
     for (struct cached_layout *victim; !error && (victim = take_victim(cache));) {
         bool noted = u64_map_insert(&cache->evicted, victim->fingerprint, 0);
         pthread_mutex_unlock(&cache->lock);
-        error = noted ? flush_layout(cache, victim, totals) : error_no_memory();
+        error = noted ? flush_layout(&ONE_THREAD, cache, victim, totals) : error_no_memory();
         delete_layout(cache, victim);
         pthread_mutex_lock(&cache->lock);
     }
@@ -254,7 +271,8 @@ pk_error *layout_cache_let_go(struct layout_user *user, struct totals *totals)
 
 struct flushing {
     struct layout_cache *cache;
-    struct totals **totals;
+    struct totals *totals;
+    pk_env env_per_layout;
     bool drops_layouts;
 };
 
@@ -262,7 +280,7 @@ static pk_error *flush_one(void *context, size_t index, unsigned worker)
 {
     const struct flushing *job = context;
     struct cached_layout *cached = job->cache->layouts.items[index];
-    TRY(flush_layout(job->cache, cached, job->totals[worker]));
+    TRY(flush_layout(&job->env_per_layout, job->cache, cached, job->totals));
     if (job->drops_layouts) {
         raw_layout_free(&cached->layout);
         cached->state = UNUSABLE;
@@ -270,9 +288,10 @@ static pk_error *flush_one(void *context, size_t index, unsigned worker)
     return NULL;
 }
 
-pk_error *layout_cache_flush(const pk_env *env, struct layout_cache *cache, struct totals **totals)
+pk_error *layout_cache_flush(const pk_env *env, struct layout_cache *cache, struct totals *totals)
 {
     /* The result is the peak of a merge's memory, so large layouts make way for it. */
-    struct flushing job = {cache, totals, cache->bytes > FIRST_BUDGET};
+    struct flushing job = {cache, totals, threads_for_each(cache->layouts.count, env),
+                           cache->bytes > FIRST_BUDGET};
     return parallel_for(env, cache->layouts.count, flush_one, &job);
 }

@@ -36,9 +36,9 @@ MUST_USE pk_error *layout_cache_add(const struct layout_user *user, const struct
                                     uint64_t *counters, uint64_t weight, struct origin origin);
 /* Lets go of all, and moves the sums of layouts that no longer fit into the totals. */
 MUST_USE pk_error *layout_cache_let_go(struct layout_user *user, struct totals *totals);
-/* Moves all sums into the totals, an array with one for each worker. No thread may be adding.
- * Layouts that take much memory are dropped, and decoded again if they come back. */
+/* Moves all sums into the totals. No thread may be adding. Layouts that take much memory are
+ * dropped, and decoded again if they come back. */
 MUST_USE pk_error *layout_cache_flush(const pk_env *env, struct layout_cache *cache,
-                                      struct totals **totals);
+                                      struct totals *totals);
 
 #endif

@@ -141,6 +141,16 @@ static pk_error *settle_memprof(struct ledger *ledger, const struct receipt *rec
     return error_in_file(memprof_merge_add(ledger->memprof, heap), path);
 }
 
+static pk_error *settle_unknown_targets(struct ledger *ledger, const pk_instr_profile *rest,
+                                        uint64_t weight)
+{
+    SCOPED(adder_close) struct adder adder = {0};
+    TRY(adder_open(&adder, ledger->totals));
+    for (size_t i = 0; i < rest->records.count; i++)
+        TRY(adder_add_unknown_targets(&adder, &rest->records.items[i], weight));
+    return NULL;
+}
+
 static pk_error *settle_accepted(struct ledger *ledger, const struct receipt *receipt)
 {
     pk_instr_profile *rest = receipt->rest;
@@ -157,8 +167,8 @@ static pk_error *settle_accepted(struct ledger *ledger, const struct receipt *re
     TRY(settle_vtable_names(ledger, rest));
     /* As in LLVM, a trace that already has a weight of its own keeps it. */
     TRY(reservoir_add(&ledger->reservoir, rest, rest->format == INSTR_RAW ? weight : 1));
-    for (size_t i = 0; i < rest->records.count; i++)
-        TRY(totals_add_unknown_targets(&ledger->unknown_targets, &rest->records.items[i], weight));
+    if (rest->records.count)
+        TRY(settle_unknown_targets(ledger, rest, weight));
     return rest->memprof ? settle_memprof(ledger, receipt) : NULL;
 }
 
@@ -264,6 +274,5 @@ void ledger_free(struct ledger *ledger)
     names_free(&ledger->binary_ids);
     u64_map_free(&ledger->vtable_names);
     reservoir_free(&ledger->reservoir);
-    totals_free(&ledger->unknown_targets);
     pthread_mutex_destroy(&ledger->lock);
 }

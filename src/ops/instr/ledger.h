@@ -23,6 +23,7 @@ struct ledger {
     const pk_env *env;
     const pk_instr_merge_options *options;
     struct dictionary *dictionary;
+    struct totals *totals;
     struct memprof_merge *memprof;
     VEC(const char *) paths; /* of all inputs so far, by number */
     struct arena arena;
@@ -38,7 +39,6 @@ struct ledger {
     struct names binary_ids;
     struct u64_map vtable_names;
     struct reservoir reservoir;
-    struct totals unknown_targets;
 };
 
 /* Numbers the next inputs, from *first_number on. */

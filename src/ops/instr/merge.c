@@ -1,4 +1,4 @@
-/* Each thread reads an input to its end, and only then adds it to its own totals. */
+/* Each thread reads an input to its end, and only then adds it to the totals. */
 #include "ops/instr/merge.h"
 
 #include "base/parallel.h"
@@ -6,7 +6,12 @@
 #include "formats/instr/read.h"
 #include "model/name_filter.h"
 
-enum { DEFAULT_MAX_TRACES = 100, DEFAULT_MAX_TRACE_LENGTH = 10000, LARGEST_BATCH = 16 };
+enum {
+    DEFAULT_MAX_TRACES = 100,
+    DEFAULT_MAX_TRACE_LENGTH = 10000,
+    LARGEST_BATCH = 16,
+    RECORDS_PER_TASK = 16384
+};
 
 static pk_error *start(pk_instr_merge *merge, const pk_instr_merge_options *given)
 {
@@ -18,6 +23,7 @@ static pk_error *start(pk_instr_merge *merge, const pk_instr_merge_options *give
     SCOPED(name_filter_free) struct name_filter checked_early = {0};
     TRY(name_filter_init(&checked_early, options->function, options->no_function));
     TRY_ALLOC(merge->ledger.dictionary = merge->dictionary = dictionary_new());
+    TRY_ALLOC(merge->ledger.totals = merge->totals = totals_new(merge->dictionary));
     merge->ledger.reservoir.capacity =
         options->has_max_traces ? options->max_traces : DEFAULT_MAX_TRACES;
     merge->ledger.reservoir.max_length =
@@ -60,8 +66,8 @@ void pk_instr_merge_free(pk_instr_merge *merge)
     for (unsigned i = 0; i < merge->worker_count; i++) {
         drop_scratch(&merge->workers[i]);
         vec_free(&merge->workers[i].layouts.held);
-        totals_free(&merge->workers[i].totals);
     }
+    totals_free(merge->totals);
     layout_cache_free(&merge->layouts);
     ledger_free(&merge->ledger);
     dictionary_release(merge->dictionary);
@@ -78,16 +84,11 @@ pk_error *merge_check_usable(const pk_instr_merge *merge)
 /* One input on its way in. */
 struct intake {
     pk_instr_merge *merge;
+    const pk_env *env; /* its share of the threads */
     struct merge_worker *worker;
     struct receipt *receipt;
     uint32_t number;
 };
-
-static pk_error *add_values(const struct intake *intake, const struct instr_record *record)
-{
-    TRY(totals_add_values(&intake->worker->totals, record, intake->receipt->outcome.weight));
-    return receipt_note_values(intake->receipt, record);
-}
 
 static bool wants_totals(const struct intake *intake)
 {
@@ -100,19 +101,53 @@ static void account_for(const struct intake *intake, const struct instr_record *
     outcome->total_count = saturating_add(outcome->total_count, instr_record_total(record));
 }
 
+struct record_adding {
+    const struct intake *intake;
+    const struct instr_record *records;
+};
+
+static pk_error *add_record_range(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct record_adding *job = context;
+    uint64_t weight = job->intake->receipt->outcome.weight;
+    SCOPED(adder_close) struct adder adder = {0};
+    TRY(adder_open(&adder, job->intake->merge->totals));
+    for (size_t i = begin; i < end; i++) {
+        const struct instr_record *record = &job->records[i];
+        TRY(adder_add_counts(&adder, record, weight, origin_of(job->intake->number, (uint32_t)i)));
+        if (record->value_count)
+            TRY(adder_add_values(&adder, record, weight));
+    }
+    return NULL;
+}
+
 static pk_error *add_records(const struct intake *intake, const pk_instr_profile *profile)
 {
-    struct totals *totals = &intake->worker->totals;
+    const struct instr_record *records = profile->records.items;
     intake->receipt->has_functions = profile->records.count;
-    TRY(totals_expect(totals, profile->records.count));
-    for (uint32_t i = 0; i < profile->records.count; i++) {
-        const struct instr_record *record = &profile->records.items[i];
-        TRY(totals_add_counts(totals, record, intake->receipt->outcome.weight,
-                              origin_of(intake->number, i)));
-        if (record->value_count)
-            TRY(add_values(intake, record));
+    for (size_t i = 0; i < profile->records.count; i++) {
+        if (records[i].value_count)
+            TRY(receipt_note_values(intake->receipt, &records[i]));
         if (wants_totals(intake))
-            account_for(intake, record);
+            account_for(intake, &records[i]);
+    }
+    return parallel_ranges(intake->env, profile->records.count, RECORDS_PER_TASK, add_record_range,
+                           &(struct record_adding){intake, records});
+}
+
+static pk_error *add_run_values(const struct intake *intake, const struct raw_run *run,
+                                uint64_t *counters)
+{
+    SCOPED(adder_close) struct adder adder = {0};
+    TRY(adder_open(&adder, intake->merge->totals));
+    for (const struct raw_values *list = run->values; list < run->values + run->value_list_count;
+         list++) {
+        struct instr_record record =
+            raw_function_record(&run->layout->functions[list->function], counters, run->bitmap);
+        record.values = list->items;
+        record.value_count = list->count;
+        TRY(adder_add_values(&adder, &record, intake->receipt->outcome.weight));
+        TRY(receipt_note_values(intake->receipt, &record));
     }
     return NULL;
 }
@@ -125,13 +160,8 @@ static pk_error *add_runs(const struct intake *intake, const struct raw_runs *ru
          run && run < runs->runs.items + runs->runs.count; run++) {
         const struct raw_function *functions = run->layout->functions;
         uint64_t *counters = runs->counters.items + run->first_counter;
-        for (size_t i = 0; i < run->value_list_count; i++) {
-            struct instr_record record =
-                raw_function_record(&functions[run->values[i].function], counters, run->bitmap);
-            record.values = run->values[i].items;
-            record.value_count = run->values[i].count;
-            TRY(add_values(intake, &record));
-        }
+        if (run->value_list_count)
+            TRY(add_run_values(intake, run, counters));
         for (size_t i = 0; wants_totals(intake) && i < run->layout->function_count; i++) {
             struct instr_record record = raw_function_record(&functions[i], counters, run->bitmap);
             account_for(intake, &record);
@@ -144,7 +174,7 @@ static pk_error *add_runs(const struct intake *intake, const struct raw_runs *ru
 }
 
 /* Reads and checks all of an input, and adds none of it. */
-static pk_error *read_input(const struct intake *intake, const pk_env *env, struct source *source)
+static pk_error *read_input(const struct intake *intake, struct source *source)
 {
     struct merge_worker *worker = intake->worker;
     pk_instr_profile *profile = worker->input;
@@ -161,7 +191,7 @@ static pk_error *read_input(const struct intake *intake, const pk_env *env, stru
     } else {
         enum instr_format format;
         TRY(instr_detect(source, &format));
-        TRY(instr_read(env, source, format, profile, &heap_section));
+        TRY(instr_read(intake->env, source, format, profile, &heap_section));
     }
     return profile->flags & PK_INSTR_MEMPROF
                ? memprof_merge_read(intake->merge->ledger.memprof, source, heap_section,
@@ -169,7 +199,7 @@ static pk_error *read_input(const struct intake *intake, const pk_env *env, stru
                : NULL;
 }
 
-static pk_error *take_input(const struct intake *intake, const pk_env *env, const pk_input *input)
+static pk_error *take_input(const struct intake *intake, const pk_input *input)
 {
     struct merge_worker *worker = intake->worker;
     struct receipt *receipt = intake->receipt;
@@ -179,7 +209,7 @@ static pk_error *take_input(const struct intake *intake, const pk_env *env, cons
         TRY(instr_profile_new(intake->merge->dictionary, &worker->input));
     SCOPED(source_close) struct source source = {0};
     pk_error *error = source_open(&source, input);
-    if (error || (error = read_input(intake, env, &source))) {
+    if (error || (error = read_input(intake, &source))) {
         receipt->skipped = pk_error_code(error) == PK_NO_MEMORY ? NULL : error;
         return receipt->skipped ? NULL : error;
     }
@@ -220,11 +250,13 @@ static struct receipt *new_receipt(size_t index, uint64_t weight)
 static pk_error *add_input(const struct adding *job, size_t index, unsigned number)
 {
     struct merge_worker *worker = &job->merge->workers[number];
-    struct intake intake = {job->merge, worker, new_receipt(index, job->inputs[index].weight),
+    struct intake intake = {job->merge, &job->env_per_input, worker,
+                            new_receipt(index, job->inputs[index].weight),
                             job->first_number + (uint32_t)index};
     TRY_ALLOC(intake.receipt);
-    pk_error *error = take_input(&intake, &job->env_per_input, &job->inputs[index]);
-    return hand_in(&intake, error ? error : layout_cache_let_go(&worker->layouts, &worker->totals));
+    pk_error *error = take_input(&intake, &job->inputs[index]);
+    return hand_in(&intake,
+                   error ? error : layout_cache_let_go(&worker->layouts, job->merge->totals));
 }
 
 static pk_error *add_batch(void *context, size_t batch, unsigned worker)
@@ -261,8 +293,7 @@ static pk_error *end_call(pk_instr_merge *merge, pk_error *error)
 pk_error *pk_instr_merge_add(pk_instr_merge *merge, const pk_input *inputs, size_t count)
 {
     TRY(merge_check_usable(merge));
-    struct adding job = {
-        merge, inputs, 0, {.threads = (uint32_t)MAX(merge->worker_count / MAX(count, 1), 1)}, {0}};
+    struct adding job = {merge, inputs, 0, threads_for_each(count, &merge->env), {0}};
     pk_error *error = ledger_open(&merge->ledger, inputs, count, &job.first_number);
     if (!error)
         error = add_in_batches(&job, count);
@@ -309,7 +340,7 @@ pk_error *pk_instr_merge_add_profile(pk_instr_merge *merge, const pk_instr_profi
                                      uint64_t weight)
 {
     TRY(merge_check_usable(merge));
-    struct intake intake = {.merge = merge, .worker = &merge->workers[0]};
+    struct intake intake = {.merge = merge, .env = &merge->env, .worker = &merge->workers[0]};
     pk_error *error = ledger_open(&merge->ledger, &(pk_input){0}, 1, &intake.number);
     if (!error)
         error = (intake.receipt = new_receipt(0, weight))

@@ -6,7 +6,6 @@
 #include "ops/instr/ledger.h"
 
 struct merge_worker {
-    struct totals totals;
     struct layout_user layouts;
     /* Reused from one input to the next. */
     struct raw_reader reader;
@@ -19,6 +18,7 @@ struct pk_instr_merge {
     pk_env env;
     pk_instr_merge_options options;
     struct dictionary *dictionary;
+    struct totals *totals;
     struct layout_cache layouts;
     struct ledger ledger;
     bool failed;

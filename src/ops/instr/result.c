@@ -7,9 +7,9 @@
 #include "model/name_map.h"
 #include "ops/instr/losses.h"
 
-enum { NAMES_PER_TASK = 4096 };
+enum { NAMES_PER_TASK = 4096, PREFETCH_DISTANCE = 16, IN_TOTALS = MAX_WORKERS };
 
-/* Where a name's records are until they are sorted. */
+/* Where a name's records are until they are sorted: with a worker, or IN_TOTALS. */
 struct combined {
     uint32_t worker, first, count;
 };
@@ -25,7 +25,8 @@ struct result_worker {
 struct finishing {
     pk_instr_merge *merge;
     pk_instr_profile *result;
-    VEC(const struct totals *) sources;
+    const struct total *first_totals;
+    size_t names_with_totals;
 
     /* With renames: the old names that now go by each name, as linked lists. */
     name_id *first_old, *next_old;
@@ -65,18 +66,17 @@ static pk_error *apply_renames(struct finishing *job)
 
 static pk_error *gather(const struct finishing *job, name_id name, struct combiner *combiner)
 {
+    const struct totals *totals = job->merge->totals;
     combiner->contributions.count = 0;
     for (name_id old = job->first_old ? job->first_old[name] : name; old != NO_NAME;
          old = job->first_old ? job->next_old[old] : NO_NAME) {
-        for (size_t i = 0; i < job->sources.count; i++) {
-            const struct totals *totals = job->sources.items[i];
-            uint32_t entry =
-                old < totals->first_of_name.count ? totals->first_of_name.items[old] : NO_INDEX;
-            for (; entry != NO_INDEX; entry = totals->entries.items[entry].next_of_name)
-                TRY_ALLOC(
-                    vec_push(&combiner->contributions,
-                             (struct contribution){&totals->entries.items[entry], totals, 0}));
-        }
+        if (old >= job->names_with_totals || !job->first_totals[old].counters)
+            continue;
+        for (const struct total *total = &job->first_totals[old]; total;
+             total = totals_next(totals, old, total))
+            TRY_ALLOC(vec_push(&combiner->contributions,
+                               (struct contribution){total, total_record(total, old),
+                                                     totals_values(totals, old), 0}));
     }
     return NULL;
 }
@@ -91,39 +91,78 @@ static bool has_run(const struct instr_record *record)
     return bits != 0;
 }
 
+/* Most names have one total, which is their record as it stands. */
+static bool is_final(const struct combiner *combiner, name_id name)
+{
+    const struct contribution *only = combiner->contributions.items;
+    return combiner->contributions.count == 1 && only->record.name == name &&
+           only->total->first_value == NO_INDEX && !only->total->overflowed;
+}
+
+static pk_error *combine_gathered(const struct finishing *job, name_id name, unsigned worker)
+{
+    struct combiner *combiner = &job->workers[worker].combiner;
+    bool wanted = !job->merge->options.sparse;
+    if (is_final(combiner, name)) {
+        job->combined[name] = (struct combined){
+            IN_TOTALS, 0, wanted || has_run(&combiner->contributions.items->record)};
+        return NULL;
+    }
+    size_t first = combiner->records.count;
+    TRY(combine_name(combiner, name));
+    for (size_t record = first; !wanted && record < combiner->records.count; record++)
+        wanted = has_run(&combiner->records.items[record]);
+    if (!wanted)
+        combiner->records.count = first;
+    job->combined[name] =
+        (struct combined){worker, (uint32_t)first, (uint32_t)(combiner->records.count - first)};
+    return NULL;
+}
+
 static pk_error *combine_names(void *context, size_t begin, size_t end, unsigned number)
 {
     const struct finishing *job = context;
     const pk_instr_merge_options *options = &job->merge->options;
     struct result_worker *worker = &job->workers[number];
-    struct combiner *combiner = &worker->combiner;
     if (!worker->has_filter) {
         worker->has_filter = true;
         TRY(name_filter_init(&worker->filter, options->function, options->no_function));
-        TRY_ALLOC(options->sparse ||
-                  vec_reserve(&combiner->records, names_count(&job->merge->dictionary->names) /
-                                                      job->merge->worker_count));
     }
     for (name_id name = (name_id)begin; name < end; name++) {
-        size_t first = combiner->records.count;
-        job->combined[name] = (struct combined){number, (uint32_t)first, 0};
-        TRY(gather(job, name, combiner));
-        if (!combiner->contributions.count)
+        job->combined[name].count = 0;
+        TRY(gather(job, name, &worker->combiner));
+        if (!worker->combiner.contributions.count)
             continue;
         worker->names++;
-        if (!name_filter_keeps(&worker->filter, instr_name(job->result, name))) {
+        if (name_filter_keeps(&worker->filter, instr_name(job->result, name)))
+            TRY(combine_gathered(job, name, number));
+        else
             worker->filtered_out++;
-            continue;
-        }
-        TRY(combine_name(combiner, name));
-        bool wanted = !options->sparse;
-        for (size_t record = first; !wanted && record < combiner->records.count; record++)
-            wanted = has_run(&combiner->records.items[record]);
-        if (!wanted)
-            combiner->records.count = first;
-        job->combined[name].count = (uint32_t)(combiner->records.count - first);
     }
     return NULL;
+}
+
+/* The merge may go on adding to its totals. */
+static pk_error *copy_total(const struct total *total, name_id name, struct arena *arena,
+                            struct instr_record *to)
+{
+    struct total copy = *total;
+    TRY_ALLOC(copy.counters =
+                  arena_copy(arena, total->counters,
+                             (total->counter_count * sizeof(uint64_t)) + total->bitmap_size));
+    *to = total_record(&copy, name);
+    return NULL;
+}
+
+static ALWAYS_INLINE void prefetch_after(const struct finishing *job, size_t position)
+{
+    if (position + PREFETCH_DISTANCE >= job->kept.count)
+        return;
+    const name_id *ahead = job->kept.items + position;
+    size_t last_total = job->names_with_totals - 1;
+    __builtin_prefetch(&job->combined[ahead[PREFETCH_DISTANCE]]);
+    __builtin_prefetch(&job->first_totals[MIN(ahead[PREFETCH_DISTANCE], last_total)]);
+    __builtin_prefetch(job->first_totals[MIN(ahead[PREFETCH_DISTANCE / 2], last_total)].counters);
 }
 
 static pk_error *place_records(void *context, size_t begin, size_t end, unsigned worker)
@@ -131,11 +170,16 @@ static pk_error *place_records(void *context, size_t begin, size_t end, unsigned
     const struct finishing *job = context;
     struct instr_record *to = job->result->records.items + job->task_starts[begin / NAMES_PER_TASK];
     for (size_t i = begin; i < end; i++) {
-        struct combined place = job->combined[job->kept.items[i]];
-        const struct instr_record *from =
-            job->workers[place.worker].combiner.records.items + place.first;
-        for (size_t record = 0; record < place.count; record++)
-            *to++ = from[record];
+        prefetch_after(job, i);
+        name_id name = job->kept.items[i];
+        struct combined place = job->combined[name];
+        if (place.worker == IN_TOTALS)
+            TRY(copy_total(&job->first_totals[name], name, &job->workers[worker].combiner.arena,
+                           to));
+        else
+            memcpy(to, job->workers[place.worker].combiner.records.items + place.first,
+                   place.count * sizeof *to);
+        to += place.count;
     }
     return NULL;
 }
@@ -197,21 +241,6 @@ static pk_error *report_filtering(const struct finishing *job)
     return name_filter_report(&job->merge->env, filtered_out, names);
 }
 
-static pk_error *list_sources(struct finishing *job)
-{
-    pk_instr_merge *merge = job->merge;
-    struct totals *totals[MAX_WORKERS];
-    for (unsigned i = 0; i < merge->worker_count; i++)
-        totals[i] = &merge->workers[i].totals;
-    TRY(layout_cache_flush(&merge->env, &merge->layouts, totals));
-    for (unsigned i = 0; i < merge->worker_count; i++)
-        if (totals[i]->entries.count)
-            TRY_ALLOC(vec_push(&job->sources, totals[i]));
-    if (merge->ledger.unknown_targets.entries.count)
-        TRY_ALLOC(vec_push(&job->sources, &merge->ledger.unknown_targets));
-    return NULL;
-}
-
 static void rename_the_rest(const struct finishing *job)
 {
     pk_instr_profile *result = job->result;
@@ -238,7 +267,8 @@ static pk_error *finish(struct finishing *job)
     TRY_ALLOC(job->workers = NEW_ZEROED(struct result_worker, merge->worker_count));
     for (unsigned i = 0; i < merge->worker_count; i++)
         job->workers[i].combiner.renamed_keys = &job->renamed_keys;
-    TRY(list_sources(job));
+    TRY(layout_cache_flush(&merge->env, &merge->layouts, merge->totals));
+    job->first_totals = totals_by_name(merge->totals, &job->names_with_totals);
     if (merge->options.renames)
         TRY(apply_renames(job));
     size_t name_count = names_count(&merge->dictionary->names);
@@ -270,7 +300,6 @@ pk_error *pk_instr_merge_result(pk_instr_merge *merge, pk_instr_profile **profil
     free(job.first_old);
     free(job.next_old);
     vec_free(&job.kept);
-    vec_free(&job.sources);
     u64_map_free(&job.renamed_keys);
     merge->failed = error != NULL;
     if (error)

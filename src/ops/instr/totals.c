@@ -1,186 +1,328 @@
 #include "ops/instr/totals.h"
 
-static inline bool is_entry_for(const struct total *entry, const struct instr_record *record)
+#include "base/parallel.h"
+
+/* An input's names mostly follow each other in the dictionary, so a lock serves for many. */
+enum { STRIPES = 64, NAMES_PER_LOCK = 512 };
+
+struct later_total {
+    struct total total;
+    name_id name;
+};
+
+/* What a name has besides its first total. The lock guards that one too. */
+struct stripe {
+    pthread_mutex_t lock;
+    VEC(struct later_total) later;
+    struct hash_index later_index;
+    VEC(struct total_value) values;
+    struct hash_index value_index;
+    uint32_t records_with_values;
+    char keep_off_the_next_cache_line[64];
+};
+
+struct totals {
+    struct dictionary *dictionary;
+    pthread_rwlock_t growing; /* each open adder is a reader */
+    struct total *by_name;
+    size_t name_count;
+    struct stripe stripes[STRIPES];
+    /* Those that no adder has at present. */
+    pthread_mutex_t arenas_lock;
+    struct arena arenas[MAX_WORKERS];
+    size_t arena_count;
+};
+
+struct totals *totals_new(struct dictionary *dictionary)
 {
-    return entry->record.name == record->name && entry->record.hash == record->hash &&
-           shapes_equal(&entry->record, record);
+    struct totals *totals = NEW_ZEROED(struct totals, 1);
+    if (!totals)
+        return NULL;
+    totals->dictionary = dictionary;
+    totals->growing = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+    totals->arenas_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    for (size_t i = 0; i < STRIPES; i++)
+        totals->stripes[i].lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    return totals;
 }
 
-static pk_error *append_entry(struct totals *totals, const struct instr_record *record)
+void totals_free(struct totals *totals)
 {
-    TRY_ALLOC(totals->entries.count < NO_INDEX && vec_reserve(&totals->entries, 1));
-    struct total *entry = &totals->entries.items[totals->entries.count];
-    *entry = (struct total){*record, NO_ORIGIN, NO_INDEX, NO_INDEX, false, false};
-    entry->record.values = NULL;
-    entry->record.value_count = 0;
-    TRY_ALLOC(entry->record.counters =
-                  ARENA_ZEROED(&totals->arena, uint64_t, record->counter_count));
-    if (record->bitmap_size)
-        TRY_ALLOC(entry->record.bitmap =
-                      ARENA_ZEROED(&totals->arena, uint8_t, record->bitmap_size));
+    if (!totals)
+        return;
+    for (struct stripe *stripe = totals->stripes; stripe < totals->stripes + STRIPES; stripe++) {
+        pthread_mutex_destroy(&stripe->lock);
+        vec_free(&stripe->later);
+        hash_index_free(&stripe->later_index);
+        vec_free(&stripe->values);
+        hash_index_free(&stripe->value_index);
+    }
+    for (size_t i = 0; i < totals->arena_count; i++)
+        arena_free(&totals->arenas[i]);
+    pthread_mutex_destroy(&totals->arenas_lock);
+    pthread_rwlock_destroy(&totals->growing);
+    free(totals->by_name);
+    free(totals);
+}
+
+static size_t stripe_of(name_id name)
+{
+    return name / NAMES_PER_LOCK % STRIPES;
+}
+
+const struct total *totals_by_name(const struct totals *totals, size_t *count)
+{
+    *count = totals->name_count;
+    return totals->by_name;
+}
+
+const struct total *totals_next(const struct totals *totals, name_id name,
+                                const struct total *total)
+{
+    return total->next_of_name == NO_INDEX
+               ? NULL
+               : &totals->stripes[stripe_of(name)].later.items[total->next_of_name].total;
+}
+
+const struct total_value *totals_values(const struct totals *totals, name_id name)
+{
+    return totals->stripes[stripe_of(name)].values.items;
+}
+
+static bool cover_names(struct totals *totals, size_t needed)
+{
+    size_t known = totals->name_count;
+    if (needed <= known)
+        return true;
+    size_t count = MAX(needed, known + (known / 4));
+    struct total *grown =
+        known ? mem_resize(totals->by_name, count, sizeof *grown) : NEW_ZEROED(struct total, count);
+    if (!grown)
+        return false;
+    if (known)
+        memset(grown + known, 0, (count - known) * sizeof *grown);
+    totals->by_name = grown;
+    totals->name_count = count;
+    return true;
+}
+
+pk_error *adder_open(struct adder *adder, struct totals *totals)
+{
+    *adder = (struct adder){.totals = totals};
+    pthread_mutex_lock(&totals->arenas_lock);
+    if (totals->arena_count)
+        adder->arena = totals->arenas[--totals->arena_count];
+    pthread_mutex_unlock(&totals->arenas_lock);
+
+    size_t needed = dictionary_count(totals->dictionary);
+    pthread_rwlock_rdlock(&totals->growing);
+    if (needed <= totals->name_count)
+        return NULL;
+    pthread_rwlock_unlock(&totals->growing);
+    pthread_rwlock_wrlock(&totals->growing);
+    bool has_room = cover_names(totals, needed);
+    pthread_rwlock_unlock(&totals->growing);
+    pthread_rwlock_rdlock(&totals->growing);
+    return has_room ? NULL : error_no_memory();
+}
+
+void adder_close(struct adder *adder)
+{
+    struct totals *totals = adder->totals;
+    if (!totals)
+        return;
+    if (adder->locked)
+        pthread_mutex_unlock(&adder->locked->lock);
+    pthread_rwlock_unlock(&totals->growing);
+    pthread_mutex_lock(&totals->arenas_lock);
+    totals->arenas[totals->arena_count++] = adder->arena;
+    pthread_mutex_unlock(&totals->arenas_lock);
+    *adder = (struct adder){0};
+}
+
+static inline bool is_total_for(const struct total *total, const struct instr_record *record)
+{
+    struct instr_record sum = total_record(total, record->name);
+    return sum.hash == record->hash && shapes_equal(&sum, record);
+}
+
+static ALWAYS_INLINE pk_error *start_total(struct total *total, const struct instr_record *record,
+                                           struct arena *arena)
+{
+    const uint32_t *sites = record->site_counts;
+    *total = (struct total){
+        .hash = record->hash,
+        .counters = ARENA_ZEROED(arena, uint64_t,
+                                 record->counter_count + (align_up(record->bitmap_size, 8) / 8)),
+        .origin = NO_ORIGIN,
+        .counter_count = record->counter_count,
+        .bitmap_size = record->bitmap_size,
+        .site_counts = {sites[0], sites[1], sites[2]},
+        .next_of_name = NO_INDEX,
+        .first_value = NO_INDEX,
+    };
+    TRY_ALLOC(total->counters);
     if (instr_is_pseudo(record))
-        entry->record.counters[0] = PSEUDO_COUNT_WARM;
-    totals->entries.count++;
+        total->counters[0] = PSEUDO_COUNT_WARM;
     return NULL;
 }
 
-static pk_error *find_later_entry(struct totals *totals, const struct instr_record *record,
-                                  uint32_t first, uint32_t *index)
+/* A total, valid until the adder looks for the next. */
+struct found {
+    struct total *total;
+    uint64_t id;
+};
+
+static pk_error *find_later_total(struct adder *adder, const struct instr_record *record,
+                                  struct found *found)
 {
+    struct stripe *stripe = adder->locked;
     uint64_t hash = hash_pair(record->hash, (uint64_t)record->name << 32 | record->counter_count);
     hash = hash_pair(hash ^ record->bitmap_size,
                      hash_bytes(record->site_counts, sizeof record->site_counts));
-    TRY_ALLOC(hash_index_reserve(&totals->later_of_name, 1));
-    struct hash_probe probe = hash_index_probe(&totals->later_of_name, hash);
-    while ((*index = hash_probe_next(&probe)) != NO_INDEX)
-        if (is_entry_for(&totals->entries.items[*index], record))
-            return NULL;
-    *index = (uint32_t)totals->entries.count;
-    TRY(append_entry(totals, record));
-    hash_index_insert(&totals->later_of_name, &probe, *index);
-    totals->entries.items[*index].next_of_name = totals->entries.items[first].next_of_name;
-    totals->entries.items[first].next_of_name = *index;
-    return NULL;
-}
-
-static pk_error *cover_name(struct totals *totals, name_id name)
-{
-    size_t more = MAX(name + 1 - totals->first_of_name.count, 256);
-    TRY_ALLOC(vec_reserve(&totals->first_of_name, more));
-    memset(totals->first_of_name.items + totals->first_of_name.count, 0xff,
-           more * sizeof(uint32_t));
-    totals->first_of_name.count += more;
-    return NULL;
-}
-
-/* Nearly every name has one entry, which is found without hashing. */
-static ALWAYS_INLINE pk_error *find_entry(struct totals *totals, const struct instr_record *record,
-                                          uint32_t *index)
-{
-    if (UNLIKELY(record->name >= totals->first_of_name.count))
-        TRY(cover_name(totals, record->name));
-    uint32_t *first = &totals->first_of_name.items[record->name];
-    if (*first == NO_INDEX) {
-        TRY(append_entry(totals, record));
-        *index = *first = (uint32_t)totals->entries.count - 1;
-        return NULL;
+    TRY_ALLOC(hash_index_reserve(&stripe->later_index, 1) && vec_reserve(&stripe->later, 1));
+    struct later_total *later = stripe->later.items;
+    struct hash_probe probe = hash_index_probe(&stripe->later_index, hash);
+    uint32_t index = hash_probe_next(&probe);
+    while (index != NO_INDEX &&
+           !(later[index].name == record->name && is_total_for(&later[index].total, record)))
+        index = hash_probe_next(&probe);
+    if (index == NO_INDEX) {
+        index = (uint32_t)stripe->later.count;
+        TRY(start_total(&later[index].total, record, &adder->arena));
+        stripe->later.count++;
+        hash_index_insert(&stripe->later_index, &probe, index);
+        later[index].name = record->name;
+        later[index].total.next_of_name = found->total->next_of_name;
+        found->total->next_of_name = index;
     }
-    *index = *first;
-    return LIKELY(is_entry_for(&totals->entries.items[*first], record))
-               ? NULL
-               : find_later_entry(totals, record, *first, index);
-}
-
-pk_error *totals_expect(struct totals *totals, size_t count)
-{
-    TRY_ALLOC(totals->entries.count || vec_reserve(&totals->entries, count));
+    *found = (struct found){&later[index].total, found->id + index + 1};
     return NULL;
 }
 
-pk_error *totals_add_counts(struct totals *totals, const struct instr_record *record,
-                            uint64_t weight, struct origin origin)
+/* Nearly every name has one total, which is found without hashing. */
+static ALWAYS_INLINE pk_error *find_total(struct adder *adder, const struct instr_record *record,
+                                          struct found *found)
 {
-    uint32_t index;
-    TRY(find_entry(totals, record, &index));
-    struct total *entry = &totals->entries.items[index];
-    entry->overflowed |= counters_add(entry->record.counters, record, weight);
-    for (size_t i = 0; i < record->bitmap_size; i++)
-        entry->record.bitmap[i] |= record->bitmap[i];
-    origin_combine(&entry->origin, origin);
+    struct stripe *stripe = &adder->totals->stripes[stripe_of(record->name)];
+    if (UNLIKELY(stripe != adder->locked)) {
+        if (adder->locked)
+            pthread_mutex_unlock(&adder->locked->lock);
+        pthread_mutex_lock(&stripe->lock);
+        adder->locked = stripe;
+    }
+    *found = (struct found){&adder->totals->by_name[record->name], (uint64_t)record->name << 32};
+    if (!found->total->counters)
+        return start_total(found->total, record, &adder->arena);
+    return LIKELY(is_total_for(found->total, record)) ? NULL
+                                                      : find_later_total(adder, record, found);
+}
+
+pk_error *adder_add_counts(struct adder *adder, const struct instr_record *record, uint64_t weight,
+                           struct origin origin)
+{
+    struct found found;
+    TRY(find_total(adder, record, &found));
+    struct instr_record sum = total_record(found.total, record->name);
+    found.total->overflowed |= counters_add(sum.counters, record, weight);
+    for (size_t i = 0; i < sum.bitmap_size; i++)
+        sum.bitmap[i] |= record->bitmap[i];
+    origin_combine(&found.total->origin, origin);
     return NULL;
 }
 
-pk_error *totals_mark_overflow(struct totals *totals, const struct instr_record *record)
+pk_error *adder_mark_overflow(struct adder *adder, const struct instr_record *record)
 {
-    uint32_t index;
-    TRY(find_entry(totals, record, &index));
-    totals->entries.items[index].overflowed = true;
+    struct found found;
+    TRY(find_total(adder, record, &found));
+    found.total->overflowed = true;
     return NULL;
 }
 
-static pk_error *add_value(struct totals *totals, struct total_value added, uint64_t weight,
-                           uint32_t *index)
+static pk_error *add_value(struct stripe *stripe, struct found found, struct total_value added,
+                           uint64_t weight, uint32_t *index)
 {
+    added.total = found.id;
     const pk_value *value = &added.value;
-    uint64_t place = ((uint64_t)added.total << 32 | value->site) ^ (uint64_t)value->kind << 30;
-    TRY_ALLOC(hash_index_reserve(&totals->value_index, 1));
+    uint64_t place = added.total ^ (uint64_t)value->site << 12 ^ (uint64_t)value->kind << 62;
+    TRY_ALLOC(hash_index_reserve(&stripe->value_index, 1));
     struct hash_probe probe =
-        hash_index_probe(&totals->value_index, hash_pair(value->value + added.rank, place));
+        hash_index_probe(&stripe->value_index, hash_pair(value->value + added.rank, place));
     while ((*index = hash_probe_next(&probe)) != NO_INDEX) {
-        const struct total_value *known = &totals->values.items[*index];
+        const struct total_value *known = &stripe->values.items[*index];
         if (known->total == added.total && known->value.value == value->value &&
             known->value.site == value->site && known->value.kind == value->kind &&
             known->rank == added.rank)
             break;
     }
-    struct total *entry = &totals->entries.items[added.total];
+
     uint64_t count = value->count;
     if (*index == NO_INDEX) {
         added.value.count = 0;
-        added.next = entry->first_value;
-        TRY_ALLOC(vec_push(&totals->values, added));
-        *index = entry->first_value = (uint32_t)totals->values.count - 1;
-        hash_index_insert(&totals->value_index, &probe, *index);
+        added.next = found.total->first_value;
+        TRY_ALLOC(vec_push(&stripe->values, added));
+        *index = found.total->first_value = (uint32_t)stripe->values.count - 1;
+        hash_index_insert(&stripe->value_index, &probe, *index);
     }
-    uint64_t *sum = &totals->values.items[*index].value.count;
+    uint64_t *sum = &stripe->values.items[*index].value.count;
     uint128 exact = ((uint128)count * weight) + *sum;
-    entry->overflowed |= exact > UINT64_MAX;
+    found.total->overflowed |= exact > UINT64_MAX;
     *sum = (uint64_t)MIN(exact, UINT64_MAX);
     return NULL;
 }
 
-pk_error *totals_add_values(struct totals *totals, const struct instr_record *record,
-                            uint64_t weight)
+pk_error *adder_add_values(struct adder *adder, const struct instr_record *record, uint64_t weight)
 {
-    uint32_t entry;
-    TRY(find_entry(totals, record, &entry));
-    uint32_t this_record = ++totals->records_with_values;
+    struct found found;
+    TRY(find_total(adder, record, &found));
+    struct stripe *stripe = adder->locked;
+    uint32_t this_record = ++stripe->records_with_values;
     for (uint32_t i = 0; i < record->value_count; i++) {
         if (is_unknown_target(&record->values[i]))
             continue;
         uint32_t index;
-        TRY(add_value(
-            totals, (struct total_value){.value = record->values[i], .total = entry, .position = i},
-            weight, &index));
-        struct total_value *sum = &totals->values.items[index];
+        TRY(add_value(stripe, found,
+                      (struct total_value){.value = record->values[i], .position = i}, weight,
+                      &index));
+        struct total_value *sum = &stripe->values.items[index];
         if (sum->last_record == this_record && sum->value.kind == PK_VALUE_MEMOP_SIZE)
-            totals->entries.items[entry].repeats_a_size = true;
+            found.total->repeats_a_size = true;
         sum->last_record = this_record;
     }
     return NULL;
 }
 
 /* The first ranks have grown, and may have overtaken one another, but not the ranks after them. */
-static pk_error *restore_ranks(struct totals *totals, struct keyed *ranks, size_t count)
+static pk_error *restore_ranks(struct stripe *stripe, struct keyed *ranks, size_t count)
 {
     AUTO_FREE struct keyed *falling = NEW_ARRAY(struct keyed, count);
     TRY_ALLOC(falling);
     for (size_t i = 0; i < count; i++) {
-        const struct total_value *value = &totals->values.items[ranks[i].value];
+        const struct total_value *value = &stripe->values.items[ranks[i].value];
         falling[i] = (struct keyed){~value->value.count, value->position};
     }
     TRY_ALLOC(sort_keyed(falling, count));
     for (size_t i = 0; i < count; i++) {
-        totals->values.items[ranks[i].value].value.count = ~falling[i].key;
-        totals->values.items[ranks[i].value].position = (uint32_t)falling[i].value;
+        stripe->values.items[ranks[i].value].value.count = ~falling[i].key;
+        stripe->values.items[ranks[i].value].position = (uint32_t)falling[i].value;
     }
     return NULL;
 }
 
-pk_error *totals_add_unknown_targets(struct totals *totals, const struct instr_record *record,
-                                     uint64_t weight)
+pk_error *adder_add_unknown_targets(struct adder *adder, const struct instr_record *record,
+                                    uint64_t weight)
 {
-    uint32_t entry;
-    TRY(find_entry(totals, record, &entry));
+    struct found found;
+    TRY(find_total(adder, record, &found));
+    struct stripe *stripe = adder->locked;
     AUTO_FREE VEC(struct keyed) ranks = {0};
     for (uint32_t i = 0; i < record->value_count; i++) {
         const pk_value *value = &record->values[i];
         if (is_unknown_target(value)) {
             uint32_t index;
             TRY(add_value(
-                totals,
-                (struct total_value){
-                    .value = *value, .total = entry, .rank = (uint32_t)ranks.count, .position = i},
+                stripe, found,
+                (struct total_value){.value = *value, .rank = (uint32_t)ranks.count, .position = i},
                 weight, &index));
             TRY_ALLOC(vec_push(&ranks, (struct keyed){.value = index}));
         }
@@ -188,18 +330,8 @@ pk_error *totals_add_unknown_targets(struct totals *totals, const struct instr_r
             value[1].kind == value->kind)
             continue;
         if (ranks.count > 1)
-            TRY(restore_ranks(totals, ranks.items, ranks.count));
+            TRY(restore_ranks(stripe, ranks.items, ranks.count));
         ranks.count = 0;
     }
     return NULL;
-}
-
-void totals_free(struct totals *totals)
-{
-    vec_free(&totals->first_of_name);
-    vec_free(&totals->entries);
-    hash_index_free(&totals->later_of_name);
-    vec_free(&totals->values);
-    hash_index_free(&totals->value_index);
-    arena_free(&totals->arena);
 }

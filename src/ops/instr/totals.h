@@ -1,64 +1,47 @@
 /*
- * One thread's share of a merge. Records add up only with records of exactly their shape, and no
- * site is cut, so the order of additions does not matter. Conflicts are settled at the end.
+ * The sums of a merge, which all threads add to at once. Records add up only with records of
+ * exactly their shape, and no site is cut, so the order of additions does not matter. Conflicts are
+ * settled at the end.
  */
 #ifndef OPS_INSTR_TOTALS_H
 #define OPS_INSTR_TOTALS_H
 
 #include "model/instr/profile.h"
+#include "ops/instr/origin.h"
 
-/* Which inputs a sum came from. */
-struct origin {
-    uint64_t first; /* the first input's number, then the record's position in it */
-    uint32_t last_input;
-    uint32_t records; /* saturating */
-};
-
-#define NO_ORIGIN ((struct origin){.first = UINT64_MAX})
-
-static inline struct origin origin_of(uint32_t input, uint32_t position)
-{
-    return (struct origin){(uint64_t)input << 32 | position, input, 1};
-}
-
-static inline uint32_t origin_first_input(struct origin origin)
-{
-    return (uint32_t)(origin.first >> 32);
-}
-
-static inline void origin_combine(struct origin *origin, struct origin other)
-{
-    origin->first = MIN(origin->first, other.first);
-    origin->last_input = MAX(origin->last_input, other.last_input);
-    origin->records = (uint32_t)MIN((uint64_t)origin->records + other.records, UINT32_MAX);
-}
-
+/* The sum of one shape of one function. It fills a cache line. */
 struct total {
-    struct instr_record record; /* without values */
+    uint64_t hash;
+    uint64_t *counters; /* and after them the bitmap */
     struct origin origin;
-    uint32_t next_of_name, first_value;
+    uint32_t counter_count, bitmap_size, site_counts[PK_VALUE_KINDS];
+    uint32_t next_of_name, first_value; /* or NO_INDEX */
     bool overflowed;
     bool repeats_a_size; /* one record listed a memory-operation size twice at a site */
 };
 
 struct total_value {
     pk_value value;
-    uint32_t total, next;
+    uint64_t total; /* the name, and which of its totals */
+    uint32_t next;
     uint32_t rank;     /* tells the unknown targets of one site apart */
     uint32_t position; /* in the record that brought it */
     uint32_t last_record;
 };
 
-/* {0} is empty. */
-struct totals {
-    VEC(uint32_t) first_of_name;
-    VEC(struct total) entries;
-    struct hash_index later_of_name;
-    VEC(struct total_value) values;
-    struct hash_index value_index;
-    uint32_t records_with_values;
-    struct arena arena;
-};
+/* Without values. It points into the total. */
+static inline struct instr_record total_record(const struct total *total, name_id name)
+{
+    return (struct instr_record){
+        .hash = total->hash,
+        .counters = total->counters,
+        .bitmap = total->bitmap_size ? (uint8_t *)(total->counters + total->counter_count) : NULL,
+        .name = name,
+        .counter_count = total->counter_count,
+        .bitmap_size = total->bitmap_size,
+        .site_counts = {total->site_counts[0], total->site_counts[1], total->site_counts[2]},
+    };
+}
 
 static inline bool is_unknown_target(const pk_value *value)
 {
@@ -93,21 +76,49 @@ static inline bool counters_add(uint64_t *sums, const struct instr_record *recor
     return overflowed;
 }
 
+struct totals;
+
+/* For the names of this dictionary. NULL when memory runs out. */
+MUST_USE struct totals *totals_new(struct dictionary *dictionary);
+/* Accepts NULL. */
+void totals_free(struct totals *totals);
+
+/* ---- Adding ---- */
+
+/* One thread's access, which holds locks: it must wait for nothing else until it is closed. */
+struct adder {
+    struct totals *totals;
+    struct stripe *locked;
+    struct arena arena;
+};
+
+/* For the names that the dictionary has now. adder_close() is needed even if this fails. */
+MUST_USE pk_error *adder_open(struct adder *adder, struct totals *totals);
+/* Accepts {0}. */
+void adder_close(struct adder *adder);
+
 /* Adds counters and bitmap, but no values. */
-MUST_USE pk_error *totals_add_counts(struct totals *totals, const struct instr_record *record,
-                                     uint64_t weight, struct origin origin);
-MUST_USE pk_error *totals_mark_overflow(struct totals *totals, const struct instr_record *record);
+MUST_USE pk_error *adder_add_counts(struct adder *adder, const struct instr_record *record,
+                                    uint64_t weight, struct origin origin);
+MUST_USE pk_error *adder_mark_overflow(struct adder *adder, const struct instr_record *record);
 /* Adds the values other than unknown targets. */
-MUST_USE pk_error *totals_add_values(struct totals *totals, const struct instr_record *record,
-                                     uint64_t weight);
+MUST_USE pk_error *adder_add_values(struct adder *adder, const struct instr_record *record,
+                                    uint64_t weight);
 /*
  * Adds the unknown targets. LLVM keeps those of one site apart, and adds an input's n-th to the
- * n-th largest so far. That does depend on order, so these go to one `totals` in input order.
+ * n-th largest so far. That does depend on order, so these must come in input order.
  */
-MUST_USE pk_error *totals_add_unknown_targets(struct totals *totals,
-                                              const struct instr_record *record, uint64_t weight);
-/* Makes room for so many more functions at once, which saves copying. */
-MUST_USE pk_error *totals_expect(struct totals *totals, size_t count);
-void totals_free(struct totals *totals);
+MUST_USE pk_error *adder_add_unknown_targets(struct adder *adder, const struct instr_record *record,
+                                             uint64_t weight);
+
+/* ---- Reading, while no adder is open ---- */
+
+/* Each name's first total, whose counters are NULL if it has none. Later names have none. */
+const struct total *totals_by_name(const struct totals *totals, size_t *count);
+/* The name's total after this one, or NULL. */
+const struct total *totals_next(const struct totals *totals, name_id name,
+                                const struct total *total);
+/* What `first_value` and `next` are indices into, for this name. */
+const struct total_value *totals_values(const struct totals *totals, name_id name);
 
 #endif
