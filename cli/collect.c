@@ -111,14 +111,14 @@ static int run(struct cli *cli)
     cli_check(pk_collect_open(&cli->env, flags.output, &flags.options, &collect));
     int status = command.count ? run_command(collect, command) : EXIT_SUCCESS;
     pk_error *error = pk_collect_finish(collect);
-    if (error)
-        cli_exit_with(error, status ? status : EXIT_FAILURE);
     if (flags.json) {
         pk_output *output = cli_open_output(NULL);
         cli_check(pk_collect_write_json(collect, output));
         cli_commit_output(output);
     }
     pk_collect_free(collect);
+    if (error)
+        cli_exit_with(error, status ? status : EXIT_FAILURE);
     return status;
 }
 

@@ -55,3 +55,8 @@ def jobs(bench: Bench) -> Iterator[Job]:
     name = f"collect {RUNS} runs ({share:.1%} of the disk), against"
     yield Job(f"{name} keeping them", ours, with_llvm("%p"), 1, agree=same_counts)
     yield Job(f"{name} %4m pools ({pooled_share:.1%})", ours, pooled, 0, agree=same_counts)
+
+    runs = f"seq {RUNS} | xargs -n1 -P4 {shlex.quote(str(program))}"
+    ours = [*ours[:-1], runs]
+    name = f"collect {RUNS} runs on 4 processes ({peak_disk_use(ours, folder) / kept:.1%})"
+    yield Job(f"{name}, against %4m pools", ours, with_llvm("%4m"), 0, agree=same_counts)

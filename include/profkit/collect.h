@@ -43,7 +43,8 @@ PK_API pk_error *pk_collect_start(pk_collect *collect, char *const *argv, int32_
 PK_API pk_error *pk_collect_wait(pk_collect *collect, int32_t *status);
 
 /*
- * Folds in the rest and replaces the output, unless there never was a raw file. Processes that
+ * Folds in the rest and replaces the output. Without a usable raw file it writes nothing and warns;
+ * if an earlier output is there, which could pass for new, it fails with PK_EMPTY. Processes that
  * outlive the command get linger_ms to end; if some remain, so does the folder, with a warning.
  */
 PK_API pk_error *pk_collect_finish(pk_collect *collect);

@@ -186,9 +186,19 @@ def test_two_collections_cannot_share_an_output():
     assert "another collection" in result.stderr
 
 
-def test_commands_without_profiles_leave_the_output():
+def test_an_earlier_output_never_passes_for_new():
+    assert "instrumented" in collect("true").stderr and not os.listdir()
     write("out", "old")
-    assert "instrumented" in collect("true").stderr
+    result = collect("true", "--json", status=1)
+    assert "earlier" in result.stderr and json.loads(result.stdout)["output"] is None
+    collect("exit 3", status=3)
+    write("out.collect/owner", "")
+    assert "earlier" in profkit("collect", "--resume", "-o", "out", status=1).stderr
+    assert os.listdir() == ["out"] and Path("out").read_text() == "old"
+
+
+def test_commands_that_cannot_start_leave_the_output():
+    write("out", "old")
     profkit("collect", "-o", "out", "--", "./missing", status=127)
     profkit("collect", "-o", "out", "--", "./out", status=126)
     assert "pattern" in profkit("collect", "-o", "100%", "true", status=1).stderr

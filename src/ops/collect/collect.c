@@ -2,6 +2,7 @@
 #include "base/output.h"
 #include "ops/collect/fold.h"
 #include "ops/collect/processes.h"
+#include "ops/collect/time_slice.h"
 #include "ops/collect/watcher.h"
 
 #include <poll.h>
@@ -30,6 +31,7 @@ struct pk_collect {
     pid_t pid; /* 0 if there is none to wait for */
     int32_t status;
     bool has_status, is_complete;
+    bool owes_output; /* a command has run, so whatever is at the output's path is out of date */
     uint64_t due_ms, published_batch;
 };
 
@@ -61,6 +63,7 @@ static pk_error *take_over(pk_collect *collect)
         TRY_ALLOC(sum);
         TRY(copy_durably(&collect->folding.env, collect->output, sum));
     }
+    collect->owes_output = folder->has_owner;
     return has_counts ? folder_mark_owned(folder) : NULL;
 }
 
@@ -109,6 +112,7 @@ pk_error *pk_collect_start(pk_collect *collect, char *const *argv, int32_t *pid)
     TRY(folder_mark_owned(&collect->folder));
     pid_t started;
     pk_error *error = command_start(&collect->folder, argv, &started);
+    collect->owes_output |= !error;
     if (!error)
         *pid = collect->pid = started;
     else if (!collect->options.resume)
@@ -116,35 +120,44 @@ pk_error *pk_collect_start(pk_collect *collect, char *const *argv, int32_t *pid)
     return error;
 }
 
-static pk_error *fold_if_due(pk_collect *collect, bool at_once)
+static bool has_full_batch(const struct folder *folder)
+{
+    return folder->raw_size >= MAX(SIZE_FACTOR * folder->sum_size, LEAST_BATCH_SIZE);
+}
+
+/* Sets *is_behind if it saved a sum and the next is due already. */
+static pk_error *fold_if_due(pk_collect *collect, bool at_once, bool *is_behind)
 {
     struct folder *folder = &collect->folder;
-    TRY(folder_scan(folder));
+    if (!*is_behind)
+        TRY(folder_scan(folder));
+    *is_behind = false;
     uint64_t start = now_ms();
-    bool is_due = at_once || start >= collect->due_ms ||
-                  folder->raw_size >= MAX(SIZE_FACTOR * folder->sum_size, LEAST_BATCH_SIZE);
-    if (!folder->files.count || !is_due)
-        return NULL;
-    TRY(fold_files(&collect->folding, folder));
-    uint64_t end = now_ms();
-    collect->due_ms = end + MAX(PATIENCE_MS, PATIENCE_FACTOR * (end - start));
-    return NULL;
+    uint64_t batch = folder->batch;
+    if (folder->files.count && (at_once || start >= collect->due_ms || has_full_batch(folder))) {
+        TRY(fold_files(&collect->folding, folder));
+        uint64_t end = now_ms();
+        collect->due_ms = end + MAX(PATIENCE_MS, PATIENCE_FACTOR * (end - start));
+        *is_behind = folder->batch > batch && has_full_batch(folder);
+    }
+    return *is_behind ? NULL : folder_delete_spent(folder);
 }
 
 pk_error *pk_collect_wait(pk_collect *collect, int32_t *status)
 {
     if (!collect->pid)
         return error_new(PK_INVALID_ARGUMENT, "the collection has no command to wait for");
+    SCOPED(time_slice_restore) uint64_t usual_slice = time_slice_shorten();
     SCOPED(watcher_stop) struct watcher watcher = {0};
     watcher_start(&watcher, &collect->folder);
-    for (bool can_fold = true;; poll(NULL, 0, POLL_MS)) {
+    for (bool can_fold = true, is_behind = false;; poll(NULL, 0, is_behind ? 0 : POLL_MS)) {
         TRY(command_poll(collect->pid, &collect->has_status, &collect->status));
         *status = collect->status;
         if (collect->has_status)
             return NULL;
-        pk_error *error = can_fold ? fold_if_due(collect, false) : NULL;
+        pk_error *error = can_fold ? fold_if_due(collect, false, &is_behind) : NULL;
         if (error) {
-            can_fold = false;
+            can_fold = is_behind = false;
             pk_error_free(warn(&collect->folding.env,
                                error_note(error, "raw profiles are kept until the command ends")));
         }
@@ -155,7 +168,7 @@ pk_error *pk_collect_wait(pk_collect *collect, int32_t *status)
 static pk_error *publish(pk_collect *collect)
 {
     struct folder *folder = &collect->folder;
-    TRY(fold_if_due(collect, true));
+    TRY(fold_if_due(collect, true, &(bool){false}));
     if (folder->batch == collect->published_batch)
         return NULL;
     const char *sum = folder_sum_path(folder, folder->batch);
@@ -174,7 +187,8 @@ static pk_error *linger(pk_collect *collect)
         TRY(command_has_processes(&collect->folder, &has_processes));
         bool is_last = now_ms() >= deadline;
         uint64_t known = collect->folding.file_count;
-        TRY(is_first || is_last || !has_processes ? publish(collect) : fold_if_due(collect, false));
+        TRY(is_first || is_last || !has_processes ? publish(collect)
+                                                  : fold_if_due(collect, false, &(bool){false}));
         collect->is_complete = !has_processes && !collect->folder.files.count;
         if (collect->is_complete || is_last)
             return NULL;
@@ -193,11 +207,22 @@ static pk_error *closing_remark(const pk_collect *collect)
                          collect->output);
     if (collect->published_batch)
         return NULL;
-    return error_new(PK_EMPTY, "%s, so %s is left as it was",
-                     collect->has_status
-                         ? "the command wrote no usable raw profile (is it instrumented?)"
-                         : "there was nothing left to count",
-                     collect->output);
+    return error_new(PK_EMPTY, collect->owes_output
+                                   ? "the command wrote no usable raw profile (is it instrumented?)"
+                                   : "there was nothing left to count");
+}
+
+/* Success must not let an earlier profile pass for this one. */
+static pk_error *refuse_stale_output(const pk_collect *collect)
+{
+    struct stat status;
+    if (collect->published_batch || !collect->owes_output || stat(collect->output, &status) ||
+        !S_ISREG(status.st_mode) || !status.st_size)
+        return NULL;
+    pk_error *error =
+        error_new(PK_EMPTY, "there are no new counts, so it still holds earlier ones");
+    return error_in_file(error_remedy(error, "do not take it for this run's profile"),
+                         collect->output);
 }
 
 pk_error *pk_collect_finish(pk_collect *collect)
@@ -210,7 +235,8 @@ pk_error *pk_collect_finish(pk_collect *collect)
                    collect->output));
     if (collect->is_complete)
         TRY(folder_retire(&collect->folder));
-    return warn(&collect->folding.env, closing_remark(collect));
+    TRY(warn(&collect->folding.env, closing_remark(collect)));
+    return refuse_stale_output(collect);
 }
 
 pk_error *pk_collect_write_json(const pk_collect *collect, pk_output *output)

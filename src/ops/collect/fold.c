@@ -1,11 +1,15 @@
 #include "ops/collect/fold.h"
 
 #include "base/output.h"
+#include "base/parallel.h"
 #include "base/source.h"
 #include "model/instr/profile.h"
 
 #include <errno.h>
 #include <unistd.h>
+
+/* Beside busy programs, waiting for other threads takes longer than writing a smaller sum. */
+enum { LARGE_SUM_SIZE = 16 << 20 };
 
 static void forget_merge(struct folding *folding)
 {
@@ -167,7 +171,7 @@ static pk_error *write_sum(struct folding *folding, struct folder *folder, pk_ou
     pk_instr_write_options options =
         PK_OPTIONS(pk_instr_write_options, .target_llvm = folding->target_llvm);
     /* What there is to say about the format, the first sum says. */
-    pk_env env = {.threads = folding->env.threads};
+    pk_env env = {.threads = folder->sum_size < LARGE_SUM_SIZE ? 1 : folding->env.threads};
     return pk_instr_write(folding->sum_count ? &env : &folding->env, profile, &options, *output);
 }
 
@@ -203,12 +207,28 @@ static pk_error *fold_taken(struct folding *folding, struct folder *folder, bool
     return NULL;
 }
 
+struct round {
+    struct folding *folding;
+    struct folder *folder;
+};
+
+/* Deleting the last round's files takes as long as a good part of the next round. */
+static pk_error *fold_or_delete(void *context, size_t task, unsigned worker)
+{
+    const struct round *round = context;
+    if (task)
+        return folder_delete_spent(round->folder);
+    TRY(folder_take(round->folder));
+    bool is_saved = !round->folder->files.count;
+    pk_error *error = is_saved ? NULL : fold_taken(round->folding, round->folder, &is_saved);
+    if (!is_saved)
+        forget_merge(round->folding);
+    return error;
+}
+
 pk_error *fold_files(struct folding *folding, struct folder *folder)
 {
-    TRY(folder_take(folder));
-    bool is_saved = !folder->files.count;
-    pk_error *error = is_saved ? NULL : fold_taken(folding, folder, &is_saved);
-    if (!is_saved)
-        forget_merge(folding);
-    return error ? error : folder_scan(folder);
+    TRY(parallel_for(&(const pk_env){.threads = 2}, folder->spent.count ? 2 : 1, fold_or_delete,
+                     &(struct round){folding, folder}));
+    return folder_scan(folder);
 }

@@ -29,7 +29,7 @@ struct folding {
     struct arena arena;
 };
 
-/* After a scan: counts the files at rest, saves a new sum, deletes them, and scans again. */
+/* After a scan: counts the files at rest, saves a new sum, and scans again. They are then spent. */
 MUST_USE pk_error *fold_files(struct folding *folding, struct folder *folder);
 void folding_free(struct folding *folding);
 

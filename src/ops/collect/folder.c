@@ -98,6 +98,7 @@ void folder_close(struct folder *folder)
     }
     free(folder->path);
     vec_free(&folder->files);
+    vec_free(&folder->spent);
     arena_free(&folder->arena);
 }
 
@@ -114,11 +115,11 @@ static pk_error *delete_file(const struct folder *folder, const char *name)
                                                             : NULL;
 }
 
-static pk_error *delete_sum(struct folder *folder, uint64_t batch)
+static pk_error *spend_sum(struct folder *folder, uint64_t batch)
 {
     const char *path = folder_sum_path(folder, batch);
-    TRY_ALLOC(path);
-    return batch ? delete_file(folder, basename(path)) : NULL;
+    TRY_ALLOC(path && (!batch || vec_push(&folder->spent, basename(path))));
+    return NULL;
 }
 
 static pk_error *note_entry(struct folder *folder, const char *name)
@@ -142,7 +143,7 @@ static pk_error *note_entry(struct folder *folder, const char *name)
     uint64_t batch = take_batch(&rest, STR("sum-"));
     if (!str_equal(rest, STR(".profdata")))
         return NULL;
-    TRY(delete_sum(folder, MIN(batch, folder->batch)));
+    TRY(spend_sum(folder, MIN(batch, folder->batch)));
     if (batch > folder->batch) {
         folder->batch = batch;
         folder->sum_size = (uint64_t)file.status.st_size;
@@ -161,29 +162,14 @@ static pk_error *note_entries(struct folder *folder, DIR *entries)
     }
 }
 
-static bool is_counted(const struct folder *folder, const struct raw_file *file)
+static pk_error *spend_counted_files(struct folder *folder)
 {
-    return file->batch && file->batch <= folder->batch;
-}
-
-static pk_error *delete_if_counted(void *context, size_t index, unsigned worker)
-{
-    const struct folder *folder = context;
-    const struct raw_file *file = &folder->files.items[index];
-    return is_counted(folder, file) ? delete_file(folder, file->name) : NULL;
-}
-
-static pk_error *drop_counted(struct folder *folder)
-{
-    uint32_t threads = 0;
-    for (size_t i = 0; i < folder->files.count && threads < DELETING_THREADS; i++)
-        threads += is_counted(folder, &folder->files.items[i]);
-    TRY(parallel_for(&(const pk_env){.threads = MAX(threads, 1)}, folder->files.count,
-                     delete_if_counted, folder));
     size_t kept = 0;
     for (size_t i = 0; i < folder->files.count; i++) {
         struct raw_file file = folder->files.items[i];
-        if (!is_counted(folder, &file)) {
+        if (file.batch && file.batch <= folder->batch) {
+            TRY_ALLOC(vec_push(&folder->spent, file.name));
+        } else {
             folder->files.items[kept++] = file;
             folder->raw_size += (uint64_t)file.status.st_size;
         }
@@ -196,7 +182,7 @@ pk_error *folder_scan(struct folder *folder)
 {
     arena_reset(&folder->arena);
     folder->files.count = folder->raw_size = folder->batch = folder->sum_size = 0;
-    folder->scanned_size = 0;
+    folder->spent.count = folder->scanned_size = 0;
     folder->has_owner = false;
     int fd = openat(folder->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *entries = fd < 0 ? NULL : fdopendir(fd);
@@ -205,7 +191,21 @@ pk_error *folder_scan(struct folder *folder)
         closedir(entries);
     else if (fd >= 0)
         close(fd);
-    return error ? error : drop_counted(folder);
+    return error ? error : spend_counted_files(folder);
+}
+
+static pk_error *delete_spent_file(void *context, size_t index, unsigned worker)
+{
+    const struct folder *folder = context;
+    return delete_file(folder, folder->spent.items[index]);
+}
+
+pk_error *folder_delete_spent(struct folder *folder)
+{
+    TRY(parallel_for(&(const pk_env){.threads = DELETING_THREADS}, folder->spent.count,
+                     delete_spent_file, folder));
+    folder->spent.count = 0;
+    return NULL;
 }
 
 /*
@@ -311,6 +311,9 @@ pk_error *folder_mark_owned(struct folder *folder)
 
 pk_error *folder_retire(struct folder *folder)
 {
+    /* In this order: without the sum, its files would be counted again. */
+    TRY(folder_delete_spent(folder));
     TRY(delete_file(folder, OWNER_FILE));
-    return delete_sum(folder, folder->batch);
+    TRY(spend_sum(folder, folder->batch));
+    return folder_delete_spent(folder);
 }

@@ -35,7 +35,8 @@ struct folder {
     uint64_t batch, sum_size;         /* of the newest sum; batch 0 if there is none */
     VEC(struct raw_file) files;       /* those not yet counted, at the last scan */
     uint64_t raw_size;                /* of all of those */
-    uint64_t scanned_size, peak_size; /* of all files, before any was deleted */
+    VEC(const char *) spent;          /* the names of files that the newest sum has replaced */
+    uint64_t scanned_size, peak_size; /* of all files */
     struct arena arena;               /* emptied by each scan */
 };
 
@@ -44,8 +45,9 @@ MUST_USE pk_error *folder_open(struct folder *folder, const char *output, const 
 /* Also removes the folder if it is empty. */
 void folder_close(struct folder *folder);
 
-/* Lists what is new, and deletes what the newest sum has replaced. */
 MUST_USE pk_error *folder_scan(struct folder *folder);
+/* It may run beside any of the calls below but the last. */
+MUST_USE pk_error *folder_delete_spent(struct folder *folder);
 /* These are valid until the next scan, and NULL if memory runs out. */
 PRINTF_LIKE(2, 3) const char *folder_path(struct folder *folder, const char *name_format, ...);
 const char *folder_sum_path(struct folder *folder, uint64_t batch);
@@ -59,7 +61,7 @@ MUST_USE pk_error *folder_set_aside(struct folder *folder, const struct raw_file
                                     const char **path);
 
 MUST_USE pk_error *folder_mark_owned(struct folder *folder);
-/* Deletes the owner file and the sum, once the output has replaced them. */
+/* Deletes all but the set-aside files, once the output has replaced them. */
 MUST_USE pk_error *folder_retire(struct folder *folder);
 
 #endif
