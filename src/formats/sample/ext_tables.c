@@ -136,7 +136,7 @@ pk_error *ext_read_offsets(struct ext_file *file, const struct ext_section *func
     bool rising = true;
     for (uint64_t i = 0, last = 0; i < count; last = items[i++].key) {
         items[i].value = cursor_number(&cursor);
-        items[i].key = cursor_number(&cursor);
+        items[i].key = cursor_uleb(&cursor); /* these change their length rarely */
         rising &= items[i].key >= last;
     }
     TRY(ext_check_end(section, cursor));
