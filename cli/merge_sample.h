@@ -14,7 +14,6 @@ struct merge_sample_flags {
     bool drop_symbols, vtables, has_vtables;
 };
 
-/* Also sets the defaults. */
 void merge_sample_add_options(struct options *options, struct merge_sample_flags *flags);
 pk_error *merge_sample(const struct merge_request *request, const struct merge_sample_flags *flags);
 

@@ -10,7 +10,6 @@ struct show_sample_flags {
     bool sections;
 };
 
-/* Also sets the defaults. */
 void show_sample_add_options(struct options *options, struct show_sample_flags *flags);
 pk_error *show_sample(const struct show_request *request, const struct show_sample_flags *flags);
 

@@ -220,7 +220,10 @@ typedef struct pk_sample_write_options {
 /* The version of the "*704" files, which LLVM reads too. */
 #define PK_GCOV_LEGACY UINT32_C(0x3430372a)
 
-/* Warns of whatever the format cannot hold. The caller commits the output. */
+/*
+ * Fails if a compiler would misread the output. Warns of the extras, such as vtable counts, that
+ * the chosen format or target has no place for. The caller commits the output.
+ */
 PK_API pk_error *pk_sample_write(const pk_env *env, const pk_sample_profile *profile,
                                  const pk_sample_write_options *options, pk_output *output);
 

@@ -1,6 +1,8 @@
 """Reading and writing each sample format."""
+import random
 import re
 import struct
+import zlib
 from pathlib import Path
 
 import pytest
@@ -115,6 +117,29 @@ def test_metadata_may_come_in_either_order():
     assert as_text(convert(text, "out")) == "f:1:1\n !CFGChecksum: 7\n !Attributes: 2\n"
 
 
+def test_attributes_survive_ext_binary_in_any_kind_of_profile():
+    text = "f:1:1\n 1: g:1\n  !Attributes: 4\n !Attributes: 1\n"
+    assert as_text(convert(text, "out")) == text
+
+
+def test_contexts_in_text_are_written_for_llvm_13():
+    text = "[f:1 @ g]:1:1\n 1: 1\n !CFGChecksum: 7\n !Attributes: 2\n"
+    result = profkit("merge", "--text", "--target-llvm=13", write("in", text))
+    assert (result.stdout, result.stderr) == (text, "")
+
+
+@pytest.mark.parametrize("size", [(2 << 20) - 2, (2 << 20) - 1, *range(2 << 20, 9 << 20, 1 << 20)])
+def test_sections_compressed_in_slices_are_one_zlib_stream(size):
+    noise = random.Random(size).randbytes(50_000).hex()
+    name = ((noise + "x" * 900_001) * 9)[: size - 1]
+    packed = dict(
+        (kind, data)
+        for kind, _, data in sections(convert(f"{name}:1:1\n", "out", "--compress-all-sections"))
+    )
+    stream = packed[samples.NAMES]
+    assert zlib.decompress(stream[stream.index(b"\x78\x9c") :]) == b"\1" + name.encode() + b"\0"
+
+
 def test_inlinees_of_a_context_round_trip():
     text = "[f:1 @ g]:5:1\n 2: [h]:5\n  1: 5\n"
     assert as_text(write("in", text)) == as_text(convert(text, "out")) == text
@@ -216,7 +241,7 @@ def test_vtables_are_kept_unless_declined():
         (VTABLES, ["--target-llvm=21"], "vtable counts"),
         (VTABLES, ["--text", "--target-llvm=21"], "vtable counts"),
         (BASE, ["--text", "--split-layout", "--target-llvm=19"], "split layout"),
-        ("f:1:1\n !Attributes: 1\n", [], "attributes"),
+        ("f:1:1\n !Attributes: 1\n", ["--binary"], "attributes"),
     ],
 )
 def test_what_a_format_or_target_cannot_hold_is_named(text, options, omitted):
@@ -231,7 +256,12 @@ def test_what_a_format_or_target_cannot_hold_is_named(text, options, omitted):
         ("f:1:1\n !CFGChecksum: 1\n", ["--gcc"], "cannot hold pseudo-probes"),
         ("f:1:1\n 65536.1: 1\n", [], "line offset over 65535"),
         ("f:1:1\n 1.65536: 1\n", ["--gcc"], "discriminator over 65535"),
-        ("[f]:1:1\n", ["--target-llvm=13"], "LLVM 13 cannot read"),
+        ("[f]:1:1\n", ["--target-llvm=13"], "in today's ext-binary; write text"),
+        ("[f]:1:1\n 1: [g]:1\n", ["--text", "--target-llvm=13"], "LLVM 13 cannot read"),
+        (f"{key('f')}:1:1\n", ["--binary"], "known only by their MD5"),
+        (f"{key('f')}:1:1\n", ["--gcc"], "known only by their MD5"),
+        ("f:1 g:1:1\n", ["--text"], "would be read as a count"),
+        ("vtables f:1:1\n", ["--text"], "would be read as a count"),
         (BASE, ["--extbinary", "--target-llvm=9"], "LLVM 9 cannot read"),
         (BASE, ["--use-md5", "--target-llvm=10"], "LLVM 10 cannot read"),
         (BASE, ["--gcc", "--gcov-version=4"], "no gcov version"),

@@ -1,5 +1,6 @@
 """Merging, transforming and showing sample profiles."""
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -65,6 +66,24 @@ def test_the_first_checksum_wins_and_the_report_has_the_conflict():
     assert result.stdout == first.read_text()
     assert "p9: f: Function hash mismatch: its checksum 99 differs from 44 in p4" in result.stderr
     assert all(word in Path("report").read_text() for word in ("probe-based", "hash mismatch"))
+
+
+@pytest.mark.parametrize("header", ["f", "[main:1 @ f]"])
+@pytest.mark.parametrize("hashed", ["a", "b", "c"])
+def test_checksums_meet_in_input_order_whichever_names_are_md5(header, hashed):
+    for name, count, checksum in (("a", 1, 7), ("b", 20, 8), ("c", 300, 7)):
+        text = f"{header}:{count}:0\n 1: {count} g:{count}\n !CFGChecksum: {checksum}\n"
+        convert(text, name, *(["--use-md5"] if name == hashed else []))
+    result = profkit("merge", "--text", "a", "b", "c")
+    assert result.stdout == f"{header}:301:0\n 1: 301 g:301\n !CFGChecksum: 7\n"
+    assert re.fullmatch("warning: b: .* checksum 8 differs from 7 in a,.*\n", result.stderr)
+
+
+def test_a_conflict_within_the_only_input_names_it():
+    source = write("in", "f:1:0\n !CFGChecksum: 1\nf:2:0\n !CFGChecksum: 2\n")
+    result = profkit("merge", "--text", source)
+    assert result.stdout == "f:1:0\n !CFGChecksum: 1\n"
+    assert result.stderr.count("in: f: Function hash mismatch") == 1
 
 
 def test_overflow_saturates_and_names_the_function():
@@ -133,8 +152,18 @@ def test_nesting():
     copied = as_text(NEST, "in", "--generate-merged-base-profiles")
     assert headers(copied) == ["main:160:1", "f:101:35", "g:2:6"]
     assert copied.count("!Attributes: 4") == 3
+    assert as_text(convert(CONTEXTS, "out", NEST, "--generate-merged-base-profiles")) == copied
     chain = "".join(f"[{'f:1 @ ' * depth}f]:1:0\n" for depth in range(1002))
     assert "limit of 1000" in profkit("merge", NEST, write("in", chain), status=1).stderr
+
+
+def test_nesting_many_contexts_on_many_threads():
+    def tree(path):
+        below = "".join(tree((*path, site)) for site in range(9 if len(path) < 4 else 0))
+        return f"[{''.join(f'f:{site} @ ' for site in path)}f]:1:0\n 9: 1\n{below}"
+
+    nested = as_text("-j3", NEST, write("in", tree(())))
+    assert headers(nested) == ["f:7381:0"] and nested.count(": f:91\n") == 81
 
 
 @pytest.mark.parametrize(

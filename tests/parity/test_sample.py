@@ -101,7 +101,7 @@ def test_every_public_file_gives_the_same_text(workload):
         ),
         ({"contexts": True}, [COLD, [*COLD, "--sample-frame-depth-for-cold-context=2"]]),
         ({"contexts": True, "probes": True}, [[], [*COLD, "--sample-trim-cold-context"]]),
-        ({"contexts": True}, [[f"{LAYOUT}=nest", "--generate-merged-base-profiles"]]),
+        ({"contexts": True}, [[f"{LAYOUT}=nest", "--generate-merged-base-profiles", "--text"]]),
     ],
 )
 def test_merges_give_the_same_bytes(kind, variants):
@@ -159,6 +159,19 @@ def test_compressed_output_is_about_as_small(workload):
 def test_llvm_14_reads_what_is_written_for_it(kind, options):
     samples.convert(random_text(9, **kind), "out", "--target-llvm=14", *options)
     assert run("llvm-profdata-14", "merge", "--sample", "--text", "out").stdout == as_text("out")
+
+
+@pytest.mark.parametrize("reader", ["llvm-profdata-14", "llvm-profdata-22"])
+def test_llvm_reads_the_attributes_that_it_would_not_write(reader):
+    text = "f:1:1\n 1: g:1\n  !Attributes: 4\n !Attributes: 1\n"
+    assert run(reader, "merge", "--sample", "--text", samples.convert(text, "out")).stdout == text
+
+
+def test_clang_13_applies_contexts_in_text():
+    text = "[work]:900:10\n 2: 900\n !Attributes: 1\n[work:3 @ rare]:9:9\n 0: 9\n"
+    samples.convert(text, "out", "--text", "--target-llvm=13")
+    flags = ["-O2", "-g", "-S", "-emit-llvm", "-fprofile-sample-use=out", "-o", "-"]
+    assert '"function_entry_count", i64 10' in run("clang-13", *flags, write("a.c", SOURCE)).stdout
 
 
 def test_clang_makes_the_same_object():

@@ -68,7 +68,7 @@ def test_names_with_one_md5_stay_apart(name):
 
     profkit("merge", name, "-o", "out")
     assert counts(name)[:2] == counts("out")[:2] == [(100, 1), (7, 1)]
-    assert "one MD5" in profkit("merge", "--use-md5", name, "-o", "out").stderr
+    assert "one MD5" in profkit("merge", "--use-md5", name, "-o", "out", status=1).stderr
 
 
 @pytest.mark.parametrize("through", [[], ["--text"]])

@@ -49,6 +49,7 @@ struct encoding {
     const struct written_names *names;
     const uint32_t *listed;
     uint64_t *offsets;
+    atomic_bool *has_uniq_suffix;
 };
 
 static pk_error *render_names(void *context, size_t begin, size_t end, unsigned worker,
@@ -56,19 +57,23 @@ static pk_error *render_names(void *context, size_t begin, size_t end, unsigned 
 {
     const struct encoding *job = context;
     for (size_t i = begin; i < end; i++) {
-        buffer_str(to, job->writing->profile->names[job->names->ids.items[i]]);
+        struct str name = job->writing->profile->names[job->names->ids.items[i]];
+        if (!*job->has_uniq_suffix && sample_has_uniq_suffix(name))
+            *job->has_uniq_suffix = true;
+        buffer_str(to, name);
         buffer_char(to, '\0');
     }
     return NULL;
 }
 
-pk_error *binary_encode_names(const struct sample_writing *writing,
-                              const struct written_names *names, struct rope *to)
+pk_error *binary_encode_names(const struct sample_writing *writing, struct written_names *names,
+                              struct rope *to)
 {
     SCOPED(buffer_free) struct buffer count = {0};
     buffer_uleb(&count, names->ids.count);
     TRY(rope_append(to, &count));
-    struct encoding job = {.writing = writing, .names = names};
+    struct encoding job = {
+        .writing = writing, .names = names, .has_uniq_suffix = &names->has_uniq_suffix};
     return rope_render(writing->env, to, names->ids.count, NAMES_PER_TASK, render_names, &job);
 }
 
@@ -193,7 +198,7 @@ pk_error *binary_encode_functions(const struct sample_writing *writing,
                                   const struct written_names *names, const uint32_t *listed,
                                   size_t count, struct rope *to, uint64_t *offsets)
 {
-    struct encoding job = {writing, names, listed, offsets};
+    struct encoding job = {writing, names, listed, .offsets = offsets};
     TRY(rope_render(writing->env, to, count, SAMPLE_GRAIN, render_functions, &job));
     uint64_t piece_start = 0;
     for (size_t i = SAMPLE_GRAIN; i < count; i++) {

@@ -1,5 +1,4 @@
 /* Writing the ext-binary format. The sections are made first, so the output need not seek. */
-#include "base/zlib_fast.h"
 #include "formats/sample/ext.h"
 #include "formats/sample/write.h"
 
@@ -70,14 +69,11 @@ static pk_error *make_summary(struct ext_writer *writer)
 static pk_error *make_names(struct ext_writer *writer)
 {
     const struct sample_writing *writing = writer->writing;
-    const struct written_names *names = &writer->names;
+    struct written_names *names = &writer->names;
     if (!writing->options.md5) {
-        bool uniq = false;
-        for (size_t i = 0; i < names->ids.count && !uniq; i++)
-            uniq = sample_has_uniq_suffix(writing->profile->names[names->ids.items[i]]);
-        return binary_encode_names(
-            writing, names,
-            start_section(writer, SLOT_NAMES, EXT_NAMES, uniq ? EXT_NAMES_UNIQ_SUFFIX : 0));
+        TRY(binary_encode_names(writing, names, start_section(writer, SLOT_NAMES, EXT_NAMES, 0)));
+        writer->sections[SLOT_NAMES].flags |= names->has_uniq_suffix ? EXT_NAMES_UNIQ_SUFFIX : 0;
+        return NULL;
     }
     bool fixed = sample_target_reads(&writing->options, writing->options.compress
                                                             ? LLVM_WITH_PACKED_FIXED_MD5
@@ -225,24 +221,14 @@ static pk_error *make_sections(struct ext_writer *writer)
                        render_metadata, writer);
 }
 
-static pk_error *compress_section(void *context, size_t slot, unsigned worker)
+static pk_error *compress_sections(struct ext_writer *writer)
 {
-    struct made_section *section = &((struct ext_writer *)context)->sections[slot];
-    section->flags |= EXT_COMPRESSED;
-    if (!section->bytes.size)
-        return NULL;
-    SCOPED(buffer_free) struct buffer plain = {0};
-    TRY_ALLOC(buffer_space(&plain, section->bytes.size));
-    for (size_t i = 0; i < section->bytes.pieces.count; i++)
-        buffer_str(&plain, section->bytes.pieces.items[i]);
-    rope_free(&section->bytes);
-    SCOPED(buffer_free) struct buffer packed = {0};
-    TRY(zlib_pack_fast(buffer_text(&plain), &packed));
-    SCOPED(buffer_free) struct buffer sizes = {0};
-    buffer_uleb(&sizes, plain.size);
-    buffer_uleb(&sizes, packed.size);
-    TRY(rope_append(&section->bytes, &sizes));
-    return rope_append(&section->bytes, &packed);
+    struct rope *ropes[SLOT_COUNT];
+    for (size_t i = 0; i < SLOT_COUNT; i++) {
+        writer->sections[i].flags |= EXT_COMPRESSED;
+        ropes[i] = &writer->sections[i].bytes;
+    }
+    return ropes_compress(writer->writing->env, ropes, SLOT_COUNT);
 }
 
 static void encode_section_table(struct ext_writer *writer, const enum slot *data_order)
@@ -274,7 +260,7 @@ pk_error *sample_write_ext(const struct sample_writing *writing)
     SCOPED(free_writer) struct ext_writer writer = {.writing = writing};
     TRY(make_sections(&writer));
     if (writing->options.compress)
-        TRY(parallel_for(writing->env, SLOT_COUNT, compress_section, &writer));
+        TRY(compress_sections(&writer));
     const enum slot *order = writing->options.split_layout ? split_data_order : usual_data_order;
     encode_section_table(&writer, order);
     TRY(output_drain(writing->output, &writer.scratch));

@@ -72,7 +72,7 @@ static pk_error *index_sections(const pk_env *env, const pk_sample_read_options 
     TRY(ext_read_contexts(env, ext_table_for(ext, ext->sections, EXT_CONTEXTS), &file->tables,
                           &ext->tables, &file->contexts));
     TRY_ALLOC(file->is_function = ARENA_ZEROED(&ext->tables, bool, file->names.count));
-    *indexed = sample_functions_are_settled(&file->contexts);
+    TRY(sample_functions_check_settled(env, &file->contexts, indexed));
     for (size_t i = 0; *indexed && i < ext->count; i++)
         if (ext->sections[i].type == EXT_FUNCTIONS && ext->sections[i].size)
             TRY(index_part(file, &ext->sections[i], indexed));

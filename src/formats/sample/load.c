@@ -32,7 +32,9 @@ pk_error *sample_load(const pk_env *env, struct source *source,
     loaded->stored_summary = reading.summary;
     reading = (struct sample_reading){.names = reading.names};
     TRY(sample_symbols_settle(env, loaded));
-    TRY(sample_reading_settle(env, &reading.names, pool, loaded));
+    bool has_own_names = reading.names.count > 0;
+    TRY(sample_reading_take_names(&reading.names, pool, loaded));
+    TRY(sample_reading_settle(env, has_own_names, loaded));
     *profile = sample_profile_move(&loaded);
     return NULL;
 }

@@ -97,10 +97,7 @@ static pk_error *read_any_format(struct sample_reading *reading)
         TRY(reading->format == PK_SAMPLE_GCC ? sample_read_gcc(reading)
                                              : sample_read_binary(reading));
     }
-    TRY(source_check_unchanged(reading->source));
-    if (!reading->is_alone)
-        return NULL;
-    return sample_functions_settle(reading->env, &reading->functions, reading->work);
+    return source_check_unchanged(reading->source);
 }
 
 pk_error *sample_read(struct sample_reading *reading)
@@ -117,15 +114,19 @@ void sample_reading_free(struct sample_reading *reading)
     vec_free(&reading->names);
 }
 
-pk_error *sample_reading_settle(const pk_env *env, sample_texts *names, struct name_pool *pool,
-                                pk_sample_profile *profile)
+pk_error *sample_reading_take_names(sample_texts *own_names, struct name_pool *pool,
+                                    pk_sample_profile *profile)
 {
-    if (!names->count) {
-        TRY(sample_settle_with_pool(env, profile, pool));
-        return sample_join_namesakes(env, profile);
-    }
-    profile->names = names->items;
-    profile->name_count = names->count;
-    *names = (sample_texts){0};
-    return sample_settle_tidy(env, profile);
+    if (!own_names->count)
+        return name_pool_take(pool, &profile->texts, &profile->names, &profile->name_count);
+    profile->names = own_names->items;
+    profile->name_count = own_names->count;
+    *own_names = (sample_texts){0};
+    return NULL;
+}
+
+pk_error *sample_reading_settle(const pk_env *env, bool has_own_names, pk_sample_profile *profile)
+{
+    TRY(has_own_names ? sample_settle_tidy(env, profile) : sample_settle(env, profile));
+    return sample_join_namesakes(env, profile);
 }

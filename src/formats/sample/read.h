@@ -15,7 +15,7 @@ struct sample_reading {
     unsigned first_worker;
     bool is_alone; /* no other input uses the pool, so a name table need not go through it */
 
-    /* Found. Trees are tidy; functions are settled if it is alone. Texts are in the work's arenas.
+    /* Found. Trees are tidy, but functions may repeat. Texts are in the work's arenas.
      */
     sample_functions functions;
     sample_texts symbols, unkept;
@@ -32,9 +32,11 @@ struct sample_reading {
 MUST_USE pk_error *sample_read(struct sample_reading *reading);
 void sample_reading_free(struct sample_reading *reading);
 
-/* Settles the profile that the reading's functions went into, with its names or else the pool's. */
-MUST_USE pk_error *sample_reading_settle(const pk_env *env, sample_texts *names,
-                                         struct name_pool *pool, pk_sample_profile *profile);
+/* The last two steps for the profile that the functions of readings went into. */
+MUST_USE pk_error *sample_reading_take_names(sample_texts *own_names, struct name_pool *pool,
+                                             pk_sample_profile *profile);
+MUST_USE pk_error *sample_reading_settle(const pk_env *env, bool has_own_names,
+                                         pk_sample_profile *profile);
 
 /* Fails if the source is no sample profile. */
 MUST_USE pk_error *sample_format_of(struct source *source, pk_sample_format *format);

@@ -1,4 +1,6 @@
-#include "formats/sample/write.h"
+#include "formats/sample/rope.h"
+
+#include "base/parallel.h"
 
 static pk_error *keep_bytes(struct arena *arena, struct buffer *buffer, struct str *kept)
 {

@@ -293,25 +293,34 @@ static pk_error *mixed_kinds(size_t some, size_t all, const char *feature)
     return error_remedy(error, "put each kind into a file of its own");
 }
 
-static pk_error *settle_and_set_flags(struct sample_reading *reading)
+static size_t count_checksums(const sample_functions *functions)
 {
-    const sample_functions *functions = &reading->functions;
-    size_t contexts = 0;
-    for (size_t i = 0; i < functions->count; i++)
-        contexts += functions->items[i].frame_count > 0;
-    if (contexts && contexts < functions->count)
-        return mixed_kinds(contexts, functions->count, "a calling context");
-    TRY(sample_functions_settle(reading->env, &reading->functions, reading->work));
     size_t checksums = 0;
-    for (size_t i = 0; i < functions->count; i++) {
+    for (size_t i = 0; i < functions->count; i++)
         checksums += (functions->items[i].marks & SAMPLE_HAS_CHECKSUM) != 0;
+    return checksums;
+}
+
+static pk_error *set_flags(struct sample_reading *reading)
+{
+    sample_functions *functions = &reading->functions;
+    size_t contexts = 0;
+    for (size_t i = 0; i < functions->count; i++) {
+        contexts += functions->items[i].frame_count > 0;
         reading->flags |= functions->items[i].node.checksum ? PK_SAMPLE_PROBES : 0;
         reading->flags |= functions->items[i].marks & SAMPLE_ADVISES ? PK_SAMPLE_PRE_INLINED : 0;
     }
+    if (contexts && contexts < functions->count)
+        return mixed_kinds(contexts, functions->count, "a calling context");
     reading->flags |= contexts ? PK_SAMPLE_CONTEXTS : 0;
-    if (reading->flags & PK_SAMPLE_PROBES && checksums < functions->count)
-        return mixed_kinds(checksums, functions->count, "a pseudo-probe checksum");
-    return NULL;
+    if (!(reading->flags & PK_SAMPLE_PROBES) || count_checksums(functions) == functions->count)
+        return NULL;
+    /* A function that repeats needs its checksum only once. */
+    TRY(sample_functions_settle(reading->env, functions, reading->work));
+    size_t checksums = count_checksums(functions);
+    return checksums < functions->count
+               ? mixed_kinds(checksums, functions->count, "a pseudo-probe checksum")
+               : NULL;
 }
 
 pk_error *sample_read_text(struct sample_reading *reading)
@@ -319,5 +328,5 @@ pk_error *sample_read_text(struct sample_reading *reading)
     TRY(sample_read_pieces(reading->env, (reading->source->size + PIECE_SIZE - 1) / PIECE_SIZE,
                            parse_piece, reading, 0, &reading->functions));
 
-    return settle_and_set_flags(reading);
+    return set_flags(reading);
 }

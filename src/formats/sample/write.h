@@ -2,7 +2,7 @@
 #ifndef FORMATS_SAMPLE_WRITE_H
 #define FORMATS_SAMPLE_WRITE_H
 
-#include "base/output.h"
+#include "formats/sample/rope.h"
 #include "model/sample/transform.h"
 
 /* The options have been checked against the profile, and say exactly what to write. */
@@ -43,6 +43,7 @@ enum {
     LLVM_WITH_FIXED_MD5 = 12,
     LLVM_WITH_SPLIT_SECTIONS = 12,
     LLVM_WITH_FLOW_SENSITIVE = 13,
+    LLVM_WITH_CONTEXT_TEXT = 13, /* checksums and attributes too, but none of inlinees */
     LLVM_WITH_METADATA = 14, /* contexts, checksums and attributes, as they are laid out today */
     LLVM_WITH_PACKED_FIXED_MD5 = 17, /* earlier ones check it against the wrong buffer */
     LLVM_WITH_FLAT_LINES = 20,
@@ -56,25 +57,11 @@ static inline bool sample_target_reads(const pk_sample_write_options *options, u
 
 /* ---- What the writers of binary formats share ---- */
 
-/* Bytes in pieces that were made on all cores. {0} is empty. */
-struct rope {
-    VEC(struct str) pieces;
-    uint64_t size;
-    struct arena arena;
-};
-
-/* Moves the buffer's bytes to the end of the rope. Reports the buffer's own failure too. */
-MUST_USE pk_error *rope_append(struct rope *rope, struct buffer *buffer);
-/* Like output_render(), into the rope. Each piece of `grain` items is one piece of the rope. */
-MUST_USE pk_error *rope_render(const pk_env *env, struct rope *rope, size_t count, size_t grain,
-                               output_renderer *render, void *context);
-MUST_USE pk_error *rope_write(const struct rope *rope, pk_output *output);
-void rope_free(struct rope *rope);
-
 /* The names that are used, numbered from `first` on. {0} is empty. */
 struct written_names {
     uint32_t *index_of; /* by id */
     VEC(name_id) ids;
+    atomic_bool has_uniq_suffix; /* found by binary_encode_names() */
 };
 
 MUST_USE pk_error *written_names_init(struct written_names *names,
@@ -85,7 +72,7 @@ void binary_encode_header(struct buffer *to, uint64_t magic);
 void binary_encode_summary(const pk_summary *summary, struct buffer *to);
 /* A count and the NUL-terminated names. */
 MUST_USE pk_error *binary_encode_names(const struct sample_writing *writing,
-                                       const struct written_names *names, struct rope *to);
+                                       struct written_names *names, struct rope *to);
 
 /* The index that a file refers to a function by: of its context, or else of its name. */
 static inline uint64_t binary_function_index(const struct sample_writing *writing,

@@ -10,7 +10,7 @@ struct tally {
     struct summary_builder summary;
     sample_loc lines, call_sites;
     uint32_t attributes;
-    bool vtables;
+    bool vtables, inlinees;
     size_t pending_count;
     uint64_t pending[PENDING_COUNTS]; /* looked up together, so that their cache misses overlap */
 };
@@ -78,6 +78,7 @@ static pk_error *count_functions(void *context, size_t begin, size_t end, unsign
         if (i + 1 < end)
             sample_prefetch(&function[1].node);
         count_node(job->census, tally, &function->node, job->with_summary);
+        tally->inlinees |= function->node.inlinee_count > 0;
         tally->summary.max_function_count =
             MAX(tally->summary.max_function_count, function->node.head);
         for (size_t j = 0; j < function->frame_count; j++) {
@@ -95,7 +96,8 @@ static void join_tallies(struct tally *tallies, size_t count, struct sample_cens
     for (size_t i = 0; i < count; i++) {
         const struct tally *tally = &tallies[i];
         census->vtables |= tally->vtables;
-        census->attributes |= tally->attributes != 0;
+        census->attributes |= tally->attributes;
+        census->inlinees |= tally->inlinees;
         census->wide_lines |= sample_loc_line(tally->lines) > SAMPLE_MAX_LINE;
         census->wide_call_sites |= sample_loc_line(tally->call_sites) > SAMPLE_MAX_LINE;
         census->wide_discriminators |=
@@ -124,14 +126,28 @@ static pk_error *walk(const pk_env *env, const sample_functions *functions, bool
     return error;
 }
 
+struct leaf_copying {
+    const struct sample_function *contexts;
+    struct sample_function *leaves;
+};
+
+static pk_error *copy_leaves(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct leaf_copying *job = context;
+    for (size_t i = begin; i < end; i++)
+        job->leaves[i] = (struct sample_function){.node = job->contexts[i].node};
+    return NULL;
+}
+
 static pk_error *summarize_by_leaf(const pk_env *env, const sample_functions *contexts,
                                    struct sample_census *census)
 {
     AUTO_FREE struct sample_work *work = NEW_ZEROED(struct sample_work, MAX_WORKERS);
     AUTO_FREE sample_functions leaves = {0};
     TRY_ALLOC(work && vec_reserve(&leaves, contexts->count));
-    for (size_t i = 0; i < contexts->count; i++)
-        leaves.items[leaves.count++] = (struct sample_function){.node = contexts->items[i].node};
+    leaves.count = contexts->count;
+    TRY(parallel_ranges(env, leaves.count, SAMPLE_LIGHT_GRAIN, copy_leaves,
+                        &(struct leaf_copying){contexts->items, leaves.items}));
     pk_error *error = sample_functions_settle(env, &leaves, work);
     if (!error)
         error = walk(env, &leaves, true, census);

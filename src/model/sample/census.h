@@ -15,8 +15,9 @@ struct sample_census {
     size_t cutoff_count;
 
     /* Found. "Wide" is over 16 bits. */
-    atomic_bool *names; /* by id */
-    bool vtables, attributes, wide_lines, wide_call_sites, wide_discriminators;
+    atomic_bool *names;  /* by id */
+    uint32_t attributes; /* of all nodes together */
+    bool vtables, inlinees, wide_lines, wide_call_sites, wide_discriminators;
     pk_summary summary;
 };
 

@@ -1,6 +1,7 @@
 #include "model/sample/transform.h"
 
 #include "base/sort.h"
+#include "model/sample/record_sum.h"
 
 /*
  * Every node of every tree adds to the function of its name. Slices of the functions deal their
@@ -64,54 +65,21 @@ static size_t counts_to_places(const struct flattening *job)
     return total;
 }
 
-/* Copies of one function repeat the same few records: those are found in a sorted prefix. */
-struct flat_sum {
-    sample_records records;
-    size_t sorted, guess; /* the next record is often the one after the last */
-    struct sample_work *work;
-};
-
-static void sort_sum(struct flat_sum *sum)
-{
-    sum->records.count = sample_records_tidy(sum->work, sum->records.items, sum->records.count);
-    sum->sorted = sum->records.count;
-}
-
-static void add_record(struct flat_sum *sum, struct sample_record record)
-{
-    const pk_sample_node sorted = {.records = sum->records.items,
-                                   .record_count = (uint32_t)sum->sorted};
-    if (sum->guess >= sum->sorted || sample_record_compare(&sorted.records[sum->guess], &record)) {
-        const struct sample_record *known =
-            sample_find_record(&sorted, record.loc, record.kind, record.name);
-        if (!known) {
-            sum->work->marks |= vec_push(&sum->records, record) ? 0 : SAMPLE_NO_MEMORY;
-            return;
-        }
-        sum->guess = (size_t)(known - sorted.records);
-    }
-    sample_count_add(sum->work, &sorted.records[sum->guess++].count, record.count, 1);
-}
-
 /* Each inlinee becomes a call, and its share of the total shrinks to that call. */
-static void add_instance(struct flat_sum *sum, pk_sample_node *flat, const pk_sample_node *node)
+static void add_instance(struct record_sum *sum, pk_sample_node *flat, const pk_sample_node *node)
 {
-    sum->guess = 0;
-    for (size_t i = 0; i < node->record_count; i++)
-        add_record(sum, node->records[i]);
+    record_sum_add_node(sum, node);
     uint64_t total = node->total;
     for (size_t i = 0; i < node->inlinee_count; i++) {
         const pk_sample_node *inlinee = &node->inlinees[i];
         uint64_t calls = inlinee->head;
-        add_record(sum, (struct sample_record){.loc = inlinee->site, .count = calls});
-        add_record(sum,
-                   (struct sample_record){inlinee->site, calls, inlinee->name, PK_SAMPLE_CALL});
+        record_sum_add(sum, &(struct sample_record){.loc = inlinee->site, .count = calls});
+        record_sum_add(
+            sum, &(struct sample_record){inlinee->site, calls, inlinee->name, PK_SAMPLE_CALL});
         total -= MIN(total, inlinee->total);
         sample_count_add(sum->work, &total, calls, 1);
     }
     sample_count_add(sum->work, &flat->total, total, 1);
-    if (sum->records.count - sum->sorted > sum->sorted / 2)
-        sort_sum(sum);
 }
 
 /* The instances of a name lie all over memory: first fetch a node, and later what it points to. */
@@ -131,12 +99,11 @@ static ALWAYS_INLINE void prefetch_ahead(const struct flattening *job, const str
     }
 }
 
-static pk_error *sum_instances(const struct flattening *job, struct flat_sum *sum,
+static pk_error *sum_instances(const struct flattening *job, struct record_sum *sum,
                                const struct keyed *run, size_t count, const struct keyed *end,
                                sample_functions *results)
 {
     struct sample_function flat = {.node.name = (name_id)run->key};
-    sum->records.count = sum->sorted = 0;
     for (size_t i = 0; i < count; i++) {
         prefetch_ahead(job, run + i, end);
         const struct instance *instance = &job->instances[run[i].value];
@@ -146,19 +113,11 @@ static pk_error *sum_instances(const struct flattening *job, struct flat_sum *su
         }
         add_instance(sum, &flat.node, instance->node);
     }
-    sort_sum(sum);
-    flat.node.records = sample_alloc(sum->work, sum->sorted, sizeof *flat.node.records);
+    record_sum_take(sum, &flat.node);
     TRY(sample_take_marks(sum->work, &flat.marks));
-    copy_bytes(flat.node.records, sum->records.items, sum->sorted * sizeof *flat.node.records);
-    flat.node.record_count = (uint32_t)sum->sorted;
     flat.node.head = sample_head_estimate(&flat.node, false);
     TRY_ALLOC(vec_push(results, flat));
     return NULL;
-}
-
-static void free_sum(struct flat_sum *sum)
-{
-    vec_free(&sum->records);
 }
 
 static pk_error *sum_bucket(void *context, size_t bucket, unsigned worker)
@@ -172,7 +131,7 @@ static pk_error *sum_bucket(void *context, size_t bucket, unsigned worker)
     for (size_t i = 0; i < count; i++)
         by_name[i] = (struct keyed){job->instances[first + i].name, first + i};
     TRY_ALLOC(sort_keyed(by_name, count));
-    SCOPED(free_sum) struct flat_sum sum = {.work = &job->profile->work[worker]};
+    SCOPED(record_sum_free) struct record_sum sum = {.work = &job->profile->work[worker]};
     for (size_t start = 0, end; start < count; start = end) {
         for (end = start + 1; end < count && by_name[end].key == by_name[start].key;)
             end++;

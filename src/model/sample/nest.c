@@ -1,18 +1,49 @@
 #include "model/sample/transform.h"
 
-#include "base/sort.h"
-
+/* Contexts are numbered in an order that has callees before their callers. */
 struct nested_context {
     uint32_t caller; /* the context without the last frame, or NO_INDEX */
-    uint32_t callees, depth;
+    uint32_t first_callee, next_sibling, callee_count;
+    uint32_t depth; /* of its tree, once it is complete */
+    bool is_complete;
 };
 
 struct nesting {
     pk_sample_profile *profile;
+    uint32_t *order, *numbers; /* from a context's number to its function, and back */
     struct nested_context *contexts;
-    sample_functions bases;
-    bool copy_to_base;
+    pk_sample_node *copies; /* by number, if contexts are also added to their function */
 };
+
+static void free_nesting(struct nesting *nesting)
+{
+    free(nesting->order);
+    free(nesting->numbers);
+    free(nesting->contexts);
+    free(nesting->copies);
+}
+
+static struct sample_function *function_of(const struct nesting *nesting, size_t number)
+{
+    return &nesting->profile->functions.items[nesting->order[number]];
+}
+
+/*
+ * Callees before their callers, and siblings by LLVM's hash of name and call site: the first
+ * context to reach a function's own profile gives it its attributes, so the order shows.
+ */
+static char *put_path(const void *keys, const struct sample_function *function, char *to)
+{
+    for (size_t i = 0; i < function->frame_count; i++) {
+        sample_loc site = i ? function->frames[i - 1].site : 0;
+        uint64_t hash =
+            ((const uint64_t *)keys)[function->frames[i].name] + (33 * (site << 32 | site >> 32));
+        *to++ = 0;
+        to = put_u64(to, __builtin_bswap64(hash));
+    }
+    *to++ = 1;
+    return to;
+}
 
 static pk_error *find_callers(void *context, size_t begin, size_t end, unsigned worker)
 {
@@ -28,41 +59,30 @@ static pk_error *find_callers(void *context, size_t begin, size_t end, unsigned 
             key.frames[key.frame_count - 1].site = 0;
             caller = sample_find_function(functions, &key);
         }
-        nesting->contexts[i] = (struct nested_context){
-            .caller = caller ? (uint32_t)(caller - functions->items) : NO_INDEX};
+        nesting->contexts[nesting->numbers[i]] = (struct nested_context){
+            .caller = caller ? nesting->numbers[caller - functions->items] : NO_INDEX,
+            .first_callee = NO_INDEX};
     }
     return NULL;
 }
 
-/*
- * Callees before their callers, and siblings by LLVM's hash of name and call site: the first
- * context to reach a function's own profile gives it its attributes, so the order shows.
- */
-static pk_error *order_callees_first(const pk_env *env, const pk_sample_profile *profile,
-                                     uint32_t *order)
+static pk_error *link_contexts(const pk_env *env, struct nesting *nesting)
 {
-    const sample_functions *functions = &profile->functions;
-    enum { STEP = 1 + sizeof(uint64_t) };
-    SCOPED(arena_free) struct arena arena = {0};
-    AUTO_FREE struct str *paths = NEW_ARRAY(struct str, functions->count);
-    TRY_ALLOC(paths);
-    for (size_t i = 0; i < functions->count; i++) {
-        const struct sample_function *function = &functions->items[i];
-        size_t size = ((size_t)function->frame_count * STEP) + 1;
-        char *to = arena_alloc(&arena, size, 1);
-        TRY_ALLOC(to);
-        order[i] = (uint32_t)i;
-        paths[i] = (struct str){to, size};
-        for (size_t j = 0; j < function->frame_count; j++) {
-            sample_loc site = j ? function->frames[j - 1].site : 0;
-            uint64_t hash =
-                profile->keys[function->frames[j].name] + (33 * (site << 32 | site >> 32));
-            *to++ = 0;
-            to = put_u64(to, __builtin_bswap64(hash));
-        }
-        *to = 1;
+    const pk_sample_profile *profile = nesting->profile;
+    uint32_t count = (uint32_t)profile->functions.count;
+    TRY(sample_order_contexts(env, &profile->functions, put_path, profile->keys, nesting->order));
+    for (uint32_t i = 0; i < count; i++)
+        nesting->numbers[nesting->order[i]] = i;
+    TRY(parallel_ranges(env, count, (size_t)8 * SAMPLE_GRAIN, find_callers, nesting));
+    for (uint32_t i = count; i--;) {
+        if (nesting->contexts[i].caller == NO_INDEX)
+            continue;
+        struct nested_context *caller = &nesting->contexts[nesting->contexts[i].caller];
+        nesting->contexts[i].next_sibling = caller->first_callee;
+        caller->first_callee = i;
+        caller->callee_count++;
     }
-    return sort_by_text(env, order, functions->count, paths);
+    return NULL;
 }
 
 /* A call that became an inlinee no longer counts in its line. Gives how much the line lost. */
@@ -96,16 +116,6 @@ static void drop_inlined_calls(pk_sample_node *node, const pk_sample_node *calle
     node->record_count = (uint32_t)kept;
 }
 
-/* The context's callees are the last of its inlinees. */
-static void complete_context(struct sample_work *work, pk_sample_node *node, uint32_t callee_count)
-{
-    pk_sample_node callees = {.inlinees = node->inlinees + node->inlinee_count - callee_count,
-                              .inlinee_count = callee_count};
-    sample_node_tidy_top(work, &callees);
-    drop_inlined_calls(node, &callees);
-    sample_node_tidy_top(work, node);
-}
-
 static uint32_t depth_of(const pk_sample_node *node)
 {
     uint32_t depth = 0;
@@ -116,84 +126,113 @@ static uint32_t depth_of(const pk_sample_node *node)
     return depth;
 }
 
-static pk_error *make_room_for_callees(struct nesting *nesting)
+static void inline_callee(const struct nesting *nesting, struct sample_work *work,
+                          struct sample_function *caller, const struct sample_function *callee)
 {
-    sample_functions *functions = &nesting->profile->functions;
-    for (size_t i = 0; i < functions->count; i++)
-        if (nesting->contexts[i].caller != NO_INDEX)
-            nesting->contexts[nesting->contexts[i].caller].callees++;
-    for (size_t i = 0; i < functions->count; i++) {
-        pk_sample_node *node = &functions->items[i].node;
+    pk_sample_node inlinee = callee->node;
+    inlinee.site = callee->frames[callee->frame_count - 2].site;
+    inlinee.attributes |= nesting->copies ? PK_SAMPLE_COPIED_TO_BASE : 0;
+    caller->node.inlinees[caller->node.inlinee_count++] = inlinee;
+    caller->marks |= callee->marks;
+    sample_count_add(work, &caller->node.total, inlinee.total, 1);
+    uint64_t removed = remove_call(&caller->node, inlinee.site, inlinee.name);
+    caller->node.total -= MIN(caller->node.total, removed);
+}
+
+static pk_error *inline_callees(const struct nesting *nesting, struct sample_work *work,
+                                size_t number)
+{
+    struct nested_context *context = &nesting->contexts[number];
+    struct sample_function *function = function_of(nesting, number);
+    pk_sample_node *node = &function->node;
+    pk_sample_node *inlinees =
+        sample_alloc(work, (size_t)node->inlinee_count + context->callee_count, sizeof *node);
+    TRY_ALLOC(inlinees);
+    copy_bytes(inlinees, node->inlinees, node->inlinee_count * sizeof *node);
+    node->inlinees = inlinees;
+    pk_sample_node callees = {.inlinees = inlinees + node->inlinee_count,
+                              .inlinee_count = context->callee_count};
+    for (uint32_t i = context->first_callee; i != NO_INDEX; i = nesting->contexts[i].next_sibling) {
+        if (nesting->contexts[i].depth >= PK_SAMPLE_MAX_DEPTH)
+            return sample_too_deep();
+        context->depth = MAX(context->depth, nesting->contexts[i].depth + 1);
+        inline_callee(nesting, work, function, function_of(nesting, i));
+    }
+    sample_node_tidy_top(work, &callees);
+    drop_inlined_calls(node, &callees);
+    sample_node_tidy_top(work, node);
+    return NULL;
+}
+
+static bool callees_are_ready(const struct nesting *nesting, size_t number, size_t begin)
+{
+    for (uint32_t i = nesting->contexts[number].first_callee; i != NO_INDEX;
+         i = nesting->contexts[i].next_sibling)
+        if (i < begin || !nesting->contexts[i].is_complete)
+            return false;
+    return true;
+}
+
+/* Completes those that have all beneath them in the range, which in this order are most. */
+static pk_error *complete_contexts(void *job, size_t begin, size_t end, unsigned worker)
+{
+    const struct nesting *nesting = job;
+    struct sample_work *work = &nesting->profile->work[worker];
+    for (size_t i = begin; i < end; i++) {
         struct nested_context *context = &nesting->contexts[i];
-        context->depth = depth_of(node);
-        if (!context->callees)
+        if (context->is_complete || !callees_are_ready(nesting, i, begin))
             continue;
-        pk_sample_node *inlinees = sample_alloc(
-            nesting->profile->work, (size_t)node->inlinee_count + context->callees, sizeof *node);
-        TRY_ALLOC(inlinees);
-        copy_bytes(inlinees, node->inlinees, node->inlinee_count * sizeof *node);
-        node->inlinees = inlinees;
+        struct sample_function *function = function_of(nesting, i);
+        context->is_complete = true;
+        context->depth = depth_of(&function->node);
+        if (context->callee_count)
+            TRY(inline_callees(nesting, work, i));
+        if (nesting->copies && context->caller != NO_INDEX)
+            nesting->copies[i] = sample_node_copy(work, &function->node, 1);
+        TRY(sample_take_marks(work, &function->marks));
     }
     return NULL;
 }
 
-static pk_error *place_context(struct nesting *nesting, size_t index)
+static pk_error *collect_bases(const struct nesting *nesting, sample_functions *bases)
 {
-    struct sample_work *work = nesting->profile->work;
-    struct sample_function *function = &nesting->profile->functions.items[index];
-    const struct nested_context *context = &nesting->contexts[index];
-    if (context->callees)
-        complete_context(work, &function->node, context->callees);
-    TRY(sample_take_marks(work, &function->marks));
-    struct sample_function base = {.node = function->node, .marks = function->marks};
-    if (context->caller == NO_INDEX) {
-        TRY_ALLOC(vec_push(&nesting->bases, base));
-        return NULL;
+    for (size_t i = 0; i < nesting->profile->functions.count; i++) {
+        bool is_inlined = nesting->contexts[i].caller != NO_INDEX;
+        if (is_inlined && !nesting->copies)
+            continue;
+        const struct sample_function *function = function_of(nesting, i);
+        TRY_ALLOC(vec_push(bases, (struct sample_function){.node = is_inlined ? nesting->copies[i]
+                                                                              : function->node,
+                                                           .marks = function->marks}));
     }
-    if (context->depth >= PK_SAMPLE_MAX_DEPTH)
-        return sample_too_deep();
-    struct nested_context *above = &nesting->contexts[context->caller];
-    above->depth = MAX(above->depth, context->depth + 1);
-    pk_sample_node inlinee = function->node;
-    inlinee.site = function->frames[function->frame_count - 2].site;
-    if (nesting->copy_to_base) {
-        base.node = sample_node_copy(work, &function->node, 1);
-        TRY_ALLOC(vec_push(&nesting->bases, base));
-        inlinee.attributes |= PK_SAMPLE_COPIED_TO_BASE;
-    }
-    struct sample_function *caller = &nesting->profile->functions.items[context->caller];
-    caller->node.inlinees[caller->node.inlinee_count++] = inlinee;
-    caller->marks |= function->marks;
-    sample_count_add(work, &caller->node.total, inlinee.total, 1);
-    uint64_t removed = remove_call(&caller->node, inlinee.site, inlinee.name);
-    caller->node.total -= MIN(caller->node.total, removed);
-    return sample_take_marks(work, &caller->marks);
-}
-
-static pk_error *nest(const pk_env *env, struct nesting *nesting)
-{
-    pk_sample_profile *profile = nesting->profile;
-    size_t count = profile->functions.count;
-    AUTO_FREE uint32_t *order = NEW_ARRAY(uint32_t, count);
-    TRY_ALLOC(order && (nesting->contexts = NEW_ARRAY(struct nested_context, count)));
-    TRY(parallel_ranges(env, count, (size_t)8 * SAMPLE_GRAIN, find_callers, nesting));
-    TRY(order_callees_first(env, profile, order));
-    TRY(make_room_for_callees(nesting));
-    for (size_t i = 0; i < count; i++)
-        TRY(place_context(nesting, order[i]));
-    return sample_functions_settle(env, &nesting->bases, profile->work);
+    return NULL;
 }
 
 pk_error *sample_nest(const pk_env *env, pk_sample_profile *profile, bool copy_to_base)
 {
     if (!(profile->flags & PK_SAMPLE_CONTEXTS))
         return NULL;
-    struct nesting nesting = {.profile = profile, .copy_to_base = copy_to_base};
-    pk_error *error = nest(env, &nesting);
-    free(nesting.contexts);
+    size_t count = profile->functions.count;
+    SCOPED(free_nesting)
+    struct nesting nesting = {
+        .profile = profile,
+        .order = NEW_ARRAY(uint32_t, count),
+        .numbers = NEW_ARRAY(uint32_t, count),
+        .contexts = NEW_ARRAY(struct nested_context, count),
+        .copies = copy_to_base ? NEW_ARRAY(pk_sample_node, count) : NULL,
+    };
+    TRY_ALLOC(nesting.order && nesting.numbers && nesting.contexts &&
+              (nesting.copies || !copy_to_base));
+    TRY(link_contexts(env, &nesting));
+    TRY(parallel_ranges(env, count, SAMPLE_LIGHT_GRAIN / 2, complete_contexts, &nesting));
+    TRY(complete_contexts(&nesting, 0, count, 0));
+    sample_functions bases = {0};
+    pk_error *error = collect_bases(&nesting, &bases);
     vec_free(&profile->functions);
-    profile->functions = nesting.bases;
+    profile->functions = bases;
     profile->flags &= ~(uint32_t)PK_SAMPLE_CONTEXTS;
     profile->has_stored_summary = false;
-    return error;
+    profile->was_nested = true;
+    TRY(error);
+    return sample_functions_settle(env, &profile->functions, profile->work);
 }

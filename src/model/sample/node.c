@@ -1,5 +1,7 @@
 #include "model/sample/node.h"
 
+#include "model/sample/record_sum.h"
+
 pk_error *sample_too_deep(void)
 {
     return error_new(PK_LIMIT, "inlined callees nest past the depth limit of %d levels",
@@ -156,27 +158,23 @@ pk_sample_node sample_nodes_sum(struct sample_work *work, const pk_sample_node *
         return *first;
     pk_sample_node sum = {
         .site = first->site, .name = first->name, .attributes = first->attributes};
-    size_t records = 0;
+    SCOPED(record_sum_free) struct record_sum records = {.work = work};
     size_t inlinees = 0;
     for (size_t i = 0; i < count; i++) {
         const pk_sample_node *part = (const void *)((const char *)first + (i * stride));
         if (add_totals(work, &sum, part, 1)) {
-            records += part->record_count;
+            record_sum_add_node(&records, part);
             inlinees += part->inlinee_count;
         }
     }
-    sum.records = sample_alloc(work, records, sizeof *sum.records);
+    record_sum_take(&records, &sum);
     sum.inlinees = sample_alloc(work, inlinees, sizeof *sum.inlinees);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; sum.inlinees && i < count; i++) {
         const pk_sample_node *part = (const void *)((const char *)first + (i * stride));
-        if (!checksums_agree(&sum, part))
-            continue;
-        for (size_t j = 0; sum.records && j < part->record_count; j++)
-            sum.records[sum.record_count++] = part->records[j];
-        for (size_t j = 0; sum.inlinees && j < part->inlinee_count; j++)
+        for (size_t j = 0; checksums_agree(&sum, part) && j < part->inlinee_count; j++)
             sum.inlinees[sum.inlinee_count++] = part->inlinees[j];
     }
-    sample_node_tidy_top(work, &sum);
+    tidy_inlinees(work, &sum);
     return sum;
 }
 

@@ -49,6 +49,8 @@ struct pk_sample_profile {
     sample_texts unkept; /* names the parts of the inputs that the model has no place for */
     uint32_t flags;      /* pk_sample_flag */
 
+    bool was_nested; /* its inlinees were contexts, which is all that PK_SAMPLE_WAS_INLINED is about
+                      */
     bool has_stored_summary; /* read from one binary file and unchanged since */
     pk_summary stored_summary;
 

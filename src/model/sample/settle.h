@@ -22,10 +22,21 @@ MUST_USE pk_error *sample_renumber(const pk_env *env, pk_sample_profile *profile
                                    const name_id *new_names);
 
 /* Whether they rise strictly. */
-bool sample_functions_are_settled(const sample_functions *functions);
+MUST_USE pk_error *sample_functions_check_settled(const pk_env *env,
+                                                  const sample_functions *functions, bool *settled);
 /* Sorts functions with tidy trees and adds up those that repeat, in work[worker]. */
 MUST_USE pk_error *sample_functions_settle(const pk_env *env, sample_functions *functions,
                                            struct sample_work *work);
+
+/* Writes up to SAMPLE_FRAME_KEY_SIZE bytes for each frame, and returns their end. Runs on any
+ * thread. */
+typedef char *sample_key_writer(const void *context, const struct sample_function *function,
+                                char *to);
+enum { SAMPLE_FRAME_KEY_SIZE = sizeof(name_id) + sizeof(sample_loc) };
+/* Fills `order` with the indices of the contexts, in bytewise order of their keys. */
+MUST_USE pk_error *sample_order_contexts(const pk_env *env, const sample_functions *contexts,
+                                         sample_key_writer *write, const void *context,
+                                         uint32_t *order);
 
 /* Sorts the symbol list and drops repeats. Its texts belong in profile->texts. */
 MUST_USE pk_error *sample_symbols_settle(const pk_env *env, pk_sample_profile *profile);

@@ -2,7 +2,9 @@
 
 #include "base/sort.h"
 
-enum { FRAME_KEY_SIZE = sizeof(name_id) + sizeof(sample_loc), RUNS_PER_TASK = 32 };
+#include <stdatomic.h>
+
+enum { RUNS_PER_TASK = 32 };
 
 static pk_error *order_by_name(const sample_functions *functions, uint32_t *order)
 {
@@ -16,107 +18,146 @@ static pk_error *order_by_name(const sample_functions *functions, uint32_t *orde
     return NULL;
 }
 
-/* Big-endian frames sort as text, and the text sort skips the long prefixes that contexts share. */
-static pk_error *order_by_context(const pk_env *env, const sample_functions *functions,
-                                  uint32_t *order)
-{
-    size_t frames = 0;
-    for (size_t i = 0; i < functions->count; i++)
-        frames += functions->items[i].frame_count;
-    AUTO_FREE char *bytes = mem_alloc(frames, FRAME_KEY_SIZE);
-    AUTO_FREE struct str *keys = NEW_ARRAY(struct str, functions->count);
-    TRY_ALLOC(bytes && keys);
-    char *to = bytes;
-    for (size_t i = 0; i < functions->count; i++) {
-        const struct sample_function *function = &functions->items[i];
-        order[i] = (uint32_t)i;
-        keys[i] = (struct str){to, (size_t)function->frame_count * FRAME_KEY_SIZE};
-        for (size_t j = 0; j < function->frame_count; j++) {
-            store_u32(to, __builtin_bswap32(function->frames[j].name));
-            to = put_u64(to + sizeof(name_id), __builtin_bswap64(function->frames[j].site));
-        }
-    }
-    return sort_by_text(env, order, functions->count, keys);
-}
+struct key_writing {
+    const sample_functions *functions;
+    sample_key_writer *write;
+    const void *context;
+    char *bytes;
+    struct str *keys; /* at first, each size is where the key starts */
+};
 
-static pk_error *sort_functions(const pk_env *env, sample_functions *functions)
+static pk_error *write_keys(void *context, size_t begin, size_t end, unsigned worker)
 {
-    size_t count = functions->count;
-    TRY(sample_check_function_count(count));
-    AUTO_FREE uint32_t *order = NEW_ARRAY(uint32_t, count);
-    TRY_ALLOC(order);
-    TRY(functions->items[0].frame_count ? order_by_context(env, functions, order)
-                                        : order_by_name(functions, order));
-    struct sample_function *sorted = NEW_ARRAY(struct sample_function, count);
-    TRY_ALLOC(sorted);
-    for (size_t i = 0; i < count; i++)
-        sorted[i] = functions->items[order[i]];
-    free(functions->items);
-    *functions = (sample_functions){sorted, count, count};
+    const struct key_writing *job = context;
+    for (size_t i = begin; i < end; i++) {
+        char *start = job->bytes + job->keys[i].size;
+        const char *stop = job->write(job->context, &job->functions->items[i], start);
+        job->keys[i] = (struct str){start, (size_t)(stop - start)};
+    }
     return NULL;
 }
 
-struct repeats {
-    struct sample_function *functions;
+/* The text sort skips the long prefixes that contexts share. */
+pk_error *sample_order_contexts(const pk_env *env, const sample_functions *contexts,
+                                sample_key_writer *write, const void *context, uint32_t *order)
+{
+    AUTO_FREE struct str *keys = NEW_ARRAY(struct str, contexts->count);
+    TRY_ALLOC(keys);
+    size_t size = 0;
+    for (size_t i = 0; i < contexts->count; i++) {
+        order[i] = (uint32_t)i;
+        keys[i].size = size;
+        size += (size_t)contexts->items[i].frame_count * SAMPLE_FRAME_KEY_SIZE;
+    }
+    AUTO_FREE char *bytes = NEW_ARRAY(char, size);
+    TRY_ALLOC(bytes);
+    struct key_writing job = {contexts, write, context, bytes, keys};
+    TRY(parallel_ranges(env, contexts->count, SAMPLE_LIGHT_GRAIN, write_keys, &job));
+    return sort_by_text(env, order, contexts->count, keys);
+}
+
+/* Big-endian numbers sort as text. */
+static char *put_frames(const void *unused, const struct sample_function *function, char *to)
+{
+    for (size_t i = 0; i < function->frame_count; i++) {
+        store_u32(to, __builtin_bswap32(function->frames[i].name));
+        to = put_u64(to + sizeof(name_id), __builtin_bswap64(function->frames[i].site));
+    }
+    return to;
+}
+
+struct settling {
+    struct sample_function *items, *sorted;
+    const uint32_t *order;
+    bool *repeats;              /* whether each sorted function is the same as the one before */
+    const uint32_t *run_starts; /* and the end of the last run */
     struct sample_work *work;
-    VEC(struct keyed) runs; /* first function, and how many */
 };
+
+static pk_error *gather(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct settling *job = context;
+    for (size_t i = begin; i < end; i++)
+        job->sorted[i] = job->items[job->order[i]];
+    for (size_t i = begin; i < end; i++)
+        job->repeats[i] =
+            i && !sample_function_compare(&job->items[job->order[i - 1]], &job->sorted[i]);
+    return NULL;
+}
 
 static pk_error *sum_runs(void *context, size_t begin, size_t end, unsigned worker)
 {
-    const struct repeats *repeats = context;
-    struct sample_work *work = &repeats->work[worker];
-    for (size_t i = begin; i < end; i++) {
-        struct sample_function *first = &repeats->functions[repeats->runs.items[i].key];
-        size_t count = repeats->runs.items[i].value;
-        first->node = sample_nodes_sum(work, &first->node, count, sizeof *first);
-        for (size_t j = 1; j < count; j++)
-            first->marks |= first[j].marks;
-        TRY(sample_take_marks(work, &first->marks));
+    const struct settling *job = context;
+    struct sample_work *work = &job->work[worker];
+    for (size_t run = begin; run < end; run++) {
+        const struct sample_function *first = &job->sorted[job->run_starts[run]];
+        size_t count = job->run_starts[run + 1] - job->run_starts[run];
+        struct sample_function *sum = &job->items[run];
+        *sum = *first;
+        sum->node = sample_nodes_sum(work, &first->node, count, sizeof *first);
+        for (size_t i = 1; i < count; i++)
+            sum->marks |= first[i].marks;
+        TRY(sample_take_marks(work, &sum->marks));
     }
     return NULL;
 }
 
-static pk_error *sum_repeats(const pk_env *env, sample_functions *functions,
-                             struct repeats *repeats)
+static pk_error *sort_and_sum(const pk_env *env, sample_functions *functions,
+                              struct sample_work *work)
 {
-    struct sample_function *items = functions->items;
-    for (size_t start = 0, end; start < functions->count; start = end) {
-        for (end = start + 1;
-             end < functions->count && !sample_function_compare(&items[start], &items[end]);)
-            end++;
-        if (end - start > 1)
-            TRY_ALLOC(vec_push(&repeats->runs, (struct keyed){start, end - start}));
+    size_t count = functions->count;
+    TRY(sample_check_function_count(count));
+    AUTO_FREE uint32_t *order = NEW_ARRAY(uint32_t, count + 1);
+    TRY_ALLOC(order);
+    TRY(functions->items[0].frame_count
+            ? sample_order_contexts(env, functions, put_frames, NULL, order)
+            : order_by_name(functions, order));
+    AUTO_FREE struct sample_function *sorted = NEW_ARRAY(struct sample_function, count);
+    AUTO_FREE bool *repeats = NEW_ARRAY(bool, count);
+    TRY_ALLOC(sorted && repeats);
+    uint32_t *run_starts = order; /* in its place, once it has served */
+    struct settling job = {functions->items, sorted, order, repeats, run_starts, work};
+    TRY(parallel_ranges(env, count, SAMPLE_LIGHT_GRAIN, gather, &job));
+    size_t runs = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        run_starts[runs] = i;
+        runs += !repeats[i];
     }
-    if (!repeats->runs.count)
-        return NULL;
-    TRY(parallel_ranges(env, repeats->runs.count, RUNS_PER_TASK, sum_runs, repeats));
-    size_t kept = 0;
-    for (size_t i = 0, run = 0; i < functions->count;) {
-        items[kept++] = items[i];
-        bool repeated = run < repeats->runs.count && repeats->runs.items[run].key == i;
-        i += repeated ? repeats->runs.items[run++].value : 1;
-    }
-    functions->count = kept;
+    run_starts[runs] = (uint32_t)count;
+    functions->count = runs;
+    return parallel_ranges(env, runs, runs < count ? RUNS_PER_TASK : SAMPLE_LIGHT_GRAIN, sum_runs,
+                           &job);
+}
+
+struct order_check {
+    const struct sample_function *items;
+    atomic_bool disordered;
+};
+
+static pk_error *check_order(void *context, size_t begin, size_t end, unsigned worker)
+{
+    struct order_check *check = context;
+    for (size_t i = MAX(begin, 1); i < end && !check->disordered; i++)
+        if (sample_function_compare(&check->items[i - 1], &check->items[i]) >= 0)
+            check->disordered = true;
     return NULL;
 }
 
-bool sample_functions_are_settled(const sample_functions *functions)
+pk_error *sample_functions_check_settled(const pk_env *env, const sample_functions *functions,
+                                         bool *settled)
 {
-    for (size_t i = 1; i < functions->count; i++)
-        if (sample_function_compare(&functions->items[i - 1], &functions->items[i]) >= 0)
-            return false;
-    return true;
+    struct order_check check = {.items = functions->items};
+    bool has_contexts = functions->count && functions->items[0].frame_count;
+    TRY(parallel_ranges(threads_if(has_contexts, env), functions->count, SAMPLE_LIGHT_GRAIN,
+                        check_order, &check));
+    *settled = !check.disordered;
+    return NULL;
 }
 
 pk_error *sample_functions_settle(const pk_env *env, sample_functions *functions,
                                   struct sample_work *work)
 {
-    if (sample_functions_are_settled(functions))
-        return NULL;
-    TRY(sort_functions(env, functions));
-    struct repeats repeats = {.functions = functions->items, .work = work};
-    pk_error *error = sum_repeats(env, functions, &repeats);
-    vec_free(&repeats.runs);
-    return error;
+    bool settled;
+    TRY(sample_functions_check_settled(env, functions, &settled));
+    return settled ? NULL : sort_and_sum(env, functions, work);
 }

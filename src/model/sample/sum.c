@@ -1,7 +1,5 @@
 #include "model/sample/sum.h"
 
-#include "base/u64_map.h"
-
 enum { SLACK_BEFORE_COMPACTING = 64 << 20, CHAINS_PER_TASK = 32 };
 
 static size_t arena_bytes(const pk_sample_profile *profile)
@@ -32,12 +30,12 @@ pk_error *sample_sum_adopt(struct sample_sum *sum, sample_functions *functions,
     return NULL;
 }
 
-static uint64_t hash_of(const struct sample_function *function)
+static uint32_t hash_of(const struct sample_function *function)
 {
     uint64_t hash = hash_u64(function->node.name);
     for (size_t i = 0; i < function->frame_count; i++)
         hash = hash_pair(hash + function->frames[i].name, function->frames[i].site);
-    return hash;
+    return (uint32_t)hash;
 }
 
 static pk_error *copy_frames(struct sample_work *work, struct sample_function *function)
@@ -48,16 +46,28 @@ static pk_error *copy_frames(struct sample_work *work, struct sample_function *f
     return NULL;
 }
 
+/* Sets the addend's place, or NO_INDEX. Gives the probe as it ended. */
+static struct hash_probe search(const struct sample_sum *sum, struct sample_addend *addend)
+{
+    const struct sample_function *functions = sum->profile->functions.items;
+    struct hash_probe probe = hash_index_probe(&sum->index, addend->hash);
+    do
+        addend->place = hash_probe_next(&probe);
+    while (addend->place != NO_INDEX &&
+           sample_function_compare(&functions[addend->place], addend->function));
+    return probe;
+}
+
 /* A new function starts without samples, but with the attributes of its first addend. */
-static pk_error *find_place(struct sample_sum *sum, struct sample_addend *addend)
+static pk_error *find_or_make_place(struct sample_sum *sum, struct sample_addend *addend)
 {
     sample_functions *functions = &sum->profile->functions;
     const struct sample_function *key = addend->function;
     TRY_ALLOC(hash_index_reserve(&sum->index, 1));
-    struct hash_probe probe = hash_index_probe(&sum->index, hash_of(key));
-    while ((addend->place = hash_probe_next(&probe)) != NO_INDEX)
-        if (!sample_function_compare(&functions->items[addend->place], key))
-            return NULL;
+    struct hash_probe probe = search(sum, addend);
+    if (addend->place != NO_INDEX)
+        return NULL;
+
     struct sample_function added = {
         .node = {.name = key->node.name, .attributes = key->node.attributes},
         .frames = key->frames,
@@ -71,19 +81,32 @@ static pk_error *find_place(struct sample_sum *sum, struct sample_addend *addend
 }
 
 struct adding {
-    pk_sample_profile *profile;
+    struct sample_sum *sum;
     struct sample_addend *addends;
-    const struct keyed *chains; /* a place, and its first addend */
+    const uint32_t *places; /* that have addends */
 };
+
+static pk_error *find_places(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct adding *job = context;
+    for (size_t i = begin; i < end; i++)
+        job->addends[i].hash = hash_of(job->addends[i].function);
+    for (size_t i = begin; i < end; i++)
+        search(job->sum, &job->addends[i]);
+    return NULL;
+}
 
 static pk_error *add_chains(void *context, size_t begin, size_t end, unsigned worker)
 {
     const struct adding *job = context;
-    struct sample_work *work = &job->profile->work[worker];
+    struct sample_work *work = &job->sum->profile->work[worker];
     for (size_t chain = begin; chain < end; chain++) {
-        pk_sample_node *node = &job->profile->functions.items[job->chains[chain].key].node;
-        for (uint32_t i = (uint32_t)job->chains[chain].value; i != NO_INDEX;
-             i = job->addends[i].next) {
+        uint32_t place = job->places[chain];
+        pk_sample_node *node = &job->sum->profile->functions.items[place].node;
+        uint32_t first = job->sum->first_addends.items[place];
+        job->sum->first_addends.items[place] = NO_INDEX;
+        for (uint32_t i = first; i != NO_INDEX; i = job->addends[i].next) {
+
             struct sample_function *function = job->addends[i].function;
             sample_node_add(work, node, &function->node, job->addends[i].weight);
             TRY(sample_take_marks(work, &function->marks));
@@ -116,6 +139,34 @@ static pk_error *compact(const pk_env *env, struct sample_sum *sum)
     return NULL;
 }
 
+struct hashing {
+    const struct sample_function *functions;
+    uint32_t *hashes;
+};
+
+static pk_error *hash_functions(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct hashing *job = context;
+    for (size_t i = begin; i < end; i++)
+        job->hashes[i] = hash_of(&job->functions[i]);
+    return NULL;
+}
+
+static pk_error *update_index(const pk_env *env, struct sample_sum *sum)
+{
+    size_t first = sum->index.count;
+    size_t count = sum->profile->functions.count - first;
+    if (!count)
+        return NULL;
+    AUTO_FREE uint32_t *hashes = NEW_ARRAY(uint32_t, count);
+    TRY_ALLOC(hashes && hash_index_reserve(&sum->index, count));
+    struct hashing job = {sum->profile->functions.items + first, hashes};
+    TRY(parallel_ranges(env, count, SAMPLE_LIGHT_GRAIN, hash_functions, &job));
+    for (size_t i = 0; i < count; i++)
+        hash_index_add(&sum->index, hashes[i], (uint32_t)(first + i));
+    return NULL;
+}
+
 pk_error *sample_sum_add(const pk_env *env, struct sample_sum *sum, struct sample_addend *addends,
                          size_t count)
 {
@@ -124,25 +175,30 @@ pk_error *sample_sum_add(const pk_env *env, struct sample_sum *sum, struct sampl
     if (arena_bytes(sum->profile) > MAX(sum->compact_at, SLACK_BEFORE_COMPACTING))
         TRY(compact(env, sum));
     const sample_functions *functions = &sum->profile->functions;
-    TRY_ALLOC(functions->count + count < NO_INDEX &&
-              hash_index_reserve(&sum->index, functions->count - sum->index.count));
-    for (size_t i = sum->index.count; i < functions->count; i++)
-        hash_index_add(&sum->index, hash_of(&functions->items[i]), (uint32_t)i);
+    TRY(sample_check_function_count(functions->count + count));
+    TRY(update_index(env, sum));
+    struct adding job = {.sum = sum, .addends = addends};
+    TRY(parallel_ranges(env, count, SAMPLE_LIGHT_GRAIN, find_places, &job));
     for (size_t i = 0; i < count; i++)
-        TRY(find_place(sum, &addends[i]));
-    SCOPED(u64_map_free) struct u64_map chains = {0};
+        if (addends[i].place == NO_INDEX)
+            TRY(find_or_make_place(sum, &addends[i]));
+    while (sum->first_addends.count < functions->count)
+        TRY_ALLOC(vec_push(&sum->first_addends, NO_INDEX));
+    AUTO_FREE VEC(uint32_t) places = {0};
     for (size_t i = count; i--;) {
-        uint64_t *first = u64_map_insert(&chains, addends[i].place, NO_INDEX);
-        TRY_ALLOC(first);
-        addends[i].next = (uint32_t)*first;
-        *first = i;
+        uint32_t *first = &sum->first_addends.items[addends[i].place];
+        if (*first == NO_INDEX)
+            TRY_ALLOC(vec_push(&places, addends[i].place));
+        addends[i].next = *first;
+        *first = (uint32_t)i;
     }
-    struct adding job = {sum->profile, addends, chains.entries.items};
-    return parallel_ranges(env, chains.entries.count, CHAINS_PER_TASK, add_chains, &job);
+    job.places = places.items;
+    return parallel_ranges(env, places.count, CHAINS_PER_TASK, add_chains, &job);
 }
 
 void sample_sum_free(struct sample_sum *sum)
 {
     vec_free(&sum->first_inputs);
+    vec_free(&sum->first_addends);
     hash_index_free(&sum->index);
 }

@@ -11,14 +11,16 @@ struct sample_addend {
     uint32_t input;
     uint32_t place; /* set by sample_sum_add(): its function in the sum */
     uint32_t next;  /* the next addend for that place */
+    uint32_t hash;  /* of its name or context */
 };
 
 /* Start as {.profile = an empty profile}. All trees are tidy under one numbering of names. */
 struct sample_sum {
     pk_sample_profile *profile;
-    VEC(uint32_t) first_inputs; /* by function: the input that it came from first */
-    struct hash_index index;
-    size_t compact_at; /* bytes of arenas */
+    VEC(uint32_t) first_inputs;  /* by function: the input that it came from first */
+    VEC(uint32_t) first_addends; /* by function: NO_INDEX, but while a batch is added */
+    struct hash_index index;     /* of the first functions; adding brings it up to date */
+    size_t compact_at;           /* bytes of arenas */
 };
 
 /* Starts an empty sum with settled functions, which it takes over together with their arenas. */

@@ -7,6 +7,7 @@
 #include "model/sample/sum.h"
 #include "model/sample/transform.h"
 #include "ops/sample/merge_losses.h"
+#include "ops/sample/merge_twins.h"
 
 enum {
     SYMBOLS_PER_TASK = 8192,
@@ -29,6 +30,7 @@ struct merger {
     struct name_pool *names, *symbols;
     sample_texts own_names; /* of an input that is alone, and so is adopted */
     struct sample_sum sum;
+    struct twins twins;
     const char *first_path; /* of an input with functions */
 
     VEC(struct part) batch;
@@ -62,6 +64,7 @@ static void free_merger(struct merger *merger)
     name_pool_free(merger->symbols);
     pk_sample_free(merger->sum.profile);
     sample_sum_free(&merger->sum);
+    twins_free(&merger->twins);
 }
 
 static const char *path_of(const struct merger *merger, size_t input)
@@ -223,19 +226,23 @@ static pk_error *accept_part(struct merger *merger, struct part *part)
 
 static pk_error *report_losses(const struct merger *merger)
 {
-    struct merge_state state = {merger->inputs, &merger->sum, merger->names, &merger->own_names};
+    struct merge_state state = {merger->inputs, &merger->sum, merger->names};
     return sample_report_addends((struct loss_listener){&merger->env, merger->options.events},
                                  state, merger->addends.items, merger->addends.count);
 }
 
+/* The only input is settled at the end, which also finds its losses. */
 static pk_error *adopt_part(struct merger *merger, struct part *part)
 {
+    bool is_alone = part->reading.is_alone;
+    if (!is_alone)
+        TRY(sample_functions_settle(&merger->env, &part->reading.functions, merger->scratch));
     merger->own_names = part->reading.names;
     part->reading.names = (sample_texts){0};
     TRY(sample_sum_adopt(&merger->sum, &part->reading.functions, merger->scratch,
                          (uint32_t)part->input));
     const sample_functions *functions = &merger->sum.profile->functions;
-    for (uint32_t i = 0; i < functions->count; i++)
+    for (uint32_t i = 0; !is_alone && i < functions->count; i++)
         if (functions->items[i].marks & SAMPLE_LOSSES)
             TRY_ALLOC(
                 vec_push(&merger->addends, (struct sample_addend){.function = &functions->items[i],
@@ -271,6 +278,9 @@ static pk_error *add_batch(struct merger *merger)
             return adopt_part(merger, part);
         TRY(queue_part(merger, part));
     }
+    if (merger->sum.profile->flags & PK_SAMPLE_PROBES)
+        TRY(twins_join(&merger->twins, &merger->sum, merger->addends.items, merger->addends.count,
+                       merger->scratch));
     TRY(sample_sum_add(&merger->env, &merger->sum, merger->addends.items, merger->addends.count));
     return report_losses(merger);
 }
@@ -303,8 +313,12 @@ static pk_error *finish(struct merger *merger)
         if (symbols[i].data)
             TRY_ALLOC(vec_push(&profile->symbols, symbols[i]));
     TRY(sample_symbols_settle(&merger->env, profile));
-    TRY(sample_reading_settle(&merger->env, &merger->own_names, merger->names, profile));
-    return rename_and_report(&merger->env, &merger->options, NULL, profile);
+    bool has_own_names = merger->own_names.count > 0;
+    TRY(sample_reading_take_names(&merger->own_names, merger->names, profile));
+    twins_spell_out(&merger->twins, profile->names);
+    TRY(sample_reading_settle(&merger->env, has_own_names, profile));
+    const char *path = merger->input_count == 1 ? path_of(merger, 0) : NULL;
+    return rename_and_report(&merger->env, &merger->options, path, profile);
 }
 
 pk_error *pk_sample_merge(const pk_env *env, const pk_input *inputs, size_t count,
@@ -319,6 +333,7 @@ pk_error *pk_sample_merge(const pk_env *env, const pk_input *inputs, size_t coun
     TRY(sample_profile_new(&merger.sum.profile));
     TRY_ALLOC((merger.names = name_pool_new()) && (merger.symbols = name_pool_new()) &&
               (merger.scratch = NEW_ZEROED(struct sample_work, MAX_WORKERS)));
+    merger.twins.pool = merger.names;
     for (size_t done = 0; done < count;) {
         TRY(plan_batch(&merger, done));
         TRY(add_batch(&merger));

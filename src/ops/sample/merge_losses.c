@@ -7,11 +7,6 @@ struct loss {
     const char *function;
 };
 
-static struct str text_of(struct merge_state state, name_id name)
-{
-    return state.own_names->count ? state.own_names->items[name] : name_pool_text(state.pool, name);
-}
-
 /* There is no table of names yet, so the function is printed through one of its own. */
 static pk_error *name_function(struct merge_state state, struct sample_function function,
                                struct arena *arena, const char **name)
@@ -20,10 +15,10 @@ static pk_error *name_function(struct merge_state state, struct sample_function 
     AUTO_FREE struct sample_frame *frames = NEW_ARRAY(struct sample_frame, function.frame_count);
     TRY_ALLOC(names && frames);
     for (uint32_t i = 0; i < function.frame_count; i++) {
-        names[i] = text_of(state, function.frames[i].name);
+        names[i] = name_pool_text(state.pool, function.frames[i].name);
         frames[i] = (struct sample_frame){function.frames[i].site, i};
     }
-    names[function.frame_count] = text_of(state, function.node.name);
+    names[function.frame_count] = name_pool_text(state.pool, function.node.name);
     function.node.name = function.frame_count;
     function.frames = frames;
     SCOPED(buffer_free) struct buffer text = {0};

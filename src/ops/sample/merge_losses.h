@@ -12,7 +12,6 @@ struct merge_state {
     const pk_input *inputs;
     const struct sample_sum *sum;
     const struct name_pool *pool;
-    const sample_texts *own_names; /* used in place of the pool, if there are any */
 };
 
 static inline const char *sample_input_path(const pk_input *input)

@@ -54,16 +54,29 @@ static double percent(uint64_t part, uint64_t whole)
     return whole ? (double)part / (double)whole * 100 : 0;
 }
 
+struct max_counts {
+    const struct sample_function *functions;
+    uint64_t *counts;
+};
+
+static pk_error *find_max_counts(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct max_counts *job = context;
+    for (size_t i = begin; i < end; i++)
+        job->counts[i] = sample_max_count(&job->functions[i].node);
+    return NULL;
+}
+
 static void render_hot_function(const pk_sample_profile *profile,
-                                const struct sample_function *function, uint64_t total,
-                                struct buffer *to)
+                                const struct sample_function *function, uint64_t max_count,
+                                uint64_t total, struct buffer *to)
 {
     const pk_sample_node *node = &function->node;
     size_t start = to->size;
     buffer_printf(to, " %" PRIu64 " (%.2f%%)", node->total,
                   total ? (double)node->total * 100 / (double)total : 0);
     pad_to_column(to, start, MAX_SAMPLE_COLUMN);
-    buffer_decimal(to, sample_max_count(node));
+    buffer_decimal(to, max_count);
     pad_to_column(to, start, ENTRY_SAMPLE_COLUMN);
     buffer_decimal(to, sample_head_estimate(node, profile->flags & PK_SAMPLE_CONTEXTS));
     pad_to_column(to, start, NAME_COLUMN);
@@ -71,21 +84,26 @@ static void render_hot_function(const pk_sample_profile *profile,
     buffer_char(to, '\n');
 }
 
-static pk_error *render_hot_functions(const pk_sample_profile *profile, const uint32_t *order,
-                                      const pk_summary *summary, uint32_t top, struct buffer *to)
+static pk_error *render_hot_functions(const pk_env *env, const pk_sample_profile *profile,
+                                      const uint32_t *order, const pk_summary *summary,
+                                      uint32_t top, struct buffer *to)
 {
     const sample_functions *functions = &profile->functions;
     uint64_t threshold = 0;
     for (size_t i = 0; i < summary->cutoff_count; i++)
         if (summary->cutoffs[i].cutoff == DEFAULT_HOT_CUTOFF)
             threshold = summary->cutoffs[i].min_count;
+    AUTO_FREE uint64_t *max_counts = NEW_ARRAY(uint64_t, functions->count);
+    TRY_ALLOC(max_counts);
+    TRY(parallel_ranges(env, functions->count, SAMPLE_GRAIN, find_max_counts,
+                        &(struct max_counts){functions->items, max_counts}));
     AUTO_FREE VEC(uint32_t) hot = {0};
     uint64_t total = 0;
     uint64_t hot_total = 0;
     for (size_t i = 0; i < functions->count; i++) {
         const pk_sample_node *node = &functions->items[order[i]].node;
         total = saturating_add(total, node->total);
-        if (sample_max_count(node) >= threshold) {
+        if (max_counts[order[i]] >= threshold) {
             hot_total = saturating_add(hot_total, node->total);
             TRY_ALLOC(vec_push(&hot, order[i]));
         }
@@ -98,7 +116,8 @@ static pk_error *render_hot_functions(const pk_sample_profile *profile, const ui
                   hot.count, functions->count, percent(hot.count, functions->count), threshold,
                   hot_total, total, percent(hot_total, total));
     for (size_t i = 0; i < hot.count && (!top || i < top); i++)
-        render_hot_function(profile, &functions->items[hot.items[i]], total, to);
+        render_hot_function(profile, &functions->items[hot.items[i]], max_counts[hot.items[i]],
+                            total, to);
     return NULL;
 }
 
@@ -150,8 +169,9 @@ static pk_error *render_extras(const pk_env *env, const pk_sample_profile *profi
         summary_render_totals(&summary, to);
         summary_render_cutoffs(&summary, to);
     }
-    return options->hot_functions ? render_hot_functions(profile, order, &summary, options->top, to)
-                                  : NULL;
+    return options->hot_functions
+               ? render_hot_functions(env, profile, order, &summary, options->top, to)
+               : NULL;
 }
 
 pk_error *pk_sample_show(const pk_env *env, const pk_input *input,
