@@ -46,15 +46,14 @@ def raw(functions, version=10, flags=0, bits=64, order="<", slide=0, build_id=b"
         return 7 if position is None else BASE * 2 + slide + 16 * position
 
     deltas = [BASE + slide, 0] if version < 8 else [BASE, BASE * 5]
-    records = bitmap = values = b""
-    counters = bytes(skew)
+    records, bitmap, values, counters = bytearray(), bytearray(), bytearray(), bytearray(skew)
     for position, function in enumerate(functions):
         origin = len(records) if version >= 8 else 0
         pointers = [deltas[0] + len(counters) - origin] + [0] * (version >= 11)
         pointers += [deltas[1] + len(bitmap) - origin] * (version >= 9)
         pointers += [address(position), slide]
         record = struct.pack(order + "QQ", key(function.name), function.hash)
-        record += struct.pack(order + pointer * len(pointers), *pointers)
+        record += struct.pack(order + pointer * len(pointers), *(p % 2**bits for p in pointers))
         sites = [len(function.calls), len(function.sizes)] + [0, 0] * (version >= 10)
         record += struct.pack(order + "I" + "H" * len(sites), len(function.counters), *sites)
         records += padded(record + struct.pack(order + "I", len(function.bitmap)) * (version >= 9))

@@ -56,14 +56,6 @@ void name_pool_free(struct name_pool *pool)
     free(pool);
 }
 
-pk_error *name_check_size(struct str text)
-{
-    if (LIKELY(text.size <= MAX_NAME_SIZE))
-        return NULL;
-    return error_new(PK_LIMIT, "a name of %zu bytes is over the limit of %d", text.size,
-                     MAX_NAME_SIZE);
-}
-
 /* Replaces the text by the pool's copy, and sets `name` to its index in the shard. */
 static pk_error *find_or_add(struct shard *shard, struct pool_worker *worker,
                              struct recent_name *entry)

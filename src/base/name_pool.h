@@ -7,8 +7,6 @@
 /* Ids depend on the schedule and have a few gaps: sort by text before they decide any order. */
 struct name_pool;
 
-MUST_USE pk_error *name_check_size(struct str text);
-
 /* NULL when memory runs out. */
 MUST_USE struct name_pool *name_pool_new(void);
 /* Accepts NULL. */

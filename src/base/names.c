@@ -1,5 +1,13 @@
 #include "base/names.h"
 
+pk_error *name_check_size(struct str text)
+{
+    if (LIKELY(text.size <= MAX_NAME_SIZE))
+        return NULL;
+    return error_new(PK_LIMIT, "a name of %zu bytes is over the limit of %d", text.size,
+                     MAX_NAME_SIZE);
+}
+
 bool names_reserve(struct names *names, size_t extra)
 {
     return vec_reserve(&names->texts, extra) && vec_reserve(&names->keys, extra) &&
@@ -22,9 +30,7 @@ pk_error *names_intern(struct names *names, struct str text, uint64_t key, struc
     *name = search(names, &probe, text);
     if (*name != NO_NAME)
         return NULL;
-    if (text.size > MAX_NAME_SIZE)
-        return error_new(PK_LIMIT, "a name of %zu bytes is over the limit of %d", text.size,
-                         MAX_NAME_SIZE);
+    TRY(name_check_size(text));
     if (copy_to)
         TRY_ALLOC(text.data = arena_string(copy_to, text.data, text.size));
     *name = (name_id)names_count(names);

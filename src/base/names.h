@@ -1,5 +1,4 @@
-/* Interned names with their MD5 keys. Two different texts stay two names even if their keys
- * collide. */
+/* Interned names with their MD5 keys. Texts whose keys collide stay two names. */
 #ifndef BASE_NAMES_H
 #define BASE_NAMES_H
 
@@ -10,6 +9,8 @@
 #include "base/str.h"
 
 enum { MAX_NAME_SIZE = 16 << 20 };
+
+MUST_USE pk_error *name_check_size(struct str text);
 
 /* Dense, in order of arrival. */
 typedef uint32_t name_id;

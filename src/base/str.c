@@ -9,12 +9,13 @@ static unsigned take_radix(struct str *text)
     return str_skip(text, STR("0o")) || str_starts_with(*text, STR("0")) ? 8 : 10;
 }
 
+/* Without a branch, which random hex digits would mispredict. */
 static unsigned digit_value(char digit)
 {
-    char lower = (char)(digit | 0x20);
-    if (is_digit(digit))
-        return (unsigned)(digit - '0');
-    return lower >= 'a' && lower <= 'f' ? (unsigned)(lower - 'a' + 10) : UINT8_MAX;
+    static const uint8_t one_more[256] = {['0'] = 1,  2,  3,          4,  5,  6,  7,  8,
+                                          9,          10, ['A'] = 11, 12, 13, 14, 15, 16,
+                                          ['a'] = 11, 12, 13,         14, 15, 16};
+    return one_more[(uint8_t)digit] - 1U;
 }
 
 bool str_to_u64_any_radix(struct str text, uint64_t *value)

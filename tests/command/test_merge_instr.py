@@ -221,3 +221,16 @@ def test_a_name_that_text_would_misread_is_refused(name):
 def test_a_vtable_name_with_the_separator_is_refused():
     write("in", ":ir\nf\n1\n1\n5\n1\n2\n1\n1\n_ZTV\1A:5\n")
     assert "separates names" in profkit("merge", "--keep-vtable-symbols", "in", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "functions_of_run, flags, role",
+    [
+        ([Function("main", [1], calls=[{1: 5}]), Function("#f", [1])], IR, "target"),
+        ([Function("a,b.c;f", [1, 1])], IR | TEMPORAL, "traced"),
+    ],
+)
+def test_text_refuses_a_name_that_it_would_misread(functions_of_run, flags, role):
+    write("run", raw(functions_of_run, flags=flags))
+    error = profkit("merge", "--text", "--no-function=^#", "run", "-o", "out", status=1).stderr
+    assert f"cannot hold the {role} name" in error

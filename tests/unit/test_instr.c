@@ -1,6 +1,8 @@
 #include "support.h"
 
+#include "base/output.h"
 #include "base/wordwise.h"
+#include "formats/chained_table.h"
 #include "ops/instr/merge.h"
 
 #include <errno.h>
@@ -123,11 +125,58 @@ static void options_from_a_newer_caller_are_refused_only_if_set(void **state)
     assert_error(pk_instr_merge_new(NULL, &newer.known, &merge), PK_UNSUPPORTED, "newer");
 }
 
+static void write_and_load(const pk_instr_profile *profile, uint32_t target_llvm,
+                           pk_instr_profile **loaded)
+{
+    SCOPED(output_release) pk_output *output = NULL;
+    assert_ok(pk_output_open_memory(&output));
+    assert_ok(pk_instr_write(
+        NULL, profile,
+        &(pk_instr_write_options)PK_OPTIONS(pk_instr_write_options, .target_llvm = target_llvm),
+        output));
+    pk_input input = {0};
+    input.data = pk_output_data(output, &input.size);
+    assert_ok(pk_instr_load(NULL, &input, loaded));
+}
+
+static void a_bitmap_added_to_an_old_profile_is_written(void **state)
+{
+    SCOPED(instr_profile_release) pk_instr_profile *old = NULL;
+    SCOPED(instr_profile_release) pk_instr_profile *loaded = NULL;
+    SCOPED(instr_profile_release) pk_instr_profile *extended = NULL;
+    pk_instr_record record = {
+        .name = "b", .name_size = 1, .counters = (uint64_t[]){5}, .counter_count = 1};
+    assert_ok(pk_instr_new(PK_INSTR_IR, &old));
+    assert_ok(pk_instr_add(old, &record));
+    write_and_load(old, 14, &loaded);
+    record.name = "a";
+    record.bitmap = (const uint8_t *)"xyz";
+    record.bitmap_size = 3;
+    assert_ok(pk_instr_add(loaded, &record));
+    write_and_load(loaded, 0, &extended);
+    size_t bitmap_bytes = 0;
+    for (size_t i = 0; pk_instr_get(extended, i, &record); i++)
+        bitmap_bytes += record.bitmap_size;
+    assert_int_equal(bitmap_bytes, 3);
+}
+
+static void a_bucket_too_full_for_its_count_is_refused(void **state)
+{
+    enum { COUNT = UINT16_MAX + 1 };
+    static uint64_t keys[COUNT];
+    for (uint64_t i = 0; i < COUNT; i++)
+        keys[i] = i << 32;
+    SCOPED(chained_table_free) struct chained_table table = {0};
+    assert_error(chained_table_plan(NULL, &table, keys, COUNT), PK_LIMIT, "one bucket");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(vector_loops_equal_scalar_ones),
         cmocka_unit_test(a_built_profile_round_trips),
+        cmocka_unit_test(a_bitmap_added_to_an_old_profile_is_written),
+        cmocka_unit_test(a_bucket_too_full_for_its_count_is_refused),
         cmocka_unit_test(a_merge_goes_on_after_a_result_and_without_threads),
         cmocka_unit_test(options_from_a_newer_caller_are_refused_only_if_set),
     };

@@ -6,6 +6,7 @@
 #define FORMATS_INSTR_INDEXED_H
 
 #include "base/source.h"
+#include "formats/instr/scan.h"
 #include "formats/instr/value_data.h"
 
 #define INDEXED_MAGIC UINT64_C(0x8169666f72706cff)
@@ -115,32 +116,10 @@ MUST_USE pk_error *indexed_read_extras(const pk_env *env, const struct source *s
                                        const struct indexed_header *header,
                                        pk_instr_profile *profile);
 
-/* Some consecutive records of a file. All of it is valid until the worker's next slice. */
-struct indexed_slice {
-    struct instr_record *records; /* each `name` is an index into the texts below */
-    size_t record_count;
-    struct name_batch names; /* the ids are set only with a dictionary */
-};
-
-struct indexed_scan {
-    /* NULL for a listing: it uses no keys, and checking them would take half of its time. */
-    struct dictionary *dictionary;
-    struct arena
-        *keeper; /* or NULL; if set, it gets what the records point to, which stays valid */
-    /* Runs on any worker, or is NULL; then `in_order` runs on the same one, in file order. */
-    pk_error *(*visit)(void *context, const struct indexed_slice *slice, unsigned worker);
-    pk_error *(*in_order)(void *context, const struct indexed_slice *slice, unsigned worker);
-    void *context;
-};
-
-/* Checks and decodes the whole table on all cores, holding only a slice per core in memory. */
+/* Checks and decodes the table on all cores. The empty profile gets all but records and MemProf. */
 MUST_USE pk_error *indexed_scan(const pk_env *env, const struct source *source,
-                                const struct indexed_header *header,
-                                const struct indexed_scan *scan);
-
-/* All but the MemProf section, into an empty profile. */
-MUST_USE pk_error *indexed_read(const pk_env *env, const struct source *source,
-                                const struct indexed_header *header, pk_instr_profile *profile);
+                                const struct indexed_header *header, pk_instr_profile *profile,
+                                const struct instr_scan *scan);
 
 /* The profile is a merged one. */
 MUST_USE pk_error *indexed_write(const pk_env *env, const pk_instr_profile *profile,

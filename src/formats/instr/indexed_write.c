@@ -213,19 +213,20 @@ static pk_error *render_vtable_names(const pk_instr_profile *profile, struct buf
     return NULL;
 }
 
-static void render_traces(const pk_instr_profile *profile, struct buffer *to)
+static pk_error *write_traces(const pk_instr_profile *profile, pk_output *output)
 {
-    buffer_u64(to, profile->traces.count);
-    buffer_u64(to, profile->traces_seen);
+    const uint64_t counts[] = {profile->traces.count, profile->traces_seen};
+    TRY(pk_output_write(output, counts, sizeof counts));
     for (size_t i = 0; i < profile->traces.count; i++) {
         const struct instr_trace *trace = &profile->traces.items[i];
-        buffer_u64(to, trace->weight);
-        buffer_u64(to, trace->count);
-        buffer_bytes(to, trace->keys, trace->count * sizeof *trace->keys);
+        const uint64_t head[] = {trace->weight, trace->count};
+        TRY(pk_output_write(output, head, sizeof head));
+        TRY(pk_output_write(output, trace->keys, trace->count * sizeof *trace->keys));
     }
+    return NULL;
 }
 
-/* All from the bucket array on. */
+/* All from the bucket array up to the traces. */
 static pk_error *render_tail(const pk_env *env, const struct writing *job, uint32_t target_llvm,
                              uint64_t items_offset, uint64_t *offsets, struct buffer *to)
 {
@@ -235,11 +236,9 @@ static pk_error *render_tail(const pk_env *env, const struct writing *job, uint3
     uint64_t start =
         offsets[SECTION_TABLE] + ((2 + job->table.bucket_count) * sizeof(uint64_t)) - to->size;
     if (profile->memprof) {
-        SCOPED(buffer_free) struct buffer section = {0};
         offsets[SECTION_MEMPROF] = start + to->size;
         TRY(memprof_section_write(env, profile->memprof, target_llvm, offsets[SECTION_MEMPROF],
-                                  &section));
-        buffer_str(to, buffer_text(&section));
+                                  to));
     }
     offsets[SECTION_BINARY_IDS] = start + to->size;
     if (job->version >= INDEXED_BINARY_IDS)
@@ -247,10 +246,8 @@ static pk_error *render_tail(const pk_env *env, const struct writing *job, uint3
     offsets[SECTION_VTABLE_NAMES] = start + to->size;
     if (job->version >= INDEXED_VTABLE_NAMES)
         TRY(render_vtable_names(profile, to));
-    if (profile->flags & PK_INSTR_TEMPORAL) {
+    if (profile->flags & PK_INSTR_TEMPORAL)
         offsets[SECTION_TRACES] = start + to->size;
-        render_traces(profile, to);
-    }
     return buffer_check(to);
 }
 
@@ -283,5 +280,6 @@ pk_error *indexed_write(const pk_env *env, const pk_instr_profile *profile, uint
     TRY(output_drain(output, &summaries));
     size_t grain = MAX(job.table.bucket_count / ((job.total_size / PIECE_SIZE) + 1), 1);
     TRY(output_render(env, output, job.table.bucket_count, grain, render_buckets, &job));
-    return output_drain(output, &tail);
+    TRY(output_drain(output, &tail));
+    return profile->flags & PK_INSTR_TEMPORAL ? write_traces(profile, output) : NULL;
 }

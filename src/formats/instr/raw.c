@@ -6,13 +6,12 @@
 /* No run counts this high, so such a counter is damage. */
 #define IMPOSSIBLE_COUNT (UINT64_C(1) << 56)
 
-enum { COUNTERS_PER_READ = 16384, PADDING_PER_READ = 4096 };
+enum { COUNTERS_PER_READ = 32768, PADDING_PER_READ = 4096 };
 
 struct reading {
     struct raw_reader *reader;
     const struct source *source;
-    raw_layout_finder *find_layout;
-    void *context;
+    struct raw_hooks hooks;
     struct raw_runs *runs;
     pk_instr_profile *profile;
     VEC(struct keyed) first_calls; /* timestamp and name key */
@@ -51,6 +50,33 @@ static pk_error *find_impossible_count(const struct reading *job, const struct r
     return NULL;
 }
 
+/* A program's counters are all zero, or in single bytes all 0xff, until their code runs. */
+static bool has_counts(const struct raw_header *header, const uint8_t *stored, struct raw_span span)
+{
+    if (header->counter_size != 1)
+        return words_or(cpu_level(), (const uint64_t *)stored + span.first, span.count);
+    /* Padding is zero too, but it has no 0xff beside it, unless it aligns a timestamp. */
+    return !(header->flags & PK_INSTR_TEMPORAL) && memchr(stored + span.first, 0, span.count) &&
+           memchr(stored + span.first, 0xff, span.count);
+}
+
+static pk_error *check_unclaimed(const struct raw_header *header, const struct raw_layout *layout,
+                                 const uint8_t *stored)
+{
+    for (size_t i = 0; i < layout->unclaimed.count; i++) {
+        struct raw_span span = layout->unclaimed.items[i];
+        if (!has_counts(header, stored, span))
+            continue;
+        pk_error *error = error_new(PK_INCOMPATIBLE,
+                                    "it has counts that belong to no function's record, as when "
+                                    "only a part of the program is built with -profile-correlate");
+        error = error_remedy(error, "merge it with --debug-info=PROGRAM or --binary-file=PROGRAM");
+        return error_at_byte(error,
+                             header->counters + ((uint64_t)span.first * header->counter_size));
+    }
+    return NULL;
+}
+
 static pk_error *read_counters(struct reading *job, const struct raw_header *header,
                                struct raw_run *run)
 {
@@ -71,6 +97,7 @@ static pk_error *read_counters(struct reading *job, const struct raw_header *hea
         if (header->counter_size == sizeof *counters)
             bits |= words_or(cpu_level(), counters + done, step);
     }
+    TRY(check_unclaimed(header, run->layout, stored));
     if (header->flags & PK_INSTR_TEMPORAL)
         TRY(take_timestamps(job, header, run->layout, stored));
     if (header->counter_size == 1) {
@@ -113,7 +140,8 @@ static pk_error *read_run(struct reading *job, uint64_t *offset)
     struct raw_header header;
     struct raw_run run = {0};
     TRY(raw_read_header(job->source, *offset, &header, profile));
-    TRY(job->find_layout(job->context, job->reader, job->source, &header, profile, &run.layout));
+    TRY(job->hooks.find_layout(job->hooks.context, job->reader, job->source, &header, profile,
+                               &run.layout));
     profile->version = MAX(profile->version, header.version);
     *offset = header.values;
     /* A library with nothing instrumented writes a bare header, whose kind means nothing. */
@@ -127,7 +155,7 @@ static pk_error *read_run(struct reading *job, uint64_t *offset)
     if (run.layout->with_sites.count)
         TRY(raw_read_values(job->reader, job->source, &header, &profile->arena, &run, offset));
     TRY_ALLOC(vec_push(&job->runs->runs, run));
-    return NULL;
+    return job->hooks.after_run ? job->hooks.after_run(job->hooks.context, profile) : NULL;
 }
 
 static pk_error *skip_padding(const struct source *source, uint64_t *offset)
@@ -174,12 +202,11 @@ static pk_error *read_runs(struct reading *job)
 }
 
 pk_error *raw_read_runs(struct raw_reader *reader, const struct source *source,
-                        raw_layout_finder *find_layout, void *context, struct raw_runs *runs,
-                        pk_instr_profile *profile)
+                        struct raw_hooks hooks, struct raw_runs *runs, pk_instr_profile *profile)
 {
     runs->runs.count = runs->counters.count = 0;
     profile->format = INSTR_RAW;
-    struct reading job = {reader, source, find_layout, context, runs, profile, {0}};
+    struct reading job = {reader, source, hooks, runs, profile, {0}};
     pk_error *error = read_runs(&job);
     vec_free(&job.first_calls);
     return error_in_file(error, source->path);
@@ -195,54 +222,4 @@ void raw_reader_free(struct raw_reader *reader)
 {
     buffer_free(&reader->chunk);
     vec_free(&reader->addresses);
-}
-
-typedef VEC(struct raw_layout *) layout_list;
-
-static void free_layouts(layout_list *layouts)
-{
-    for (size_t i = 0; i < layouts->count; i++) {
-        raw_layout_free(layouts->items[i]);
-        free(layouts->items[i]);
-    }
-    vec_free(layouts);
-}
-
-static pk_error *decode_each_layout(void *context, struct raw_reader *reader,
-                                    const struct source *source, const struct raw_header *header,
-                                    const pk_instr_profile *profile,
-                                    const struct raw_layout **layout)
-{
-    layout_list *layouts = context;
-    TRY_ALLOC(vec_reserve(layouts, 1));
-    struct raw_layout *decoded = NEW_ZEROED(struct raw_layout, 1);
-    TRY_ALLOC(decoded);
-    *layout = layouts->items[layouts->count++] = decoded;
-    return raw_layout_decode(reader, source, header, profile, decoded);
-}
-
-pk_error *raw_read(const pk_env *env, const struct source *source, pk_instr_profile *profile)
-{
-    SCOPED(raw_reader_free)
-    struct raw_reader reader = {.env = env, .dictionary = profile->dictionary};
-    SCOPED(free_layouts) layout_list layouts = {0};
-    SCOPED(raw_runs_free) struct raw_runs runs = {0};
-    TRY(raw_read_runs(&reader, source, decode_each_layout, &layouts, &runs, profile));
-    uint64_t *counters =
-        arena_copy(&profile->arena, runs.counters.items, runs.counters.count * sizeof *counters);
-    TRY_ALLOC(counters);
-    for (size_t i = 0; i < runs.runs.count; i++) {
-        const struct raw_run *run = &runs.runs.items[i];
-        TRY_ALLOC(vec_reserve(&profile->records, run->layout->function_count));
-        struct instr_record *records = profile->records.items + profile->records.count;
-        for (size_t f = 0; f < run->layout->function_count; f++)
-            records[f] = raw_function_record(&run->layout->functions[f],
-                                             counters + run->first_counter, run->bitmap);
-        for (size_t v = 0; v < run->value_list_count; v++) {
-            records[run->values[v].function].values = run->values[v].items;
-            records[run->values[v].function].value_count = run->values[v].count;
-        }
-        profile->records.count += run->layout->function_count;
-    }
-    return NULL;
 }

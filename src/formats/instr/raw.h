@@ -3,6 +3,7 @@
 #define FORMATS_INSTR_RAW_H
 
 #include "formats/instr/raw_layout.h"
+#include "formats/instr/scan.h"
 
 /* The values of one function, which has some. */
 struct raw_values {
@@ -30,13 +31,20 @@ typedef pk_error *raw_layout_finder(void *context, struct raw_reader *reader,
                                     const pk_instr_profile *profile,
                                     const struct raw_layout **layout);
 
+struct raw_hooks {
+    raw_layout_finder *find_layout;
+    /* May be NULL. Called when a run has been appended; it may empty the counters. */
+    pk_error *(*after_run)(void *context, pk_instr_profile *profile);
+    void *context;
+};
+
 /* Checks the whole file. The empty profile gets all of it but the records, which stay in `runs`. */
 MUST_USE pk_error *raw_read_runs(struct raw_reader *reader, const struct source *source,
-                                 raw_layout_finder *find_layout, void *context,
-                                 struct raw_runs *runs, pk_instr_profile *profile);
-/* The same, with the records. */
-MUST_USE pk_error *raw_read(const pk_env *env, const struct source *source,
-                            pk_instr_profile *profile);
+                                 struct raw_hooks hooks, struct raw_runs *runs,
+                                 pk_instr_profile *profile);
+/* The same, but the records are handed out. */
+MUST_USE pk_error *raw_scan(const pk_env *env, const struct source *source,
+                            pk_instr_profile *profile, const struct instr_scan *scan);
 
 void raw_runs_free(struct raw_runs *runs);
 void raw_reader_free(struct raw_reader *reader);

@@ -1,93 +1,22 @@
 #include "formats/instr/raw_layout.h"
 
-#include "base/wordwise.h"
+#include "base/parallel.h"
+#include "base/search.h"
 #include "formats/correlate/correlator.h"
 #include "formats/instr/faults.h"
+#include "formats/instr/raw_names.h"
+#include "formats/instr/raw_stored.h"
 #include "formats/instr/value_data.h"
-#include "formats/name_blob.h"
 
 enum {
-    RECORD_GROUP = 8, /* so many records are a whole number of the widest vectors */
-    RECORDS_PER_READ = 2048,
-    BYTES_PER_READ = 128 << 10,
+    RECORDS_PER_TASK = 8192,
     /* Copies of a weak function share counters, but never this much. */
     MAX_COUNTER_SHARING = 64,
 };
 
-/* Reads whole groups of records, zero-filled at the end and with no address that we rely on. */
-static pk_error *read_records(struct raw_reader *reader, const struct source *source,
-                              const struct raw_header *header, size_t first, size_t count,
-                              bool note_addresses, uint8_t *to)
-{
-    size_t size = header->fields.size;
-    TRY(source_read(source, header->records + (first * size), to, count * size));
-    memset(to + (count * size), 0, (-count % RECORD_GROUP) * size);
-    for (size_t i = 0; note_addresses && i < count; i++)
-        reader->addresses.items[first + i] =
-            raw_number(header, to + (i * size) + header->fields.function, header->pointer_size);
-    for (size_t i = 0; !header->relative_pointers && i < count; i++) {
-        uint8_t *field = to + (i * size) + header->fields.counters;
-        uint64_t offset =
-            raw_number(header, field, header->pointer_size) - header->counters_address;
-        offset = header->big_endian ? __builtin_bswap64(offset) >> (64 - (8 * header->pointer_size))
-                                    : offset;
-        memcpy(field, &offset, header->pointer_size);
-    }
-    return NULL;
-}
-
-static pk_error *expect_addresses(struct raw_reader *reader, size_t count)
-{
-    reader->addresses.count = 0;
-    TRY_ALLOC(vec_reserve(&reader->addresses, count));
-    reader->addresses.count = count;
-    return NULL;
-}
-
-static pk_error *records_match(struct raw_reader *reader, const struct source *source,
-                               const struct raw_header *header, const struct raw_layout *layout,
-                               bool *matches)
-{
-    size_t size = header->fields.size;
-    uint64_t mask[MAX_RAW_RECORD_SIZE];
-    memset(mask, 0xff, sizeof mask);
-    for (size_t i = 0; i < RECORD_GROUP; i++)
-        memset((char *)mask + (i * size) + header->fields.function, 0,
-               2 * (size_t)header->pointer_size);
-    size_t total = header->shape.record_count;
-    TRY(expect_addresses(reader, layout->with_sites.count ? total : 0));
-    for (size_t first = 0; *matches && first < total; first += RECORDS_PER_READ) {
-        size_t count = MIN(total - first, RECORDS_PER_READ);
-        size_t bytes = align_up(count, RECORD_GROUP) * size;
-        void *chunk = buffer_space(&reader->chunk, bytes);
-        TRY_ALLOC(chunk);
-        TRY(read_records(reader, source, header, first, count, layout->with_sites.count, chunk));
-        *matches = words_match(cpu_level(), chunk, layout->stored_records + (first * size / 8),
-                               bytes / 8, mask, size);
-    }
-    return NULL;
-}
-
-static pk_error *bytes_match(struct raw_reader *reader, const struct source *source,
-                             uint64_t offset, const char *expected, size_t size, bool *matches)
-{
-    for (size_t done = 0; *matches && done < size; done += BYTES_PER_READ) {
-        size_t step = MIN(size - done, BYTES_PER_READ);
-        char *chunk = buffer_space(&reader->chunk, step);
-        TRY_ALLOC(chunk);
-        TRY(source_read(source, offset + done, chunk, step));
-        *matches = memcmp(chunk, expected + done, step) == 0;
-    }
-    return NULL;
-}
-
-/* Gives NULL for a profile that has its own records. */
 static pk_error *find_program(const struct raw_reader *reader, const struct raw_header *header,
                               const pk_instr_profile *profile, const struct correlation **program)
 {
-    *program = NULL;
-    if (header->shape.record_count || !header->shape.counter_count)
-        return NULL;
     size_t id_count = profile->binary_ids.count - header->first_binary_id;
     struct nameless_profile nameless = {
         id_count ? profile->binary_ids.items + header->first_binary_id : NULL, id_count,
@@ -95,20 +24,21 @@ static pk_error *find_program(const struct raw_reader *reader, const struct raw_
     return correlator_find(reader->correlator, reader->env, &nameless, program);
 }
 
+static bool is_nameless(const struct raw_header *header)
+{
+    return !header->shape.record_count && header->shape.counter_count;
+}
+
 pk_error *raw_layout_matches(struct raw_reader *reader, const struct source *source,
                              const struct raw_header *header, const pk_instr_profile *profile,
                              const struct raw_layout *layout, bool *matches)
 {
-    const struct correlation *program;
-    TRY(find_program(reader, header, profile, &program));
+    const struct correlation *program = NULL;
+    if (is_nameless(header))
+        TRY(find_program(reader, header, profile, &program));
     *matches = memcmp(&header->shape, &layout->shape, sizeof layout->shape) == 0 &&
                program == layout->correlated_with;
-    reader->chunk.size = 0;
-    TRY(records_match(reader, source, header, layout, matches));
-    TRY(bytes_match(reader, source, header->names, layout->stored_names, header->shape.names_size,
-                    matches));
-    return bytes_match(reader, source, header->vtable_names, layout->stored_vtable_names,
-                       header->shape.vtable_names_size, matches);
+    return *matches ? raw_stored_match(reader, source, header, layout, matches) : NULL;
 }
 
 #define BAD_RECORD(...)                                                                            \
@@ -131,10 +61,14 @@ static pk_error *check_span(const char *section, const char *items, int64_t offs
     return NULL;
 }
 
-/* The function's counter_count and bitmap_size are set, and the first still includes a timestamp.
- */
+static uint32_t skew_of(const struct raw_header *header, int64_t counter_offset)
+{
+    return (uint32_t)counter_offset & (header->counter_size - 1U);
+}
+
+/* The function's sizes are set, and its number of counters still includes a timestamp. */
 static pk_error *place_function(const struct raw_header *header, int64_t counter_offset,
-                                int64_t bitmap_offset, struct raw_layout *layout,
+                                int64_t bitmap_offset, const struct raw_layout *layout,
                                 struct raw_function *function)
 {
     uint32_t timestamp = raw_timestamp_slots(header);
@@ -142,10 +76,7 @@ static pk_error *place_function(const struct raw_header *header, int64_t counter
         return BAD_RECORD("number of counters is zero");
     TRY(check_span("counter", "counters", counter_offset, function->counter_count,
                    header->shape.counter_count * header->counter_size, header->counter_size));
-    uint32_t skew = (uint32_t)counter_offset & (header->counter_size - 1U);
-    if (function == layout->functions)
-        layout->counter_skew = skew;
-    if (skew != layout->counter_skew)
+    if (skew_of(header, counter_offset) != layout->counter_skew)
         return BAD_RECORD("counter offset %" PRId64 " is not aligned like the others",
                           counter_offset);
     function->first_counter =
@@ -193,123 +124,151 @@ static pk_error *decode_function(const struct raw_header *header, const uint8_t 
         layout, function);
 }
 
+struct decoding {
+    struct raw_reader *reader;
+    const struct source *source;
+    const struct raw_header *header;
+    struct raw_layout *layout;
+};
+
+static pk_error *decode_range(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct decoding *job = context;
+    const struct raw_header *header = job->header;
+    uint8_t *stored = (uint8_t *)job->layout->stored_records;
+    TRY(raw_read_records(job->source, header, begin, end - begin, job->reader->addresses.items,
+                         stored + (begin * header->fields.size)));
+    for (size_t i = begin; i < end; i++) {
+        size_t offset = i * header->fields.size;
+        pk_error *error = decode_function(header, stored + offset, i, job->layout);
+        if (error)
+            return error_at_byte(error, header->records + offset);
+    }
+    return NULL;
+}
+
 static pk_error *decode_records(struct raw_reader *reader, const struct source *source,
                                 const struct raw_header *header, struct raw_layout *layout)
 {
     size_t count = layout->function_count = header->shape.record_count;
     layout->stored_records =
-        arena_alloc(&layout->arena, align_up(count, RECORD_GROUP), header->fields.size);
+        arena_alloc(&layout->arena, align_up(count, RAW_RECORD_GROUP), header->fields.size);
     TRY_ALLOC(layout->stored_records &&
               (layout->functions = ARENA_ARRAY(&layout->arena, struct raw_function, count)));
-    TRY(expect_addresses(reader, count));
-    TRY(read_records(reader, source, header, 0, count, true, (uint8_t *)layout->stored_records));
+    TRY(raw_expect_addresses(reader, count));
+    if (count) {
+        uint8_t first[RAW_RECORD_GROUP * MAX_RAW_RECORD_SIZE];
+        TRY(raw_read_records(source, header, 0, 1, NULL, first));
+        layout->counter_skew =
+            skew_of(header, section_offset(header, first + header->fields.counters, 0,
+                                           header->shape.counters_delta));
+    }
+    return parallel_ranges(reader->env, count, RECORDS_PER_TASK, decode_range,
+                           &(struct decoding){reader, source, header, layout});
+}
+
+/* The counters of a function, with its timestamp. */
+static struct raw_span span_of(const struct raw_header *header, const struct raw_function *function)
+{
+    uint32_t timestamp = raw_timestamp_slots(header);
+    return (struct raw_span){function->first_counter - timestamp,
+                             function->counter_count + timestamp};
+}
+
+static pk_error *list_unclaimed(const struct raw_header *header, struct raw_layout *layout)
+{
+    size_t count = header->shape.counter_count;
+    AUTO_FREE bool *is_claimed = NEW_ZEROED(bool, count);
+    TRY_ALLOC(is_claimed);
+    for (size_t i = 0; i < layout->function_count; i++) {
+        struct raw_span span = span_of(header, &layout->functions[i]);
+        memset(is_claimed + span.first, true, span.count);
+    }
+    layout->unclaimed.count = 0;
+    for (uint32_t start = 0, end; start < count; start = end + 1) {
+        for (end = start; end < count && !is_claimed[end];)
+            end++;
+        if (end > start)
+            TRY_ALLOC(vec_push(&layout->unclaimed, (struct raw_span){start, end - start}));
+    }
+    return NULL;
+}
+
+/* Notes which functions have value sites, and which counters belong to none. */
+static pk_error *survey_functions(const struct raw_header *header, struct raw_layout *layout)
+{
     uint64_t claimed = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct raw_function *function = &layout->functions[i];
-        size_t offset = i * header->fields.size;
-        pk_error *error =
-            decode_function(header, (const uint8_t *)layout->stored_records + offset, i, layout);
-        if (error)
-            return error_at_byte(error, header->records + offset);
+    uint32_t claimed_up_to = 0;
+    for (uint32_t i = 0; i < layout->function_count; i++) {
+        const struct raw_function *function = &layout->functions[i];
         claimed += (uint64_t)function->counter_count + function->bitmap_size;
+        struct raw_span span = span_of(header, function);
+        if (span.first <= claimed_up_to)
+            claimed_up_to = MAX(claimed_up_to, span.first + span.count);
         const uint16_t *sites = function->site_counts;
         if (!(sites[0] | sites[1] | sites[2]))
             continue;
-        TRY_ALLOC(vec_push(&layout->with_sites, (uint32_t)i));
+        TRY_ALLOC(vec_push(&layout->with_sites, i));
         layout->least_value_bytes +=
             value_data_size(&(struct instr_record){.site_counts = {sites[0], sites[1], sites[2]}});
     }
     if (claimed / MAX_COUNTER_SHARING >
-        header->shape.counter_count + header->shape.bitmap_size + count)
+        header->shape.counter_count + header->shape.bitmap_size + layout->function_count)
         return error_new(PK_LIMIT,
                          "its functions share each counter more than the limit of %d times",
                          MAX_COUNTER_SHARING);
-    return NULL;
+    return claimed_up_to < header->shape.counter_count ? list_unclaimed(header, layout) : NULL;
 }
 
-static pk_error *take_correlated_records(const struct raw_header *header,
-                                         const struct correlation *program,
-                                         struct raw_layout *layout)
+static bool is_unclaimed(const struct raw_layout *layout, uint32_t counter)
 {
-    layout->function_count = program->functions.count;
-    TRY_ALLOC(layout->functions =
-                  ARENA_ARRAY(&layout->arena, struct raw_function, layout->function_count));
-    for (size_t i = 0; i < layout->function_count; i++) {
+    const struct raw_span *spans = layout->unclaimed.items;
+    size_t after = COUNT_UP_TO(spans, layout->unclaimed.count, first, counter);
+    return after && counter - spans[after - 1].first < spans[after - 1].count;
+}
+
+/* Appends the program's functions whose counters no record claims. */
+static pk_error *add_correlated(const struct raw_reader *reader, const struct raw_header *header,
+                                const struct correlation *program, struct raw_layout *layout)
+{
+    size_t own = layout->function_count;
+    struct raw_function *functions =
+        ARENA_ARRAY(&layout->arena, struct raw_function, own + program->functions.count);
+    TRY_ALLOC(functions);
+    copy_bytes(functions, layout->functions, own * sizeof *functions);
+    layout->functions = functions;
+    for (size_t i = 0; i < program->functions.count; i++) {
         const struct correlated_function *known = &program->functions.items[i];
-        layout->functions[i] = (struct raw_function){.key = known->key,
-                                                     .hash = known->hash,
-                                                     .counter_count = known->counter_count,
-                                                     .bitmap_size = known->bitmap_size};
+        struct raw_function *function = &functions[layout->function_count];
+        *function = (struct raw_function){.key = known->key,
+                                          .hash = known->hash,
+                                          .counter_count = known->counter_count,
+                                          .bitmap_size = known->bitmap_size};
+        if (!layout->function_count)
+            layout->counter_skew = skew_of(header, (int64_t)known->counter_offset);
         TRY(place_function(header, (int64_t)known->counter_offset, (int64_t)known->bitmap_offset,
-                           layout, &layout->functions[i]));
+                           layout, function));
+        layout->function_count += is_unclaimed(layout, function->first_counter);
     }
-    return NULL;
+    /* The program has been given, and knows of nothing more. */
+    layout->unclaimed.count = 0;
+    return raw_name_functions(reader, header, &program->names, NULL, functions + own,
+                              layout->function_count - own);
 }
 
-/* Finds names by key. Records mostly follow the order of the names, so no table is needed. */
-struct name_search {
-    const uint64_t *keys;
-    size_t count, next;
-    size_t steps_left; /* before searching in order has cost as much as a table */
-    struct u64_map table;
-};
-
-static pk_error *find_key(struct name_search *search, uint64_t key, size_t *found)
+static pk_error *correlate(const struct raw_reader *reader, const struct raw_header *header,
+                           const pk_instr_profile *profile, struct raw_layout *layout)
 {
-    for (; search->steps_left; search->steps_left--) {
-        *found = search->next;
-        search->next = search->next + 1 == search->count ? 0 : search->next + 1;
-        if (search->keys[*found] == key)
-            return NULL;
+    const struct correlation *program;
+    pk_error *error = find_program(reader, header, profile, &program);
+    if (is_nameless(header))
+        layout->correlated_with = program;
+    /* Overridden weak functions leave counters unclaimed too, which stay zero. */
+    else if (error && pk_error_code(error) != PK_NO_MEMORY) {
+        pk_error_free(error);
+        return NULL;
     }
-    for (size_t i = search->table.entries.count ? search->count : 0; i < search->count; i++)
-        TRY_ALLOC(u64_map_insert(&search->table, search->keys[i], i));
-    const uint64_t *index = u64_map_find(&search->table, key);
-    *found = index ? *index : search->count;
-    return NULL;
-}
-
-static void name_search_free(struct name_search *search)
-{
-    u64_map_free(&search->table);
-}
-
-static pk_error *name_functions(const struct raw_reader *reader, const struct raw_header *header,
-                                const str_list *names, struct arena *owner,
-                                struct raw_layout *layout)
-{
-    AUTO_FREE uint64_t *keys = NEW_ARRAY(uint64_t, names->count);
-    AUTO_FREE name_id *ids = NEW_ARRAY(name_id, names->count);
-    TRY_ALLOC(keys && ids);
-    TRY(dictionary_intern(reader->env, reader->dictionary, names->items, names->count, owner, keys,
-                          ids));
-    SCOPED(name_search_free)
-    struct name_search search = {
-        .keys = keys, .count = names->count, .steps_left = 8 * names->count};
-    for (size_t i = 0; i < layout->function_count; i++) {
-        struct raw_function *function = &layout->functions[i];
-        size_t found;
-        TRY(find_key(&search, function->key, &found));
-        if (found == names->count)
-            return error_at_byte(
-                MALFORMED(
-                    "function name is empty: the names section has no name with the key %#" PRIx64,
-                    function->key),
-                header->records + (i * header->fields.size));
-        function->name = ids[found];
-    }
-    return NULL;
-}
-
-static pk_error *read_names(const struct raw_reader *reader, const struct source *source,
-                            uint64_t offset, size_t size, struct raw_layout *layout, char **stored,
-                            struct arena *arena, str_list *names)
-{
-    TRY_ALLOC(*stored = ARENA_ARRAY(&layout->arena, char, size));
-    TRY(source_read(source, offset, *stored, size));
-    pk_error *error =
-        name_blob_decode(reader->env, (struct str){*stored, size}, false, arena, names);
-    return error_at_byte(error_headline(error, HEADLINE_MALFORMED), offset);
+    return error ? error : add_correlated(reader, header, program, layout);
 }
 
 static struct lineage layout_lineage(const struct raw_header *header,
@@ -329,34 +288,21 @@ pk_error *raw_layout_decode(struct raw_reader *reader, const struct source *sour
                             const struct raw_header *header, const pk_instr_profile *profile,
                             struct raw_layout *layout)
 {
-    const struct correlation *program;
-    TRY(find_program(reader, header, profile, &program));
     layout->shape = header->shape;
-    layout->correlated_with = program;
-    TRY(program ? take_correlated_records(header, program, layout)
-                : decode_records(reader, source, header, layout));
-
-    SCOPED(arena_free) struct arena texts = {0};
-    AUTO_FREE str_list names = {0};
-    TRY(read_names(reader, source, header->names, header->shape.names_size, layout,
-                   &layout->stored_names, &texts, &names));
-    TRY(name_functions(reader, header, program ? &program->names : &names, program ? NULL : &texts,
-                       layout));
-
-    names.count = 0;
-    TRY(read_names(reader, source, header->vtable_names, header->shape.vtable_names_size, layout,
-                   &layout->stored_vtable_names, &texts, &names));
-    AUTO_FREE uint64_t *keys = NEW_ARRAY(uint64_t, names.count);
-    TRY_ALLOC(keys && vec_reserve(&layout->vtable_names, names.count));
-    layout->vtable_names.count = names.count;
+    TRY(decode_records(reader, source, header, layout));
+    TRY(survey_functions(header, layout));
+    TRY(raw_read_names(reader, source, header, layout));
+    if (layout->unclaimed.count)
+        TRY(correlate(reader, header, profile, layout));
     layout->lineage = layout_lineage(header, layout);
-    return dictionary_intern(reader->env, reader->dictionary, names.items, names.count, NULL, keys,
-                             layout->vtable_names.items);
+    return NULL;
 }
 
 void raw_layout_free(struct raw_layout *layout)
 {
-    vec_free(&layout->with_sites);
-    vec_free(&layout->vtable_names);
+    free(layout->with_sites.items);
+    free(layout->unclaimed.items);
+    free(layout->vtable_names.items);
     arena_free(&layout->arena);
+    *layout = (struct raw_layout){0};
 }

@@ -14,8 +14,8 @@ struct raw_reader {
     struct dictionary *dictionary;
     struct pk_correlator *correlator; /* or NULL */
     struct buffer chunk;
-    VEC(uint64_t)
-    addresses; /* of the last compared or decoded records' functions, if it has sites */
+    /* Where the functions of the last layout were in its run, if it has value sites. */
+    VEC(uint64_t) addresses;
 };
 
 struct raw_function {
@@ -26,6 +26,10 @@ struct raw_function {
     uint16_t site_counts[PK_VALUE_KINDS];
 };
 
+struct raw_span {
+    uint32_t first, count;
+};
+
 /* Immutable once it is decoded. */
 struct raw_layout {
     struct raw_shape shape;
@@ -34,6 +38,7 @@ struct raw_layout {
     uint32_t counter_skew; /* on Windows, the section starts some bytes before its first counter */
     VEC(uint32_t) with_sites; /* the functions that have value data, in order */
     size_t least_value_bytes;
+    VEC(struct raw_span) unclaimed; /* counters of no function, in order */
     VEC(name_id) vtable_names;
     struct lineage lineage;
     /* To recognise it by. */

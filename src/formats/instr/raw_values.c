@@ -1,6 +1,7 @@
 /* A raw profile's value data, whose call targets and vtables are run-time addresses. */
 #include "formats/instr/raw.h"
 
+#include "base/search.h"
 #include "formats/instr/faults.h"
 #include "formats/instr/value_data.h"
 
@@ -107,14 +108,7 @@ static pk_error *name_call_targets(const struct raw_reader *reader, const struct
 static uint64_t vtable_at(const struct raw_header *header, const uint8_t *records,
                           const struct keyed *starts, uint64_t address)
 {
-    size_t after = 0;
-    for (size_t high = header->shape.vtable_count; after < high;) {
-        size_t middle = (after + high) / 2;
-        if (starts[middle].key <= address)
-            after = middle + 1;
-        else
-            high = middle;
-    }
+    size_t after = COUNT_UP_TO(starts, header->shape.vtable_count, key, address);
     if (!after || !starts[after - 1].key)
         return 0;
     const uint8_t *record = records + starts[after - 1].value;

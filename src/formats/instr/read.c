@@ -31,9 +31,8 @@ static bool has_a_number_line(struct str head)
     return false;
 }
 
-static pk_error *detect(struct source *source, enum instr_format *format)
+static pk_error *find_format(struct str head, pk_kind kind, enum instr_format *format)
 {
-    struct str head = source_head(source);
     *format = is_raw_profile(head) ? INSTR_RAW : INSTR_INDEXED;
     if (is_raw_profile(head) || is_indexed_profile(head))
         return NULL;
@@ -43,8 +42,6 @@ static pk_error *detect(struct source *source, enum instr_format *format)
                            "empty raw profile file"),
             "check that the program exits normally");
     *format = INSTR_TEXT;
-    pk_kind kind;
-    TRY(identify_source(source, &kind));
     if (kind == PK_KIND_SAMPLE)
         return unrecognized("it is a sample profile",
                             "keep the two kinds apart, and use --sample for this one");
@@ -60,25 +57,48 @@ static pk_error *detect(struct source *source, enum instr_format *format)
         "Perhaps you forgot to use the --sample or --memory option?");
 }
 
-pk_error *instr_detect(struct source *source, enum instr_format *format)
+pk_error *instr_format_of(const struct source *source, pk_kind kind, enum instr_format *format)
 {
-    return error_in_file(detect(source, format), source->path);
+    return error_in_file(find_format(source_head(source), kind, format), source->path);
 }
 
-pk_error *instr_read(const pk_env *env, struct source *source, enum instr_format format,
-                     pk_instr_profile *profile, uint64_t *memprof_offset)
+pk_error *instr_detect(struct source *source, enum instr_format *format)
+{
+    pk_kind kind;
+    TRY(identify_source(source, &kind));
+    return instr_format_of(source, kind, format);
+}
+
+pk_error *instr_scan(const pk_env *env, const struct source *source, enum instr_format format,
+                     pk_instr_profile *profile, const struct instr_scan *scan,
+                     uint64_t *memprof_offset)
 {
     *memprof_offset = 0;
     if (format == INSTR_RAW)
-        return raw_read(env, source, profile);
-    if (format == INSTR_TEXT) {
-        TRY(instr_text_read(env, source, profile));
-    } else {
-        struct indexed_header header;
-        TRY(indexed_read_header(source, &header));
-        TRY(indexed_read(env, source, &header, profile));
-        *memprof_offset = header.offsets[SECTION_MEMPROF];
-    }
-    profile->lineage = lineage_of(profile);
+        return raw_scan(env, source, profile, scan);
+    if (format == INSTR_TEXT)
+        return instr_text_scan(env, source, profile, scan);
+    struct indexed_header header;
+    TRY(indexed_read_header(source, &header));
+    *memprof_offset = header.offsets[SECTION_MEMPROF];
+    return indexed_scan(env, source, &header, profile, scan);
+}
+
+static pk_error *keep_slice(void *context, const struct instr_slice *slice, unsigned worker)
+{
+    pk_instr_profile *profile = context;
+    TRY_ALLOC(vec_reserve(&profile->records, slice->count));
+    for (size_t i = 0; i < slice->count; i++)
+        profile->records.items[profile->records.count++] = slice->records[i];
+    return NULL;
+}
+
+pk_error *instr_read(const pk_env *env, const struct source *source, enum instr_format format,
+                     pk_instr_profile *profile, uint64_t *memprof_offset)
+{
+    const struct instr_scan keep = {.keeps = true, .in_order = keep_slice, .context = profile};
+    TRY(instr_scan(env, source, format, profile, &keep, memprof_offset));
+    if (format != INSTR_RAW)
+        profile->lineage = lineage_of(profile);
     return NULL;
 }

@@ -3,7 +3,7 @@
 #define FORMATS_INSTR_TEXT_H
 
 #include "base/source.h"
-#include "model/instr/profile.h"
+#include "formats/instr/scan.h"
 
 /* Stands for a call target or vtable whose name is not known. */
 #define UNKNOWN_TARGET_NAME "** External Symbol **"
@@ -15,8 +15,9 @@ static inline bool starts_bitmap(struct str line)
            (is_digit(line.data[1]) || is_blank(line.data[1]));
 }
 
-MUST_USE pk_error *instr_text_read(const pk_env *env, struct source *source,
-                                   pk_instr_profile *profile);
+/* The empty profile gets all but the records. */
+MUST_USE pk_error *instr_text_scan(const pk_env *env, const struct source *source,
+                                   pk_instr_profile *profile, const struct instr_scan *scan);
 
 /* The profile is a merged one. */
 MUST_USE pk_error *instr_text_write(const pk_env *env, const pk_instr_profile *profile,

@@ -14,6 +14,35 @@ static void number_line(struct buffer *to, struct str before, uint64_t value)
     buffer_advance(to, at + 1);
 }
 
+enum name_role { FUNCTION_NAME, TARGET_NAME, TRACED_NAME };
+
+/* A name that the reader would take for something else must not be written as if all were well. */
+static pk_error *check_name(struct str name, enum name_role role)
+{
+    uint64_t number;
+    bool is_misread = name.size && (name.data[0] == '#' || str_find(name, '\n') < name.size ||
+                                    str_trim(name).size < name.size);
+    if (role == FUNCTION_NAME)
+        is_misread |= name.data[0] == ':' || starts_bitmap(name) ||
+                      (str_to_u64(name, &number) && number <= UINT32_MAX);
+    if (role == TRACED_NAME)
+        is_misread |= str_find(name, ',') < name.size;
+    if (LIKELY(!is_misread))
+        return NULL;
+    static const char *const roles[] = {"function name", "target name", "traced name"};
+    return error_remedy(error_new(PK_UNSUPPORTED, "the text format cannot hold the %s '%.*s'",
+                                  roles[role], STR_EXCERPT(name)),
+                        "write the indexed format");
+}
+
+static pk_error *check_targets(const pk_instr_profile *profile, const struct instr_record *record)
+{
+    for (size_t i = 0; i < record->value_count; i++)
+        if (instr_value_is_name(record->values[i].kind))
+            TRY(check_name(instr_name_of_key(profile, record->values[i].value), TARGET_NAME));
+    return NULL;
+}
+
 static void render_values(const pk_instr_profile *profile, const struct instr_record *record,
                           struct buffer *to)
 {
@@ -61,7 +90,7 @@ void instr_text_render(const pk_instr_profile *profile, struct str name,
     buffer_char(to, '\n');
 }
 
-static void render_traces(const pk_instr_profile *profile, struct buffer *to)
+static pk_error *render_traces(const pk_instr_profile *profile, struct buffer *to)
 {
     number_line(to, STR(":temporal_prof_traces\n# Num Temporal Profile Traces:\n"),
                 profile->traces.count);
@@ -70,15 +99,18 @@ static void render_traces(const pk_instr_profile *profile, struct buffer *to)
         const struct instr_trace *trace = &profile->traces.items[t];
         number_line(to, STR("# Weight:\n"), trace->weight);
         for (size_t i = 0; i < trace->count; i++) {
-            buffer_str(to, instr_name_of_key(profile, trace->keys[i]));
+            struct str name = instr_name_of_key(profile, trace->keys[i]);
+            TRY(check_name(name, TRACED_NAME));
+            buffer_str(to, name);
             buffer_char(to, ',');
         }
         buffer_char(to, '\n');
     }
     buffer_char(to, '\n');
+    return NULL;
 }
 
-static void render_header(const pk_instr_profile *profile, struct buffer *to)
+static pk_error *render_header(const pk_instr_profile *profile, struct buffer *to)
 {
     if (profile->flags & PK_INSTR_CONTEXT_SENSITIVE)
         buffer_c_str(to, "# CSIR level Instrumentation Flag\n:csir\n");
@@ -90,22 +122,7 @@ static void render_header(const pk_instr_profile *profile, struct buffer *to)
         buffer_c_str(to, "# Always instrument the loop entry blocks\n:instrument_loop_entries\n");
     if (profile->flags & PK_INSTR_BYTE_COVERAGE)
         buffer_c_str(to, "# Instrument block coverage\n:single_byte_coverage\n");
-    if (profile->flags & PK_INSTR_TEMPORAL)
-        render_traces(profile, to);
-}
-
-/* A name that the reader would take for something else must not be written as if all were well. */
-static pk_error *check_name(struct str name)
-{
-    uint64_t number;
-    if (LIKELY(name.data[0] != '#' && name.data[0] != ':' && !starts_bitmap(name) &&
-               str_find(name, '\n') == name.size && str_trim(name).size == name.size &&
-               !(str_to_u64(name, &number) && number <= UINT32_MAX)))
-        return NULL;
-    return error_remedy(error_new(PK_UNSUPPORTED,
-                                  "the text format cannot hold the function name '%.*s'",
-                                  STR_EXCERPT(name)),
-                        "write the indexed format");
+    return profile->flags & PK_INSTR_TEMPORAL ? render_traces(profile, to) : NULL;
 }
 
 /* Within one name, text goes by hash. Each piece writes the names that start in it. */
@@ -119,10 +136,12 @@ static pk_error *render_records(void *context, size_t begin, size_t end, unsigne
         begin++;
     while (begin < end) {
         name_id name = records[begin].name;
-        TRY(check_name(instr_name(profile, name)));
+        TRY(check_name(instr_name(profile, name), FUNCTION_NAME));
         for (by_hash.count = 0; begin < profile->records.count && records[begin].name == name;
-             begin++)
+             begin++) {
+            TRY(check_targets(profile, &records[begin]));
             TRY_ALLOC(vec_push(&by_hash, (struct keyed){records[begin].hash, begin}));
+        }
         TRY_ALLOC(sort_keyed(by_hash.items, by_hash.count));
         for (size_t i = 0; i < by_hash.count; i++)
             instr_text_render(profile, instr_name(profile, name), &records[by_hash.items[i].value],
@@ -137,7 +156,7 @@ pk_error *instr_text_write(const pk_env *env, const pk_instr_profile *profile, p
         return error_remedy(error_new(PK_UNSUPPORTED, "the text format cannot hold MemProf data"),
                             "write the indexed format, and use 'show --memory' for YAML");
     SCOPED(buffer_free) struct buffer header = {0};
-    render_header(profile, &header);
+    TRY(render_header(profile, &header));
     TRY(output_drain(output, &header));
     return output_render(env, output, profile->records.count, RECORDS_PER_PIECE, render_records,
                          (void *)profile);

@@ -31,6 +31,7 @@ struct listing {
 MUST_USE pk_error *listing_describe(const struct listing *listing, struct str name,
                                     const struct instr_record *record, struct listing_tally *tally,
                                     struct buffer *to);
+void listing_describe_briefly(struct str name, uint64_t largest, uint64_t total, struct buffer *to);
 /* It starts with a comma. */
 void listing_json_function(const struct listing *listing, struct str name,
                            const struct instr_record *record, struct buffer *to);
@@ -40,5 +41,7 @@ void listing_json_end(const struct listing *listing, const pk_summary *summary, 
                       struct buffer *to);
 MUST_USE pk_error *listing_conclude(const struct listing *listing, struct listing_tally *tally,
                                     const pk_summary *summary, struct buffer *to);
+MUST_USE pk_error *listing_write_traces(const pk_env *env, const pk_instr_profile *profile,
+                                        pk_output *output);
 
 #endif

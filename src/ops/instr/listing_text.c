@@ -1,6 +1,8 @@
 /* The words and layout of llvm-profdata show. */
 #include "ops/instr/listing.h"
 
+#include "base/output.h"
+
 #include <inttypes.h>
 
 static const struct {
@@ -114,6 +116,17 @@ pk_error *listing_describe(const struct listing *listing, struct str name,
     return any_values ? describe_values(listing, record, tally, to) : NULL;
 }
 
+void listing_describe_briefly(struct str name, uint64_t largest, uint64_t total, struct buffer *to)
+{
+    buffer_str(to, STR("  "));
+    buffer_str(to, name);
+    buffer_str(to, STR(": (Max = "));
+    buffer_decimal(to, largest);
+    buffer_str(to, STR(" Sum = "));
+    buffer_decimal(to, total);
+    buffer_str(to, STR(")\n"));
+}
+
 static pk_error *conclude_sites(uint32_t kind, struct site_statistics *statistics,
                                 struct buffer *to)
 {
@@ -129,20 +142,29 @@ static pk_error *conclude_sites(uint32_t kind, struct site_statistics *statistic
     return NULL;
 }
 
-static void conclude_traces(const pk_instr_profile *profile, struct buffer *to)
+static pk_error *describe_trace(void *context, size_t index, size_t end, unsigned worker,
+                                struct buffer *to)
 {
-    buffer_printf(to, "Temporal Profile Traces (samples=%zu seen=%" PRIu64 "):\n",
-                  profile->traces.count, profile->traces_seen);
-    for (size_t t = 0; t < profile->traces.count; t++) {
-        const struct instr_trace *trace = &profile->traces.items[t];
-        buffer_printf(to, "  Temporal Profile Trace %zu (weight=%" PRIu64 " count=%zu):\n", t,
-                      trace->weight, trace->count);
-        for (size_t i = 0; i < trace->count; i++) {
-            buffer_str(to, STR("    "));
-            buffer_str(to, instr_name_of_key(profile, trace->keys[i]));
-            buffer_char(to, '\n');
-        }
+    const pk_instr_profile *profile = context;
+    const struct instr_trace *trace = &profile->traces.items[index];
+    buffer_printf(to, "  Temporal Profile Trace %zu (weight=%" PRIu64 " count=%zu):\n", index,
+                  trace->weight, trace->count);
+    for (size_t i = 0; i < trace->count; i++) {
+        buffer_str(to, STR("    "));
+        buffer_str(to, instr_name_of_key(profile, trace->keys[i]));
+        buffer_char(to, '\n');
     }
+    return NULL;
+}
+
+pk_error *listing_write_traces(const pk_env *env, const pk_instr_profile *profile,
+                               pk_output *output)
+{
+    SCOPED(buffer_free) struct buffer heading = {0};
+    buffer_printf(&heading, "Temporal Profile Traces (samples=%zu seen=%" PRIu64 "):\n",
+                  profile->traces.count, profile->traces_seen);
+    TRY(output_drain(output, &heading));
+    return output_render(env, output, profile->traces.count, 1, describe_trace, (void *)profile);
 }
 
 static void conclude_totals(const struct listing *listing, const struct listing_tally *tally,
@@ -193,7 +215,5 @@ pk_error *listing_conclude(const struct listing *listing, struct listing_tally *
     if (options->version)
         labelled(to, "Profile version: ",
                  profile->version | (profile->format == INSTR_RAW ? profile->flags : 0));
-    if (options->traces)
-        conclude_traces(profile, to);
     return NULL;
 }

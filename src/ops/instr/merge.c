@@ -179,8 +179,10 @@ static pk_error *read_input(const struct intake *intake, struct source *source)
     struct merge_worker *worker = intake->worker;
     pk_instr_profile *profile = worker->input;
     if (is_raw_profile(source_head(source)))
-        return raw_read_runs(&worker->reader, source, layout_cache_find, &worker->layouts,
-                             &worker->runs, profile);
+        return raw_read_runs(
+            &worker->reader, source,
+            (struct raw_hooks){.find_layout = layout_cache_find, .context = &worker->layouts},
+            &worker->runs, profile);
     pk_kind kind;
     uint64_t heap_section = 0;
     TRY(identify_source(source, &kind));
@@ -190,7 +192,7 @@ static pk_error *read_input(const struct intake *intake, struct source *source)
         profile->lineage = lineage_of(profile);
     } else {
         enum instr_format format;
-        TRY(instr_detect(source, &format));
+        TRY(instr_format_of(source, kind, &format));
         TRY(instr_read(intake->env, source, format, profile, &heap_section));
     }
     return profile->flags & PK_INSTR_MEMPROF
@@ -329,10 +331,8 @@ static pk_error *take_profile(const struct intake *intake, const pk_instr_profil
     if (profile->format == INSTR_BUILT)
         lineage_combine(&view.lineage, lineage_of(profile));
     TRY(receipt_fill(intake->receipt, &view, intake->merge->options.keep_vtable_names));
-    if (profile->memprof) {
-        TRY_ALLOC(intake->receipt->rest->memprof = memprof_new(profile->memprof->full));
-        TRY(memprof_append(intake->receipt->rest->memprof, profile->memprof));
-    }
+    if (profile->memprof)
+        TRY(memprof_copy(profile->memprof, &intake->receipt->rest->memprof));
     return add_records(intake, &view);
 }
 

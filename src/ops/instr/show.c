@@ -1,14 +1,13 @@
-/* Choosing the records to list. An indexed file streams through, unless its names are needed. */
+/* Choosing the records to list. A file streams through, unless keys must be turned into names. */
 #include "base/output.h"
 #include "base/parallel.h"
-#include "formats/instr/indexed.h"
 #include "formats/instr/read.h"
 #include "formats/instr/text.h"
 #include "ops/instr/listing.h"
 
 #include <inttypes.h>
 
-enum { RECORDS_PER_SLICE = 1024, SPARE_HOT_FUNCTIONS = 64 };
+enum { SPARE_HOT_FUNCTIONS = 64 };
 
 struct show_worker {
     struct listing_tally tally;
@@ -22,7 +21,7 @@ struct showing {
     struct listing listing;
     pk_output *output;
     struct show_worker *workers;
-    bool has_shown, hottest_is_full;
+    bool has_opened, has_shown, hottest_is_full;
     uint64_t coolest_kept;
 };
 
@@ -52,8 +51,7 @@ static pk_error *list_in_full(const struct listing *listing, struct str name,
         bool is_below = largest < options->value_cutoff;
         worker->tally.below_cutoff += is_below;
         if (is_below && options->list_below_cutoff)
-            buffer_printf(&worker->text, "  %.*s: (Max = %" PRIu64 " Sum = %" PRIu64 ")\n",
-                          STR_ARG(name), largest, instr_record_total(record));
+            listing_describe_briefly(name, largest, instr_record_total(record), &worker->text);
         if (is_below || options->list_below_cutoff)
             return NULL;
         if (options->top)
@@ -99,15 +97,15 @@ static pk_error *list_record(const struct listing *listing, struct str name,
     }
 }
 
-static pk_error *render_slice(void *context, const struct indexed_slice *slice, unsigned number)
+static pk_error *render_slice(void *context, const struct instr_slice *slice, unsigned number)
 {
     const struct showing *job = context;
     struct show_worker *worker = &job->workers[number];
     worker->ranked.count = 0;
     worker->has_shown = false;
-    for (size_t i = 0; i < slice->record_count; i++)
-        TRY(list_record(&job->listing, slice->names.texts[slice->records[i].name],
-                        &slice->records[i], worker));
+    for (size_t i = 0; i < slice->count; i++)
+        TRY(list_record(&job->listing, slice->texts[slice->records[i].name], &slice->records[i],
+                        worker));
     return buffer_check(&worker->text);
 }
 
@@ -136,59 +134,12 @@ static pk_error *keep_hottest(struct showing *job)
     return NULL;
 }
 
-static pk_error *emit_slice(void *context, const struct indexed_slice *slice, unsigned number)
+/* Not before the first slice, when the header has been read. */
+static pk_error *write_opening(struct showing *job)
 {
-    struct showing *job = context;
-    struct show_worker *worker = &job->workers[number];
-    for (size_t i = 0; i < worker->ranked.count; i++) {
-        struct keyed ranked = worker->ranked.items[i];
-        if (job->hottest_is_full && ranked.key <= job->coolest_kept)
-            continue;
-        struct str name = slice->names.texts[ranked.value];
-        TRY_ALLOC(vec_reserve(&job->listing.hottest, 1));
-        char *copy = strndup(name.data, name.size);
-        TRY_ALLOC(copy);
-        job->listing.hottest.items[job->listing.hottest.count++] =
-            (struct hot_function){copy, ranked.key};
-        if (job->listing.hottest.count / 2 >
-            (size_t)job->listing.options->top + SPARE_HOT_FUNCTIONS)
-            TRY(keep_hottest(job));
-    }
-    struct str text = buffer_text(&worker->text);
-    worker->text.size = 0;
-    if (worker->has_shown && !job->has_shown) {
-        struct str heading = STR("Counters:\n");
-        if (job->listing.options->listing == PK_INSTR_LIST_JSON)
-            str_skip(&text, STR(","));
-        else
-            TRY(pk_output_write(job->output, heading.data, heading.size));
-        job->has_shown = true;
-    }
-    return pk_output_write(job->output, text.data, text.size);
-}
-
-static struct indexed_slice loaded_slice(const pk_instr_profile *profile, size_t index)
-{
-    size_t first = index * RECORDS_PER_SLICE;
-    return (struct indexed_slice){profile->records.items + first,
-                                  MIN(profile->records.count - first, RECORDS_PER_SLICE),
-                                  {.texts = profile->dictionary->names.texts.items}};
-}
-
-static pk_error *render_loaded(void *context, size_t index, unsigned worker)
-{
-    struct indexed_slice slice = loaded_slice(((struct showing *)context)->listing.profile, index);
-    return render_slice(context, &slice, worker);
-}
-
-static pk_error *emit_loaded(void *context, size_t index, unsigned worker)
-{
-    struct indexed_slice slice = loaded_slice(((struct showing *)context)->listing.profile, index);
-    return emit_slice(context, &slice, worker);
-}
-
-static pk_error *write_opening(const struct showing *job)
-{
+    if (job->has_opened)
+        return NULL;
+    job->has_opened = true;
     const pk_instr_show_options *options = job->listing.options;
     SCOPED(buffer_free) struct buffer text = {0};
     if (options->listing == PK_INSTR_LIST_JSON)
@@ -200,6 +151,38 @@ static pk_error *write_opening(const struct showing *job)
                       "The list of functions with the maximum counter less than %" PRIu64 ":\n",
                       options->value_cutoff);
     return output_drain(job->output, &text);
+}
+
+static pk_error *emit_slice(void *context, const struct instr_slice *slice, unsigned number)
+{
+    struct showing *job = context;
+    struct show_worker *worker = &job->workers[number];
+    for (size_t i = 0; i < worker->ranked.count; i++) {
+        struct keyed ranked = worker->ranked.items[i];
+        if (job->hottest_is_full && ranked.key <= job->coolest_kept)
+            continue;
+        struct str name = slice->texts[ranked.value];
+        TRY_ALLOC(vec_reserve(&job->listing.hottest, 1));
+        char *copy = strndup(name.data, name.size);
+        TRY_ALLOC(copy);
+        job->listing.hottest.items[job->listing.hottest.count++] =
+            (struct hot_function){copy, ranked.key};
+        if (job->listing.hottest.count / 2 >
+            (size_t)job->listing.options->top + SPARE_HOT_FUNCTIONS)
+            TRY(keep_hottest(job));
+    }
+    TRY(write_opening(job));
+    struct str text = buffer_text(&worker->text);
+    worker->text.size = 0;
+    if (worker->has_shown && !job->has_shown) {
+        struct str heading = STR("Counters:\n");
+        if (job->listing.options->listing == PK_INSTR_LIST_JSON)
+            str_skip(&text, STR(","));
+        else
+            TRY(pk_output_write(job->output, heading.data, heading.size));
+        job->has_shown = true;
+    }
+    return pk_output_write(job->output, text.data, text.size);
 }
 
 static pk_error *absorb_tally(struct listing_tally *tally, const struct listing_tally *other)
@@ -222,8 +205,9 @@ static pk_error *absorb_tally(struct listing_tally *tally, const struct listing_
     return NULL;
 }
 
-static pk_error *write_closing(struct showing *job, unsigned workers)
+static pk_error *write_closing(const pk_env *env, struct showing *job, unsigned workers)
 {
+    TRY(write_opening(job));
     const pk_instr_show_options *options = job->listing.options;
     struct listing_tally *tally = &job->workers[0].tally;
     for (unsigned i = 1; i < workers; i++)
@@ -236,40 +220,34 @@ static pk_error *write_closing(struct showing *job, unsigned workers)
         listing_json_end(&job->listing, &summary, job->has_shown, &text);
     else if (options->listing == PK_INSTR_LIST_SUMMARY)
         TRY(listing_conclude(&job->listing, tally, &summary, &text));
-    return output_drain(job->output, &text);
+    TRY(output_drain(job->output, &text));
+    return options->listing == PK_INSTR_LIST_SUMMARY && options->traces
+               ? listing_write_traces(env, job->listing.profile, job->output)
+               : NULL;
 }
 
-static bool needs_all_names(const pk_instr_show_options *options, uint64_t flags)
+static bool needs_all_names(const pk_instr_show_options *options)
 {
     bool lists_values = options->listing == PK_INSTR_LIST_TEXT ||
                         options->listing == PK_INSTR_LIST_JSON || options->call_targets ||
                         options->vtables;
-    return options->traces || (lists_values && (options->all_functions || options->function)) ||
-           (options->listing == PK_INSTR_LIST_JSON && flags & PK_INSTR_TEMPORAL);
+    return options->traces || (lists_values && (options->all_functions || options->function));
 }
 
 static pk_error *list_records(const pk_env *env, struct source *source, pk_instr_profile *profile,
                               struct showing *job)
 {
     enum instr_format format;
-    TRY(instr_detect(source, &format));
-    struct indexed_header header;
-    if (format == INSTR_INDEXED) {
-        TRY(indexed_read_header(source, &header));
-        if (!needs_all_names(job->listing.options, header.flags)) {
-            TRY(error_in_file(indexed_read_extras(env, source, &header, profile), source->path));
-            TRY(write_opening(job));
-            return indexed_scan(env, source, &header,
-                                &(struct indexed_scan){
-                                    .visit = render_slice, .in_order = emit_slice, .context = job});
-        }
-    }
     uint64_t unused;
+    TRY(instr_detect(source, &format));
+    const struct instr_scan scan = {.visit = render_slice, .in_order = emit_slice, .context = job};
+    if (!needs_all_names(job->listing.options))
+        return instr_scan(env, source, format, profile, &scan, &unused);
     TRY(instr_read(env, source, format, profile, &unused));
-    TRY(write_opening(job));
-    return parallel_pipeline(env,
-                             (profile->records.count + RECORDS_PER_SLICE - 1) / RECORDS_PER_SLICE,
-                             render_loaded, emit_loaded, job);
+    return scan_records(env,
+                        (struct instr_slice){profile->records.items, profile->records.count,
+                                             profile->dictionary->names.texts.items},
+                        &scan);
 }
 
 pk_error *pk_instr_show(const pk_env *env, const pk_input *input,
@@ -292,7 +270,7 @@ pk_error *pk_instr_show(const pk_env *env, const pk_input *input,
     TRY_ALLOC(job.workers = NEW_ZEROED(struct show_worker, workers));
     pk_error *error = list_records(env, &source, profile, &job);
     if (!error)
-        error = write_closing(&job, workers);
+        error = write_closing(env, &job, workers);
     for (struct show_worker *worker = job.workers; worker < job.workers + workers; worker++) {
         summary_builder_free(&worker->tally.summary);
         for (size_t kind = 0; kind < PK_VALUE_KINDS; kind++)

@@ -1,20 +1,11 @@
-#include "formats/instr/text.h"
+#include "formats/instr/text_parse.h"
 
 #include "formats/instr/faults.h"
-#include "formats/name_blob.h"
+#include "formats/instr/text.h"
 
 #include <strings.h>
 
-/* Until all names are hashed together at the end, a record's name is an index into `names`. */
-struct parser {
-    struct lines lines;
-    struct str line; /* the next one to use; empty at the end */
-    pk_instr_profile *profile;
-    str_list names;
-    VEC(pk_value) values;
-};
-
-static const struct {
+static const struct directive {
     const char *word;
     uint64_t set, clear;
 } directives[] = {
@@ -28,13 +19,13 @@ static const struct {
     {"temporal_prof_traces", PK_INSTR_TEMPORAL, 0},
 };
 
-static void advance(struct parser *parser)
+static void advance(struct text_parser *parser)
 {
     if (!lines_next_content(&parser->lines, &parser->line))
         parser->line = STR("");
 }
 
-static pk_error *expected(const struct parser *parser, const char *what, const char *reason)
+static pk_error *expected(const struct text_parser *parser, const char *what, const char *reason)
 {
     if (!parser->line.size)
         return error_headline(error_new(PK_TRUNCATED, "the file ends where %s should be", what),
@@ -44,8 +35,8 @@ static pk_error *expected(const struct parser *parser, const char *what, const c
     return error_headline(error, HEADLINE_MALFORMED "%s%s", *reason ? ": " : "", reason);
 }
 
-static pk_error *take_number(struct parser *parser, bool any_radix, uint64_t most, const char *what,
-                             const char *reason, uint64_t *value)
+static pk_error *take_number(struct text_parser *parser, bool any_radix, uint64_t most,
+                             const char *what, const char *reason, uint64_t *value)
 {
     bool is_number =
         any_radix ? str_to_u64_any_radix(parser->line, value) : str_to_u64(parser->line, value);
@@ -56,23 +47,23 @@ static pk_error *take_number(struct parser *parser, bool any_radix, uint64_t mos
 }
 
 /* Each of the items takes a line, so the rest of the file bounds how many there can be. */
-static pk_error *take_count(struct parser *parser, bool any_radix, const char *what,
+static pk_error *take_count(struct text_parser *parser, bool any_radix, const char *what,
                             const char *reason, uint32_t *count)
 {
     uint64_t value;
-    struct parser before = *parser;
+    struct lines before = parser->lines;
     TRY(take_number(parser, any_radix, UINT64_MAX, what, reason, &value));
     *count = (uint32_t)value;
-    if (value <= MIN((before.lines.rest.size / 2) + 1, UINT32_MAX))
+    if (value <= MIN(((before.rest.size + parser->bytes_after) / 2) + 1, UINT32_MAX))
         return NULL;
-    *parser = before;
+    parser->lines = before;
     return error_headline(error_new(PK_TRUNCATED,
                                     "%s is %" PRIu64 ", more than the rest of the file can hold",
                                     what, value),
                           HEADLINE_TRUNCATED);
 }
 
-static pk_error *take_trace(struct parser *parser)
+static pk_error *take_trace(struct text_parser *parser, pk_instr_profile *header)
 {
     struct instr_trace trace = {0};
     TRY(take_number(parser, true, UINT64_MAX, "a trace's weight", "", &trace.weight));
@@ -85,44 +76,50 @@ static pk_error *take_trace(struct parser *parser)
             TRY_ALLOC(vec_push(&parser->names, name));
     }
     trace.count = parser->names.count - first;
-    TRY_ALLOC(trace.keys = ARENA_ARRAY(&parser->profile->arena, uint64_t, trace.count));
+    TRY_ALLOC(trace.keys = ARENA_ARRAY(parser->arena, uint64_t, trace.count));
     for (size_t i = 0; i < trace.count; i++)
         trace.keys[i] = first + i;
-    TRY_ALLOC(vec_push(&parser->profile->traces, trace));
+    TRY_ALLOC(vec_push(&header->traces, trace));
     advance(parser);
     return NULL;
 }
 
-static pk_error *take_directive(struct parser *parser)
+static const struct directive *find_directive(struct str line)
 {
-    struct str word = str_trim(str_from(parser->line, 1));
-    size_t i = 0;
-    while (i < COUNT_OF(directives) && (strlen(directives[i].word) != word.size ||
-                                        strncasecmp(directives[i].word, word.data, word.size) != 0))
-        i++;
-    if (i == COUNT_OF(directives))
+    struct str word = str_trim(str_from(line, 1));
+    for (size_t i = 0; i < COUNT_OF(directives); i++)
+        if (strlen(directives[i].word) == word.size &&
+            strncasecmp(directives[i].word, word.data, word.size) == 0)
+            return &directives[i];
+    return NULL;
+}
+
+static pk_error *take_directive(struct text_parser *parser, pk_instr_profile *header)
+{
+    const struct directive *directive = find_directive(parser->line);
+    if (!directive)
         return error_headline(
-            error_new(PK_MALFORMED, "':%.*s' is not a known directive", STR_EXCERPT(word)),
+            error_new(PK_MALFORMED, "'%.*s' is not a known directive", STR_EXCERPT(parser->line)),
             HEADLINE_BAD_HEADER);
-    parser->profile->flags = (parser->profile->flags | directives[i].set) & ~directives[i].clear;
+    header->flags = (header->flags | directive->set) & ~directive->clear;
     advance(parser);
-    if (directives[i].set != PK_INSTR_TEMPORAL)
+    if (directive->set != PK_INSTR_TEMPORAL)
         return NULL;
     uint32_t count;
     TRY(take_count(parser, true, "the number of traces", "", &count));
     TRY(take_number(parser, true, UINT64_MAX, "the number of traces seen", "",
-                    &parser->profile->traces_seen));
+                    &header->traces_seen));
     while (count--)
-        TRY(take_trace(parser));
+        TRY(take_trace(parser, header));
     return NULL;
 }
 
-static pk_error *take_bitmap(struct parser *parser, struct instr_record *record)
+static pk_error *take_bitmap(struct text_parser *parser, struct instr_record *record)
 {
     parser->line = str_trim(str_from(parser->line, 1));
     TRY(take_count(parser, true, "the number of bitmap bytes",
                    "number of bitmap bytes is not a valid integer", &record->bitmap_size));
-    TRY_ALLOC(record->bitmap = ARENA_ARRAY(&parser->profile->arena, uint8_t, record->bitmap_size));
+    TRY_ALLOC(record->bitmap = ARENA_ARRAY(parser->arena, uint8_t, record->bitmap_size));
     for (size_t i = 0; i < record->bitmap_size; i++) {
         uint64_t byte;
         TRY(take_number(parser, true, UINT8_MAX, "a bitmap byte",
@@ -132,8 +129,7 @@ static pk_error *take_bitmap(struct parser *parser, struct instr_record *record)
     return NULL;
 }
 
-/* A named value is, for now, one more than its index in `names`. */
-static pk_error *take_value(struct parser *parser, uint32_t kind, uint32_t site)
+static pk_error *take_value(struct text_parser *parser, uint32_t kind, uint32_t site)
 {
     pk_value value = {.kind = kind, .site = site};
     size_t colon = str_find_last(parser->line, ':');
@@ -151,7 +147,7 @@ static pk_error *take_value(struct parser *parser, uint32_t kind, uint32_t site)
     return NULL;
 }
 
-static pk_error *take_value_kind(struct parser *parser, struct instr_record *record)
+static pk_error *take_value_kind(struct text_parser *parser, struct instr_record *record)
 {
     uint64_t kind;
     if (str_to_u64(parser->line, &kind) && kind < PK_VALUE_KINDS && record->site_counts[kind])
@@ -169,7 +165,7 @@ static pk_error *take_value_kind(struct parser *parser, struct instr_record *rec
     return NULL;
 }
 
-static pk_error *take_values(struct parser *parser, struct instr_record *record)
+static pk_error *take_values(struct text_parser *parser, struct instr_record *record)
 {
     uint64_t kinds;
     if (!str_to_u64(parser->line, &kinds) || kinds > UINT32_MAX)
@@ -181,8 +177,7 @@ static pk_error *take_values(struct parser *parser, struct instr_record *record)
     parser->values.count = 0;
     while (kinds--)
         TRY(take_value_kind(parser, record));
-    TRY_ALLOC(record->values =
-                  ARENA_ARRAY(&parser->profile->arena, pk_value, parser->values.count));
+    TRY_ALLOC(record->values = ARENA_ARRAY(parser->arena, pk_value, parser->values.count));
     for (uint32_t kind = 0; kind < PK_VALUE_KINDS; kind++)
         for (size_t i = 0; i < parser->values.count; i++)
             if (parser->values.items[i].kind == kind)
@@ -190,7 +185,7 @@ static pk_error *take_values(struct parser *parser, struct instr_record *record)
     return NULL;
 }
 
-static pk_error *take_record(struct parser *parser)
+static pk_error *take_record(struct text_parser *parser)
 {
     struct instr_record record = {.name = (name_id)parser->names.count};
     TRY_ALLOC(vec_push(&parser->names, parser->line));
@@ -203,61 +198,56 @@ static pk_error *take_record(struct parser *parser)
                    "number of counters is not a valid integer", &record.counter_count));
     if (!record.counter_count)
         return MALFORMED("number of counters is zero");
-    TRY_ALLOC(record.counters =
-                  ARENA_ARRAY(&parser->profile->arena, uint64_t, record.counter_count));
+    TRY_ALLOC(record.counters = ARENA_ARRAY(parser->arena, uint64_t, record.counter_count));
     for (size_t i = 0; i < record.counter_count; i++)
         TRY(take_number(parser, false, UINT64_MAX, "a count", "count is invalid",
                         &record.counters[i]));
     if (starts_bitmap(parser->line))
         TRY(take_bitmap(parser, &record));
     TRY(take_values(parser, &record));
-    TRY_ALLOC(vec_push(&parser->profile->records, record));
+    TRY_ALLOC(vec_push(&parser->records, record));
     return NULL;
 }
 
-static pk_error *parse(struct parser *parser)
+pk_error *text_parse(struct text_parser *parser, struct str piece, uint64_t bytes_after,
+                     pk_instr_profile *header)
 {
+    parser->lines = (struct lines){.rest = piece};
+    parser->bytes_after = bytes_after;
+    parser->records.count = parser->names.count = 0;
     advance(parser);
-    while (str_starts_with(parser->line, STR(":")))
-        TRY(take_directive(parser));
-    while (parser->line.size)
+    while (header && str_starts_with(parser->line, STR(":")))
+        TRY(take_directive(parser, header));
+    while (bytes_after ? parser->lines.rest.size : parser->line.size)
         TRY(take_record(parser));
     return NULL;
 }
 
-static pk_error *resolve_names(const pk_env *env, const str_list *names, pk_instr_profile *profile)
+void text_parser_free(struct text_parser *parser)
 {
-    AUTO_FREE uint64_t *keys = NEW_ARRAY(uint64_t, names->count);
-    AUTO_FREE name_id *ids = NEW_ARRAY(name_id, names->count);
-    TRY_ALLOC(keys && ids);
-    TRY(dictionary_intern(env, profile->dictionary, names->items, names->count, NULL, keys, ids));
-    for (size_t r = 0; r < profile->records.count; r++) {
-        struct instr_record *record = &profile->records.items[r];
-        record->name = ids[record->name];
-        for (size_t i = 0; i < record->value_count; i++) {
-            pk_value *value = &record->values[i];
-            if (!instr_value_is_name(value->kind) || !value->value)
-                continue;
-            if (value->kind == PK_VALUE_VTABLE)
-                TRY_ALLOC(vec_push(&profile->vtable_names, ids[value->value - 1]));
-            value->value = keys[value->value - 1];
-        }
-    }
-    for (size_t t = 0; t < profile->traces.count; t++)
-        for (size_t i = 0; i < profile->traces.items[t].count; i++)
-            profile->traces.items[t].keys[i] = keys[profile->traces.items[t].keys[i]];
-    return NULL;
+    vec_free(&parser->records);
+    vec_free(&parser->names);
+    vec_free(&parser->values);
 }
 
-pk_error *instr_text_read(const pk_env *env, struct source *source, pk_instr_profile *profile)
+/* It cannot be a comment, a directive, a number, the size of a bitmap or a value. */
+bool text_must_be_function_name(struct str line)
 {
-    struct parser parser = {.profile = profile};
-    profile->format = INSTR_TEXT;
-    TRY(source_view_all(env, source, &parser.lines.rest));
-    pk_error *error = parse(&parser);
-    error = error ? error_at_line(error, parser.lines.number)
-                  : resolve_names(env, &parser.names, profile);
-    vec_free(&parser.names);
-    vec_free(&parser.values);
-    return error_in_file(error, source->path);
+    if (!line.size || *line.data == '#' || *line.data == ':' || is_digit(*line.data) ||
+        starts_bitmap(line))
+        return false;
+    size_t colon = str_find_last(line, ':');
+    uint64_t count;
+    return colon == line.size || !str_to_u64(str_trim(str_from(line, colon + 1)), &count);
+}
+
+bool text_starts_with_traces(struct str text)
+{
+    struct lines lines = {.rest = text};
+    for (struct str line; lines_next_content(&lines, &line) && *line.data == ':';) {
+        const struct directive *directive = find_directive(line);
+        if (directive && directive->set == PK_INSTR_TEMPORAL)
+            return true;
+    }
+    return false;
 }

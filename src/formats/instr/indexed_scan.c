@@ -16,13 +16,14 @@ struct scan_worker {
     _Alignas(64) struct buffer bytes;
     struct arena arena, counts;
     VEC(struct instr_record) records;
-    struct indexed_slice slice;
+    struct name_batch names;
 };
 
 struct scanning {
     const struct source *source;
     const struct indexed_header *header;
-    const struct indexed_scan *scan;
+    pk_instr_profile *profile;
+    const struct instr_scan *scan;
     uint64_t *buckets;
     VEC(struct slice_bounds) bounds; /* one more than there are slices */
     uint64_t names_seen;
@@ -117,8 +118,7 @@ static ALWAYS_INLINE pk_error *decode_buckets(const struct scanning *job,
             TRY(decode_item(&item, job->header->version, (name_id)count, worker));
         }
     }
-    worker->slice = (struct indexed_slice){
-        worker->records.items, worker->records.count, {texts, keys, ids, count}};
+    worker->names = (struct name_batch){texts, keys, ids, count};
     bool is_last = bounds[1].bucket == job->header->bucket_count;
     if (cursor->failed || cursor_left(cursor) >= (is_last ? 8 : 1))
         return MALFORMED("the table holds bytes that no bucket points to");
@@ -145,6 +145,11 @@ static pk_error *check_names(struct dictionary *dictionary, struct name_batch na
     return dictionary_add(dictionary, names, NULL);
 }
 
+static struct instr_slice slice_of(const struct scan_worker *worker)
+{
+    return (struct instr_slice){worker->records.items, worker->records.count, worker->names.texts};
+}
+
 static pk_error *read_slice(void *context, size_t index, unsigned number)
 {
     const struct scanning *job = context;
@@ -152,7 +157,7 @@ static pk_error *read_slice(void *context, size_t index, unsigned number)
     const struct slice_bounds *bounds = &job->bounds.items[index];
     size_t size = bounds[1].offset - bounds[0].offset;
     arena_reset(&worker->arena);
-    if (!job->scan->keeper)
+    if (!job->scan->keeps)
         arena_reset(&worker->counts);
     worker->records.count = 0;
     TRY_ALLOC(buffer_space(&worker->bytes, size));
@@ -160,17 +165,22 @@ static pk_error *read_slice(void *context, size_t index, unsigned number)
     struct cursor cursor = cursor_over(worker->bytes.data, size);
     pk_error *error = decode_buckets(job, bounds, &cursor, worker);
     TRY(error_at_byte(error, bounds->offset + cursor.pos));
-    if (job->scan->dictionary)
-        TRY(error_at_byte(check_names(job->scan->dictionary, worker->slice.names, &worker->arena),
+    if (job->scan->keeps) {
+        TRY(error_at_byte(check_names(job->profile->dictionary, worker->names, &worker->arena),
                           bounds->offset));
-    return job->scan->visit ? job->scan->visit(job->scan->context, &worker->slice, number) : NULL;
+        for (size_t i = 0; i < worker->records.count; i++)
+            worker->records.items[i].name = worker->names.ids[worker->records.items[i].name];
+    }
+    struct instr_slice slice = slice_of(worker);
+    return job->scan->visit ? job->scan->visit(job->scan->context, &slice, number) : NULL;
 }
 
 static pk_error *deliver_slice(void *context, size_t index, unsigned number)
 {
     struct scanning *job = context;
-    job->names_seen += job->workers[number].slice.names.count;
-    return job->scan->in_order(job->scan->context, &job->workers[number].slice, number);
+    job->names_seen += job->workers[number].names.count;
+    struct instr_slice slice = slice_of(&job->workers[number]);
+    return job->scan->in_order(job->scan->context, &slice, number);
 }
 
 static pk_error *scan_slices(const pk_env *env, struct scanning *job)
@@ -179,14 +189,14 @@ static pk_error *scan_slices(const pk_env *env, struct scanning *job)
     struct scan_worker workers[MAX_WORKERS];
     size_t used = MIN(parallel_workers(env), job->bounds.count - 1);
     job->workers = memset(workers, 0, used * sizeof *workers);
-    if (job->scan->keeper)
-        arena_adopt(&workers[0].counts, job->scan->keeper);
+    if (job->scan->keeps)
+        arena_adopt(&workers[0].counts, &job->profile->arena);
     pk_error *error = parallel_pipeline(env, job->bounds.count - 1, read_slice, deliver_slice, job);
     for (size_t i = 0; i < used; i++) {
         buffer_free(&workers[i].bytes);
         arena_free(&workers[i].arena);
-        if (job->scan->keeper)
-            arena_adopt(job->scan->keeper, &workers[i].counts);
+        if (job->scan->keeps)
+            arena_adopt(&job->profile->arena, &workers[i].counts);
         arena_free(&workers[i].counts);
         vec_free(&workers[i].records);
     }
@@ -200,37 +210,17 @@ static pk_error *scan_slices(const pk_env *env, struct scanning *job)
 }
 
 pk_error *indexed_scan(const pk_env *env, const struct source *source,
-                       const struct indexed_header *header, const struct indexed_scan *scan)
+                       const struct indexed_header *header, pk_instr_profile *profile,
+                       const struct instr_scan *scan)
 {
-    struct scanning job = {.source = source, .header = header, .scan = scan};
+    TRY(error_in_file(indexed_read_extras(env, source, header, profile), source->path));
+    if (scan->keeps) {
+        TRY_ALLOC(vec_reserve(&profile->records, header->name_count + (header->name_count / 16)));
+        TRY(dictionary_expect(profile->dictionary, header->name_count));
+    }
+    struct scanning job = {.source = source, .header = header, .profile = profile, .scan = scan};
     pk_error *error = scan_slices(env, &job);
     free(job.buckets);
     vec_free(&job.bounds);
     return error_in_file(error, source->path);
-}
-
-static pk_error *keep_slice(void *context, const struct indexed_slice *slice, unsigned worker)
-{
-    pk_instr_profile *profile = context;
-    TRY_ALLOC(vec_reserve(&profile->records, slice->record_count));
-    struct instr_record *records = profile->records.items + profile->records.count;
-    for (size_t i = 0; i < slice->record_count; i++) {
-        records[i] = slice->records[i];
-        records[i].name = slice->names.ids[slice->records[i].name];
-    }
-    profile->records.count += slice->record_count;
-    return NULL;
-}
-
-pk_error *indexed_read(const pk_env *env, const struct source *source,
-                       const struct indexed_header *header, pk_instr_profile *profile)
-{
-    TRY(error_in_file(indexed_read_extras(env, source, header, profile), source->path));
-    TRY_ALLOC(vec_reserve(&profile->records, header->name_count + (header->name_count / 16)));
-    TRY(dictionary_expect(profile->dictionary, header->name_count));
-    return indexed_scan(env, source, header,
-                        &(struct indexed_scan){.dictionary = profile->dictionary,
-                                               .keeper = &profile->arena,
-                                               .in_order = keep_slice,
-                                               .context = profile});
 }

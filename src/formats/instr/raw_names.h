@@ -1,0 +1,17 @@
+/* Giving a raw profile's functions their names, which their records know only by key. */
+#ifndef FORMATS_INSTR_RAW_NAMES_H
+#define FORMATS_INSTR_RAW_NAMES_H
+
+#include "formats/instr/raw_layout.h"
+#include "formats/name_blob.h"
+
+/* Stores and decodes both sections of names, for a layout whose functions are decoded. */
+MUST_USE pk_error *raw_read_names(const struct raw_reader *reader, const struct source *source,
+                                  const struct raw_header *header, struct raw_layout *layout);
+/* Names some functions from a list. The dictionary may take `owner`, the texts' arena, if given. */
+MUST_USE pk_error *raw_name_functions(const struct raw_reader *reader,
+                                      const struct raw_header *header, const str_list *names,
+                                      struct arena *owner, struct raw_function *functions,
+                                      size_t count);
+
+#endif
