@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,6 +50,22 @@ static void print_density(const struct gen_flags *flags, double density)
                cutoff.is_set ? cutoff.value / 1e4 : 99);
 }
 
+/* A folder's files are "data" and "data.N". */
+static void spare_folders(const char *output, const char *const *inputs, size_t count)
+{
+    const char *slash = strrchr(output, '/');
+    const char *name = slash ? slash + 1 : output;
+    if (strncmp(name, "data", 4) != 0 || (name[4] && name[4] != '.'))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        char part[PATH_MAX];
+        (void)snprintf(part, sizeof part, "%s/%s", inputs[i], name);
+        if (cli_is_same_file(part, output))
+            cli_fail("%s: the output would replace a part of the recording %s; name another file",
+                     output, inputs[i]);
+    }
+}
+
 static int run_gen(struct cli *cli)
 {
     struct gen_flags flags = gen_parse_options(cli);
@@ -59,6 +76,7 @@ static int run_gen(struct cli *cli)
     }
     need_file("binary", flags.binary);
     cli_spare(flags.output, flags.inputs.items, flags.recording_count);
+    spare_folders(flags.output, flags.inputs.items, flags.recording_count);
     CLI_SPARE(flags.output, flags.binary, flags.gen.debug_file, flags.gen.dwp,
               flags.gen.data_accesses);
     flags.gen.on_mapping = flags.show_mappings ? print_mapping : NULL;

@@ -28,6 +28,8 @@ static void add_input_options(struct options *options, struct gen_flags *flags,
          .text = &gen->debug_file},
         {"dwp", "Its package of split DWARF (default: BINARY.dwp)", .value_name = "FILE",
          .text = &gen->dwp},
+        {"skip-missing-dwo", "Do without the samples in units whose .dwo file is missing",
+         .flag = &gen->skip_missing_dwo},
         {"kernel", "It is a Linux kernel (mostly detected)", .flag = &gen->kernel},
         {"use-dwarf-correlation", "Use its lines even if it has pseudo-probes",
          .flag = &gen->ignore_probes},
@@ -150,8 +152,7 @@ static void add_inliner_options(struct options *options, pk_gen_inliner_options 
          .flag = &as->sort_cycles});
 }
 
-/* The last three change nothing but the disassembly, so alone they have no effect in LLVM either.
- */
+/* The last three change only the disassembly, so alone they have no effect in LLVM either. */
 static void add_disassembly_options(struct options *options, struct spellings *as)
 {
     const char *help = "About LLVM's disassembly, which is not printed";

@@ -24,7 +24,7 @@ static inline pk_error *check_sample(void *context, const struct perf_sample *sa
                                      unsigned worker)
 {
     const struct recording *recording = context;
-    if (!(recording->has_branches ? sample->branches.count : sample->frames.count))
+    if (!sample->frames.count || (recording->has_branches && !sample->branches.count))
         abort();
     return NULL;
 }

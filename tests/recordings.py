@@ -180,20 +180,35 @@ class PerfData:
         head = struct.pack("<IIQQQQQ", 0, 128, 0, 1000, self.fields, 0, sample_id_all)
         return (head.ljust(72, b"\0") + struct.pack("<Q", any_branch)).ljust(128, b"\0")
 
-    def content(self, packed: bool = False, piped: bool = False) -> bytes:
-        data = b"".join(self.records)
+    def joined(self, records: Sequence[bytes], packed: bool) -> bytes:
+        data = b"".join(records)
         if packed:
             size = 40004  # no multiple of 8, so records span the pieces
             plain = (data[start : start + size] for start in range(0, len(data), size))
             pieces = (subprocess.check_output(["zstd", "-c"], input=piece) for piece in plain)
             data = b"".join(self.record(81, 0, piece) for piece in pieces)
+        return data
+
+    def write_folder(self, folder: Path, threads: int, packed: bool) -> None:
+        """As `perf record --threads` does, with the first record in the main file."""
+        folder.mkdir()
+        (folder / "data").write_bytes(self.file(self.records[0], {24: struct.pack("<Q", 1)}))
+        for thread in range(threads):
+            share = self.records[1 + thread :: threads]
+            (folder / f"data.{thread}").write_bytes(self.joined(share, packed))
+
+    def content(self, packed: bool = False, piped: bool = False) -> bytes:
+        data = self.joined(self.records, packed)
         if piped:
             return (
                 b"PERFILE2" + struct.pack("<Q", 16) + self.record(64, 0, self.attributes()) + data
             )
+        packing = struct.pack("<5I", 0, 1, 1, 1, 1 << 24) * packed
+        return self.file(data, {2: self.build_ids, 27: packing})
+
+    def file(self, data: bytes, features: dict[int, bytes]) -> bytes:
         entry = self.attributes() + bytes(16)
         start = 104 + len(entry)
-        features = {2: self.build_ids, 27: struct.pack("<5I", 0, 1, 1, 1, 1 << 24) * packed}
         features = {bit: content for bit, content in features.items() if content}
         header = struct.pack("<8Q", 104, len(entry), 104, len(entry), start, len(data), 0, 0)
         header += sum(1 << bit for bit in features).to_bytes(32, "little")

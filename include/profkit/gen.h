@@ -63,6 +63,8 @@ typedef struct pk_gen_options {
     bool totals_from_lines;  /* totals add up lines, not instructions */
     bool symbol_list;
     pk_gen_setting density_cutoff; /* parts per million of the samples; 990000 */
+
+    bool skip_missing_dwo; /* else a sample in the code of a missing .dwo file is an error */
 } pk_gen_options;
 
 typedef enum pk_gen_mode {
@@ -79,10 +81,11 @@ typedef struct pk_gen_report {
 } pk_gen_report;
 
 /*
- * Makes one profile of an ELF binary from inputs that are told apart by content: perf.data files,
- * `perf script` text and unsymbolized profiles, or else sample profiles. Inputs that give no count
- * for the binary are an error. `options` and `report` may be NULL. The caller frees *profile with
- * pk_sample_free(). Calls share nothing, so any number may run at once.
+ * Makes one profile of an ELF binary from inputs that are told apart by content: perf.data files
+ * or folders, `perf script` text and unsymbolized profiles, or else sample profiles. Inputs that
+ * give no count for the binary, or do not fit its code, are an error. `options` and `report` may be
+ * NULL. The caller frees *profile with pk_sample_free(). Calls share nothing, so any number may run
+ * at once.
  */
 PK_API pk_error *pk_gen(const pk_env *env, const char *binary, const pk_input *inputs, size_t count,
                         const pk_gen_options *options, pk_sample_profile **profile,

@@ -158,3 +158,12 @@ def test_program_of_the_other_kind_gets_advice(programs):
     raw = record(programs["debug-info", "tick"], "a.raw", 1)
     option = f"--binary-file={programs['debug-info', 'tick']}"
     assert "--debug-info" in profkit("merge", option, raw, "-o", "out", status=1).stderr
+
+
+@pytest.mark.parametrize("flags", ["", "-mllvm -pgo-block-coverage"])
+def test_counters_without_debug_info_are_reported(flags):
+    hidden = "__attribute__((nodebug)) int part(int x) { return x; }"
+    for source, is_reported in ((COUNTING, False), (COUNTING + hidden, True)):
+        program = correlated("program", "debug-info", *flags.split(), source=source)
+        result = profkit("merge", f"--debug-info={program}", record(program, "a.raw", 5), "-o", "o")
+        assert ("1 counters are of functions" in result.stderr) == is_reported

@@ -58,7 +58,8 @@ def test_split_dwarf(compiler, version):
     assert " step:" in profile
     run("llvm-dwp-22", "-e", "app", "-o", "elsewhere.dwp")
     next(Path().glob("*other_unit.dwo")).unlink()
-    partial = attempt("app", recording)
+    assert "other_unit.dwo would be lost" in refusal("app", recording)
+    partial = attempt("app", recording, "--skip-missing-dwo")
     assert "not loaded for 1 modules" in partial.stderr and " step:" not in partial.stdout
     next(Path().glob("*.dwo")).unlink()
     assert agreed("app", f"--perfscript={recording}", "--dwp=elsewhere.dwp") == profile
@@ -78,6 +79,37 @@ def test_separate_debug_file():
     assert "--debug-binary" in refusal("app.debug", recording)
     other = build("other", "-O1")
     assert other.build_id.hex() in refusal("app", recording, "--debug-binary=other")
+
+
+def test_a_missing_split_file_matters_only_if_it_has_samples():
+    program = build("app", "-gsplit-dwarf")
+    next(Path().glob("*other_unit.dwo")).unlink()
+    here, there = (f"{program.functions[name]:16x}\n" for name in ("leaf", "other_unit"))
+    assert "leaf:" in ours("app", write("here", here))
+    assert "would be lost" in refusal("app", write("both", here + there))
+
+
+def test_debug_file_of_another_build_without_build_ids():
+    no_id = "-Wl,--build-id=none"
+    recording = script(build("app", no_id))
+    profile = ours("app", recording)
+    run("llvm-objcopy-22", "--only-keep-debug", "app", "app.debug")
+    run("llvm-objcopy-22", "--strip-all", "--add-gnu-debuglink=app.debug", "app")
+    assert ours("app", recording) == profile
+    build("app.debug", no_id, "-gdwarf-4")
+    assert "no debug information" in refusal("app", recording)
+    build("other", no_id, "-O1")
+    assert ".text differs" in refusal("app", recording, "--debug-binary=other")
+
+
+def test_a_rebuilt_binary_is_refused_by_its_code():
+    program = build("app")
+    addresses = "".join(f"{sample.stack[0]:16x}\n" for sample in program.samples(100))
+    inputs = [script(program), write("plain", addresses)]
+    inputs.append(write("counts", ours("app", inputs[0], "--skip-symbolization")))
+    build("app", "-O0", f"-Wl,-Ttext={min(program.code):#x}")
+    for path in inputs:
+        assert f"{path}: it is not of this build of app" in refusal("app", path)
 
 
 def test_kernel_image_at_a_random_address():

@@ -4,6 +4,7 @@ import lzma
 import os
 import random
 import re
+import struct
 from pathlib import Path
 
 import pytest
@@ -61,10 +62,35 @@ def test_pipes_and_packed_files(app, samples, expected):
     text = noise + b"\n" + text
     run("zstd", "-q", write("long", text))
     assert ours(app.path, "long.zst") == expected
+    run("pzstd", "-q", "long", "-o", "frames.zst")
+    assert ours(app.path, "frames.zst") == expected
     assert ours(app.path, write("long.xz", lzma.compress(text, preset=0))) == expected
     assert ours(app.path, "-", input=gzip.compress(text, 1), text=False).decode() == expected
     assert "cut short" in refusal(app.path, write("cut.gz", gzip.compress(text, 1)[:-9]))
     assert ours(app.path, "-", input=expected) == expected
+
+
+@pytest.mark.parametrize("packed", [False, True], ids=["plain", "zstd"])
+def test_perf_data_of_many_pieces(app, samples, expected, packed):
+    data = data_of(app, samples)
+    trace = data.record(71, 0, struct.pack("<Q", 700000)) + bytes(700000)
+    data.records += data.records[1:] * 4 + [trace] * (not packed) + data.records[1:] * 5
+    write("perf.data", data.content(packed=packed))
+    tenfold = {name: (10 * total, 10 * head) for name, (total, head) in totals(expected).items()}
+    for threads in ("1", "3"):
+        assert totals(ours(app.path, "perf.data", "-j", threads)) == tenfold
+
+
+@pytest.mark.parametrize("packed", [False, True], ids=["plain", "zstd"])
+def test_folder_of_a_threaded_recording(app, samples, expected, packed):
+    data = data_of(app, samples)
+    data.write_folder(Path("perf.data"), 3, packed)
+    write("perf.data/data.3", "")
+    assert ours(app.path, "perf.data") == expected == ours(app.path, "perf.data/data")
+    profkit("gen", "-b", app.path, "perf.data", "-o", "perf.data/data.0", status=1)
+    Path("perf.data/data.1").unlink()
+    assert "data.1: No such file" in refusal(app.path, "perf.data")
+    assert "a folder that perf record wrote" in refusal(app.path, ".")
 
 
 def test_several_processes(app, samples, expected):
@@ -139,6 +165,30 @@ def test_several_recordings(app, samples, expected):
     assert "with and without branch records" in refusal(app.path, "first", "plain")
 
 
+def test_contexts_are_dropped_only_on_request(app, samples, expected):
+    stacks = script(app, "stacks", stacks=True)
+    assert "--ignore-stack-samples" in refusal(app.path, stacks, "perf.script")
+    flat = ours(app.path, stacks, "perf.script", "--ignore-stack-samples")
+    assert totals(flat)["main"][0] > totals(expected)["main"][0]
+    write("counts", ours(app.path, stacks, "--skip-symbolization"))
+    assert "[" not in ours(app.path, "counts", "--ignore-stack-samples", *CONTEXTS)
+
+
+def test_a_sample_without_its_stack_still_counts(app, samples):
+    start = script(app, stacks=True, count=1).read_text()
+    moved = [sample.moved(BIAS) for sample in samples]
+    outside = [Sample([1], sample.branches) for sample in moved]
+    bare = ours(app.path, write("bare", start + script_of(moved)))
+    assert bare == ours(app.path, write("outside", start + script_of(outside, stacks=True)))
+
+
+def test_a_damaged_mapping_of_the_binary_is_refused(app, expected):
+    text = Path("perf.script").read_text()
+    damaged = app.mapping_line(OTHER_BIAS).replace("@", "?")
+    assert "Cannot parse mmap event: line 302" in refusal(app.path, write("own", text + damaged))
+    assert ours(app.path, write("other", f"{text}{damaged[:-1]}.so\n")) == expected
+
+
 def test_text_as_people_save_it(app, expected):
     text = Path("perf.script").read_text()
     assert ours(app.path, write("dos", "\ufeff" + text.replace("\n", " \r\n"))) == expected
@@ -181,6 +231,20 @@ def test_pieces_and_threads_change_nothing(app, stacks):
     repeated = re.sub(r"(?m)^\n", "\n20\n", rest) if stacks else re.sub(r"(?m)^ ", "20\n ", rest)
     profile = ours(app.path, write("counted", f"{first}\n{repeated}"))
     assert ours(app.path, "long", "-j", "1") == profile == ours(app.path, "long", "-j", "5")
+
+
+def test_contexts_of_many_tasks_add_up(app, probed):
+    for program in (app, probed):
+        choose = random.Random(1).choices
+        returns = [after for name, _, after in program.code.values() if name.startswith("call")]
+        samples = program.samples(300) * 10
+        deeper = [Sample(s.stack[:-1] + choose(returns, k=4), s.branches) for s in samples]
+        write("deep", program.mapping_line() + script_of(deeper, stacks=True))
+        options = ["--perfscript=deep", *CONTEXTS, "--csprof-merge-cold-context=0"]
+        profile = ours(program.path, *options, "-j", "3")
+        is_equal = profile == llvm(program.path, *options)
+        assert is_equal and len(totals(profile)) > 10000
+        assert ours(program.path, "deep", "-j", "1") == ours(program.path, "deep", "-j", "7")
 
 
 def test_memory_does_not_follow_the_recording(app):
@@ -337,7 +401,7 @@ def test_clang_finds_the_hot_function():
 
 
 def test_gcc_finds_the_hot_function():
-    record_hot_program("gcc-12")
+    record_hot_program("gcc-12", "--threads")
     profkit("gen", "--binary=hot", "--format=gcc", "-o", "hot.gcov", "perf.data")
     flags = ["-O2", "-g", "-fauto-profile=hot.gcov", "-S", "-o", "hot.s"]
     run("gcc-12", *flags, "-fdump-tree-optimized=dump", PROGRAMS / "hot.c")

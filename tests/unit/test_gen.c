@@ -52,6 +52,40 @@ static void test_recursion_is_compressed(void **state)
     }
 }
 
+static int compare_counts(const void *left, const void *right)
+{
+    const struct count *a = left, *b = right;
+    if (a->owner != b->owner)
+        return COMPARE(a->owner, b->owner);
+    return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->to, b->to);
+}
+
+static void test_counts_settle_on_many_threads(void **state)
+{
+    enum { COUNT = 30000 };
+    const uint32_t new_owners[] = {7, 2, 7};
+    uint64_t seed = 5;
+    SCOPED(counts_free) struct counts counts = {0};
+    AUTO_FREE struct count *plain = NEW_ARRAY(struct count, COUNT);
+    for (size_t i = 0; i < COUNT; i++) {
+        uint32_t bits = (uint32_t)next_random(&seed);
+        plain[i] = (struct count){bits % 3, i % 2 ? 9 : (bits >> 8) % 500, (bits >> 20) % 30, i};
+        assert_true(vec_push(&counts.ranges, plain[i]));
+        plain[i].owner = new_owners[plain[i].owner];
+    }
+    assert_ok(counts_settle_as(&(const pk_env){.threads = 3}, &counts, new_owners));
+    qsort(plain, COUNT, sizeof *plain, compare_counts);
+    size_t next = 0;
+    for (const struct count *item = counts.ranges.items;
+         item < counts.ranges.items + counts.ranges.count; item++) {
+        uint64_t sum = 0;
+        while (next < COUNT && compare_counts(&plain[next], item) == 0)
+            sum += plain[next++].count;
+        assert_int_equal(item->count, sum);
+    }
+    assert_int_equal(next, COUNT);
+}
+
 static void test_coverage_is_the_sum_of_its_ranges(void **state)
 {
     uint64_t seed = 2;
@@ -146,6 +180,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_recursion_is_compressed),
+        cmocka_unit_test(test_counts_settle_on_many_threads),
         cmocka_unit_test(test_coverage_is_the_sum_of_its_ranges),
         cmocka_unit_test(test_callers_come_first),
         cmocka_unit_test(test_instructions),

@@ -102,8 +102,32 @@ static void test_every_mode_survives(void **state)
     unlink(path);
 }
 
+static pk_error *run_out_in_libdw(void *context, size_t unit, unsigned worker)
+{
+    Dwarf_Die root;
+    TRY(debug_info_entry(context, worker, unit, 0, &root));
+    Dwarf_OOM handler = dwarf_new_oom_handler(dwarf_cu_getdwarf(root.cu), NULL);
+    handler();
+}
+
+static void test_libdw_does_not_end_the_process(void **state)
+{
+    char path[] = "/tmp/profkit-test-XXXXXX";
+    assert_int_equal(close(mkstemp(path)), 0);
+    compile(path, "");
+    SCOPED(binary_close) struct binary binary = {0};
+    assert_ok(binary_open(&env, &binary, path, &(const pk_gen_options){0}));
+    unlink(path);
+    struct debug_info *info = &binary.debug_info;
+    assert_error(debug_info_run(info, run_out_in_libdw, info, 0, 0), PK_NO_MEMORY, "memory");
+    struct source_map map;
+    assert_error(symbolizer_map(&binary.symbolizer, 0, binary.symbolizer.ranges.items, &map),
+                 PK_NO_MEMORY, "memory");
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_every_mode_survives)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_every_mode_survives),
+                                       cmocka_unit_test(test_libdw_does_not_end_the_process)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

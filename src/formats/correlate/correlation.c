@@ -104,6 +104,6 @@ pk_error *correlation_read(const pk_env *env, const char *path, pk_correlation_k
 
 pk_error *correlation_read_any(const pk_env *env, const char *path, struct correlation *correlation)
 {
-    const pk_env quiet = {.threads = env ? env->threads : 0};
+    const pk_env quiet = {.threads = parallel_workers(env)};
     return correlation_read(&quiet, path, PK_CORRELATE_ANY, 0, correlation);
 }

@@ -23,8 +23,7 @@ struct correlation {
 
 void correlation_free(struct correlation *correlation);
 
-/* Reads a program that was instrumented in any way, with or without correlation; else PK_NOT_FOUND.
- */
+/* Reads a program that is instrumented, with or without correlation. Else gives PK_NOT_FOUND. */
 MUST_USE pk_error *correlation_read_any(const pk_env *env, const char *path,
                                         struct correlation *correlation);
 

@@ -2,10 +2,9 @@
 
 #include "formats/correlate/fetch.h"
 #include "formats/correlate/reader.h"
+#include "formats/object/debug_search.h"
 
 #include <inttypes.h>
-
-#define DEFAULT_DIRECTORY "/usr/lib/debug"
 
 struct pk_correlator {
     pk_correlation_kind kind;
@@ -46,7 +45,7 @@ static pk_error *set_up(pk_correlator *correlator, const pk_env *env,
                   vec_push(&correlator->directories, path));
     }
     if (options.debuginfod && !options.directory_count)
-        TRY_ALLOC(vec_push(&correlator->directories, DEFAULT_DIRECTORY));
+        TRY_ALLOC(vec_push(&correlator->directories, SYSTEM_DEBUG_DIRECTORY));
     for (size_t i = 0; i < options.debug_info_file_count; i++)
         TRY(add_program(correlator, env, options.debug_info_files[i], PK_CORRELATE_DEBUG_INFO));
     for (size_t i = 0; i < options.binary_file_count; i++)
@@ -159,9 +158,12 @@ static pk_error *fetch(pk_correlator *correlator, const pk_env *env,
                        const struct nameless_profile *profile, struct str id,
                        const struct correlation **found)
 {
+    SCOPED(buffer_free) struct buffer local = {0};
     AUTO_FREE char *path = NULL;
     for (size_t i = 0; !path && i < correlator->directories.count; i++)
-        TRY(find_in_directory(correlator->directories.items[i], id, &path));
+        if (find_by_build_id(correlator->directories.items[i], id, &local))
+            TRY_ALLOC(path = strdup(local.data));
+    TRY(buffer_check(&local));
     if (!path && correlator->debuginfod)
         TRY(find_by_debuginfod(id, &path));
     if (!path)

@@ -9,7 +9,7 @@
 
 struct scan_worker {
     _Alignas(64) counter_probes probes;
-    struct buffer text;
+    struct probe_description description;
 };
 
 struct scan {
@@ -19,7 +19,7 @@ struct scan {
     struct scan_worker workers[MAX_WORKERS];
 };
 
-static pk_error *scan_unit(void *context, size_t unit, unsigned worker)
+static pk_error *read_unit(void *context, size_t unit, unsigned worker)
 {
     struct scan *scan = context;
     struct debug_info *info = &scan->reader->debug_info;
@@ -27,7 +27,13 @@ static pk_error *scan_unit(void *context, size_t unit, unsigned worker)
     TRY(find_counter_probes(info, worker, unit, &own->probes));
     if (!scan->yaml || !own->probes.count)
         return NULL;
-    return describe_counter_probes(info, unit, &own->probes, scan->counters, &own->text);
+    return describe_counter_probes(info, unit, &own->probes, scan->counters, &own->description);
+}
+
+static pk_error *scan_unit(void *context, size_t unit, unsigned worker)
+{
+    const struct scan *scan = context;
+    return debug_info_run(&scan->reader->debug_info, read_unit, context, unit, worker);
 }
 
 static void put_maybe(struct buffer *to, const char *label, struct maybe number)
@@ -86,11 +92,11 @@ static pk_error *add_unit(void *context, size_t unit, unsigned worker)
     struct scan *scan = context;
     struct scan_worker *own = &scan->workers[worker];
     static const char heading[] = "---\nProbes:\n";
-    if (own->text.size && !scan->reader->result->functions.count)
+    if (own->description.text.size && !scan->reader->result->functions.count)
         TRY(pk_output_write(scan->yaml, heading, strlen(heading)));
     for (size_t i = 0; i < own->probes.count; i++)
         TRY(add_probe(scan, &own->probes.items[i]));
-    return scan->yaml ? output_drain(scan->yaml, &own->text) : NULL;
+    return scan->yaml ? output_drain(scan->yaml, &own->description.text) : NULL;
 }
 
 static pk_error *set_keys(struct correlation *result)
@@ -103,16 +109,27 @@ static pk_error *set_keys(struct correlation *result)
     return NULL;
 }
 
-/* A missing .dwo file matters only if some counters, of one byte or eight, have no function. */
-static pk_error *check_no_unit_is_missed(const struct correlation_reader *reader)
+/* Counters take eight bytes each, or one for coverage, where only timestamps leave gaps. */
+static uint64_t unclaimed_counters(const struct correlation *result)
 {
-    const struct correlation *result = reader->result;
-    uint64_t counters = 0;
-    for (size_t i = 0; i < result->functions.count; i++)
-        counters += result->functions.items[i].counter_count;
-    if (counters == result->counters_size || counters * sizeof(uint64_t) == result->counters_size)
-        return NULL;
-    for (size_t i = 0; i < reader->debug_info.units.count; i++) {
+    uint64_t claimed = 0, offsets = 0;
+    for (size_t i = 0; i < result->functions.count; i++) {
+        claimed += result->functions.items[i].counter_count;
+        offsets |= result->functions.items[i].counter_offset;
+    }
+    uint64_t size = result->counters_size, words = size / sizeof(uint64_t);
+    bool is_aligned = offsets % sizeof(uint64_t) == 0;
+    if (is_aligned && claimed <= words)
+        return words - claimed;
+    uint64_t padding = is_aligned ? (result->functions.count - 1) * (sizeof(uint64_t) - 1) : 0;
+    return size - MIN(size, claimed + padding);
+}
+
+/* A missing .dwo file can be supplied. A function without any debug info has no name to be had. */
+static pk_error *check_all_counters_are_claimed(const struct correlation_reader *reader)
+{
+    uint64_t unclaimed = unclaimed_counters(reader->result);
+    for (size_t i = 0; unclaimed && i < reader->debug_info.units.count; i++) {
         const struct debug_unit *unit = &reader->debug_info.units.items[i];
         if (!unit->sections)
             return error_headline(error_new(PK_NOT_FOUND,
@@ -121,7 +138,16 @@ static pk_error *check_no_unit_is_missed(const struct correlation_reader *reader
                                             unit->split_name),
                                   UNABLE_TO_CORRELATE);
     }
-    return NULL;
+    if (!unclaimed || !reader->result->functions.count)
+        return NULL;
+    pk_error *warning = error_new(
+        PK_NOTICE,
+        "%" PRIu64
+        " counters are of functions that its debug info does not describe, which get no profile",
+        unclaimed);
+    warning = error_remedy(
+        warning, "build every instrumented file with -g -mllvm -profile-correlate=debug-info");
+    return warn(reader->env, error_in_file(warning, reader->result->path));
 }
 
 pk_error *read_debug_probes(struct correlation_reader *reader, pk_output *yaml)
@@ -135,10 +161,10 @@ pk_error *read_debug_probes(struct correlation_reader *reader, pk_output *yaml)
         parallel_pipeline(reader->env, reader->debug_info.units.count, scan_unit, add_unit, &scan);
     for (size_t i = 0; i < MAX_WORKERS; i++) {
         vec_free(&scan.workers[i].probes);
-        buffer_free(&scan.workers[i].text);
+        probe_description_free(&scan.workers[i].description);
     }
     TRY(error);
-    TRY(check_no_unit_is_missed(reader));
+    TRY(check_all_counters_are_claimed(reader));
     TRY(correlation_finish(reader, yaml ? "debug info" : "correlated file"));
     return yaml ? pk_output_write(yaml, "...\n", strlen("...\n")) : set_keys(reader->result);
 }

@@ -1,26 +1,9 @@
 #include "formats/correlate/fetch.h"
 
-#include "base/buffer.h"
-
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
 #include <unistd.h>
-
-pk_error *find_in_directory(const char *directory, struct str build_id, char **path)
-{
-    SCOPED(buffer_free) struct buffer name = {0};
-    buffer_printf(&name, "%s/.build-id/", directory);
-    buffer_hex(&name, build_id.data, 1);
-    buffer_char(&name, '/');
-    buffer_hex(&name, build_id.data + 1, build_id.size - 1);
-    buffer_bytes(&name, ".debug", sizeof ".debug");
-    TRY(buffer_check(&name));
-    *path = NULL;
-    if (access(name.data, F_OK) == 0)
-        TRY_ALLOC(*path = strdup(name.data));
-    return NULL;
-}
 
 #define LOAD(library, function) ((__typeof__(function) *)dlsym(library, #function))
 

@@ -1,12 +1,11 @@
-/* Finding a file by its build id. Each leaves *path NULL if there is none; the caller frees it. */
+/* Asking debuginfod servers for a program. Nothing else in the library uses the network. */
 #ifndef FORMATS_CORRELATE_FETCH_H
 #define FORMATS_CORRELATE_FETCH_H
 
 #include "base/error.h"
 #include "base/str.h"
 
-MUST_USE pk_error *find_in_directory(const char *directory, struct str build_id, char **path);
-/* Downloads into the debuginfod client's cache. Nothing else in the library uses the network. */
+/* Downloads into the client's cache. The caller frees *path, which is NULL if no server has it. */
 MUST_USE pk_error *find_by_debuginfod(struct str build_id, char **path);
 
 #endif

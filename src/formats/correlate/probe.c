@@ -3,18 +3,10 @@
 #include "base/cursor.h"
 #include "base/yaml_text.h"
 #include "formats/object/code_entry.h"
-#include "formats/object/file_table.h"
 
 #include <dwarf.h>
 
 enum { TAG_ANNOTATION = 0x6000, MAX_FUNCTION_NESTING = 64 };
-
-static struct maybe address_at(const struct debug_unit *unit, struct cursor in)
-{
-    in.big_endian = unit->sections->big_endian;
-    uint64_t address = unit->address_size == sizeof address ? cursor_u64(&in) : cursor_u32(&in);
-    return (struct maybe){address, !in.failed};
-}
 
 /* libdw would keep every expression that it decodes, and cannot see a split unit's addresses. */
 static struct maybe variable_address(const struct debug_unit *unit, Dwarf_Die *variable)
@@ -24,16 +16,13 @@ static struct maybe variable_address(const struct debug_unit *unit, Dwarf_Die *v
     if (!dwarf_attr(variable, DW_AT_location, &location) || dwarf_formblock(&location, &block))
         return (struct maybe){0};
     struct cursor in = cursor_over(block.data, block.length);
+    in.big_endian = unit->sections->big_endian;
     uint8_t operation = cursor_u8(&in);
-    if (operation == DW_OP_addr)
-        return address_at(unit, in);
-    if (operation != DW_OP_addrx && operation != DW_OP_GNU_addr_index)
+    if (operation != DW_OP_addr && operation != DW_OP_addrx && operation != DW_OP_GNU_addr_index)
         return (struct maybe){0};
-    struct str table = unit->sections->of[DEBUG_ADDR];
-    struct cursor entry = cursor_over(table.data, table.size);
-    cursor_seek(&entry, unit->address_base);
-    cursor_take(&entry, cursor_uleb(&in), unit->address_size);
-    return address_at(unit, entry);
+    uint64_t address = operation == DW_OP_addr ? cursor_sized(&in, unit->address_size)
+                                               : take_indexed_address(unit, &in);
+    return (struct maybe){address, !in.failed};
 }
 
 static struct maybe number_of(Dwarf_Attribute *attribute)
@@ -144,12 +133,10 @@ static pk_error *describe(struct counter_probe *probe, uint64_t counters_address
 
 pk_error *describe_counter_probes(const struct debug_info *info, size_t unit,
                                   counter_probes *probes, struct counters_section counters,
-                                  struct buffer *to)
+                                  struct probe_description *description)
 {
-    SCOPED(file_table_free) struct file_table files = {0};
-    SCOPED(buffer_free) struct buffer path = {0};
-    SCOPED(buffer_free) struct buffer line = {0};
-    TRY(file_table_read(&files, info, unit));
+    struct buffer *path = &description->path, *line = &description->file_line;
+    TRY(file_table_read(&description->files, info, unit));
     uint64_t file_of_line = UINT64_MAX;
     for (size_t i = 0; i < probes->count; i++) {
         struct counter_probe *probe = &probes->items[i];
@@ -160,13 +147,22 @@ pk_error *describe_counter_probes(const struct debug_info *info, size_t unit,
             number_of(dwarf_attr_integrate(&probe->function, DW_AT_decl_file, &attribute));
         if (file.is_set && file.value != file_of_line) {
             file_of_line = file.value;
-            path.size = line.size = 0;
-            file_table_put_path(&files, file.value, &path);
-            if (path.size)
-                yaml_string_line(&line, "    ", STR("File"), buffer_text(&path));
-            TRY_ALLOC(!path.failed && !line.failed);
+            path->size = line->size = 0;
+            file_table_put_path(&description->files, file.value, path);
+            if (path->size)
+                yaml_string_line(line, "    ", STR("File"), buffer_text(path));
+            TRY_ALLOC(!path->failed && !line->failed);
         }
-        TRY(describe(probe, counters.address, file.is_set ? buffer_text(&line) : STR(""), to));
+        TRY(describe(probe, counters.address, file.is_set ? buffer_text(line) : STR(""),
+                     &description->text));
     }
     return NULL;
+}
+
+void probe_description_free(struct probe_description *description)
+{
+    buffer_free(&description->text);
+    file_table_free(&description->files);
+    buffer_free(&description->path);
+    buffer_free(&description->file_line);
 }

@@ -2,7 +2,7 @@
 #ifndef FORMATS_CORRELATE_PROBE_H
 #define FORMATS_CORRELATE_PROBE_H
 
-#include "formats/object/debug_info.h"
+#include "formats/object/file_table.h"
 
 struct maybe {
     uint64_t value;
@@ -18,7 +18,7 @@ struct counter_probe {
 
 typedef VEC(struct counter_probe) counter_probes;
 
-/* Replaces *probes by those of a unit. */
+/* Replaces *probes by those of a unit. This and describing run within debug_info_run(). */
 MUST_USE pk_error *find_counter_probes(struct debug_info *info, unsigned worker, size_t unit,
                                        counter_probes *probes);
 
@@ -38,9 +38,18 @@ static inline bool counter_probe_lies_in(const struct counter_probe *probe,
     return probe->address.value - counters.address < counters.size;
 }
 
+/* {0} is empty. */
+struct probe_description {
+    struct buffer text;
+
+    struct file_table files;
+    struct buffer path, file_line;
+};
+
 /* Appends those that are complete and lie in the section, as items of a YAML list. */
 MUST_USE pk_error *describe_counter_probes(const struct debug_info *info, size_t unit,
                                            counter_probes *probes, struct counters_section counters,
-                                           struct buffer *to);
+                                           struct probe_description *description);
+void probe_description_free(struct probe_description *description);
 
 #endif

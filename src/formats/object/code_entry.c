@@ -87,32 +87,17 @@ struct range_list {
     uint64_t base;
 };
 
-static struct cursor section_cursor(const struct debug_unit *unit, enum debug_section which,
-                                    uint64_t offset)
-{
-    struct cursor in = cursor_over(unit->sections->of[which].data, unit->sections->of[which].size);
-    in.big_endian = unit->sections->big_endian;
-    cursor_seek(&in, offset);
-    return in;
-}
-
-static uint64_t read_sized(struct cursor *in, uint8_t size)
-{
-    return size == 8 ? cursor_u64(in) : cursor_u32(in);
-}
-
 static uint64_t read_address(struct range_list *list)
 {
-    return read_sized(&list->in, list->unit->address_size);
+    return cursor_sized(&list->in, list->unit->address_size);
 }
 
-static uint64_t read_indexed_address(struct range_list *list)
+uint64_t take_indexed_address(const struct debug_unit *unit, struct cursor *in)
 {
-    const struct debug_unit *unit = list->unit;
-    uint64_t offset = unit->address_base + (cursor_uleb(&list->in) * unit->address_size);
-    struct cursor table = section_cursor(unit, DEBUG_ADDR, offset);
-    uint64_t address = read_sized(&table, unit->address_size);
-    list->in.failed |= table.failed;
+    struct cursor table = debug_section_at(unit->sections, DEBUG_ADDR, unit->address_base);
+    cursor_take(&table, cursor_uleb(in), unit->address_size);
+    uint64_t address = cursor_sized(&table, unit->address_size);
+    in->failed |= table.failed;
     return address;
 }
 
@@ -133,7 +118,7 @@ static bool next_range_v5(struct range_list *list, struct address_range *range)
     uint8_t kind = cursor_u8(&list->in);
     switch (kind) {
     case DW_RLE_base_addressx:
-        list->base = read_indexed_address(list);
+        list->base = take_indexed_address(list->unit, &list->in);
         return true;
     case DW_RLE_base_address:
         list->base = read_address(list);
@@ -143,8 +128,8 @@ static bool next_range_v5(struct range_list *list, struct address_range *range)
         range->end = list->base + cursor_uleb(&list->in);
         return true;
     case DW_RLE_startx_endx:
-        range->start = read_indexed_address(list);
-        range->end = read_indexed_address(list);
+        range->start = take_indexed_address(list->unit, &list->in);
+        range->end = take_indexed_address(list->unit, &list->in);
         return true;
     case DW_RLE_start_end:
         range->start = read_address(list);
@@ -152,8 +137,8 @@ static bool next_range_v5(struct range_list *list, struct address_range *range)
         return true;
     case DW_RLE_startx_length:
     case DW_RLE_start_length:
-        range->start =
-            kind == DW_RLE_start_length ? read_address(list) : read_indexed_address(list);
+        range->start = kind == DW_RLE_start_length ? read_address(list)
+                                                   : take_indexed_address(list->unit, &list->in);
         range->end = range->start + cursor_uleb(&list->in);
         return true;
     default:
@@ -168,14 +153,15 @@ static struct cursor find_range_list(const struct debug_unit *unit, const Dwarf_
     value.big_endian = unit->sections->big_endian;
     if (at->form == DW_FORM_rnglistx) {
         uint64_t slot = unit->ranges_base + (cursor_uleb(&value) * unit->offset_size);
-        struct cursor in = section_cursor(unit, DEBUG_RNGLISTS, slot);
-        cursor_seek(&in, unit->ranges_base + read_sized(&in, unit->offset_size));
+        struct cursor in = debug_section_at(unit->sections, DEBUG_RNGLISTS, slot);
+        cursor_seek(&in, unit->ranges_base + cursor_sized(&in, unit->offset_size));
         return in;
     }
-    uint64_t offset = read_sized(&value, unit->offset_size);
+    uint64_t offset = cursor_sized(&value, unit->offset_size);
     if (unit->version >= 5)
-        return section_cursor(unit, DEBUG_RNGLISTS, offset);
-    return section_cursor(unit, DEBUG_RANGES, offset + (unit->split_name ? unit->ranges_base : 0));
+        return debug_section_at(unit->sections, DEBUG_RNGLISTS, offset);
+    return debug_section_at(unit->sections, DEBUG_RANGES,
+                            offset + (unit->split_name ? unit->ranges_base : 0));
 }
 
 static pk_error *read_range_list(const struct debug_unit *unit, const Dwarf_Attribute *attribute,

@@ -26,6 +26,9 @@ MUST_USE pk_error *code_entry_read(Dwarf_Die *die, struct code_entry *entry);
 /* Fills in what the identity lacks from the entries that `origin` leads to. */
 MUST_USE pk_error *identity_complete(struct function_identity *identity, Dwarf_Die origin);
 
+/* Takes an index into the unit's addresses, and gives the address there. */
+uint64_t take_indexed_address(const struct debug_unit *unit, struct cursor *in);
+
 /* Replaces *ranges by those of the entry that are not empty. */
 MUST_USE pk_error *code_entry_ranges(const struct debug_unit *unit, struct code_entry *entry,
                                      address_ranges *ranges);

@@ -1,7 +1,5 @@
 #include "formats/object/debug_info.h"
 
-#include "base/cursor.h"
-#include "base/parallel.h"
 #include "formats/object/debug_search.h"
 
 #include <dwarf.h>
@@ -11,7 +9,16 @@ struct debug_worker {
     struct dwarf_handle main, split;
     const struct debug_sections *split_sections; /* those that `split` shows */
     struct arena arena;
+    bool was_cut_off;
 };
+
+pk_error *debug_info_run(struct debug_info *info, parallel_task *task, void *context, size_t index,
+                         unsigned worker)
+{
+    struct debug_worker *own = &info->workers[worker];
+    return own->was_cut_off ? error_no_memory()
+                            : dwarf_run(task, context, index, worker, &own->was_cut_off);
+}
 
 static pk_error *main_dwarf(struct debug_info *info, unsigned worker, Dwarf **dwarf)
 {
@@ -44,6 +51,7 @@ static struct debug_unit describe_unit(Dwarf_CU *cu, Dwarf_Die *root)
                   &unit.offset_size);
     unit.split_name =
         dwarf_formstring(either_attribute(root, DW_AT_dwo_name, DW_AT_GNU_dwo_name, &at));
+    unit.name = dwarf_diename(root);
     unit.directory = dwarf_formstring(dwarf_attr(root, DW_AT_comp_dir, &at));
     unit.line_table = number_or(dwarf_attr(root, DW_AT_stmt_list, &at), NO_LINE_TABLE);
     unit.address_base =
@@ -55,10 +63,11 @@ static struct debug_unit describe_unit(Dwarf_CU *cu, Dwarf_Die *root)
     return unit;
 }
 
-static pk_error *list_units(struct debug_info *info, bool *any_split)
+static pk_error *list_units(void *context, size_t index, unsigned worker)
 {
+    struct debug_info *info = context;
     Dwarf *dwarf;
-    TRY(main_dwarf(info, 0, &dwarf));
+    TRY(main_dwarf(info, worker, &dwarf));
     Dwarf_CU *cu = NULL;
     Dwarf_Die root;
     uint8_t type;
@@ -68,7 +77,6 @@ static pk_error *list_units(struct debug_info *info, bool *any_split)
             continue;
         struct debug_unit unit = describe_unit(cu, &root);
         unit.sections = unit.split_name ? NULL : &info->sections;
-        *any_split |= unit.split_name != NULL;
         TRY_ALLOC(vec_push(&info->units, unit));
     }
     return status < 0 ? dwarf_failure() : NULL;
@@ -110,7 +118,7 @@ struct split_loading {
     const char *binary_path;
 };
 
-static pk_error *load_split_unit(void *context, size_t index, unsigned worker)
+static pk_error *read_split_unit(void *context, size_t index, unsigned worker)
 {
     const struct split_loading *job = context;
     struct debug_unit *unit = &job->info->units.items[index];
@@ -133,13 +141,21 @@ static pk_error *load_split_unit(void *context, size_t index, unsigned worker)
     sections->of[DEBUG_ADDR] = str_from(addresses, MIN(unit->address_base, addresses.size));
     sections->of[DEBUG_RANGES] = job->info->sections.of[DEBUG_RANGES];
     TRY(split_dwarf(own, sections));
-    if (!find_split_root(own->split.dwarf, unit->split_id).addr)
+    Dwarf_Die root = find_split_root(own->split.dwarf, unit->split_id);
+    if (!root.addr)
         return NULL;
+    unit->name = dwarf_diename(&root);
     unit->sections = sections;
     unit->address_base = 0;
     if (unit->version >= 5) /* the size of the header of .debug_rnglists.dwo */
         unit->ranges_base = unit->offset_size == 8 ? 20 : 12;
     return NULL;
+}
+
+static pk_error *load_split_unit(void *context, size_t index, unsigned worker)
+{
+    const struct split_loading *job = context;
+    return debug_info_run(job->info, read_split_unit, context, index, worker);
 }
 
 static pk_error *warn_of_missing_units(const pk_env *env, const struct debug_info *info)
@@ -175,9 +191,11 @@ static pk_error *load_units(const pk_env *env, struct debug_info *info, const ch
                             const char *package)
 {
     TRY(debug_sections_read(env, info->object, false, &info->arena, &info->sections));
-    bool any_split = false;
-    TRY(list_units(info, &any_split));
-    return any_split ? load_split_units(env, info, binary_path, package) : NULL;
+    TRY(debug_info_run(info, list_units, info, 0, 0));
+    for (size_t i = 0; i < info->units.count; i++)
+        if (info->units.items[i].split_name)
+            return load_split_units(env, info, binary_path, package);
+    return NULL;
 }
 
 pk_error *debug_info_open(const pk_env *env, struct debug_info *info, const struct object *binary,
@@ -199,6 +217,9 @@ pk_error *debug_info_open(const pk_env *env, struct debug_info *info, const stru
 void debug_info_close(struct debug_info *info)
 {
     for (unsigned i = 0; i < info->worker_count; i++) {
+        /* libdw may have lost its list of blocks if a second thread was cut off in a handle. */
+        if (i && info->workers[i].was_cut_off)
+            info->workers[i].main.dwarf = info->workers[i].split.dwarf = NULL;
         dwarf_handle_close(&info->workers[i].main);
         dwarf_handle_close(&info->workers[i].split);
         arena_free(&info->workers[i].arena);
@@ -215,7 +236,7 @@ pk_error *debug_info_entry(struct debug_info *info, unsigned worker, size_t unit
 {
     const struct debug_unit *wanted = &info->units.items[unit];
     Dwarf *dwarf;
-    if (wanted->split_name) {
+    if (wanted->split_name && wanted->sections) {
         TRY(split_dwarf(&info->workers[worker], wanted->sections));
         dwarf = info->workers[worker].split.dwarf;
         if (!offset) {
@@ -230,14 +251,10 @@ pk_error *debug_info_entry(struct debug_info *info, unsigned worker, size_t unit
 
 struct entry_walk entry_walk_start(const struct debug_info *info, size_t unit, Dwarf_Die first)
 {
-    struct str section = info->units.items[unit].sections->of[DEBUG_INFO];
-    struct cursor in = cursor_over(section.data, section.size);
-    in.big_endian = info->sections.big_endian;
-    cursor_seek(&in, dwarf_dieoffset(&first) - dwarf_cuoffset(&first));
-    uint64_t length = cursor_u32(&in);
-    if (length == UINT32_MAX)
-        length = cursor_u64(&in);
-    return (struct entry_walk){first, .unit_end = in.data + in.pos + MIN(length, cursor_left(&in))};
+    struct cursor in = debug_section_at(info->units.items[unit].sections, DEBUG_INFO,
+                                        dwarf_dieoffset(&first) - dwarf_cuoffset(&first));
+    debug_unit_enter(&in);
+    return (struct entry_walk){first, .unit_end = in.data + in.size};
 }
 
 /*

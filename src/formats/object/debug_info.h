@@ -6,11 +6,12 @@
 #ifndef FORMATS_OBJECT_DEBUG_INFO_H
 #define FORMATS_OBJECT_DEBUG_INFO_H
 
-#include "formats/object/debug_sections.h"
+#include "formats/object/dwarf_handle.h"
 
 struct debug_unit {
     const struct debug_sections *sections; /* of its entries; NULL if its .dwo file is missing */
-    const char *split_name, *directory;    /* split_name is NULL unless it is split */
+    const char *name, *directory;          /* or NULL */
+    const char *split_name;                /* NULL unless it is split */
     uint64_t root, split_id;               /* root: the offset of its entry in the binary */
     uint64_t line_table;                   /* NO_LINE_TABLE if it has none */
     uint64_t base_address, address_base, ranges_base;
@@ -46,9 +47,13 @@ MUST_USE pk_error *debug_info_open(const pk_env *env, struct debug_info *info,
                                    const struct object *binary, struct debug_files files);
 void debug_info_close(struct debug_info *info);
 
+/* Runs a task that uses entries, on this thread. See dwarf_run(). */
+MUST_USE pk_error *debug_info_run(struct debug_info *info, parallel_task *task, void *context,
+                                  size_t index, unsigned worker);
+
 /*
- * An entry of a unit that has sections; offset 0 gives its root. It is valid until this worker
- * asks for another unit. The strings that libdw gives live as long as *info.
+ * An entry of a unit; offset 0 gives its root, which is the skeleton if its .dwo file is missing.
+ * It is valid until this worker asks for another unit. Strings from libdw live as long as *info.
  */
 MUST_USE pk_error *debug_info_entry(struct debug_info *info, unsigned worker, size_t unit,
                                     uint64_t offset, Dwarf_Die *entry);

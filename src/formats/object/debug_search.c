@@ -3,8 +3,7 @@
 #include "formats/object/debug_sections.h"
 
 #include <elfutils/libdwelf.h>
-
-#define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
+#include <libdeflate.h>
 
 /* With its last slash; empty for a bare name. */
 static struct str directory_of(const char *path)
@@ -13,14 +12,19 @@ static struct str directory_of(const char *path)
     return (struct str){path, slash ? (size_t)(slash + 1 - path) : 0};
 }
 
+static bool is_regular_file(const struct buffer *path)
+{
+    struct stat status;
+    return !path->failed && stat(path->data, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 /* Makes *path the parts joined, and tells whether that is a regular file. */
 static bool try_path(struct buffer *path, const char *root, struct str directory,
                      const char *between, const char *name)
 {
-    struct stat status;
     path->size = 0;
     buffer_printf(path, "%s%.*s%s%s%c", root, STR_ARG(directory), between, name, 0);
-    return !path->failed && stat(path->data, &status) == 0 && S_ISREG(status.st_mode);
+    return is_regular_file(path);
 }
 
 bool find_split_file(const char *binary_path, const char *build_directory, const char *name,
@@ -33,10 +37,21 @@ bool find_split_file(const char *binary_path, const char *build_directory, const
            try_path(path, "", beside, "", name + directory_of(name).size);
 }
 
+static bool have_build_ids(const struct object *binary, const struct object *file)
+{
+    return binary->build_id.size && file->build_id.size;
+}
+
+/* A debug file keeps the headers of the code sections, which nearly every rebuild changes. */
 static bool is_other_build(const struct object *binary, const struct object *file)
 {
-    return binary->build_id.size && file->build_id.size &&
-           !str_equal(binary->build_id, file->build_id);
+    if (have_build_ids(binary, file))
+        return !str_equal(binary->build_id, file->build_id);
+    const struct object_section *own = object_find_section(binary, ".text");
+    const struct object_section *other = object_find_section(file, ".text");
+    return own && other &&
+           (own->header.sh_addr != other->header.sh_addr ||
+            own->header.sh_size != other->header.sh_size);
 }
 
 static pk_error *open_named(const struct object *binary, const char *path, struct object *file)
@@ -44,13 +59,18 @@ static pk_error *open_named(const struct object *binary, const char *path, struc
     TRY(object_open(file, &(const pk_input){.path = path}));
     if (!is_other_build(binary, file))
         return NULL;
-    SCOPED(buffer_free) struct buffer ids = {0};
-    buffer_hex(&ids, file->build_id.data, file->build_id.size);
-    buffer_printf(&ids, ", but %s has ", binary->source.path);
-    buffer_hex(&ids, binary->build_id.data, binary->build_id.size);
-    TRY(buffer_check(&ids));
-    pk_error *error =
-        error_new(PK_INCOMPATIBLE, "its build id is %.*s", STR_ARG(buffer_text(&ids)));
+    SCOPED(buffer_free) struct buffer cause = {0};
+    if (have_build_ids(binary, file)) {
+        buffer_c_str(&cause, "its build id is ");
+        buffer_hex(&cause, file->build_id.data, file->build_id.size);
+        buffer_printf(&cause, ", but %s has ", binary->source.path);
+        buffer_hex(&cause, binary->build_id.data, binary->build_id.size);
+    } else {
+        buffer_printf(&cause, "its .text differs in place or size from that of %s",
+                      binary->source.path);
+    }
+    TRY(buffer_check(&cause));
+    pk_error *error = error_new(PK_INCOMPATIBLE, "%.*s", STR_ARG(buffer_text(&cause)));
     return error_in_file(error_remedy(error, "give the debug file of the same build"), path);
 }
 
@@ -63,20 +83,33 @@ static pk_error *open_candidate(const struct object *binary, const char *path, s
     return NULL;
 }
 
-static pk_error *search_by_build_id(const struct object *binary, struct object *file)
+bool find_by_build_id(const char *directory, struct str build_id, struct buffer *path)
 {
-    SCOPED(buffer_free) struct buffer name = {0};
-    SCOPED(buffer_free) struct buffer path = {0};
-    buffer_hex(&name, binary->build_id.data, 1);
-    buffer_char(&name, '/');
-    buffer_hex(&name, binary->build_id.data + 1, binary->build_id.size - 1);
-    TRY(buffer_check(&name));
-    if (try_path(&path, SYSTEM_DEBUG_DIRECTORY "/.build-id/", buffer_text(&name), "", ".debug"))
-        return open_candidate(binary, path.data, file);
-    return buffer_check(&path);
+    path->size = 0;
+    buffer_printf(path, "%s/.build-id/", directory);
+    buffer_hex(path, build_id.data, 1);
+    buffer_char(path, '/');
+    buffer_hex(path, build_id.data + 1, build_id.size - 1);
+    buffer_bytes(path, ".debug", sizeof ".debug");
+    return is_regular_file(path);
 }
 
-static pk_error *search_by_link(const struct object *binary, const char *link, struct object *file)
+static pk_error *has_checksum(const struct source *source, uint32_t checksum, bool *agrees)
+{
+    char bytes[16 << 10];
+    uint32_t found = 0;
+    for (uint64_t done = 0; done < source->size; done += sizeof bytes) {
+        size_t size = MIN(source->size - done, sizeof bytes);
+        TRY(source_read(source, done, bytes, size));
+        found = libdeflate_crc32(found, bytes, size);
+    }
+    *agrees = found == checksum;
+    return NULL;
+}
+
+/* Without build ids, only the link's checksum tells a file that an earlier build left behind. */
+static pk_error *search_by_link(const struct object *binary, const char *link, uint32_t checksum,
+                                struct object *file)
 {
     static const struct {
         const char *root, *between;
@@ -85,9 +118,15 @@ static pk_error *search_by_link(const struct object *binary, const char *link, s
     AUTO_FREE char *real = realpath(binary->source.path, NULL);
     struct str directory = directory_of(real ? real : binary->source.path);
     SCOPED(buffer_free) struct buffer path = {0};
-    for (size_t i = 0; i < COUNT_OF(places) && !file->elf; i++)
+    for (size_t i = 0; i < COUNT_OF(places) && !file->elf; i++) {
         if (try_path(&path, places[i].root, directory, places[i].between, link))
             TRY(open_candidate(binary, path.data, file));
+        bool agrees = true;
+        if (file->elf && !have_build_ids(binary, file))
+            TRY(has_checksum(&file->source, checksum, &agrees));
+        if (!agrees)
+            object_close(file);
+    }
     return buffer_check(&path);
 }
 
@@ -96,9 +135,11 @@ pk_error *open_separate_debug_file(const struct object *binary, const char *path
 {
     if (path)
         return open_named(binary, path, file);
-    if (binary->build_id.size)
-        TRY(search_by_build_id(binary, file));
+    SCOPED(buffer_free) struct buffer found = {0};
+    if (binary->build_id.size && find_by_build_id(SYSTEM_DEBUG_DIRECTORY, binary->build_id, &found))
+        TRY(open_candidate(binary, found.data, file));
+    TRY(buffer_check(&found));
     GElf_Word checksum;
     const char *link = file->elf ? NULL : dwelf_elf_gnu_debuglink(binary->elf, &checksum);
-    return link ? search_by_link(binary, link, file) : NULL;
+    return link ? search_by_link(binary, link, checksum, file) : NULL;
 }

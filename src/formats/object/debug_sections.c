@@ -1,13 +1,10 @@
 #include "formats/object/debug_sections.h"
 
 #include "base/cursor.h"
-#include "base/parallel.h"
 
 #include <stdio.h>
 
-enum { NAME_ROOM = 24, PARALLEL_FROM_SIZE = 1 << 20 };
-
-static const char section_names[DEBUG_SECTION_COUNT][NAME_ROOM] = {
+const char debug_section_names[DEBUG_SECTION_COUNT][SECTION_NAME_ROOM] = {
     [DEBUG_INFO] = ".debug_info",           [DEBUG_STR] = ".debug_str",
     [DEBUG_LINE] = ".debug_line",           [DEBUG_RANGES] = ".debug_ranges",
     [DEBUG_RNGLISTS] = ".debug_rnglists",   [DEBUG_ABBREV] = ".debug_abbrev",
@@ -20,10 +17,10 @@ static const char section_names[DEBUG_SECTION_COUNT][NAME_ROOM] = {
 static const struct object_section *find_section(const struct object *object,
                                                  enum debug_section which, bool split)
 {
-    char plain[2 * NAME_ROOM], packed[2 * NAME_ROOM];
+    char plain[2 * SECTION_NAME_ROOM], packed[2 * SECTION_NAME_ROOM];
     const char *suffix = split && which != DEBUG_CU_INDEX ? ".dwo" : "";
-    (void)snprintf(plain, sizeof plain, "%s%s", section_names[which], suffix);
-    (void)snprintf(packed, sizeof packed, ".z%s%s", section_names[which] + 1, suffix);
+    (void)snprintf(plain, sizeof plain, "%s%s", debug_section_names[which], suffix);
+    (void)snprintf(packed, sizeof packed, ".z%s%s", debug_section_names[which] + 1, suffix);
     for (size_t i = object->sections.count; i--;) {
         const struct object_section *section = &object->sections.items[i];
         if ((strcmp(section->name, plain) == 0 || strcmp(section->name, packed) == 0) &&
@@ -39,31 +36,34 @@ bool object_has_debug_info(const struct object *object)
     return section && section->header.sh_type != SHT_NOBITS && section->header.sh_size;
 }
 
-struct section_reading {
-    const struct object *object;
-    bool split;
-    struct debug_sections *sections;
-    struct arena arenas[DEBUG_SECTION_COUNT];
-};
-
-static pk_error *read_one_section(void *context, size_t which, unsigned worker)
-{
-    struct section_reading *job = context;
-    return object_read_section(job->object,
-                               find_section(job->object, (enum debug_section)which, job->split),
-                               &job->arenas[which], &job->sections->of[which]);
-}
-
 pk_error *debug_sections_read(const pk_env *env, const struct object *object, bool split,
                               struct arena *arena, struct debug_sections *sections)
 {
-    struct section_reading job = {.object = object, .split = split, .sections = sections};
+    const struct object_section *found[DEBUG_SECTION_COUNT];
+    for (enum debug_section which = 0; which < DEBUG_SECTION_COUNT; which++)
+        found[which] = find_section(object, which, split);
     sections->big_endian = object->big_endian;
-    pk_error *error = parallel_for(threads_if(object->source.size >= PARALLEL_FROM_SIZE, env),
-                                   DEBUG_SECTION_COUNT, read_one_section, &job);
-    for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)
-        arena_adopt(arena, &job.arenas[i]);
-    return error;
+    return object_read_sections(env, object, found, DEBUG_SECTION_COUNT, arena, sections->of);
+}
+
+struct cursor debug_section_at(const struct debug_sections *sections, enum debug_section which,
+                               uint64_t offset)
+{
+    struct cursor in = cursor_over(sections->of[which].data, sections->of[which].size);
+    in.big_endian = sections->big_endian;
+    cursor_seek(&in, offset);
+    return in;
+}
+
+uint8_t debug_unit_enter(struct cursor *in)
+{
+    uint64_t length = cursor_u32(in);
+    uint8_t offset_size = length == UINT32_MAX ? 8 : 4;
+    if (offset_size == 8)
+        length = cursor_u64(in);
+    if (cursor_has(in, length, 1))
+        in->size = in->pos + length;
+    return offset_size;
 }
 
 struct package_index {
@@ -128,76 +128,4 @@ bool debug_sections_select_unit(struct debug_sections *package, uint64_t unit_id
         }
     }
     return row && !index.in.failed;
-}
-
-/* An ELF file whose sections are placeholders. Section 0 is null and section 1 has the names. */
-enum { FIRST_DEBUG_SECTION = 2 };
-struct elf_image {
-    Elf64_Ehdr header;
-    Elf64_Shdr sections[FIRST_DEBUG_SECTION + DEBUG_SECTION_COUNT];
-    char names[sizeof section_names];
-};
-
-static bool to_file_order(void *items, size_t size, Elf_Type type, unsigned encoding)
-{
-    Elf_Data data = {.d_buf = items, .d_size = size, .d_type = type, .d_version = EV_CURRENT};
-    return elf64_xlatetof(&data, &data, encoding) != NULL;
-}
-
-static bool fill_image(struct elf_image *image, const struct debug_sections *sections)
-{
-    unsigned char encoding = sections->big_endian ? ELFDATA2MSB : ELFDATA2LSB;
-    image->header = (Elf64_Ehdr){
-        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, encoding, EV_CURRENT},
-        .e_type = ET_EXEC,
-        .e_version = EV_CURRENT,
-        .e_ehsize = sizeof image->header,
-        .e_shoff = offsetof(struct elf_image, sections),
-        .e_shentsize = sizeof(Elf64_Shdr),
-        .e_shnum = COUNT_OF(image->sections),
-        .e_shstrndx = 1,
-    };
-    memcpy(image->names, section_names, sizeof section_names);
-    Elf64_Shdr section = {.sh_type = SHT_STRTAB,
-                          .sh_name = NAME_ROOM - 1,
-                          .sh_offset = offsetof(struct elf_image, names),
-                          .sh_size = sizeof image->names};
-    image->sections[0].sh_name = section.sh_name;
-    image->sections[1] = section;
-    section.sh_type = SHT_PROGBITS;
-    for (uint32_t i = 0; i < DEBUG_SECTION_COUNT; i++) {
-        section.sh_name = i == DEBUG_CU_INDEX ? NAME_ROOM - 1 : i * NAME_ROOM;
-        image->sections[FIRST_DEBUG_SECTION + i] = section;
-    }
-    return to_file_order(&image->header, sizeof image->header, ELF_T_EHDR, encoding) &&
-           to_file_order(image->sections, sizeof image->sections, ELF_T_SHDR, encoding);
-}
-
-pk_error *dwarf_handle_open(struct dwarf_handle *handle, const struct debug_sections *sections)
-{
-    TRY_ALLOC(handle->image = NEW_ZEROED(struct elf_image, 1));
-    TRY_ALLOC(fill_image(handle->image, sections));
-    TRY_ALLOC(handle->elf = elf_memory((char *)handle->image, sizeof *handle->image));
-    for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++) {
-        Elf_Data *data = elf_getdata(elf_getscn(handle->elf, FIRST_DEBUG_SECTION + i), NULL);
-        TRY_ALLOC(data);
-        data->d_buf = (void *)sections->of[i].data;
-        data->d_size = sections->of[i].size;
-    }
-    handle->dwarf = dwarf_begin_elf(handle->elf, DWARF_C_READ, NULL);
-    return handle->dwarf ? NULL : dwarf_failure();
-}
-
-void dwarf_handle_close(struct dwarf_handle *handle)
-{
-    dwarf_end(handle->dwarf);
-    elf_end(handle->elf);
-    free(handle->image);
-    *handle = (struct dwarf_handle){0};
-}
-
-pk_error *dwarf_failure(void)
-{
-    return error_remedy(error_new(PK_MALFORMED, "cannot read the DWARF: %s", dwarf_errmsg(-1)),
-                        "check that the file is whole, or build it again");
 }

@@ -1,13 +1,9 @@
-/*
- * DWARF sections in memory, and libdw handles over them. A handle serves one thread and costs no
- * copy. Showing libdw sections of our choice also makes it read zstd sections and .dwp files.
- */
+/* The DWARF sections of a file, in memory. */
 #ifndef FORMATS_OBJECT_DEBUG_SECTIONS_H
 #define FORMATS_OBJECT_DEBUG_SECTIONS_H
 
+#include "base/cursor.h"
 #include "formats/object/object.h"
-
-#include <elfutils/libdw.h>
 
 enum debug_section {
     DEBUG_INFO,
@@ -24,6 +20,9 @@ enum debug_section {
     DEBUG_SECTION_COUNT
 };
 
+enum { SECTION_NAME_ROOM = 24 };
+extern const char debug_section_names[DEBUG_SECTION_COUNT][SECTION_NAME_ROOM];
+
 struct debug_sections {
     struct str of[DEBUG_SECTION_COUNT];
     bool big_endian;
@@ -38,18 +37,16 @@ MUST_USE pk_error *debug_sections_read(const pk_env *env, const struct object *o
 /* Narrows the sections of a .dwp file to those of one unit. False if it has no such unit. */
 bool debug_sections_select_unit(struct debug_sections *package, uint64_t unit_id);
 
-/* {0} is closed. */
-struct dwarf_handle {
-    Dwarf *dwarf;
-    Elf *elf;
-    struct elf_image *image;
-};
+struct cursor debug_section_at(const struct debug_sections *sections, enum debug_section which,
+                               uint64_t offset);
 
-MUST_USE pk_error *dwarf_handle_open(struct dwarf_handle *handle,
-                                     const struct debug_sections *sections);
-void dwarf_handle_close(struct dwarf_handle *handle);
+/* Takes the length that starts a unit, and ends the cursor there. Gives the size of its offsets. */
+uint8_t debug_unit_enter(struct cursor *in);
 
-/* The error for libdw's last failure on this thread. */
-ERROR_MAKER pk_error *dwarf_failure(void);
+/* An address or an offset, of 4 or 8 bytes. */
+static inline uint64_t cursor_sized(struct cursor *in, uint8_t size)
+{
+    return size == 8 ? cursor_u64(in) : cursor_u32(in);
+}
 
 #endif

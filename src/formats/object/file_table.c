@@ -1,38 +1,31 @@
 #include "formats/object/file_table.h"
 
-#include "base/cursor.h"
+#include "formats/object/line_table.h"
 
 #include <dwarf.h>
 
-struct header {
+struct list_reader {
     struct cursor in;
     const struct debug_sections *sections;
-    bool is_wide;
+    uint8_t offset_size;
 };
 
-static uint64_t take_offset(struct header *header)
+static struct str take_string_from(struct list_reader *reader, enum debug_section section)
 {
-    return header->is_wide ? cursor_u64(&header->in) : cursor_u32(&header->in);
-}
-
-static struct str string_at(struct str section, uint64_t offset)
-{
-    struct cursor in = cursor_over(section.data, section.size);
-    cursor_seek(&in, offset);
+    struct cursor in =
+        debug_section_at(reader->sections, section, cursor_sized(&reader->in, reader->offset_size));
     return cursor_c_string(&in);
 }
 
 /* Reads a value into the field that suits its form. Every form takes at least a byte. */
-static struct source_file take_value(struct header *header, uint64_t form)
+static struct source_file take_value(struct list_reader *reader, uint64_t form)
 {
-    struct cursor *in = &header->in;
+    struct cursor *in = &reader->in;
     struct source_file value = {STR(""), 0};
     if (form == DW_FORM_string)
         value.name = cursor_c_string(in);
     else if (form == DW_FORM_line_strp || form == DW_FORM_strp)
-        value.name =
-            string_at(header->sections->of[form == DW_FORM_strp ? DEBUG_STR : DEBUG_LINE_STR],
-                      take_offset(header));
+        value.name = take_string_from(reader, form == DW_FORM_strp ? DEBUG_STR : DEBUG_LINE_STR);
     else if (form == DW_FORM_udata)
         value.directory = cursor_uleb(in);
     else if (form == DW_FORM_data1 || form == DW_FORM_data2)
@@ -47,9 +40,9 @@ static struct source_file take_value(struct header *header, uint64_t form)
 }
 
 /* From DWARF 5 on, a list starts by describing the fields of its entries. */
-static pk_error *read_described(struct header *header, source_files *list)
+static pk_error *read_described(struct list_reader *reader, source_files *list)
 {
-    struct cursor *in = &header->in;
+    struct cursor *in = &reader->in;
     struct {
         uint64_t content, form;
     } fields[UINT8_MAX];
@@ -61,7 +54,7 @@ static pk_error *read_described(struct header *header, source_files *list)
     for (uint64_t count = cursor_uleb(in); count && field_count && !in->failed; count--) {
         struct source_file entry = {STR(""), 0};
         for (size_t i = 0; i < field_count; i++) {
-            struct source_file value = take_value(header, fields[i].form);
+            struct source_file value = take_value(reader, fields[i].form);
             if (fields[i].content == DW_LNCT_path)
                 entry.name = value.name;
             else if (fields[i].content == DW_LNCT_directory_index)
@@ -91,26 +84,17 @@ static pk_error *read_plain(struct cursor *in, bool has_numbers, source_files *l
 pk_error *file_table_read(struct file_table *table, const struct debug_info *info, size_t unit)
 {
     table->directories.count = table->files.count = 0;
-    struct str lines = info->sections.of[DEBUG_LINE];
-    struct header header = {.in = cursor_over(lines.data, lines.size), .sections = &info->sections};
-    struct cursor *in = &header.in;
-    in->big_endian = info->sections.big_endian;
-    cursor_seek(in, info->units.items[unit].line_table);
-    if ((header.is_wide = cursor_u32(in) == UINT32_MAX))
-        cursor_u64(in);
-    uint16_t version = cursor_u16(in);
-    cursor_take(in, version >= 5 ? 2 : 0, 1);
-    uint64_t size = take_offset(&header);
-    if (cursor_has(in, size, 1))
-        in->size = in->pos + size;
-    cursor_take(in, version >= 4 ? 5 : 4, 1); /* the line program's parameters */
-    cursor_take(in, cursor_u8(in) - 1U, 1);
-    if (version >= 5) {
-        TRY(read_described(&header, &table->directories));
-        return read_described(&header, &table->files);
+    struct line_header header;
+    if (!line_header_read(&header, debug_section_at(&info->sections, DEBUG_LINE,
+                                                    info->units.items[unit].line_table)))
+        return NULL;
+    struct list_reader reader = {header.files, &info->sections, header.offset_size};
+    if (header.version >= 5) {
+        TRY(read_described(&reader, &table->directories));
+        return read_described(&reader, &table->files);
     }
-    TRY(read_plain(in, false, &table->directories));
-    return read_plain(in, true, &table->files);
+    TRY(read_plain(&reader.in, false, &table->directories));
+    return read_plain(&reader.in, true, &table->files);
 }
 
 void file_table_free(struct file_table *table)

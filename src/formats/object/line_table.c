@@ -1,6 +1,7 @@
 #include "formats/object/line_table.h"
 
 #include "base/search.h"
+#include "formats/object/debug_sections.h"
 
 #include <dwarf.h>
 
@@ -13,7 +14,7 @@ struct line_mark {
 };
 
 struct line_machine {
-    const struct line_table *table;
+    const struct line_header *header;
     struct cursor in;
     struct line_row row;
 };
@@ -35,7 +36,7 @@ static enum line_event run_extended(struct line_machine *machine)
 
 static ALWAYS_INLINE enum line_event run_standard(struct line_machine *machine, uint8_t opcode)
 {
-    const struct line_table *table = machine->table;
+    const struct line_header *header = machine->header;
     struct line_row *row = &machine->row;
     struct cursor *in = &machine->in;
     switch (opcode) {
@@ -44,7 +45,7 @@ static ALWAYS_INLINE enum line_event run_standard(struct line_machine *machine, 
     case DW_LNS_copy:
         return ROW;
     case DW_LNS_advance_pc:
-        row->address += cursor_uleb(in) * table->instruction_size;
+        row->address += cursor_uleb(in) * header->instruction_size;
         break;
     case DW_LNS_advance_line:
         row->line += (uint32_t)cursor_sleb(in);
@@ -56,14 +57,14 @@ static ALWAYS_INLINE enum line_event run_standard(struct line_machine *machine, 
         row->column = (uint32_t)cursor_uleb(in);
         break;
     case DW_LNS_const_add_pc:
-        row->address +=
-            (uint64_t)((255 - table->first_special) / table->line_range) * table->instruction_size;
+        row->address += (uint64_t)((255 - header->first_special) / header->line_range) *
+                        header->instruction_size;
         break;
     case DW_LNS_fixed_advance_pc:
         row->address += cursor_u16(in);
         break;
     default:
-        for (unsigned i = 0; i < table->operand_counts[opcode - 1]; i++)
+        for (unsigned i = 0; i < header->operand_counts[opcode - 1]; i++)
             cursor_uleb(in);
     }
     return NOTHING;
@@ -71,14 +72,15 @@ static ALWAYS_INLINE enum line_event run_standard(struct line_machine *machine, 
 
 static enum line_event next_row(struct line_machine *machine)
 {
-    const struct line_table *table = machine->table;
+    const struct line_header *header = machine->header;
     machine->row.discriminator = 0;
     while (cursor_left(&machine->in) && !machine->in.failed) {
         uint8_t opcode = cursor_u8(&machine->in);
-        if (opcode >= table->first_special) {
-            unsigned step = opcode - table->first_special;
-            machine->row.address += (uint64_t)(step / table->line_range) * table->instruction_size;
-            machine->row.line += (uint32_t)table->line_base + (step % table->line_range);
+        if (opcode >= header->first_special) {
+            unsigned step = opcode - header->first_special;
+            machine->row.address +=
+                (uint64_t)(step / header->line_range) * header->instruction_size;
+            machine->row.line += (uint32_t)header->line_base + (step % header->line_range);
             return ROW;
         }
         enum line_event event = run_standard(machine, opcode);
@@ -88,28 +90,25 @@ static enum line_event next_row(struct line_machine *machine)
     return END_OF_PROGRAM;
 }
 
-static bool read_header(struct line_table *table, struct cursor in)
+bool line_header_read(struct line_header *header, struct cursor in)
 {
-    uint64_t length = cursor_u32(&in);
-    bool is_wide = length == UINT32_MAX;
-    if (is_wide)
-        length = cursor_u64(&in);
-    if (!cursor_has(&in, length, 1))
-        return false;
-    in.size = in.pos + length;
-    uint16_t version = cursor_u16(&in);
-    cursor_take(&in, version >= 5 ? 2 : 0, 1); /* address and segment sizes */
-    uint64_t header_size = is_wide ? cursor_u64(&in) : cursor_u32(&in);
+    header->offset_size = debug_unit_enter(&in);
+    header->version = cursor_u16(&in);
+    cursor_take(&in, header->version >= 5 ? 2 : 0, 1); /* address and segment sizes */
+    uint64_t header_size = cursor_sized(&in, header->offset_size);
     uint64_t program = saturating_add(in.pos, header_size);
-    table->instruction_size = cursor_u8(&in);
-    cursor_take(&in, version >= 4 ? 2 : 1, 1); /* operations per instruction, default is_stmt */
-    table->line_base = (int8_t)cursor_u8(&in);
-    table->line_range = cursor_u8(&in);
-    table->first_special = cursor_u8(&in);
-    table->operand_counts = cursor_take(&in, table->first_special - 1U, 1);
+    header->instruction_size = cursor_u8(&in);
+    cursor_take(&in, header->version >= 4 ? 2 : 1, 1); /* operations per instruction, is_stmt */
+    header->line_base = (int8_t)cursor_u8(&in);
+    header->line_range = cursor_u8(&in);
+    header->first_special = cursor_u8(&in);
+    header->operand_counts = cursor_take(&in, header->first_special - 1U, 1);
+    header->files = in;
     cursor_seek(&in, program);
-    table->program = in;
-    return !in.failed && table->line_range && table->first_special && version >= 2 && version <= 5;
+    header->files.size = MAX(header->files.pos, in.pos);
+    header->program = in;
+    return !in.failed && header->line_range && header->first_special && header->version >= 2 &&
+           header->version <= 5;
 }
 
 static pk_error *mark_sequence(struct line_table *table, struct line_machine *machine,
@@ -145,9 +144,9 @@ static pk_error *damaged(size_t offset)
 pk_error *line_table_open(struct line_table *table, struct cursor section, uint64_t lowest_code)
 {
     table->marks.count = 0;
-    if (!read_header(table, section))
+    if (!line_header_read(&table->header, section))
         return damaged(section.pos);
-    struct line_machine machine = {.table = table, .in = table->program};
+    struct line_machine machine = {&table->header, .in = table->header.program};
     while (cursor_left(&machine.in) && !machine.in.failed)
         TRY(mark_sequence(table, &machine, lowest_code));
     if (machine.in.failed)
@@ -187,7 +186,7 @@ pk_error *line_table_rows(const struct line_table *table, uint64_t start, uint64
     size_t next = mark_after(table, start);
     for (next -= next > 0; next < table->marks.count;) {
         const struct line_mark *mark = &table->marks.items[next];
-        struct line_machine machine = {table, table->program, mark->row};
+        struct line_machine machine = {&table->header, table->header.program, mark->row};
         machine.in.pos = mark->resume;
         for (enum line_event event = ROW; event == ROW; event = next_row(&machine)) {
             if (machine.row.address >= end)

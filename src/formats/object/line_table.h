@@ -16,12 +16,20 @@ struct line_row {
 };
 typedef VEC(struct line_row) line_rows;
 
+struct line_header {
+    struct cursor files, program; /* the lists of directories and files, and what follows them */
+    const uint8_t *operand_counts;
+    uint16_t version;
+    uint8_t offset_size, instruction_size, line_range, first_special;
+    int8_t line_base;
+};
+
+/* `in` is at the table's start. False if the header is damaged. */
+bool line_header_read(struct line_header *header, struct cursor in);
+
 /* {0} is empty. */
 struct line_table {
-    struct cursor program;
-    const uint8_t *operand_counts;
-    uint8_t instruction_size, line_range, first_special;
-    int8_t line_base;
+    struct line_header header;
     VEC(struct line_mark) marks; /* where decoding can resume, by address */
 };
 

@@ -1,13 +1,6 @@
 #include "formats/object/object.h"
 
-#include "base/compress.h"
-#include "base/cursor.h"
-
 #include <elfutils/libdwelf.h>
-#include <inttypes.h>
-#include <zstd.h>
-
-enum { COMPRESSED_WITH_ZSTD = 2 };
 
 static pk_error *damaged(const char *part)
 {
@@ -99,88 +92,6 @@ const struct object_section *object_find_section(const struct object *object, co
         if (strcmp(object->sections.items[i].name, name) == 0)
             return &object->sections.items[i];
     return NULL;
-}
-
-static char *padded_block(struct arena *arena, uint64_t size)
-{
-    char *block = ARENA_ARRAY(arena, char, size + SECTION_PADDING);
-    if (block)
-        memset(block + size, 0, SECTION_PADDING);
-    return block;
-}
-
-struct packed_section {
-    uint32_t method;
-    uint64_t size;
-    struct str stream;
-};
-
-static bool is_gnu_packed(const struct object_section *section)
-{
-    return str_starts_with(str_of(section->name), STR(".zdebug"));
-}
-
-static pk_error *read_packing(const struct object *object, const struct object_section *section,
-                              struct str bytes, struct packed_section *packed)
-{
-    struct cursor in = cursor_over(bytes.data, bytes.size);
-    in.big_endian = object->big_endian || is_gnu_packed(section);
-    packed->method = cursor_u32(&in);
-    if (is_gnu_packed(section)) {
-        packed->method = ELFCOMPRESS_ZLIB;
-        packed->size = cursor_u64(&in);
-    } else if (object->is_64_bit) {
-        cursor_seek(&in, offsetof(Elf64_Chdr, ch_size));
-        packed->size = cursor_u64(&in);
-        cursor_seek(&in, sizeof(Elf64_Chdr));
-    } else {
-        packed->size = cursor_u32(&in);
-        cursor_seek(&in, sizeof(Elf32_Chdr));
-    }
-    packed->stream = cursor_str(&in, cursor_left(&in));
-    if (packed->method == ELFCOMPRESS_ZLIB)
-        return zlib_check_size(packed->stream.size, packed->size);
-    if (packed->method != COMPRESSED_WITH_ZSTD)
-        return error_new(PK_UNSUPPORTED, "%s is packed with neither zlib nor zstd", section->name);
-    return unpack_check_size(packed->stream.size, packed->size);
-}
-
-/* libelf 0.188 knows no zstd, and its zlib is a third as fast as ours. */
-static pk_error *unpack_section(const struct object *object, const struct object_section *section,
-                                struct arena *arena, struct str *bytes)
-{
-    struct packed_section packed;
-    TRY(read_packing(object, section, *bytes, &packed));
-    char *plain = padded_block(arena, packed.size);
-    TRY_ALLOC(plain);
-    *bytes = (struct str){plain, packed.size};
-    if (packed.method == ELFCOMPRESS_ZLIB)
-        return zlib_unpack(packed.stream, plain, packed.size);
-    if (ZSTD_decompress(plain, packed.size, packed.stream.data, packed.stream.size) != packed.size)
-        return error_new(PK_MALFORMED, "the zstd stream of %s is damaged", section->name);
-    return NULL;
-}
-
-pk_error *object_read_section(const struct object *object, const struct object_section *section,
-                              struct arena *arena, struct str *bytes)
-{
-    *bytes = STR("");
-    if (!section || section->header.sh_type == SHT_NOBITS || !section->header.sh_size)
-        return NULL;
-    const struct source *source = &object->source;
-    const GElf_Shdr *header = &section->header;
-    if (saturating_add(header->sh_offset, header->sh_size) > source->size)
-        return error_in_file(error_new(PK_TRUNCATED, "the file is cut short in %s", section->name),
-                             source->path);
-    bool is_packed = header->sh_flags & SHF_COMPRESSED || is_gnu_packed(section);
-    SCOPED(arena_free) struct arena scratch = {0};
-    char *block = padded_block(is_packed ? &scratch : arena, header->sh_size);
-    TRY_ALLOC(block);
-    TRY(source_read(source, header->sh_offset, block, header->sh_size));
-    TRY(source_check_unchanged(source));
-    *bytes = (struct str){block, header->sh_size};
-    return is_packed ? error_in_file(unpack_section(object, section, arena, bytes), source->path)
-                     : NULL;
 }
 
 /* The index of the first section of this type, or 0. */

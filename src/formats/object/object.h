@@ -57,6 +57,10 @@ static inline bool section_is_code(const struct object_section *section)
 MUST_USE pk_error *object_read_section(const struct object *object,
                                        const struct object_section *section, struct arena *arena,
                                        struct str *bytes);
+/* The same for several, on all cores. */
+MUST_USE pk_error *object_read_sections(const pk_env *env, const struct object *object,
+                                        const struct object_section *const *sections, size_t count,
+                                        struct arena *arena, struct str *bytes);
 
 /* Appends the defined symbols of .symtab, or else of .dynsym. Names live as long as the object. */
 MUST_USE pk_error *object_read_symbols(struct object *object, object_symbols *symbols);

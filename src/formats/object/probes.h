@@ -53,6 +53,11 @@ size_t probes_first_from(const struct probes *probes, uint64_t address);
 /* The probe of the call instruction at an address, or NULL. */
 const struct probe *probes_call_at(const struct probes *probes, uint64_t address);
 
+static inline uint64_t probes_checksum(const struct probes *probes, uint32_t scope)
+{
+    return probes->descriptors.items[probes->scopes.items[scope].descriptor].checksum;
+}
+
 void probes_free(struct probes *probes);
 
 /* The parsers behind the two readers. Names point into `section`. */

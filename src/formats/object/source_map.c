@@ -40,9 +40,10 @@ static pk_error *add_inlined_call(struct symbolizer_worker *own, const struct de
     return add_scope(own, &entry, walk->depth);
 }
 
-static pk_error *read_scopes(struct symbolizer *symbolizer, unsigned worker,
-                             const struct function_range *range)
+static pk_error *read_scopes(void *context, size_t index, unsigned worker)
 {
+    struct symbolizer *symbolizer = context;
+    const struct function_range *range = &symbolizer->ranges.items[index];
     struct symbolizer_worker *own = &symbolizer->workers[worker];
     const struct debug_unit *unit = &symbolizer->info->units.items[range->unit];
     own->scopes.count = own->open_scopes.count = own->extents.count = 0;
@@ -67,24 +68,22 @@ static pk_error *read_scopes(struct symbolizer *symbolizer, unsigned worker,
     return walk.failed ? dwarf_failure() : NULL;
 }
 
-static pk_error *read_rows(struct symbolizer *symbolizer, const struct function_range *range,
-                           line_rows *rows)
+pk_error *symbolizer_prepare(struct symbolizer *symbolizer, size_t unit)
 {
     const struct debug_info *info = symbolizer->info;
-    uint64_t offset = info->units.items[range->unit].line_table;
-    struct unit_lines *lines = &symbolizer->lines[range->unit];
+    uint64_t offset = info->units.items[unit].line_table;
+    struct unit_lines *lines = &symbolizer->lines[unit];
+    if (lines->is_open || offset == NO_LINE_TABLE)
+        return NULL;
     pk_error *error = NULL;
     pthread_mutex_lock(&lines->lock);
-    if (!lines->is_open && offset != NO_LINE_TABLE) {
-        struct str section = info->sections.of[DEBUG_LINE];
-        struct cursor in = cursor_over(section.data, section.size);
-        in.big_endian = info->sections.big_endian;
-        cursor_seek(&in, offset);
-        error = line_table_open(&lines->table, in, symbolizer->lowest_code);
-    }
+    if (!lines->is_open)
+        error =
+            line_table_open(&lines->table, debug_section_at(&info->sections, DEBUG_LINE, offset),
+                            symbolizer->lowest_code);
     lines->is_open = !error;
     pthread_mutex_unlock(&lines->lock);
-    return error ? error : line_table_rows(&lines->table, range->start, range->end, rows);
+    return error_in_file(error, info->object->source.path);
 }
 
 static pk_error *order_extents(struct symbolizer_worker *own)
@@ -131,8 +130,11 @@ static pk_error *make_map(struct symbolizer *symbolizer, unsigned worker,
 {
     struct symbolizer_worker *own = &symbolizer->workers[worker];
     own->mapped = NULL;
-    TRY(read_scopes(symbolizer, worker, range));
-    TRY(read_rows(symbolizer, range, &own->rows));
+    TRY(debug_info_run(symbolizer->info, read_scopes, symbolizer,
+                       (size_t)(range - symbolizer->ranges.items), worker));
+    TRY(symbolizer_prepare(symbolizer, range->unit));
+    TRY(line_table_rows(&symbolizer->lines[range->unit].table, range->start, range->end,
+                        &own->rows));
     TRY(make_spans(own, range));
     own->mapped = range;
     return NULL;

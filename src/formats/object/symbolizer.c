@@ -41,6 +41,12 @@ pk_error *worker_read_entry(struct symbolizer_worker *worker, const struct debug
     return cached_identity(worker, origin, identity);
 }
 
+/* Linkers move the functions that they discard to address 0 or -1. */
+static bool is_linked(const struct symbolizer *symbolizer, struct address_range range)
+{
+    return range.start >= symbolizer->lowest_code && range.end <= symbolizer->highest_code;
+}
+
 static pk_error *list_function(const struct symbolizer *symbolizer, struct symbolizer_worker *own,
                                size_t unit, Dwarf_Die *die)
 {
@@ -49,8 +55,7 @@ static pk_error *list_function(const struct symbolizer *symbolizer, struct symbo
     const char *name = identity_name(&entry.identity);
     for (size_t i = 0; name && i < own->ranges.count; i++) {
         struct address_range range = own->ranges.items[i];
-        /* Linkers move the functions that they discard to address 0 or -1. */
-        if (range.start >= symbolizer->lowest_code && range.end <= symbolizer->highest_code)
+        if (is_linked(symbolizer, range))
             TRY_ALLOC(vec_push(&own->found,
                                (struct function_range){range.start, range.end, name,
                                                        dwarf_dieoffset(die), (uint32_t)unit}));
@@ -58,11 +63,9 @@ static pk_error *list_function(const struct symbolizer *symbolizer, struct symbo
     return NULL;
 }
 
-static pk_error *list_unit(void *context, size_t unit, unsigned worker)
+static pk_error *list_functions(void *context, size_t unit, unsigned worker)
 {
     struct symbolizer *symbolizer = context;
-    if (!symbolizer->info->units.items[unit].sections)
-        return NULL;
     Dwarf_Die root;
     TRY(debug_info_entry(symbolizer->info, worker, unit, 0, &root));
     struct entry_walk walk = entry_walk_start(symbolizer->info, unit, root);
@@ -73,6 +76,44 @@ static pk_error *list_unit(void *context, size_t unit, unsigned worker)
             TRY(list_function(symbolizer, &symbolizer->workers[worker], unit, die));
     }
     return walk.failed ? dwarf_failure() : NULL;
+}
+
+static pk_error *list_unit(void *context, size_t unit, unsigned worker)
+{
+    struct symbolizer *symbolizer = context;
+    if (!symbolizer->info->units.items[unit].sections)
+        return NULL;
+    return debug_info_run(symbolizer->info, list_functions, symbolizer, unit, worker);
+}
+
+static pk_error *list_missing_unit(void *context, size_t unit, unsigned worker)
+{
+    struct symbolizer *symbolizer = context;
+    address_ranges *ranges = &symbolizer->workers[worker].ranges;
+    struct debug_unit skeleton = symbolizer->info->units.items[unit];
+    const char *name = skeleton.split_name;
+    skeleton.sections = &symbolizer->info->sections;
+    skeleton.split_name = NULL;
+    Dwarf_Die root;
+    struct code_entry entry;
+    TRY(debug_info_entry(symbolizer->info, worker, unit, 0, &root));
+    TRY(code_entry_read(&root, &entry));
+    TRY(code_entry_ranges(&skeleton, &entry, ranges));
+    for (size_t i = 0; i < ranges->count; i++)
+        if (is_linked(symbolizer, ranges->items[i]))
+            TRY_ALLOC(vec_push(&symbolizer->missing,
+                               (struct function_range){ranges->items[i].start, ranges->items[i].end,
+                                                       .name = name}));
+    return NULL;
+}
+
+static pk_error *list_units(const pk_env *env, struct symbolizer *symbolizer)
+{
+    struct debug_info *info = symbolizer->info;
+    for (size_t i = 0; i < info->units.count; i++)
+        if (!info->units.items[i].sections)
+            TRY(debug_info_run(info, list_missing_unit, symbolizer, i, 0));
+    return parallel_for(env, info->units.count, list_unit, symbolizer);
 }
 
 /* One worker lists a whole unit, so a stable sort leaves only the units to compare. */
@@ -119,8 +160,7 @@ pk_error *symbolizer_open(const pk_env *env, struct symbolizer *symbolizer, stru
     while (symbolizer->line_count < info->units.count)
         symbolizer->lines[symbolizer->line_count++] =
             (struct unit_lines){.lock = PTHREAD_MUTEX_INITIALIZER};
-    TRY(error_in_file(parallel_for(env, info->units.count, list_unit, symbolizer),
-                      info->object->source.path));
+    TRY(error_in_file(list_units(env, symbolizer), info->object->source.path));
     return gather_ranges(symbolizer);
 }
 
@@ -148,6 +188,7 @@ void symbolizer_close(struct symbolizer *symbolizer)
     free(symbolizer->workers);
     free(symbolizer->lines);
     free(symbolizer->ranges.items);
+    free(symbolizer->missing.items);
     *symbolizer = (struct symbolizer){0};
 }
 

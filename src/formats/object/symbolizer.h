@@ -18,7 +18,8 @@ struct function_range {
 /* {0} is closed. Names live as long as the debug info, which must outlive it. */
 struct symbolizer {
     struct debug_info *info;
-    VEC(struct function_range) ranges; /* by start; of those that share one, the first */
+    VEC(struct function_range) ranges;  /* by start; of those that share one, the first */
+    VEC(struct function_range) missing; /* the code of .dwo files that are missing, named by them */
 
     uint64_t lowest_code, highest_code;
     struct unit_lines *lines;
@@ -54,6 +55,12 @@ struct source_map {
     const struct source_span *spans; /* the first is at the start of the range */
     size_t scope_count, span_count;
 };
+
+/*
+ * Indexes a unit's lines, if that is not done. Threads that map its functions wait for this, so
+ * call it first, for many units at once.
+ */
+MUST_USE pk_error *symbolizer_prepare(struct symbolizer *symbolizer, size_t unit);
 
 /* The map of one of the ranges, valid until this worker's next call. */
 MUST_USE pk_error *symbolizer_map(struct symbolizer *symbolizer, unsigned worker,

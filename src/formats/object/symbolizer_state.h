@@ -9,7 +9,7 @@
 
 struct unit_lines {
     pthread_mutex_t lock;
-    bool is_open;
+    atomic_bool is_open;
     struct line_table table;
 };
 

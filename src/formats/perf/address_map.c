@@ -41,8 +41,10 @@ static bool is_target(struct address_map *map, const struct perf_mapping *mappin
     bool has_name = target->is_kernel
                         ? is_kernel
                         : str_equal(name, target->name) || str_equal(name, target->real_name);
-    if (!mapping->build_id.size || !target->build_id.size)
+    if (!mapping->build_id.size || !target->build_id.size) {
+        map->is_unconfirmed |= has_name;
         return has_name;
+    }
     if (is_same_build(mapping->build_id, target->build_id))
         return true;
     if (has_name && !map->other_build_id.size)

@@ -32,8 +32,7 @@ struct perf_target {
     void *user;
 };
 
-/* Addresses from start up to end, plus the bias, are the binary's own from `since` up to `until`.
- */
+/* From `since` up to `until`, an address in start..end plus the bias is the binary's own. */
 struct placement {
     uint64_t start, end, bias, since, until;
     uint32_t pid;
@@ -49,6 +48,7 @@ struct address_map {
     VEC(struct placement) placements; /* by pid, then start */
     uint64_t widest;
     bool is_mapped;
+    bool is_unconfirmed; /* some mapping was matched by its name alone */
     struct buffer mapped_path, other_build_id, other_names;
 };
 

@@ -143,12 +143,12 @@ struct str perf_data_build_id(const struct perf_data *data, struct str path)
 
 /* The places of the features that are present follow the records, in the order of their bits. */
 static pk_error *read_build_ids(struct perf_data *data, const struct source *source,
-                                uint64_t features)
+                                uint64_t records_end, uint64_t features)
 {
     SCOPED(buffer_free) struct buffer bytes = {0};
     struct cursor in;
     uint64_t before = (uint64_t)__builtin_popcountll(features & ((1U << FEATURE_BUILD_IDS) - 1));
-    struct file_part entry = {data->records_end + (before * sizeof entry), sizeof entry};
+    struct file_part entry = {records_end + (before * sizeof entry), sizeof entry};
     TRY(load_part(source, entry, &bytes, &in));
     TRY(load_part(source, read_part(&in), &bytes, &in));
     while (cursor_left(&in)) {
@@ -168,11 +168,8 @@ pk_error *perf_data_read_header(struct perf_data *data, const struct source *sou
                             "give the output of perf script instead");
     struct cursor in = cursor_over(head.data, head.size);
     cursor_seek(&in, 8);
-    if (cursor_u64(&in) == PIPE_HEADER_SIZE) {
-        data->records_start = PIPE_HEADER_SIZE;
-        data->records_end = source->size;
-        return NULL;
-    }
+    if (cursor_u64(&in) == PIPE_HEADER_SIZE)
+        return record_files_add(&data->records, source, PIPE_HEADER_SIZE, source->size);
     uint64_t entry_size = cursor_u64(&in);
     struct file_part events = read_part(&in);
     struct file_part records = read_part(&in);
@@ -180,23 +177,23 @@ pk_error *perf_data_read_header(struct perf_data *data, const struct source *sou
     uint64_t features = cursor_u64(&in);
     if (in.failed)
         return damaged("header");
-    if (features >> FEATURE_DIRECTORY & 1)
-        return error_remedy(error_new(PK_UNSUPPORTED, "the recording is spread over a directory"),
-                            "record without --threads, or give the output of perf script");
     if (!records.size)
         return error_remedy(error_new(PK_TRUNCATED, "perf record did not finish this recording"),
                             "stop perf with Ctrl-C or SIGINT, and wait for it to end");
     TRY(check_part(source, records));
-    data->records_start = records.offset;
-    data->records_end = records.offset + records.size;
+    uint64_t end = records.offset + records.size;
+    TRY(record_files_add(&data->records, source, records.offset, end));
+    if (features >> FEATURE_DIRECTORY & 1)
+        TRY(record_files_add_numbered(&data->records, source->path));
     TRY(read_events(data, source, events, entry_size));
-    return features >> FEATURE_BUILD_IDS & 1 ? read_build_ids(data, source, features) : NULL;
+    return features >> FEATURE_BUILD_IDS & 1 ? read_build_ids(data, source, end, features) : NULL;
 }
 
 void perf_data_free(struct perf_data *data)
 {
     if (!data)
         return;
+    record_files_free(&data->records);
     free(data->layouts.items);
     free(data->build_ids.items);
     u64_map_free(&data->layout_of_id);

@@ -6,18 +6,20 @@
 #include "base/names.h"
 #include "base/source.h"
 #include "base/u64_map.h"
+#include "formats/perf/record_files.h"
 
 /* What the records of one event hold. */
 struct event_layout {
-    uint64_t fields, read_format,
-        branch_filter; /* PERF_SAMPLE_*, PERF_FORMAT_*, PERF_SAMPLE_BRANCH_* */
-    bool has_trailer;  /* other records end in a sample's identifying fields */
+    uint64_t fields;        /* PERF_SAMPLE_* */
+    uint64_t read_format;   /* PERF_FORMAT_* */
+    uint64_t branch_filter; /* PERF_SAMPLE_BRANCH_* */
+    bool has_trailer;       /* other records end in a sample's identifying fields */
     bool has_stacks, traces_branches;
 };
 
 /* {0} is empty. */
 struct perf_data {
-    uint64_t records_start, records_end;
+    struct record_files records;
     VEC(struct event_layout) layouts;
     bool layouts_differ;
     bool is_timed; /* every record has a time; otherwise their order stands for it */
@@ -31,8 +33,7 @@ struct perf_data {
 MUST_USE pk_error *perf_data_read_header(struct perf_data *data, const struct source *source);
 void perf_data_free(struct perf_data *data);
 
-/* A recording that went through a pipe has records in place of a header. These take their bodies.
- */
+/* A piped recording has records in place of a header. These take their bodies. */
 MUST_USE pk_error *perf_data_add_piped_event(struct perf_data *data, struct cursor body);
 MUST_USE pk_error *perf_data_add_build_id(struct perf_data *data, uint16_t misc,
                                           struct cursor body);

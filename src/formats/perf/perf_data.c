@@ -1,6 +1,5 @@
 #include "formats/perf/perf_data.h"
 
-#include "base/parallel.h"
 #include "formats/perf/record_stream.h"
 
 #include <inttypes.h>
@@ -184,54 +183,42 @@ static pk_error *survey_record(struct recording *recording, struct record *recor
     }
 }
 
-static struct record_stream stream_of(const struct recording *recording)
-{
-    return (struct record_stream){.source = recording->source,
-                                  .offset = recording->data->records_start,
-                                  .end = recording->data->records_end};
-}
+struct survey {
+    struct recording *recording;
+    uint64_t lost_events;
+};
 
-static pk_error *damaged_record(const struct record_stream *stream, const struct record *record)
+static pk_error *survey_records(void *context, struct str records, uint64_t position,
+                                unsigned worker)
 {
-    pk_error *error =
-        error_new(PK_MALFORMED,
-                  "a record of type %" PRIu32 " is too short for its fields, %" PRIu64
-                  " bytes into the %srecords",
-                  record->type, record->position, stream->unpacker ? "unpacked " : "");
-    return error_remedy(error, "copy the recording again, or record again");
+    struct survey *survey = context;
+    for (struct cursor in = cursor_over(records.data, records.size); cursor_left(&in);) {
+        struct record record = take_record(&in, position);
+        TRY(survey_record(survey->recording, &record, &survey->lost_events));
+        if (record.body.failed)
+            return error_remedy(error_new(PK_MALFORMED,
+                                          "a record of type %" PRIu32
+                                          " is too short for its fields, %" PRIu64
+                                          " bytes into the unpacked records",
+                                          record.type, record.position),
+                                "copy the recording again, or record again");
+    }
+    return NULL;
 }
 
 pk_error *perf_data_survey(const pk_env *env, struct recording *recording)
 {
     TRY_ALLOC(recording->data = NEW_ZEROED(struct perf_data, 1));
     TRY(perf_data_read_header(recording->data, recording->source));
-    SCOPED(record_stream_free) struct record_stream stream = stream_of(recording);
-    SCOPED(buffer_free) struct buffer block = {0};
-    uint64_t lost = 0;
-    do {
-        uint64_t position = stream.delivered;
-        TRY(record_stream_next(&stream, &block));
-        for (struct cursor in = cursor_over(block.data, block.size); cursor_left(&in);) {
-            struct record record = take_record(&in, position);
-            TRY(survey_record(recording, &record, &lost));
-            if (record.body.failed)
-                return damaged_record(&stream, &record);
-        }
-    } while (block.size);
-    if (!lost)
+    struct survey survey = {recording, 0};
+    TRY(record_files_survey(env, &recording->data->records, survey_records, &survey));
+    if (!survey.lost_events)
         return NULL;
-    pk_error *warning = error_new(PK_NOTICE, "perf lost %" PRIu64 " events while recording", lost);
+    pk_error *warning =
+        error_new(PK_NOTICE, "perf lost %" PRIu64 " events while recording", survey.lost_events);
     warning = error_remedy(warning, "give perf record a larger -m or a lower rate");
     return warn(env, error_in_file(warning, recording->source->path));
 }
-
-struct sample_reading {
-    const struct recording *recording;
-    perf_sample_visitor *visit;
-    void *context;
-    pthread_mutex_t lock;
-    struct record_stream stream;
-};
 
 static pk_error *translate_sample(const struct recording *recording, const struct raw_sample *raw,
                                   struct perf_sample *sample)
@@ -264,38 +251,31 @@ static bool is_wanted(const struct recording *recording, const struct raw_sample
            (!target->has_pid || !sample->has_pid || sample->pid == target->pid);
 }
 
-static pk_error *read_blocks(void *context, size_t index, unsigned worker)
+struct sample_reading {
+    const struct recording *recording;
+    perf_sample_visitor *visit;
+    void *context;
+};
+
+static pk_error *read_samples(void *context, struct str records, uint64_t position, unsigned worker)
 {
-    struct sample_reading *job = context;
-    SCOPED(buffer_free) struct buffer block = {0};
+    const struct sample_reading *job = context;
     SCOPED(perf_sample_free) struct perf_sample sample = {.count = 1};
-    do {
-        pthread_mutex_lock(&job->lock);
-        uint64_t position = job->stream.delivered;
-        pk_error *error = record_stream_next(&job->stream, &block);
-        pthread_mutex_unlock(&job->lock);
-        TRY(error);
-        for (struct cursor in = cursor_over(block.data, block.size); cursor_left(&in);) {
-            struct record record = take_record(&in, position);
-            struct raw_sample raw;
-            if (record.type != PERF_RECORD_SAMPLE ||
-                !parse_sample(job->recording->data, &record, &raw) ||
-                !is_wanted(job->recording, &raw))
-                continue;
-            TRY(translate_sample(job->recording, &raw, &sample));
-            TRY(job->visit(job->context, &sample, worker));
-        }
-    } while (block.size);
+    for (struct cursor in = cursor_over(records.data, records.size); cursor_left(&in);) {
+        struct record record = take_record(&in, position);
+        struct raw_sample raw;
+        if (record.type != PERF_RECORD_SAMPLE ||
+            !parse_sample(job->recording->data, &record, &raw) || !is_wanted(job->recording, &raw))
+            continue;
+        TRY(translate_sample(job->recording, &raw, &sample));
+        TRY(job->visit(job->context, &sample, worker));
+    }
     return NULL;
 }
 
 pk_error *perf_data_read(const pk_env *env, const struct recording *recording,
                          perf_sample_visitor *visit, void *context)
 {
-    struct sample_reading job = {recording, visit, context, PTHREAD_MUTEX_INITIALIZER,
-                                 stream_of(recording)};
-    size_t readers = MIN(parallel_workers(env), 1 + (recording->source->size / RECORD_BLOCK_SIZE));
-    pk_error *error = parallel_for(env, readers, read_blocks, &job);
-    record_stream_free(&job.stream);
-    return error;
+    struct sample_reading job = {recording, visit, context};
+    return record_files_read(env, &recording->data->records, read_samples, &job);
 }

@@ -3,27 +3,62 @@
 /* Record types of the perf tool's own. */
 enum { TRACING_DATA = 66, AUXTRACE = 71, COMPRESSED = 81, COMPRESSED_WITH_SIZE = 83 };
 
+enum { MAX_RECORD_SIZE = UINT16_MAX, UNPACKED_PER_STEP = 256 << 10 };
+
 static pk_error *damaged(const struct record_stream *stream, pk_code code, const char *cause)
 {
     pk_error *error = error_remedy(error_new(code, "%s", cause), "copy it again, or record again");
-    return error_at_byte(error, stream->offset);
+    return error_in_file(error_at_byte(error, stream->offset), stream->source->path);
 }
 
-/* Makes the window hold the next `size` bytes of the file. */
-static pk_error *look_ahead(struct record_stream *stream, size_t size, const char **bytes)
+static pk_error *cut_short(const struct record_stream *stream)
 {
-    struct buffer *window = &stream->window;
-    if (size > stream->end - stream->offset)
-        return damaged(stream, PK_TRUNCATED, "the recording ends inside a record");
-    if (stream->offset + size > stream->window_offset + window->size) {
-        size_t wanted = MIN(stream->end - stream->offset, RECORD_BLOCK_SIZE);
-        window->size = 0;
-        TRY_ALLOC(buffer_space(window, wanted));
-        TRY(source_read(stream->source, stream->offset, window->data, wanted));
-        window->size = wanted;
-        stream->window_offset = stream->offset;
-    }
-    *bytes = window->data + (stream->offset - stream->window_offset);
+    return damaged(stream, PK_TRUNCATED, "the recording ends inside a record");
+}
+
+pk_error *record_window_read(struct record_window *window, const struct record_stream *stream,
+                             uint64_t offset, uint64_t limit)
+{
+    window->offset = offset;
+    window->limit = MIN(limit, stream->end);
+    size_t size = MIN(limit + MAX_RECORD_SIZE, stream->end) - offset;
+    window->bytes.size = 0;
+    TRY_ALLOC(buffer_space(&window->bytes, size));
+    window->bytes.size = size;
+    return source_read(stream->source, offset, window->bytes.data, size);
+}
+
+/* The first record, or nothing if it is not whole. */
+static pk_error *first_record(const struct record_stream *stream, struct str bytes,
+                              struct str *record)
+{
+    size_t size = bytes.size < RECORD_HEADER_SIZE ? SIZE_MAX : load_u16(bytes.data + 6);
+    *record = str_before(bytes, size <= bytes.size ? size : 0);
+    return size < RECORD_HEADER_SIZE
+               ? damaged(stream, PK_MALFORMED, "a record is smaller than its header")
+               : NULL;
+}
+
+/* All compressed records are one zstd stream, and a record inside it may span several of them. */
+static pk_error *unpack_some(struct record_stream *stream, struct str *records)
+{
+    struct buffer *unpacked = &stream->unpacked;
+    ZSTD_outBuffer out = {.size = UNPACKED_PER_STEP};
+    unpacked->size -= stream->unpacked_taken;
+    if (unpacked->size)
+        memmove(unpacked->data, unpacked->data + stream->unpacked_taken, unpacked->size);
+    stream->unpacked_taken = 0;
+    TRY_ALLOC(out.dst = buffer_space(unpacked, out.size));
+    if (ZSTD_isError(ZSTD_decompressStream(stream->unpacker, &out, &stream->packed)))
+        return damaged(stream, PK_MALFORMED, "the zstd stream is damaged");
+    stream->is_unpacking = stream->packed.pos < stream->packed.size || out.pos == out.size;
+    unpacked->size += out.pos;
+    struct str record;
+    do {
+        TRY(first_record(stream, str_from(buffer_text(unpacked), stream->unpacked_taken), &record));
+        stream->unpacked_taken += record.size;
+    } while (record.size);
+    *records = str_before(buffer_text(unpacked), stream->unpacked_taken);
     return NULL;
 }
 
@@ -41,72 +76,64 @@ static pk_error *start_unpacking(struct record_stream *stream, uint32_t type, st
     return NULL;
 }
 
-/* All compressed records are one zstd stream, and a record inside it may span several of them. */
-static pk_error *unpack_some(struct record_stream *stream, struct buffer *block)
+static bool is_container(uint32_t type)
 {
-    struct buffer *unpacked = &stream->unpacked;
-    ZSTD_outBuffer out = {buffer_space(unpacked, RECORD_BLOCK_SIZE), RECORD_BLOCK_SIZE, 0};
-    TRY_ALLOC(out.dst);
-    if (ZSTD_isError(ZSTD_decompressStream(stream->unpacker, &out, &stream->packed)))
-        return damaged(stream, PK_MALFORMED, "the zstd stream is damaged");
-    stream->is_unpacking = stream->packed.pos < stream->packed.size || out.pos == out.size;
-    unpacked->size += out.pos;
-    size_t whole = 0;
-    while (unpacked->size - whole >= RECORD_HEADER_SIZE) {
-        size_t size = record_size(unpacked->data + whole);
-        if (size < RECORD_HEADER_SIZE)
-            return damaged(stream, PK_MALFORMED, "a record is smaller than its header");
-        if (size > unpacked->size - whole)
-            break;
-        whole += size;
-    }
-    buffer_bytes(block, unpacked->data, whole);
-    unpacked->size -= whole;
-    memmove(unpacked->data, unpacked->data + whole, unpacked->size);
-    return NULL;
+    return type == COMPRESSED || type == COMPRESSED_WITH_SIZE || type == AUXTRACE ||
+           type == TRACING_DATA;
 }
 
-static pk_error *take_record(struct record_stream *stream, struct buffer *block)
+/* It has packed records inside it, or a payload after it that is of no use. */
+static pk_error *take_container(struct record_stream *stream, struct str record)
 {
-    const char *record;
-    TRY(look_ahead(stream, RECORD_HEADER_SIZE, &record));
-    uint64_t size = record_size(record);
-    if (size < RECORD_HEADER_SIZE)
-        return damaged(stream, PK_MALFORMED, "a record is smaller than its header");
-    TRY(look_ahead(stream, size, &record));
-    uint32_t type = load_u32(record);
-    struct str body = {record + RECORD_HEADER_SIZE, size - RECORD_HEADER_SIZE};
-    if (type == COMPRESSED || type == COMPRESSED_WITH_SIZE)
-        TRY(start_unpacking(stream, type, body));
-    else if (type == AUXTRACE && body.size >= 8) /* these two are followed by a payload */
-        size = saturating_add(size, load_u64(body.data));
-    else if (type == TRACING_DATA && body.size >= 4)
-        size += load_u32(body.data);
+    uint32_t type = load_u32(record.data);
+    struct str body = str_from(record, RECORD_HEADER_SIZE);
+    uint64_t size = record.size;
+    if (type == AUXTRACE)
+        size = saturating_add(size, body.size >= 8 ? load_u64(body.data) : 0);
+    else if (type == TRACING_DATA)
+        size += body.size >= 4 ? load_u32(body.data) : 0;
     else
-        buffer_bytes(block, record, size);
+        TRY(start_unpacking(stream, type, body));
     if (size > stream->end - stream->offset)
-        return damaged(stream, PK_TRUNCATED, "the recording ends inside a record");
+        return cut_short(stream);
     stream->offset += size;
     return NULL;
 }
 
-pk_error *record_stream_next(struct record_stream *stream, struct buffer *block)
+/* Takes a container, or all records up to the next one. */
+static pk_error *take_from_window(struct record_stream *stream, const struct record_window *window,
+                                  struct str *records)
 {
-    block->size = 0;
-    while (block->size < RECORD_BLOCK_SIZE &&
-           (stream->is_unpacking || stream->offset < stream->end)) {
-        TRY(stream->is_unpacking ? unpack_some(stream, block) : take_record(stream, block));
-        TRY(buffer_check(block));
+    struct str rest = str_from(buffer_text(&window->bytes), stream->offset - window->offset);
+    for (*records = str_before(rest, 0); stream->offset < window->limit;) {
+        struct str record;
+        TRY(first_record(stream, str_from(rest, records->size), &record));
+        if (!record.size)
+            return cut_short(stream);
+        if (is_container(load_u32(record.data)))
+            return records->size ? NULL : take_container(stream, record);
+        records->size += record.size;
+        stream->offset += record.size;
     }
-    if (!block->size && stream->unpacked.size)
+    return NULL;
+}
+
+pk_error *record_stream_next(struct record_stream *stream, const struct record_window *window,
+                             struct str *records)
+{
+    *records = STR("");
+    while (!records->size && (stream->is_unpacking || stream->offset < window->limit))
+        TRY(stream->is_unpacking ? unpack_some(stream, records)
+                                 : take_from_window(stream, window, records));
+    stream->delivered += records->size;
+    if (!records->size && stream->offset == stream->end &&
+        stream->unpacked.size > stream->unpacked_taken)
         return damaged(stream, PK_TRUNCATED, "the recording ends inside a compressed record");
-    stream->delivered += block->size;
     return NULL;
 }
 
 void record_stream_free(struct record_stream *stream)
 {
     ZSTD_freeDCtx(stream->unpacker);
-    buffer_free(&stream->window);
     buffer_free(&stream->unpacked);
 }

@@ -6,29 +6,38 @@
 
 #include <zstd.h>
 
-enum { RECORD_HEADER_SIZE = 8, RECORD_BLOCK_SIZE = 256 << 10 };
+enum { RECORD_HEADER_SIZE = 8, RECORD_WINDOW_SIZE = 512 << 10 };
 
-/* Start with the first three fields set. */
+/* A place among the records. Start with the first four fields set. */
 struct record_stream {
     const struct source *source;
     uint64_t offset, end; /* of the next record in the file, and of the last one's end */
-    uint64_t delivered;   /* the size of all earlier blocks */
+    uint64_t delivered;   /* the size of all earlier records, unpacked */
 
-    struct buffer window;
-    uint64_t window_offset;
-    ZSTD_DCtx *unpacker;
+    ZSTD_DCtx *unpacker; /* NULL until a packed record is met */
     ZSTD_inBuffer packed;
     bool is_unpacking;
     struct buffer unpacked;
+    size_t unpacked_taken;
 };
 
-/* Replaces the content of *block by some whole records. It is empty at the end. */
-MUST_USE pk_error *record_stream_next(struct record_stream *stream, struct buffer *block);
-void record_stream_free(struct record_stream *stream);
+/* Some bytes of the file. It holds the whole of each record that starts before `limit`. */
+struct record_window {
+    struct buffer bytes;
+    uint64_t offset, limit;
+};
 
-static inline size_t record_size(const char *record)
-{
-    return load_u16(record + 6);
-}
+/* Replaces the content. It does not move the stream, so another thread may do that meanwhile. */
+MUST_USE pk_error *record_window_read(struct record_window *window,
+                                      const struct record_stream *stream, uint64_t offset,
+                                      uint64_t limit);
+
+/*
+ * Gives some whole records, which last until the next call, or none once the stream has passed the
+ * window's limit. The stream is not before the window's start.
+ */
+MUST_USE pk_error *record_stream_next(struct record_stream *stream,
+                                      const struct record_window *window, struct str *records);
+void record_stream_free(struct record_stream *stream);
 
 #endif

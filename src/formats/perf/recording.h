@@ -15,7 +15,7 @@ struct perf_branch {
 /* Addresses are as the binary was linked, or OUTSIDE_BINARY. */
 struct perf_sample {
     uint64_t count;
-    /* The leaf, then return addresses. Only the leaf, if the recording has no branches. */
+    /* The leaf, which is always there, then return addresses. */
     VEC(uint64_t) frames;
     /* Newest first. There is at least one, if the recording has any. */
     VEC(struct perf_branch) branches;
@@ -34,6 +34,8 @@ struct recording {
 };
 
 bool is_perf_data(struct str start);
+/* source_open_spooled(), or the main file of a folder from `perf record --threads` or `--kcore`. */
+MUST_USE pk_error *recording_source_open(struct source *source, const pk_input *input);
 
 /* The source and the target must outlive it, and recording_close() is needed even if this fails. */
 MUST_USE pk_error *recording_open(const pk_env *env, struct recording *recording,

@@ -15,6 +15,7 @@ struct script_worker {
     struct buffer room;
     struct text_piece piece;
     VEC(struct str) events;
+    bool may_have_branches; /* in the piece */
     struct perf_sample sample;
     struct bad_lines bad;
     char cache_line_gap[64];
@@ -75,6 +76,7 @@ static pk_error *find_mapping_lines(void *context, size_t index, unsigned worker
     const struct script_job *job = context;
     struct script_worker *own = &job->workers[worker];
     TRY(text_piece_read(job->recording->source, index, &own->room, &own->piece));
+    own->may_have_branches = str_contains(own->piece.text, STR("/0x"));
     own->events.count = 0;
     size_t lead = strlen("PER");
     for (struct str rest = own->piece.text; rest.size > lead;) {
@@ -91,8 +93,6 @@ static pk_error *find_mapping_lines(void *context, size_t index, unsigned worker
 static void detect_content(struct recording *recording, struct str text)
 {
     enum script_line_kind previous = LINE_OTHER;
-    if (recording->has_branches || !str_contains(text, STR("/0x")))
-        return;
     while (text.size && !recording->has_branches) {
         struct script_line line = script_line_parse(str_take_until(&text, '\n'));
         recording->has_branches = line.kind == LINE_BRANCHES;
@@ -102,17 +102,33 @@ static void detect_content(struct recording *recording, struct str text)
     }
 }
 
+static bool names_target(const struct perf_target *target, struct str line)
+{
+    struct str name = str_trim_end(str_from(line, MIN(str_find_last(line, '/') + 1, line.size)));
+    return str_equal(name, target->name) || str_equal(name, target->real_name);
+}
+
+static pk_error *unplaced_binary(void)
+{
+    pk_error *error = error_new(PK_MALFORMED, "so it is not known where the binary was loaded");
+    return error_remedy(error_headline(error, "Cannot parse mmap event"),
+                        "give the perf.data file, or run perf script again");
+}
+
 static pk_error *add_mappings(void *context, size_t index, unsigned worker)
 {
     const struct script_job *job = context;
     struct script_worker *own = &job->workers[worker];
-    detect_content(job->surveyed, own->piece.text);
+    if (own->may_have_branches)
+        detect_content(job->surveyed, own->piece.text);
     for (size_t i = 0; i < own->events.count; i++) {
         uint64_t offset = text_piece_offset(&own->piece, own->events.items[i].data);
         struct perf_mapping mapping;
         char id[MAX_RECORDED_BUILD_ID];
         if (script_line_mapping(own->events.items[i], &mapping, id))
             TRY(address_map_add(&job->surveyed->map, offset, &mapping));
+        else if (names_target(job->surveyed->map.target, own->events.items[i]))
+            return error_at_line_of(unplaced_binary(), job->recording->source, offset);
         else
             add_bad_lines(&own->bad, 1, offset);
     }
@@ -186,6 +202,8 @@ static pk_error *read_branch_samples(const struct script_job *job, unsigned work
         }
         if (line.kind == LINE_BRANCHES) {
             struct address_space space = space_at(job, worker, text);
+            if (!sample->frames.count) /* its branches count all the same, without callers */
+                TRY_ALLOC(vec_push(&sample->frames, OUTSIDE_BINARY));
             for (size_t i = 0; i < sample->frames.count; i++)
                 sample->frames.items[i] = address_space_translate(&space, sample->frames.items[i]);
             TRY(parse_branches(own, &space, line.branches));
@@ -243,5 +261,6 @@ pk_error *script_read(const pk_env *env, const struct recording *recording,
     struct script_job job = {.recording = recording, .visit = visit, .context = context};
     TRY(start_job(env, &job));
     TRY(parallel_for(env, text_piece_count(recording->source), read_piece, &job));
+    TRY(source_check_unchanged(recording->source));
     return warn_of_bad_lines(env, &job, "Invalid address in LBR record");
 }

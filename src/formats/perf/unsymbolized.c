@@ -24,8 +24,7 @@ bool is_unsymbolized_profile(struct str start)
     struct address_count count;
     if (!lines_next_content(&lines, &line))
         return false;
-    /* A context can be longer than the start that we see. One of a sample profile ends in counts.
-     */
+    /* A context can be longer than the start. That of a sample profile ends in counts. */
     if (*line.data == '[')
         return is_context(line) || !lines.rest.size;
     if (!str_to_u64(line, &ranges) || !lines_next_content(&lines, &line))

@@ -119,6 +119,7 @@ void binary_close(struct binary *binary)
     hash_index_free(&binary->function_index);
     free(binary->symbols.items);
     free(binary->parts.items);
+    free(binary->first_parts);
     free(binary->functions.items);
     free(binary->segments.items);
     free(binary->real_path);

@@ -24,6 +24,8 @@ struct function {
     bool has_other_name; /* in the symbol table */
 };
 
+enum { CODE_BLOCK_SIZE = 128 };
+
 /* {0} is closed. It must not be moved while open. */
 struct binary {
     struct object object;
@@ -32,6 +34,7 @@ struct binary {
     object_symbols symbols;
     struct code code;
     VEC(struct part) parts; /* by start, without overlap */
+    uint32_t *first_parts;  /* for each block of code: the first part that ends after its start */
     VEC(struct function) functions;
     struct perf_target target;
     uint64_t first_page, first_code_page;
@@ -57,7 +60,10 @@ MUST_USE pk_error *binary_list_functions(struct binary *binary, bool from_symbol
 /* The index of the first part that ends after `pos`. */
 static inline size_t binary_part_from(const struct binary *binary, code_pos pos)
 {
-    return COUNT_UP_TO(binary->parts.items, binary->parts.count, end, pos);
+    size_t index = binary->first_parts[pos / CODE_BLOCK_SIZE];
+    while (index < binary->parts.count && binary->parts.items[index].end <= pos)
+        index++;
+    return index;
 }
 
 /* NULL if no function has that byte. */
@@ -74,6 +80,9 @@ static inline uint32_t binary_function_at(const struct binary *binary, code_pos 
     const struct part *part = binary_part_at(binary, pos);
     return part ? part->function : NO_INDEX;
 }
+
+/* NULL if no function has the symbol's address. */
+struct part *binary_part_of_symbol(const struct binary *binary, const struct object_symbol *symbol);
 
 /* Cuts off the suffixes that a function's symbol may have and its probes lack. */
 struct str strip_symbol_suffixes(struct str name);

@@ -46,8 +46,7 @@ static pk_error *load_sections(struct code *code, const struct object *object)
     return NULL;
 }
 
-/* The byte at an address, or NOT_CODE. */
-static code_pos byte_at(const struct code *code, uint64_t address)
+code_pos code_byte(const struct code *code, uint64_t address)
 {
     size_t after = COUNT_UP_TO(code->sections.items, code->sections.count, address, address);
     const struct code_section *section = after ? &code->sections.items[after - 1] : NULL;
@@ -63,8 +62,8 @@ static pk_error *load_labels(struct code *code, const object_symbols *symbols)
         TRY_ALLOC(vec_push(&labels, (struct keyed){code->sections.items[i].start, false}));
     for (size_t i = 0; i < symbols->count; i++) {
         const struct object_symbol *symbol = &symbols->items[i];
-        code_pos pos =
-            symbol->section && symbol->type != STT_TLS ? byte_at(code, symbol->address) : NOT_CODE;
+        code_pos pos = symbol->section && symbol->type != STT_TLS ? code_byte(code, symbol->address)
+                                                                  : NOT_CODE;
         if (pos)
             TRY_ALLOC(vec_push(&labels, (struct keyed){pos, true}));
     }
@@ -103,7 +102,7 @@ void code_free(struct code *code)
 
 code_pos code_from(const struct code *code, uint64_t address)
 {
-    code_pos pos = byte_at(code, address);
+    code_pos pos = code_byte(code, address);
     if (pos)
         return pos;
     size_t after = COUNT_UP_TO(code->sections.items, code->sections.count, address, address);
@@ -149,7 +148,7 @@ uint8_t code_decode_around(const struct code *code, code_pos pos)
 
 code_pos code_instruction_elsewhere(const struct code *code, uint64_t address)
 {
-    code_pos pos = byte_at(code, address);
+    code_pos pos = code_byte(code, address);
     return code_size(code, pos) ? pos : NOT_CODE;
 }
 

@@ -41,6 +41,8 @@ MUST_USE pk_error *code_load(struct code *code, const struct object *object,
                              const object_symbols *symbols);
 void code_free(struct code *code);
 
+/* The byte at an address, or NOT_CODE. */
+code_pos code_byte(const struct code *code, uint64_t address);
 /* The first byte of code at or after an address, or code->end. */
 code_pos code_from(const struct code *code, uint64_t address);
 uint64_t code_address(const struct code *code, code_pos pos);

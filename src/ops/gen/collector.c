@@ -1,5 +1,7 @@
 #include "ops/gen/collector.h"
 
+#include "ops/gen/stacks.h"
+
 #include <inttypes.h>
 
 /* A branch from outside to outside tells nothing, and is left out. */
@@ -41,10 +43,13 @@ static pk_error *count_sample(void *context, const struct perf_sample *sample, u
     if (!collector->recording->has_branches) {
         code_pos pos = code_instruction(&binary->code, sample->frames.items[0]);
         own->statistics.in_binary += pos != NOT_CODE;
-        return pos ? tally_add(&own->addresses, pos, 0, 0, count) : NULL;
+        fit_test_instruction(&own->fit, &binary->code, sample->frames.items[0]);
+        return pos ? tally_add(&own->addresses, EMPTY_PATH, pos, pos, count) : NULL;
     }
     TRY(read_trace(&binary->code, own, sample));
     own->statistics.in_binary += own->trace.count > 0;
+    fit_test_branch(&own->fit, &binary->code, sample->branches.items->from,
+                    sample->branches.items->to);
     if (!collector->recording->has_stacks)
         return count_steps(own, count);
     bool is_usable;
@@ -71,6 +76,17 @@ static struct sample_statistics sum_statistics(const struct collector *collector
     return sum;
 }
 
+static struct fit take_fit(const struct collector *collector)
+{
+    struct fit sum = {0};
+    for (unsigned i = 0; i < collector->gen->env->threads; i++) {
+        struct fit *part = &collector->workers[i].fit;
+        sum = (struct fit){sum.tested + part->tested, sum.misfits + part->misfits};
+        *part = (struct fit){0};
+    }
+    return sum;
+}
+
 pk_error *collector_read(struct collector *collector, struct recording *recording, uint64_t weight,
                          uint64_t *in_binary)
 {
@@ -84,20 +100,20 @@ pk_error *collector_read(struct collector *collector, struct recording *recordin
     *in_binary = sum.in_binary - gen->report.samples_in_binary;
     gen->report.samples = sum.samples;
     gen->report.samples_in_binary = sum.in_binary;
-    return NULL;
+    struct fit fit = take_fit(collector);
+    bool is_vouched_for = recording->map.is_mapped && !recording->map.is_unconfirmed;
+    return is_vouched_for || !*in_binary ? NULL : check_fit(gen, fit, recording->source->path);
 }
 
 /* Each distinct range is checked against the code once, however often it was sampled. */
-static pk_error *split_steps(void *context, size_t index, unsigned worker)
+static pk_error *split_steps(const struct code *code, struct collector_worker *own)
 {
-    const struct collector *collector = context;
-    struct collector_worker *own = &collector->workers[index];
     for (size_t i = 0; i < own->steps.entries.count; i++) {
         struct tally_entry step = own->steps.entries.items[i];
         TRY(tally_add(&own->branches, EMPTY_PATH, step.a, step.b, step.count));
         if (!step.c)
             continue;
-        if (code_falls_through(&collector->gen->binary.code, step.b, step.c))
+        if (code_falls_through(code, step.b, step.c))
             TRY(tally_add(&own->ranges, EMPTY_PATH, step.b, step.c, step.count));
         else
             own->statistics.impossible_ranges =
@@ -107,91 +123,40 @@ static pk_error *split_steps(void *context, size_t index, unsigned worker)
     return NULL;
 }
 
-static pk_error *move_counts(struct tally *from, const path_id *stacks, count_list *to)
+struct pooling {
+    const struct collector *collector;
+    struct counts_part counts[MAX_WORKERS];
+    struct paths stacks[MAX_WORKERS];
+};
+
+static void free_pooling(struct pooling *job)
 {
-    TRY_ALLOC(vec_reserve(to, from->entries.count));
-    for (size_t i = 0; i < from->entries.count; i++) {
-        struct tally_entry entry = from->entries.items[i];
-        to->items[to->count++] = (struct count){stacks[entry.a], entry.b, entry.c, entry.count};
-    }
-    tally_free(from);
-    return NULL;
+    counts_parts_free(job->counts, MAX_WORKERS);
+    for (size_t i = 0; i < MAX_WORKERS; i++)
+        paths_free(&job->stacks[i]);
 }
 
-/* The compiler sees no context beyond a frame outside the binary, so a stack starts anew there. */
-static pk_error *move_worker_counts(struct gen *gen, struct collector_worker *own)
+static pk_error *empty_worker(void *context, size_t index, unsigned worker)
 {
-    AUTO_FREE path_id *stacks = NEW_ZEROED(path_id, paths_count(&own->stacks));
-    TRY_ALLOC(stacks);
-    for (path_id i = 1; i < paths_count(&own->stacks); i++) {
-        struct path_step step = paths_last(&own->stacks, i);
-        stacks[i] = step.item == OUTSIDE_FRAME ? EMPTY_PATH : stacks[step.parent];
-        if (step.item != OUTSIDE_FRAME && step.item != UNKNOWN_CALL)
-            TRY(paths_extend(&gen->stacks, &stacks[i], step.item));
-    }
-    paths_free(&own->stacks);
-    TRY(move_counts(&own->ranges, stacks, &gen->by_stack.ranges));
-    return move_counts(&own->branches, stacks, &gen->by_stack.branches);
+    struct pooling *job = context;
+    struct collector_worker *own = &job->collector->workers[index];
+    TRY(split_steps(&job->collector->gen->binary.code, own));
+    job->stacks[index] = own->stacks;
+    own->stacks = (struct paths){0};
+    TRY(tally_move(&own->addresses, &job->counts[index].counts.ranges));
+    TRY(tally_move(&own->ranges, &job->counts[index].counts.ranges));
+    return tally_move(&own->branches, &job->counts[index].counts.branches);
 }
 
-pk_error *warn_of_share(const struct gen *gen, uint64_t part, uint64_t whole, const char *what)
+static pk_error *pool_counts(const struct collector *collector, struct counts *counts)
 {
-    if (!part)
-        return NULL;
-    return warn(gen->env, error_new(PK_NOTICE, "%.2f%%(%" PRIu64 "/%" PRIu64 ") of %s",
-                                    100 * (double)part / (double)whole, part, whole, what));
-}
-
-enum range_fault { OFF_BOUNDARY, IN_NO_FUNCTION, ACROSS_FUNCTIONS, RANGE_FAULT_COUNT };
-
-/* Lists each faulty range under its fault, and adds up the counts of all. */
-static pk_error *find_range_faults(const struct gen *gen, count_list *faults, uint64_t *total)
-{
-    for (size_t i = 0; i < gen->by_stack.ranges.count; i++) {
-        struct count range = gen->by_stack.ranges.items[i];
-        const struct part *part = binary_part_at(&gen->binary, range.from);
-        const bool has_fault[RANGE_FAULT_COUNT] = {
-            [OFF_BOUNDARY] = code_kind(&gen->binary.code, range.to) == INSTRUCTION_PLAIN,
-            [IN_NO_FUNCTION] = !part,
-            [ACROSS_FUNCTIONS] = part && range.to >= part->end,
-        };
-        for (range.owner = 0; range.owner < RANGE_FAULT_COUNT; range.owner++)
-            if (has_fault[range.owner])
-                TRY_ALLOC(vec_push(faults, range));
-        *total = saturating_add(*total, range.count);
-    }
-    return NULL;
-}
-
-static pk_error *warn_of_ranges(const struct gen *gen, uint64_t impossible)
-{
-    static const char *const texts[RANGE_FAULT_COUNT] = {
-        "samples are from ranges that are not on instruction boundary.",
-        "samples are from ranges that do not belong to any functions.",
-        "samples are from ranges that do cross function boundaries.",
-    };
-    SCOPED(counts_free) struct counts faults = {0};
-    uint64_t total = impossible;
-    TRY(find_range_faults(gen, &faults.ranges, &total));
-    TRY(counts_settle(gen->env, &faults));
-    for (enum range_fault fault = 0; fault < RANGE_FAULT_COUNT; fault++) {
-        struct count_slice ranges = counts_of_owner(&faults.ranges, fault);
-        uint64_t sum = 0;
-        for (size_t i = 0; i < ranges.count; i++) {
-            const struct count *range = &ranges.items[i];
-            sum = saturating_add(sum, range->count);
-            if (gen->options.detailed_warnings)
-                TRY(warn(gen->env,
-                         error_new(PK_NOTICE, "[%8" PRIx64 ",%8" PRIx64 "]: %" PRIu64 " %s",
-                                   code_address(&gen->binary.code, range->from),
-                                   code_address(&gen->binary.code, range->to), range->count,
-                                   texts[fault])));
-        }
-        TRY(warn_of_share(gen, sum, total, texts[fault]));
-    }
-    return warn_of_share(gen, impossible, total,
-                         "samples are from ranges that have range start after or too far from "
-                         "range end, across an unconditional jump.");
+    struct gen *gen = collector->gen;
+    const pk_env *env = threads_if(gen->report.samples_in_binary > COUNTS_GRAIN / 16, gen->env);
+    SCOPED(free_pooling) struct pooling job = {.collector = collector};
+    TRY(parallel_for(env, gen->env->threads, empty_worker, &job));
+    if (gen->report.mode == PK_GEN_CONTEXTS)
+        TRY(stacks_pool(env, &gen->stacks, job.stacks, job.counts, gen->env->threads));
+    return counts_gather(env, counts, job.counts, gen->env->threads);
 }
 
 static pk_error *warn_of_bad_returns(const struct collector *collector)
@@ -212,46 +177,15 @@ static pk_error *warn_of_bad_returns(const struct collector *collector)
     return NULL;
 }
 
-static pk_error *finish_addresses(const struct collector *collector)
+static pk_error *warn_of_stacks(const struct collector *collector, struct sample_statistics sum)
 {
-    struct gen *gen = collector->gen;
-    SCOPED(counts_free) struct counts samples = {0};
-    uint64_t total = 0, unplaced = 0;
-    for (unsigned i = 0; i < gen->env->threads; i++) {
-        const struct tally *addresses = &collector->workers[i].addresses;
-        for (size_t j = 0; j < addresses->entries.count; j++) {
-            struct tally_entry entry = addresses->entries.items[j];
-            TRY_ALLOC(vec_push(&samples.ranges, (struct count){0, entry.a, entry.a, entry.count}));
-            total = saturating_add(total, entry.count);
-            const struct part *part = binary_part_at(&gen->binary, entry.a);
-            if (!part || !part->dwarf)
-                unplaced = saturating_add(unplaced, entry.count);
-        }
+    const struct gen *gen = collector->gen;
+    if (sum.outside_leaves == sum.samples) {
+        pk_error *warning = error_new(
+            PK_NOTICE, "no call stack ends in the binary, so contexts may lack their callers");
+        TRY(warn(gen->env, error_remedy(warning, "some versions of perf script print stacks as "
+                                                 "offsets in files; give the perf.data file")));
     }
-    TRY(counts_settle(gen->env, &samples));
-    TRY(estimate_counts(&gen->binary, &samples.ranges, &gen->by_stack));
-    return warn_of_share(gen, unplaced, total, "samples are from code without debug information.");
-}
-
-pk_error *collector_finish(struct collector *collector)
-{
-    struct gen *gen = collector->gen;
-    if (!collector->workers)
-        return NULL;
-    if (gen->report.mode == PK_GEN_ADDRESSES)
-        return finish_addresses(collector);
-    TRY(parallel_for(gen->env, gen->env->threads, split_steps, collector));
-    for (unsigned i = 0; i < gen->env->threads; i++)
-        TRY(move_worker_counts(gen, &collector->workers[i]));
-    struct sample_statistics sum = sum_statistics(collector);
-    if (sum.outside_leaves == sum.samples)
-        TRY(warn(
-            gen->env,
-            error_remedy(
-                error_new(PK_NOTICE,
-                          "no call stack ends in the binary, so contexts may lack their callers"),
-                "some versions of perf script print stacks as offsets in files; give the perf.data "
-                "file")));
     if (gen->options.detailed_warnings)
         TRY(warn_of_share(gen, sum.outside_leaves, sum.samples,
                           "samples have leaf external frame in call stack."));
@@ -260,10 +194,26 @@ pk_error *collector_finish(struct collector *collector)
                       "frame, and are left out."));
     if (gen->options.detailed_warnings)
         TRY(warn_of_bad_returns(collector));
-    TRY(warn_of_share(gen, sum.truncated_stacks, sum.samples,
-                      "truncated stack samples due to invalid return address, likely caused by "
-                      "frame pointer omission."));
-    return warn_of_ranges(gen, sum.impossible_ranges);
+    return warn_of_share(gen, sum.truncated_stacks, sum.samples,
+                         "truncated stack samples due to invalid return address, likely caused by "
+                         "frame pointer omission.");
+}
+
+pk_error *collector_finish(struct collector *collector)
+{
+    struct gen *gen = collector->gen;
+    if (!gen->report.samples_in_binary)
+        return NULL;
+    if (gen->report.mode == PK_GEN_ADDRESSES) {
+        SCOPED(counts_free) struct counts samples = {0};
+        TRY(pool_counts(collector, &samples));
+        TRY(counts_settle(gen->env, &samples));
+        return estimate_counts(gen, &samples.ranges);
+    }
+    TRY(pool_counts(collector, &gen->by_stack));
+    struct sample_statistics sum = sum_statistics(collector);
+    gen->impossible_ranges = sum.impossible_ranges;
+    return warn_of_stacks(collector, sum);
 }
 
 void collector_free(struct collector *collector)

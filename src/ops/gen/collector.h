@@ -3,7 +3,7 @@
 #define OPS_GEN_COLLECTOR_H
 
 #include "formats/perf/recording.h"
-#include "ops/gen/gen.h"
+#include "ops/gen/checks.h"
 #include "ops/gen/tally.h"
 
 struct code_branch {
@@ -17,12 +17,13 @@ struct sample_statistics {
 };
 
 struct collector_worker {
-    struct tally addresses;        /* (instruction, 0, 0) */
+    struct tally addresses;        /* (no stack, instruction, instruction) */
     struct tally steps;            /* (from, to, where the next branch was taken), without stacks */
     struct tally ranges, branches; /* (stack, from, to) */
     struct paths stacks;
     struct u64_map bad_returns;
     struct sample_statistics statistics;
+    struct fit fit; /* of the current recording */
 
     VEC(struct code_branch) trace; /* of the current sample, newest first */
     path_items frames;             /* of the current sample, innermost first */
@@ -40,7 +41,7 @@ struct collector {
 /* *in_binary receives the number of its samples that lay in the binary. */
 MUST_USE pk_error *collector_read(struct collector *collector, struct recording *recording,
                                   uint64_t weight, uint64_t *in_binary);
-/* Moves the counts into gen->by_stack, and warns of samples that do not fit the binary. */
+/* Moves the counts into gen->by_stack, and warns of call stacks that were of no use. */
 MUST_USE pk_error *collector_finish(struct collector *collector);
 void collector_free(struct collector *collector);
 
@@ -51,8 +52,7 @@ MUST_USE pk_error *unwind_read_stack(const struct binary *binary, struct collect
 MUST_USE pk_error *unwind_trace(const struct code *code, struct collector_worker *worker,
                                 uint64_t count);
 
-/* estimate.c: turns a settled list of sampled instructions into ranges and branches. */
-MUST_USE pk_error *estimate_counts(const struct binary *binary, const count_list *samples,
-                                   struct counts *counts);
+/* estimate.c: turns a settled list of sampled instructions into gen->by_stack. */
+MUST_USE pk_error *estimate_counts(struct gen *gen, const count_list *samples);
 
 #endif

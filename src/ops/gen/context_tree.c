@@ -17,48 +17,44 @@ static uint64_t hash_of(context_id parent, sample_loc site, name_id name)
     return hash_pair(site, (uint64_t)parent << 32 | name);
 }
 
+/* So few children are sooner compared than looked up, since they lie close together. */
+enum { FEW_CHILDREN = 8 };
+
 /* The entry that a moved node leaves in the index no longer matches, so it does no harm. */
 context_id context_find(const struct context_tree *tree, context_id parent, sample_loc site,
                         name_id name)
 {
-    context_id first = tree->nodes.items[parent].first_child;
-    const struct context_node *child = &tree->nodes.items[first];
-    if (!first || (child->site == site && child->name == name))
-        return first;
-    if (!child->next)
-        return ROOT_CONTEXT;
-    struct hash_probe probe = hash_index_probe(&tree->index, hash_of(parent, site, name));
-    for (uint32_t i; (i = hash_probe_next(&probe)) != NO_INDEX;) {
-        const struct context_node *node = &tree->nodes.items[i];
-        if (node->parent == parent && node->site == site && node->name == name)
-            return i;
+    const struct context_node *nodes = tree->nodes.items;
+    if (nodes[parent].arrivals <= FEW_CHILDREN) {
+        context_id child = nodes[parent].first_child;
+        while (child && (nodes[child].site != site || nodes[child].name != name))
+            child = nodes[child].next;
+        return child;
     }
+    struct hash_probe probe = hash_index_probe(&tree->index, hash_of(parent, site, name));
+    for (uint32_t i; (i = hash_probe_next(&probe)) != NO_INDEX;)
+        if (nodes[i].parent == parent && nodes[i].site == site && nodes[i].name == name)
+            return i;
     return ROOT_CONTEXT;
-}
-
-static void index_node(struct context_tree *tree, context_id id)
-{
-    struct context_node *node = &tree->nodes.items[id];
-    if (!node->is_indexed)
-        hash_index_add(&tree->index, hash_of(node->parent, node->site, node->name), id);
-    node->is_indexed = true;
 }
 
 pk_error *context_attach(struct context_tree *tree, context_id node, context_id parent,
                          sample_loc site)
 {
-    TRY_ALLOC(hash_index_reserve(&tree->index, 1));
     struct context_node *nodes = tree->nodes.items;
     nodes[node].parent = parent;
     nodes[node].site = site;
     nodes[node].previous = ROOT_CONTEXT;
     nodes[node].next = nodes[parent].first_child;
-    nodes[node].is_indexed = false;
-    if (nodes[node].next) {
+    if (nodes[node].next)
         nodes[nodes[node].next].previous = node;
-        index_node(tree, nodes[node].next);
-    }
     nodes[parent].first_child = node;
+    bool has_indexed_children = nodes[parent].arrivals > FEW_CHILDREN;
+    if (!has_indexed_children && ++nodes[parent].arrivals <= FEW_CHILDREN)
+        return NULL;
+    TRY_ALLOC(hash_index_reserve(&tree->index, FEW_CHILDREN + 1));
+    for (; node; node = has_indexed_children ? ROOT_CONTEXT : nodes[node].next)
+        hash_index_add(&tree->index, hash_of(parent, nodes[node].site, nodes[node].name), node);
     return NULL;
 }
 
@@ -75,16 +71,37 @@ void context_detach(struct context_tree *tree, context_id node)
     nodes[node].parent = NO_INDEX;
 }
 
-pk_error *context_descend(struct context_tree *tree, context_id *node, sample_loc site,
-                          name_id name)
+static pk_error *add_child(struct context_tree *tree, context_id *node, sample_loc site,
+                           name_id name)
 {
     context_id parent = *node;
-    *node = context_find(tree, parent, site, name);
-    if (*node)
-        return NULL;
     *node = (context_id)tree->nodes.count;
     TRY_ALLOC(vec_push(&tree->nodes, (struct context_node){.name = name}));
     return context_attach(tree, *node, parent, site);
+}
+
+pk_error *context_descend(struct context_tree *tree, context_id *node, sample_loc site,
+                          name_id name)
+{
+    context_id child = context_find(tree, *node, site, name);
+    if (!child)
+        return add_child(tree, node, site, name);
+    *node = child;
+    return NULL;
+}
+
+pk_error *context_tree_graft(struct context_tree *tree, const struct context_tree *other,
+                             context_id *new_ids)
+{
+    size_t old_count = tree->nodes.count;
+    new_ids[ROOT_CONTEXT] = ROOT_CONTEXT;
+    for (context_id i = 1; i < other->nodes.count; i++) {
+        const struct context_node *node = &other->nodes.items[i];
+        new_ids[i] = new_ids[node->parent];
+        TRY(new_ids[i] < old_count ? context_descend(tree, &new_ids[i], node->site, node->name)
+                                   : add_child(tree, &new_ids[i], node->site, node->name));
+    }
+    return NULL;
 }
 
 pk_error *context_to_frames(const struct context_tree *tree, context_id node,
@@ -115,5 +132,23 @@ pk_error *context_children_in_order(const struct context_tree *tree, context_id 
         TRY_ALLOC(vec_push(children, (struct keyed){hash, child}));
     }
     TRY_ALLOC(sort_keyed(children->items, children->count));
+    return NULL;
+}
+
+pk_error *context_sort_children(struct context_tree *tree, context_id node, const uint64_t *keys,
+                                context_children *scratch)
+{
+    struct context_node *nodes = tree->nodes.items;
+    if (!nodes[node].first_child || !nodes[nodes[node].first_child].next)
+        return NULL;
+    TRY(context_children_in_order(tree, node, keys, scratch));
+    context_id previous = ROOT_CONTEXT, *link = &nodes[node].first_child;
+    for (size_t i = 0; i < scratch->count; i++) {
+        context_id child = *link = (context_id)scratch->items[i].value;
+        nodes[child].previous = previous;
+        previous = child;
+        link = &nodes[child].next;
+    }
+    *link = ROOT_CONTEXT;
     return NULL;
 }

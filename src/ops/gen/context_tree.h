@@ -14,7 +14,7 @@ struct context_node {
     name_id name;
     context_id parent; /* NO_INDEX while it is detached */
     context_id first_child, next, previous;
-    bool is_indexed; /* a first child, which most are, need not be */
+    uint32_t arrivals; /* of children; only those of a node that has had many are in the index */
 };
 
 /* Until a node is moved, its id is above its parent's. */
@@ -33,6 +33,10 @@ context_id context_find(const struct context_tree *tree, context_id parent, samp
 /* Replaces *node by its child, which is added if need be. */
 MUST_USE pk_error *context_descend(struct context_tree *tree, context_id *node, sample_loc site,
                                    name_id name);
+
+/* Adds all of another tree, in which no node was moved, and fills new_ids for its nodes. */
+MUST_USE pk_error *context_tree_graft(struct context_tree *tree, const struct context_tree *other,
+                                      context_id *new_ids);
 
 void context_detach(struct context_tree *tree, context_id node);
 /* The node is detached, and the parent has no such child. */
@@ -53,5 +57,9 @@ typedef VEC(struct keyed) context_children;
  */
 MUST_USE pk_error *context_children_in_order(const struct context_tree *tree, context_id node,
                                              const uint64_t *keys, context_children *children);
+
+/* Links the node's children in that order. It may run at once for different nodes. */
+MUST_USE pk_error *context_sort_children(struct context_tree *tree, context_id node,
+                                         const uint64_t *keys, context_children *scratch);
 
 #endif

@@ -2,124 +2,25 @@
 
 #include "base/md5.h"
 
-/* 0 stands for not yet known; the empty chain is never looked up. */
-struct chain_memo {
-    path_id shortened; /* plus 1 */
-    context_id caller; /* the context of its last frame's function */
-};
-
-pk_error *chain_call(struct chains *chains, path_id *chain, name_id caller, sample_loc site)
+static pk_error *clear_samples(void *context, size_t begin, size_t end, unsigned worker)
 {
-    const struct tally_entry *frame =
-        tally_entry(&chains->frames, caller, sample_loc_line(site), sample_loc_discriminator(site));
-    TRY_ALLOC(frame);
-    return paths_extend(&chains->paths, chain, (uint32_t)(frame - chains->frames.entries.items));
-}
-
-static struct recent_scope *recent_slot(struct chains *chains, const struct inline_scope *scope)
-{
-    return &chains->recent[(uintptr_t)scope / sizeof *scope % RECENT_SCOPES];
-}
-
-pk_error *chain_enter(struct chains *chains, path_id *chain, const struct inline_scope *scopes,
-                      uint32_t scope)
-{
-    const struct inline_scope *inner = &scopes[scope];
-    struct recent_scope *recent = recent_slot(chains, inner);
-    path_id outer = *chain;
-    if (recent->scope == inner && recent->outer == outer) {
-        *chain = recent->inner;
-        return NULL;
-    }
-    if (inner->parent != NO_INDEX && chains->gen->binary.has_probes && !inner->site) {
-        *chain = EMPTY_PATH; /* the compiler cannot follow a call that has lost its probe */
-    } else if (inner->parent != NO_INDEX) {
-        TRY(chain_enter(chains, chain, scopes, inner->parent));
-        TRY(chain_call(chains, chain, scopes[inner->parent].name,
-                       source_base_loc(&chains->gen->binary, inner->site)));
-    }
-    *recent = (struct recent_scope){inner, outer, *chain, ROOT_CONTEXT};
+    const struct gen *gen = context;
+    for (size_t i = gen->samples.count + begin; i < gen->samples.count + end; i++)
+        gen->samples.items[i] =
+            (struct context_samples){.node.name = gen->tree.nodes.items[i].name};
     return NULL;
-}
-
-static pk_error *cover_paths(struct chains *chains)
-{
-    while (chains->memos.count < paths_count(&chains->paths))
-        TRY_ALLOC(vec_push(&chains->memos, (struct chain_memo){0}));
-    return NULL;
-}
-
-static const struct tally_entry *last_frame(const struct chains *chains, path_id chain)
-{
-    return &chains->frames.entries.items[paths_last(&chains->paths, chain).item];
-}
-
-/* The context of `callee` beneath a chain whose own caller is known. */
-static pk_error *context_beneath(struct chains *chains, path_id chain, name_id callee,
-                                 context_id *context)
-{
-    *context = chains->memos.items[chain].caller;
-    const struct tally_entry *frame = chain ? last_frame(chains, chain) : NULL;
-    return context_descend(&chains->gen->tree, context,
-                           frame ? sample_loc_of(frame->b, frame->c) : 0, callee);
-}
-
-static pk_error *find_callers(struct chains *chains, path_id chain)
-{
-    chains->pending.count = 0;
-    for (; chain && !chains->memos.items[chain].caller;
-         chain = paths_last(&chains->paths, chain).parent)
-        TRY_ALLOC(vec_push(&chains->pending, chain));
-    while (chains->pending.count) {
-        chain = chains->pending.items[--chains->pending.count];
-        TRY(context_beneath(chains, paths_last(&chains->paths, chain).parent,
-                            last_frame(chains, chain)->a, &chains->memos.items[chain].caller));
-    }
-    return NULL;
-}
-
-static pk_error *callee_context(struct chains *chains, path_id chain, name_id callee,
-                                context_id *context)
-{
-    TRY(cover_paths(chains));
-    if (!chains->memos.items[chain].shortened) {
-        const pk_gen_options *options = &chains->gen->options;
-        struct path_limits limits = {setting_or(options->max_recursion, UINT32_MAX),
-                                     setting_or(options->max_context_depth, UINT32_MAX)};
-        path_id shortened = chain;
-        TRY(paths_shorten(&chains->paths, &shortened, limits));
-        TRY(cover_paths(chains));
-        TRY(find_callers(chains, shortened));
-        chains->memos.items[chain].shortened = shortened + 1;
-    }
-    return context_beneath(chains, chains->memos.items[chain].shortened - 1, callee, context);
-}
-
-pk_error *chain_context(struct chains *chains, path_id chain, const struct inline_scope *scopes,
-                        uint32_t scope, context_id *context)
-{
-    TRY(chain_enter(chains, &chain, scopes, scope));
-    struct recent_scope *recent = recent_slot(chains, &scopes[scope]);
-    if (!recent->context)
-        TRY(callee_context(chains, chain, scopes[scope].name, &recent->context));
-    *context = recent->context;
-    return NULL;
-}
-
-void chains_free(struct chains *chains)
-{
-    paths_free(&chains->paths);
-    tally_free(&chains->frames);
-    free(chains->memos.items);
-    free(chains->pending.items);
 }
 
 pk_error *context_cover_tree(struct gen *gen)
 {
-    while (gen->samples.count < gen->tree.nodes.count) {
-        name_id name = gen->tree.nodes.items[gen->samples.count].name;
-        TRY_ALLOC(vec_push(&gen->samples, (struct context_samples){.node.name = name}));
-    }
+    enum { PER_HUGE_PAGE = (2 << 20) / sizeof(struct context_samples) };
+    size_t missing = gen->tree.nodes.count - gen->samples.count;
+    if (!missing)
+        return NULL;
+    /* Room for the few that come later saves moving all. */
+    TRY_ALLOC(vec_reserve(&gen->samples, missing + (missing / 4)));
+    TRY(parallel_ranges(gen->env, missing, PER_HUGE_PAGE, clear_samples, gen));
+    gen->samples.count += missing;
     return NULL;
 }
 
@@ -139,10 +40,45 @@ pk_error *context_add_records(struct sample_work *work, struct context_samples *
     pk_sample_node added = {
         .records = records->items,
         .record_count = (uint32_t)sample_records_tidy(work, records->items, records->count),
-        .checksum = samples->node.checksum,
     };
-    sample_node_add(work, &samples->node, &added, 1);
+    pk_sample_node sum = {.records = samples->node.records,
+                          .record_count = samples->node.record_count};
+    sample_node_add(work, &sum, &added, 1);
+    samples->node.records = sum.records;
+    samples->node.record_count = sum.record_count;
     return sample_take_marks(work, &samples->marks);
+}
+
+pk_error *records_add_call(sample_records *records, sample_loc loc, name_id callee, uint64_t count,
+                           uint64_t line_count)
+{
+    TRY_ALLOC(vec_push(records, (struct sample_record){loc, line_count, 0, PK_SAMPLE_LINE}));
+    TRY_ALLOC(vec_push(records, (struct sample_record){loc, count, callee, PK_SAMPLE_CALL}));
+    return NULL;
+}
+
+pk_error *contexts_group(const struct gen *gen, const context_id *contexts,
+                         struct contexts_by_name *groups)
+{
+    const struct context_node *nodes = gen->tree.nodes.items;
+    size_t count = gen->tree.nodes.count - 1, name_count = gen->profile->name_count;
+    uint32_t *starts = groups->starts = NEW_ZEROED(uint32_t, name_count + 2);
+    TRY_ALLOC(starts && (groups->all = NEW_ARRAY(context_id, count)));
+    for (size_t i = 1; i <= count; i++)
+        starts[nodes[i].name + 2]++;
+    for (size_t name = 0; name < name_count; name++)
+        starts[name + 2] += starts[name + 1];
+    for (context_id i = 0; i < count; i++) {
+        context_id context = contexts ? contexts[i] : i + 1;
+        groups->all[starts[nodes[context].name + 1]++] = context;
+    }
+    return NULL;
+}
+
+void contexts_by_name_free(struct contexts_by_name *groups)
+{
+    free(groups->starts);
+    free(groups->all);
 }
 
 static pk_error *import_context(struct gen *gen, const struct sample_function *function,
@@ -178,32 +114,4 @@ pk_error *contexts_import(struct gen *gen, const pk_sample_profile *profile)
             u64_map_find(&used_keys, md5_key(gen->binary.functions.items[i].name));
     gen->profile->flags |= profile->flags;
     return NULL;
-}
-
-void raise_lines_to_calls(pk_sample_node *node)
-{
-    struct sample_record *line = NULL;
-    uint64_t calls = 0;
-    for (size_t i = 0; i < node->record_count; i++) {
-        struct sample_record *record = &node->records[i];
-        if (record->kind == PK_SAMPLE_LINE) {
-            line = record;
-            calls = 0;
-        } else if (record->kind == PK_SAMPLE_CALL && line) {
-            calls = saturating_add(calls, record->count);
-            line->count = MAX(line->count, calls);
-        }
-    }
-}
-
-void total_from_lines(pk_sample_node *node)
-{
-    node->total = 0;
-    for (size_t i = 0; i < node->record_count; i++)
-        if (node->records[i].kind == PK_SAMPLE_LINE)
-            node->total = saturating_add(node->total, node->records[i].count);
-    for (size_t i = 0; i < node->inlinee_count; i++) {
-        total_from_lines(&node->inlinees[i]);
-        node->total = saturating_add(node->total, node->inlinees[i].total);
-    }
 }

@@ -3,64 +3,55 @@
 #define OPS_GEN_CONTEXTS_H
 
 #include "ops/gen/gen.h"
-#include "ops/gen/tally.h"
-
-/* What was last worked out for a chain and a scope beneath it. */
-struct recent_scope {
-    const struct inline_scope *scope;
-    path_id outer, inner;
-    context_id context; /* or ROOT_CONTEXT if it was not asked for */
-};
-
-enum { RECENT_SCOPES = 1024 };
-
-/*
- * A chain is a path of frames, each a function and the place where it calls the next. It is longer
- * than its stack by the inlined calls. Start with `gen` set.
- */
-struct chains {
-    struct gen *gen;
-    struct paths paths;
-    struct tally frames; /* (name, line, discriminator) */
-    VEC(struct chain_memo) memos;
-    VEC(uint32_t) pending;
-    struct recent_scope recent[RECENT_SCOPES];
-};
-
-/* Appends the calls from a function down to a scope that is inlined into it. */
-MUST_USE pk_error *chain_enter(struct chains *chains, path_id *chain,
-                               const struct inline_scope *scopes, uint32_t scope);
-MUST_USE pk_error *chain_call(struct chains *chains, path_id *chain, name_id caller,
-                              sample_loc site);
-/* The context of a scope whose function a chain calls, within the limits on recursion and depth. */
-MUST_USE pk_error *chain_context(struct chains *chains, path_id chain,
-                                 const struct inline_scope *scopes, uint32_t scope,
-                                 context_id *context);
-void chains_free(struct chains *chains);
 
 /* Gives the context samples, if it has none. *samples is valid until the next call. */
 MUST_USE pk_error *context_touch(struct gen *gen, context_id context,
                                  struct context_samples **samples);
-/* Adds records that are in any order, and leaves them sorted. */
-MUST_USE pk_error *context_add_records(struct sample_work *work, struct context_samples *samples,
-                                       sample_records *records);
 /* Makes gen->samples as long as the tree. */
 MUST_USE pk_error *context_cover_tree(struct gen *gen);
+/* Adds records that are in any order, and leaves them sorted. It writes only records and marks. */
+MUST_USE pk_error *context_add_records(struct sample_work *work, struct context_samples *samples,
+                                       sample_records *records);
+/* Appends a call, and a line with `line_count` for it. */
+MUST_USE pk_error *records_add_call(sample_records *records, sample_loc loc, name_id callee,
+                                    uint64_t count, uint64_t line_count);
 
-/* context_lines.c: moves gen->by_stack to gen->by_context, and then fills the samples. */
+enum { CONTEXTS_GRAIN = 1024, NAMES_GRAIN = 16 };
+
+/* Contexts by their function: those of name N are in all[starts[N]..starts[N + 1]). */
+struct contexts_by_name {
+    uint32_t *starts;
+    context_id *all;
+};
+
+/* Keeps the order of `contexts`, which lists all but the root. NULL stands for that of their ids.
+ */
+MUST_USE pk_error *contexts_group(const struct gen *gen, const context_id *contexts,
+                                  struct contexts_by_name *groups);
+void contexts_by_name_free(struct contexts_by_name *groups);
+
+/* The samples of groups->all[index]. They lie far apart, so it fetches some that follow. */
+static ALWAYS_INLINE const struct context_samples *
+contexts_samples_at(const struct gen *gen, const struct contexts_by_name *groups, size_t index)
+{
+    enum { AHEAD = 8 };
+    if (index + (2 * AHEAD) + 1 < gen->samples.count) {
+        const struct context_samples *later = &gen->samples.items[groups->all[index + (2 * AHEAD)]];
+        __builtin_prefetch(later);
+        __builtin_prefetch(&later->marks);
+        __builtin_prefetch(gen->samples.items[groups->all[index + AHEAD]].node.records);
+    }
+    return &gen->samples.items[groups->all[index]];
+}
+
+/* line_contexts.c: moves gen->by_stack to gen->by_context. */
 MUST_USE pk_error *contexts_resolve_lines(struct gen *gen);
+/* line_samples.c: after that, fills the samples. */
 MUST_USE pk_error *contexts_fill_lines(struct gen *gen);
-
-/* context_probes.c: shortens the stacks of gen->by_stack, and then fills the samples. */
-MUST_USE pk_error *contexts_shorten_stacks(struct gen *gen);
+/* probe_contexts.c: does both. */
 MUST_USE pk_error *contexts_fill_probes(struct gen *gen);
 
 /* contexts.c: takes over the contexts of a profile. */
 MUST_USE pk_error *contexts_import(struct gen *gen, const pk_sample_profile *profile);
-
-/* Raises each line to the sum of its calls, which a trace that starts at a call leaves it below. */
-void raise_lines_to_calls(pk_sample_node *node);
-/* Makes each total the sum of the lines beneath it. */
-void total_from_lines(pk_sample_node *node);
 
 #endif

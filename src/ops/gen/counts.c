@@ -9,36 +9,63 @@ void counts_free(struct counts *counts)
     vec_free(&counts->branches);
 }
 
-static pk_error *settle_list(void *context, size_t which, unsigned worker)
+void counts_parts_free(struct counts_part *parts, size_t count)
 {
-    struct counts *counts = context;
-    count_list *list = which ? &counts->branches : &counts->ranges;
-    AUTO_FREE struct keyed *order = NEW_ARRAY(struct keyed, list->count);
-    TRY_ALLOC(order);
-    for (size_t i = 0; i < list->count; i++)
-        order[i] = (struct keyed){list->items[i].to, i};
-    TRY_ALLOC(sort_keyed(order, list->count));
-    for (size_t i = 0; i < list->count; i++) {
-        const struct count *item = &list->items[order[i].value];
-        order[i].key = (uint64_t)item->owner << 32 | item->from;
+    for (size_t i = 0; i < count; i++) {
+        counts_free(&parts[i].counts);
+        free(parts[i].new_owners);
+        parts[i].new_owners = NULL;
     }
-    TRY_ALLOC(sort_keyed(order, list->count));
-    count_list sorted = {0};
-    TRY_ALLOC(vec_reserve(&sorted, list->count));
-    for (size_t i = 0; i < list->count; i++) {
-        struct count item = list->items[order[i].value];
-        if (i && order[i - 1].key == order[i].key && sorted.items[sorted.count - 1].to == item.to)
-            item.count = saturating_add(item.count, sorted.items[--sorted.count].count);
-        sorted.items[sorted.count++] = item;
+}
+
+struct gathering {
+    struct counts *counts;
+    struct counts_part *parts;
+    struct {
+        size_t ranges, branches;
+    } *starts;
+};
+
+static void copy_counts(const count_list *from, const uint32_t *new_owners, count_list *to,
+                        size_t start)
+{
+    for (size_t i = 0; i < from->count; i++) {
+        struct count item = from->items[i];
+        item.owner = new_owners ? new_owners[item.owner] : item.owner;
+        to->items[start + i] = item;
     }
-    free(list->items);
-    *list = sorted;
+}
+
+static pk_error *gather_part(void *context, size_t index, unsigned worker)
+{
+    const struct gathering *job = context;
+    struct counts_part *part = &job->parts[index];
+    copy_counts(&part->counts.ranges, part->new_owners, &job->counts->ranges,
+                job->starts[index].ranges);
+    copy_counts(&part->counts.branches, part->new_owners, &job->counts->branches,
+                job->starts[index].branches);
+    counts_parts_free(part, 1);
     return NULL;
 }
 
-pk_error *counts_settle(const pk_env *env, struct counts *counts)
+pk_error *counts_gather(const pk_env *env, struct counts *counts, struct counts_part *parts,
+                        size_t part_count)
 {
-    return parallel_for(env, 2, settle_list, counts);
+    struct gathering job = {counts, parts, mem_alloc(part_count, sizeof *job.starts)};
+    AUTO_FREE void *owned = job.starts;
+    TRY_ALLOC(owned);
+    size_t ranges = 0, branches = 0;
+    for (size_t i = 0; i < part_count; i++) {
+        job.starts[i].ranges = counts->ranges.count + ranges;
+        job.starts[i].branches = counts->branches.count + branches;
+        ranges += parts[i].counts.ranges.count;
+        branches += parts[i].counts.branches.count;
+    }
+    TRY_ALLOC(vec_reserve(&counts->ranges, ranges) && vec_reserve(&counts->branches, branches));
+    counts->ranges.count += ranges;
+    counts->branches.count += branches;
+    return parallel_for(threads_if(ranges + branches > COUNTS_GRAIN, env), part_count, gather_part,
+                        &job);
 }
 
 struct count_slice counts_from_owner(const count_list *list, uint32_t owner)

@@ -20,8 +20,33 @@ struct counts {
 
 void counts_free(struct counts *counts);
 
-/* Sorts by owner, `from` and `to`, and adds up repeats. */
-MUST_USE pk_error *counts_settle(const pk_env *env, struct counts *counts);
+static inline size_t counts_longest(const struct counts *counts)
+{
+    return MAX(counts->ranges.count, counts->branches.count);
+}
+
+enum { COUNTS_GRAIN = 8192 };
+
+/* Counts whose owners are numbered in a way of their own. {0} is empty. */
+struct counts_part {
+    struct counts counts;
+    uint32_t *new_owners; /* NULL if they keep their numbers */
+};
+
+/* Moves all counts of the parts to the end of *counts, and frees the parts. */
+MUST_USE pk_error *counts_gather(const pk_env *env, struct counts *counts,
+                                 struct counts_part *parts, size_t part_count);
+void counts_parts_free(struct counts_part *parts, size_t count);
+
+/* Renumbers the owners, unless that is NULL. Sorts by owner, `from` and `to`, and adds up repeats.
+ */
+MUST_USE pk_error *counts_settle_as(const pk_env *env, struct counts *counts,
+                                    const uint32_t *new_owners);
+
+static inline MUST_USE pk_error *counts_settle(const pk_env *env, struct counts *counts)
+{
+    return counts_settle_as(env, counts, NULL);
+}
 
 /* A run of a settled list. */
 struct count_slice {
@@ -34,6 +59,12 @@ struct count_slice counts_from_owner(const count_list *list, uint32_t owner);
 /* Takes the leading counts that have this owner. */
 struct count_slice counts_take_owner(struct count_slice *rest, uint32_t owner);
 struct count_slice counts_of_owner(const count_list *list, uint32_t owner);
+
+/* The lesser of their first owners. One of them is not empty. */
+static inline uint32_t counts_next_owner(struct count_slice a, struct count_slice b)
+{
+    return MIN(a.count ? a.items->owner : UINT32_MAX, b.count ? b.items->owner : UINT32_MAX);
+}
 
 /* From `start` up to the next step, each instruction ran this often. */
 struct coverage_step {

@@ -14,12 +14,14 @@ struct estimation {
     VEC(bool) starts_block; /* for each byte of the current part */
     struct u64_map calls;   /* callee -> the sum of the estimated calls to it */
     count_list entries;     /* the count of each sampled function's first block */
+    count_list unplaced;    /* samples in code without debug information */
 };
 
 static void free_estimation(struct estimation *job)
 {
     free(job->starts_block.items);
     free(job->entries.items);
+    free(job->unplaced.items);
     u64_map_free(&job->calls);
 }
 
@@ -73,7 +75,7 @@ static pk_error *estimate_part(struct estimation *job, const struct part *part)
             instructions++;
             pos = code_next(job->code, pos, part->end);
         } while (!job->starts_block.items[pos - part->start]);
-        for (; job->next < job->end && job->next->from <= block.to; job->next++)
+        for (; job->next < job->end && job->next->from < pos; job->next++)
             samples = saturating_add(samples, job->next->count);
         if (!samples)
             continue;
@@ -87,11 +89,18 @@ static pk_error *estimate_part(struct estimation *job, const struct part *part)
     return NULL;
 }
 
-pk_error *estimate_counts(const struct binary *binary, const count_list *samples,
-                          struct counts *counts)
+static uint64_t sum_of(const count_list *list)
 {
-    if (!samples->count)
-        return NULL;
+    uint64_t sum = 0;
+    for (size_t i = 0; i < list->count; i++)
+        sum = saturating_add(sum, list->items[i].count);
+    return sum;
+}
+
+pk_error *estimate_counts(struct gen *gen, const count_list *samples)
+{
+    const struct binary *binary = &gen->binary;
+    struct counts *counts = &gen->by_stack;
     SCOPED(free_estimation)
     struct estimation job = {&binary->code, samples->items, samples->items + samples->count,
                              .counts = counts};
@@ -100,7 +109,7 @@ pk_error *estimate_counts(const struct binary *binary, const count_list *samples
         if (part && part->dwarf)
             TRY(estimate_part(&job, part));
         else
-            job.next++;
+            TRY_ALLOC(vec_push(&job.unplaced, *job.next++));
     }
     /* Entries that the direct calls do not explain came from elsewhere. */
     for (size_t i = 0; i < job.entries.count; i++) {
@@ -110,5 +119,7 @@ pk_error *estimate_counts(const struct binary *binary, const count_list *samples
         if (entry.count)
             TRY_ALLOC(vec_push(&counts->branches, entry));
     }
-    return NULL;
+    TRY(check_no_unit_is_missed(gen, counts_from_owner(&job.unplaced, EMPTY_PATH)));
+    return warn_of_share(gen, sum_of(&job.unplaced), sum_of(samples),
+                         "samples are from code without debug information.");
 }

@@ -6,6 +6,7 @@ struct flat_worker {
     struct sample_builder builder;
     sample_functions functions;
     struct u64_map roots;          /* name -> handle, within the current batch */
+    struct u64_map heads;          /* name -> the sum of the calls to it */
     VEC(pk_sample_handle) handles; /* for each scope of the current part, or NO_INDEX */
     char cache_line_gap[64];
 };
@@ -31,6 +32,7 @@ static void free_job(struct flat_job *job)
     for (unsigned i = 0; job->workers && i < job->gen->env->threads; i++) {
         sample_builder_free(&job->workers[i].builder);
         u64_map_free(&job->workers[i].roots);
+        u64_map_free(&job->workers[i].heads);
         free(job->workers[i].functions.items);
         free(job->workers[i].handles.items);
     }
@@ -76,8 +78,7 @@ static pk_error *probe_node(const struct part_job *at, uint32_t scope, pk_sample
         TRY(probe_node(at, found->parent, node));
         TRY(sample_builder_inlinee(&at->own->builder, *node, found->site, found->name, node));
     }
-    sample_builder_node(&at->own->builder, *node)->checksum =
-        gen->probes.descriptors.items[gen->probes.scopes.items[scope].descriptor].checksum;
+    sample_builder_node(&at->own->builder, *node)->checksum = probes_checksum(&gen->probes, scope);
     return NULL;
 }
 
@@ -254,25 +255,31 @@ static pk_error *add_functions(void *context, size_t begin, size_t end, unsigned
     return sample_builder_take(&own->builder, &own->functions);
 }
 
-/* Each call is also a function with only a head count, which settling adds to the callee. */
-static pk_error *add_head_counts(struct gen *gen)
+static pk_error *count_heads(void *context, size_t begin, size_t end, unsigned worker)
 {
-    SCOPED(u64_map_free) struct u64_map heads = {0};
-    for (size_t i = 0; i < gen->by_stack.branches.count; i++) {
-        const struct count *branch = &gen->by_stack.branches.items[i];
+    const struct flat_job *job = context;
+    for (size_t i = begin; i < end; i++) {
+        const struct count *branch = &job->gen->by_stack.branches.items[i];
         name_id callee;
-        TRY(source_callee(gen, 0, branch->to, &callee));
+        TRY(source_callee(job->gen, worker, branch->to, &callee));
         if (callee == NO_NAME)
             continue;
-        uint64_t *head = u64_map_insert(&heads, callee, 0);
+        uint64_t *head = u64_map_insert(&job->workers[worker].heads, callee, 0);
         TRY_ALLOC(head);
         *head = saturating_add(*head, branch->count);
     }
-    for (size_t i = 0; i < heads.entries.count; i++) {
-        struct keyed head = heads.entries.items[i];
-        TRY_ALLOC(vec_push(
-            &gen->profile->functions,
-            (struct sample_function){.node = {.name = (name_id)head.key, .head = head.value}}));
+    return NULL;
+}
+
+/* Each callee is also a function with only a head count, which settling adds to the rest of it. */
+static pk_error *hand_in(const struct flat_worker *own, sample_functions *functions)
+{
+    for (size_t i = 0; i < own->functions.count; i++)
+        TRY_ALLOC(vec_push(functions, own->functions.items[i]));
+    for (size_t i = 0; i < own->heads.entries.count; i++) {
+        struct keyed head = own->heads.entries.items[i];
+        TRY_ALLOC(vec_push(functions, (struct sample_function){.node = {.name = (name_id)head.key,
+                                                                        .head = head.value}}));
     }
     return NULL;
 }
@@ -291,9 +298,13 @@ pk_error *gen_make_functions(struct gen *gen)
             job.is_zero_filled[function] = true;
     }
     TRY(coverage_of(&job.coverage, (struct count_slice){ranges->items, ranges->count}));
+    if (!gen->binary.has_probes) {
+        TRY(source_prepare(gen));
+        TRY(parallel_ranges(gen->env, gen->by_stack.branches.count, COUNTS_GRAIN, count_heads,
+                            &job));
+    }
     TRY(parallel_ranges(gen->env, function_count, SAMPLE_GRAIN / 2, add_functions, &job));
     for (unsigned i = 0; i < gen->env->threads; i++)
-        for (size_t j = 0; j < job.workers[i].functions.count; j++)
-            TRY_ALLOC(vec_push(&gen->profile->functions, job.workers[i].functions.items[j]));
-    return gen->binary.has_probes ? NULL : add_head_counts(gen);
+        TRY(hand_in(&job.workers[i], &gen->profile->functions));
+    return NULL;
 }

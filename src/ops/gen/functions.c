@@ -20,9 +20,9 @@ struct str strip_symbol_suffixes(struct str name)
 static pk_error *add_part(struct binary *binary, struct str name, uint64_t start, uint64_t end,
                           const struct function_range *dwarf)
 {
-    struct part part = {code_from(&binary->code, start), code_from(&binary->code, end),
+    struct part part = {code_byte(&binary->code, start), code_from(&binary->code, end),
                         .next = (uint32_t)binary->parts.count, .dwarf = dwarf};
-    if (part.start >= part.end || code_address(&binary->code, part.start) != start)
+    if (!part.start || part.start >= part.end)
         return NULL;
     TRY_ALLOC(hash_index_reserve(&binary->function_index, 1));
     struct hash_probe probe =
@@ -62,11 +62,25 @@ static void drop_overlaps(struct binary *binary)
     binary->parts.count = kept;
 }
 
-static struct part *part_of_symbol(const struct binary *binary, const struct object_symbol *symbol)
+static pk_error *index_parts(struct binary *binary)
 {
-    code_pos pos = code_from(&binary->code, symbol->address);
-    struct part *part = symbol->section ? binary_part_at(binary, pos) : NULL;
-    return part && code_address(&binary->code, pos) == symbol->address ? part : NULL;
+    drop_overlaps(binary);
+    size_t count = 1 + (binary->code.end / CODE_BLOCK_SIZE);
+    if (!binary->first_parts)
+        TRY_ALLOC(binary->first_parts = NEW_ARRAY(uint32_t, count));
+    for (uint32_t block = 0, part = 0; block < count; block++) {
+        while (part < binary->parts.count &&
+               binary->parts.items[part].end <= block * CODE_BLOCK_SIZE)
+            part++;
+        binary->first_parts[block] = part;
+    }
+    return NULL;
+}
+
+struct part *binary_part_of_symbol(const struct binary *binary, const struct object_symbol *symbol)
+{
+    return symbol->section ? binary_part_at(binary, code_byte(&binary->code, symbol->address))
+                           : NULL;
 }
 
 static pk_error *add_functions_without_dwarf(struct binary *binary)
@@ -76,7 +90,7 @@ static pk_error *add_functions_without_dwarf(struct binary *binary)
         const struct object_symbol *symbol = &binary->symbols.items[i];
         if (symbol->type != STT_FUNC || !symbol->size)
             continue;
-        const struct part *part = part_of_symbol(binary, symbol);
+        const struct part *part = binary_part_of_symbol(binary, symbol);
         if (!part) {
             TRY_ALLOC(vec_push(&missing, symbol));
             continue;
@@ -92,8 +106,7 @@ static pk_error *add_functions_without_dwarf(struct binary *binary)
     }
     if (binary->parts.count)
         qsort(binary->parts.items, binary->parts.count, sizeof(struct part), compare_parts);
-    drop_overlaps(binary);
-    return NULL;
+    return index_parts(binary);
 }
 
 /* Of several parts, the entry is the one whose symbol has the function's own name. */
@@ -101,7 +114,7 @@ static void mark_entries(struct binary *binary)
 {
     for (size_t i = 0; i < binary->symbols.count; i++) {
         const struct object_symbol *symbol = &binary->symbols.items[i];
-        struct part *part = part_of_symbol(binary, symbol);
+        struct part *part = binary_part_of_symbol(binary, symbol);
         if (!part || part->is_entry)
             continue;
         const struct function *function = &binary->functions.items[part->function];
@@ -116,7 +129,7 @@ pk_error *binary_list_functions(struct binary *binary, bool from_symbols_too)
         const struct function_range *range = &binary->symbolizer.ranges.items[i];
         TRY(add_part(binary, str_of(range->name), range->start, range->end, range));
     }
-    drop_overlaps(binary);
+    TRY(index_parts(binary));
     if (from_symbols_too)
         TRY(add_functions_without_dwarf(binary));
     for (size_t i = binary->parts.count; i--;) {

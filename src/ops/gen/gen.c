@@ -10,7 +10,8 @@ static void gen_free(struct gen *gen)
         arena_free(&gen->workers[i].arena);
     }
     free(gen->workers);
-    free(gen->is_profiled);
+    free((void *)gen->is_profiled);
+    free((void *)gen->is_sampled);
     free(gen->source);
     free(gen->probe_scopes);
     free(gen->samples.items);
@@ -42,7 +43,8 @@ static pk_error *start(struct gen *gen, const char *binary, const pk_gen_options
     TRY(binary_open(gen->env, &gen->binary, binary, &gen->options));
     TRY_ALLOC(gen->names = name_pool_new());
     TRY_ALLOC(gen->workers = NEW_ZEROED(struct source_worker, gen->env->threads));
-    TRY_ALLOC(gen->is_profiled = NEW_ZEROED(bool, gen->binary.functions.count));
+    TRY_ALLOC(gen->is_profiled = NEW_ZEROED(atomic_bool, gen->binary.functions.count));
+    TRY_ALLOC(gen->is_sampled = NEW_ZEROED(atomic_bool, gen->binary.parts.count));
     TRY(context_tree_start(&gen->tree));
     return sample_profile_new(&gen->profile);
 }
@@ -53,13 +55,10 @@ static pk_error *read_counts(struct gen *gen, const pk_input *inputs, size_t cou
     TRY(gen_read_inputs(gen, inputs, count));
     if (gen->report.mode == PK_GEN_ADDRESSES)
         gen->binary.has_probes = false;
-    if (gen->binary.has_probes || gen->report.mode == PK_GEN_CONTEXTS) {
-        source_mark_profiled(gen, &gen->by_stack);
-        source_mark_profiled(gen, &gen->by_context);
-    }
-    if (gen->report.mode != PK_GEN_CONTEXTS)
-        return NULL;
-    return gen->binary.has_probes ? contexts_shorten_stacks(gen) : contexts_resolve_lines(gen);
+    TRY(source_mark_profiled(gen));
+    return gen->report.mode == PK_GEN_CONTEXTS && !gen->binary.has_probes
+               ? contexts_resolve_lines(gen)
+               : NULL;
 }
 
 static pk_error *nothing_counted(const struct gen *gen)
@@ -82,7 +81,8 @@ static pk_error *profile_from_counts(struct gen *gen)
 {
     if (gen->options.zero_all_functions && !gen->by_stack.ranges.count &&
         gen->report.mode != PK_GEN_CONTEXTS)
-        memset(gen->is_profiled, true, gen->binary.functions.count);
+        for (size_t i = 0; i < gen->binary.functions.count; i++)
+            gen->is_profiled[i] = true;
     if (gen->binary.has_probes)
         TRY(source_load_probes(gen));
     if (gen->report.mode != PK_GEN_CONTEXTS) {

@@ -33,12 +33,15 @@ struct gen {
 
     /* From the inputs. Without contexts, everything belongs to the empty stack. */
     pk_sample_profile *given; /* in place of all counts */
-    struct paths stacks;
+    struct paths stacks;      /* in depth-first order, once all inputs are read */
     struct counts by_stack, by_context;
-    count_list vtable_uses; /* `to` is the vtable's name */
+    uint64_t impossible_ranges;
+    bool has_given_contexts; /* an unsymbolized profile has named some */
+    count_list vtable_uses;  /* `to` is the vtable's name */
 
     /* From the binary. */
-    bool *is_profiled;          /* for each function */
+    atomic_bool *is_profiled;   /* for each function */
+    atomic_bool *is_sampled;    /* for each part: a range or a stack has some of it */
     struct part_source *source; /* for each part; loaded only for contexts */
     struct probes probes;
     struct inline_scope *probe_scopes; /* for each of the probes' scopes */
@@ -54,12 +57,9 @@ static inline uint32_t setting_or(pk_gen_setting setting, uint32_t fallback)
     return setting.is_set ? setting.value : fallback;
 }
 
-/* inputs.c: sets report.mode, and fills the counts or gen->given. */
+/* inputs.c: sets report.mode, and fills gen->given or the counts, of which by_stack is settled. */
 MUST_USE pk_error *gen_read_inputs(struct gen *gen, const pk_input *inputs, size_t count);
 ERROR_MAKER pk_error *lacks_debug_info(void);
-/* collector.c: warns "P%(PART/WHOLE) of WHAT", unless the part is 0. */
-MUST_USE pk_error *warn_of_share(const struct gen *gen, uint64_t part, uint64_t whole,
-                                 const char *what);
 /* vtables.c */
 MUST_USE pk_error *gen_read_vtable_uses(struct gen *gen);
 
@@ -68,6 +68,20 @@ MUST_USE pk_error *gen_make_functions(struct gen *gen);
 
 /* finish.c */
 MUST_USE pk_error *gen_finish_functions(struct gen *gen);
+/* Drops the functions whose total is below `least` or that are ambiguous, and finds the density. */
+MUST_USE pk_error *gen_sift_functions(struct gen *gen, uint64_t least);
+/* Raises each line to the sum of its calls, and makes the totals what the options ask for. */
+void gen_even_out(const struct gen *gen, pk_sample_node *node);
+
+struct thresholds {
+    pk_summary summary;
+    uint64_t hot, cold;
+};
+
+MUST_USE pk_error *gen_find_thresholds(const struct gen *gen, const sample_functions *functions,
+                                       struct thresholds *found);
+
+/* finish_contexts.c */
 MUST_USE pk_error *gen_finish_contexts(struct gen *gen);
 
 /* unsymbolized.c */

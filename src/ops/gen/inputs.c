@@ -1,6 +1,7 @@
 /* Telling the inputs apart, and reading them all into one set of counts. */
 #include "formats/perf/unsymbolized.h"
 #include "ops/gen/collector.h"
+#include "ops/gen/stacks.h"
 
 #include <inttypes.h>
 
@@ -57,6 +58,11 @@ static pk_error *explain_miss(const struct gen *gen, const struct recording *rec
     return error_headline(error, "no sample falls in %.*s", STR_ARG(name));
 }
 
+static bool wants_contexts(const struct gen *gen)
+{
+    return !gen->options.ignore_stacks && !gen->options.for_gcc;
+}
+
 static pk_error *read_recording(struct input_reading *reading, const struct source *source,
                                 uint64_t weight)
 {
@@ -73,8 +79,7 @@ static pk_error *read_recording(struct input_reading *reading, const struct sour
         return NULL;
     }
     pk_gen_mode mode = recording.has_branches ? PK_GEN_BRANCHES : PK_GEN_ADDRESSES;
-    reading->modes |=
-        1U << (recording.has_stacks && !gen->options.ignore_stacks ? PK_GEN_CONTEXTS : mode);
+    reading->modes |= 1U << (recording.has_stacks && wants_contexts(gen) ? PK_GEN_CONTEXTS : mode);
     if (recording.map.is_mapped)
         return NULL;
     return warn(gen->env,
@@ -112,7 +117,7 @@ static pk_error *list_profile(struct input_reading *reading, pk_input input,
 static pk_error *read_input(struct input_reading *reading, const pk_input *input)
 {
     SCOPED(source_close) struct source source = {0};
-    TRY(source_open_spooled(&source, input));
+    TRY(recording_source_open(&source, input));
     uint64_t weight = input->weight ? input->weight : 1;
     struct str head = source_head(&source);
     pk_kind kind;
@@ -122,7 +127,8 @@ static pk_error *read_input(struct input_reading *reading, const pk_input *input
     if (is_unsymbolized_profile(head)) {
         bool has_contexts;
         TRY(gen_read_unsymbolized(reading->gen, &source, weight, &has_contexts));
-        reading->modes |= 1U << (has_contexts ? PK_GEN_CONTEXTS : PK_GEN_BRANCHES);
+        reading->modes |= 1U << (has_contexts && wants_contexts(reading->gen) ? PK_GEN_CONTEXTS
+                                                                              : PK_GEN_BRANCHES);
         return NULL;
     }
     return read_recording(reading, &source, weight);
@@ -146,18 +152,21 @@ static pk_error *choose_mode(struct input_reading *reading)
     if (modes >> PK_GEN_ADDRESSES & 1)
         return mixed_inputs(
             "recordings with and without branch records, whose counts differ in scale");
-    return warn(gen->env, error_new(PK_NOTICE, "only some inputs have call stacks, so the profile "
-                                               "has no calling contexts"));
+    return error_remedy(error_new(PK_INCOMPATIBLE, "only some inputs have call stacks"),
+                        "give one kind, or do without calling contexts by --ignore-stack-samples");
 }
 
-static pk_error *move_to_empty_stack(count_list *from, count_list *to)
+/* Files all counts under the empty stack, also those that an unsymbolized profile had elsewhere. */
+static pk_error *drop_contexts(struct gen *gen)
 {
-    for (size_t i = 0; i < from->count; i++)
-        TRY_ALLOC(vec_push(to, from->items[i]));
-    vec_free(from);
-    for (size_t i = 0; i < to->count; i++)
-        to->items[i].owner = EMPTY_PATH;
-    return NULL;
+    size_t owner_count = MAX(paths_count(&gen->stacks), gen->tree.nodes.count);
+    AUTO_FREE path_id *no_stack = NEW_ZEROED(path_id, owner_count);
+    TRY_ALLOC(no_stack);
+    struct counts_part given = {gen->by_context, NULL};
+    pk_error *error = counts_gather(gen->env, &gen->by_stack, &given, 1);
+    gen->by_context = given.counts;
+    TRY(error);
+    return counts_settle_as(gen->env, &gen->by_stack, no_stack);
 }
 
 pk_error *gen_read_inputs(struct gen *gen, const pk_input *inputs, size_t count)
@@ -176,9 +185,6 @@ pk_error *gen_read_inputs(struct gen *gen, const pk_input *inputs, size_t count)
         return pk_sample_merge(gen->env, reading.profiles.items, reading.profiles.count, NULL,
                                &gen->given);
     TRY(collector_finish(&reading.collector));
-    if (gen->report.mode == PK_GEN_CONTEXTS)
-        return NULL;
-    TRY(move_to_empty_stack(&gen->by_context.ranges, &gen->by_stack.ranges));
-    TRY(move_to_empty_stack(&gen->by_context.branches, &gen->by_stack.branches));
-    return counts_settle(gen->env, &gen->by_stack);
+    TRY(gen->report.mode == PK_GEN_CONTEXTS ? stacks_settle(gen) : drop_contexts(gen));
+    return gen->report.mode == PK_GEN_ADDRESSES ? NULL : check_ranges(gen);
 }

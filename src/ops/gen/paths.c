@@ -77,19 +77,49 @@ static size_t drop_repeats(uint32_t *items, size_t count, size_t period)
     return kept;
 }
 
-pk_error *paths_shorten(struct paths *paths, path_id *path, struct path_limits limits)
+size_t path_items_shorten(uint32_t *items, size_t count, struct path_limits limits)
 {
-    TRY(paths_items(paths, *path, &paths->scratch));
-    uint32_t *items = paths->scratch.items;
-    size_t count = paths->scratch.count;
     for (size_t period = 1; period <= limits.repeat && 2 * period <= count; period++)
         if (may_repeat(items, count, period))
             count = drop_repeats(items, count, period);
-    if (count == paths->scratch.count && count <= limits.depth)
+    if (count <= limits.depth)
+        return count;
+    memmove(items, items + count - limits.depth, limits.depth * sizeof *items);
+    return limits.depth;
+}
+
+pk_error *paths_shorten(struct paths *paths, path_id *path, struct path_limits limits)
+{
+    TRY(paths_items(paths, *path, &paths->scratch));
+    size_t count = path_items_shorten(paths->scratch.items, paths->scratch.count, limits);
+    if (count == paths->scratch.count)
         return NULL;
     *path = EMPTY_PATH;
-    for (size_t i = count - MIN(count, limits.depth); i < count; i++)
-        TRY(paths_extend(paths, path, items[i]));
+    for (size_t i = 0; i < count; i++)
+        TRY(paths_extend(paths, path, paths->scratch.items[i]));
+    return NULL;
+}
+
+pk_error *paths_sort(struct paths *paths, path_id *new_ids)
+{
+    path_id count = (path_id)paths_count(paths);
+    /* First how many paths extend each, and from its turn on the id of its next extension. */
+    AUTO_FREE path_id *next = NEW_ZEROED(path_id, count);
+    AUTO_FREE struct path_step *sorted = NEW_ARRAY(struct path_step, count);
+    TRY_ALLOC(next && sorted);
+    for (path_id i = count; --i;)
+        next[paths_last(paths, i).parent] += next[i] + 1;
+    new_ids[EMPTY_PATH] = EMPTY_PATH;
+    next[EMPTY_PATH] = 1;
+    for (path_id i = 1; i < count; i++) {
+        struct path_step step = paths_last(paths, i);
+        new_ids[i] = next[step.parent];
+        next[step.parent] += next[i] + 1;
+        next[i] = new_ids[i] + 1;
+        sorted[new_ids[i] - 1] = (struct path_step){new_ids[step.parent], step.item, EMPTY_PATH};
+    }
+    copy_bytes(paths->steps.items, sorted, paths->steps.count * sizeof *sorted);
+    hash_index_free(&paths->index);
     return NULL;
 }
 

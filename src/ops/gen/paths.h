@@ -48,7 +48,11 @@ struct path_limits {
     uint32_t depth;  /* how many of the last items are then kept */
 };
 
+/* Shortens items in place, and gives how many are left. */
+size_t path_items_shorten(uint32_t *items, size_t count, struct path_limits limits);
 MUST_USE pk_error *paths_shorten(struct paths *paths, path_id *path, struct path_limits limits);
+/* Renumbers them in depth-first order, and fills new_ids. They cannot be extended after that. */
+MUST_USE pk_error *paths_sort(struct paths *paths, path_id *new_ids);
 void paths_free(struct paths *paths);
 
 #endif

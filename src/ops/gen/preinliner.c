@@ -1,9 +1,7 @@
 #include "ops/gen/preinliner.h"
 
 #include "model/summary.h"
-#include "ops/gen/call_order.h"
 #include "ops/gen/sizes.h"
-#include "ops/gen/tally.h"
 
 enum { HOTTEST_CUTOFF = 100000, HOT_THRESHOLD_SCALE = 100 };
 
@@ -11,8 +9,7 @@ enum { HOTTEST_CUTOFF = 100000, HOT_THRESHOLD_SCALE = 100 };
 struct holding {
     context_id where; /* of these samples; ROOT_CONTEXT once they are merged into others */
     context_id whose; /* the samples that this context has now */
-    context_id next_of_name;
-    bool is_inlined; /* these samples */
+    bool is_inlined;  /* these samples */
 };
 
 struct candidate {
@@ -31,7 +28,7 @@ struct preinliner {
     uint64_t cold, hottest;
     struct sizes sizes;
     struct holding *holdings;
-    context_id *first_of_name;
+    const struct contexts_by_name *groups;
     context_children children;
     VEC(struct candidate) queue; /* a binary heap */
     VEC(struct merge_step) steps;
@@ -41,94 +38,9 @@ static void free_preinliner(struct preinliner *job)
 {
     sizes_free(&job->sizes);
     free(job->holdings);
-    free(job->first_of_name);
     free(job->children.items);
     free(job->queue.items);
     free(job->steps.items);
-}
-
-/* Lists each function's contexts, the shallow ones first. */
-static pk_error *list_contexts(struct preinliner *job)
-{
-    const struct gen *gen = job->gen;
-    AUTO_FREE context_id *queue = NEW_ZEROED(context_id, gen->tree.nodes.count);
-    TRY_ALLOC(queue);
-    size_t count = 1;
-    for (size_t next = 0; next < count; next++) {
-        TRY(context_children_in_order(&gen->tree, queue[next], gen->profile->keys, &job->children));
-        for (size_t i = 0; i < job->children.count; i++)
-            queue[count++] = (context_id)job->children.items[i].value;
-    }
-    while (--count) {
-        context_id context = queue[count];
-        context_id *first = &job->first_of_name[gen->tree.nodes.items[context].name];
-        if (!gen->samples.items[context].exists)
-            continue;
-        job->holdings[context] = (struct holding){context, context, *first, false};
-        *first = context;
-    }
-    return NULL;
-}
-
-/* Both contexts have samples. */
-static uint64_t calls_to(const struct gen *gen, context_id callee)
-{
-    const struct context_node *node = &gen->tree.nodes.items[callee];
-    const struct sample_record *call = sample_find_record(&gen->samples.items[node->parent].node,
-                                                          node->site, PK_SAMPLE_CALL, node->name);
-    uint64_t entries = sample_head_estimate(&gen->samples.items[callee].node, true);
-    return call ? MAX(call->count, entries) : entries;
-}
-
-static int compare_edges(const void *left, const void *right)
-{
-    const struct call_edge *a = left, *b = right;
-    return a->caller != b->caller ? COMPARE(a->caller, b->caller) : COMPARE(a->callee, b->callee);
-}
-
-/* Functions are numbered by the rank of their names. Cold calls would only unsettle the order. */
-static pk_error *order_ranks(const struct preinliner *job, const uint32_t *rank_of, uint32_t count,
-                             uint32_t *order)
-{
-    const struct gen *gen = job->gen;
-    SCOPED(tally_free) struct tally calls = {0};
-    for (context_id i = 1; i < gen->tree.nodes.count; i++) {
-        const struct context_node *node = &gen->tree.nodes.items[i];
-        bool is_counted = gen->samples.items[i].exists && gen->samples.items[node->parent].exists;
-        if (node->parent != ROOT_CONTEXT)
-            TRY(tally_add(&calls, rank_of[gen->tree.nodes.items[node->parent].name],
-                          rank_of[node->name], 0, is_counted ? calls_to(gen, i) : 0));
-    }
-    AUTO_FREE struct call_edge *edges = NEW_ARRAY(struct call_edge, calls.entries.count);
-    TRY_ALLOC(edges);
-    size_t edge_count = 0;
-    for (size_t i = 0; i < calls.entries.count; i++) {
-        struct tally_entry call = calls.entries.items[i];
-        if (!job->cold || call.count > job->cold)
-            edges[edge_count++] = (struct call_edge){call.a, call.b, call.count};
-    }
-    qsort(edges, edge_count, sizeof *edges, compare_edges);
-    return order_callers_first(edges, edge_count, count, !job->options->unsorted_cycles, order);
-}
-
-/* Fills order[0..*count) with names. */
-static pk_error *order_functions(const struct preinliner *job, name_id *order, uint32_t *count)
-{
-    const struct gen *gen = job->gen;
-    AUTO_FREE uint32_t *rank_of = NEW_ZEROED(uint32_t, gen->profile->name_count);
-    AUTO_FREE name_id *by_rank = NEW_ARRAY(name_id, gen->profile->name_count);
-    TRY_ALLOC(rank_of && by_rank);
-    *count = 0;
-    for (context_id i = 1; i < gen->tree.nodes.count; i++)
-        if (!rank_of[gen->tree.nodes.items[i].name]++)
-            by_rank[(*count)++] = gen->tree.nodes.items[i].name;
-    TRY(sort_by_text(gen->env, by_rank, *count, gen->profile->names));
-    for (uint32_t i = 0; i < *count; i++)
-        rank_of[by_rank[i]] = i;
-    TRY(order_ranks(job, rank_of, *count, order));
-    for (uint32_t i = 0; i < *count; i++)
-        order[i] = by_rank[order[i]];
-    return NULL;
 }
 
 static pk_error *merge_samples(struct preinliner *job, context_id from, context_id to)
@@ -226,7 +138,7 @@ static pk_error *queue_callees(struct preinliner *job, context_id caller)
         struct candidate callee = {.context = (context_id)job->children.items[i].value};
         if (!gen->samples.items[callee.context].exists)
             continue;
-        callee.calls = calls_to(gen, callee.context);
+        callee.calls = preinliner_calls_to(gen, callee.context);
         callee.key = gen->profile->keys[gen->tree.nodes.items[callee.context].name];
         TRY(size_of(job, callee.context, &callee.size));
         sift_up(job->queue.items, job->queue.count++, callee);
@@ -281,41 +193,47 @@ static pk_error *inline_into(struct preinliner *job, context_id function)
 static pk_error *decide_function(struct preinliner *job, name_id name)
 {
     const struct gen *gen = job->gen;
-    for (context_id i = job->first_of_name[name]; i; i = job->holdings[i].next_of_name) {
-        context_id where = job->holdings[i].where;
-        if (where && !job->holdings[i].is_inlined &&
-            gen->tree.nodes.items[where].parent != ROOT_CONTEXT)
-            TRY(promote(job, where));
+    for (size_t i = job->groups->starts[name]; i < job->groups->starts[name + 1]; i++) {
+        const struct holding *holding = &job->holdings[job->groups->all[i]];
+        if (holding->where && !holding->is_inlined &&
+            gen->tree.nodes.items[holding->where].parent != ROOT_CONTEXT)
+            TRY(promote(job, holding->where));
     }
     context_id own = context_find(&gen->tree, ROOT_CONTEXT, 0, name);
     return gen->samples.items[own].exists ? inline_into(job, own) : NULL;
 }
 
-pk_error *preinline(struct gen *gen, const pk_summary *summary, uint64_t cold)
+static pk_error *start_holdings(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct preinliner *job = context;
+    for (context_id i = (context_id)begin; i < end; i++) {
+        context_id own = job->gen->samples.items[i].exists ? i : ROOT_CONTEXT;
+        job->holdings[i] = (struct holding){own, own, false};
+    }
+    return NULL;
+}
+
+pk_error *preinline(struct gen *gen, const struct contexts_by_name *groups,
+                    const struct thresholds *thresholds)
 {
     pk_cutoff hottest;
-    TRY(summary_at_cutoff(summary, HOTTEST_CUTOFF, &hottest));
+    TRY(summary_at_cutoff(&thresholds->summary, HOTTEST_CUTOFF, &hottest));
     SCOPED(free_preinliner)
     struct preinliner job = {gen,
                              &gen->options.inliner,
-                             cold,
+                             thresholds->cold,
                              hottest.min_count,
                              .sizes.gen = gen,
-                             .holdings = NEW_ZEROED(struct holding, gen->tree.nodes.count),
-                             .first_of_name = NEW_ZEROED(context_id, gen->profile->name_count)};
-    AUTO_FREE name_id *order = NEW_ARRAY(name_id, gen->profile->name_count);
-    TRY_ALLOC(job.holdings && job.first_of_name && order);
+                             .holdings = NEW_ARRAY(struct holding, gen->tree.nodes.count),
+                             .groups = groups};
+    AUTO_FREE path_items order = {0};
+    TRY_ALLOC(job.holdings);
+    TRY(parallel_ranges(gen->env, gen->tree.nodes.count, CONTEXTS_GRAIN, start_holdings, &job));
     if (!job.options->sizes_by_lines)
         TRY(sizes_start(&job.sizes));
-    uint32_t count;
-    TRY(list_contexts(&job));
-    TRY(order_functions(&job, order, &count));
-    for (uint32_t i = 0; i < count; i++)
-        TRY(decide_function(&job, order[i]));
-    for (context_id i = 1; i < gen->tree.nodes.count; i++)
-        if (gen->tree.nodes.items[i].parent != ROOT_CONTEXT &&
-            !job.holdings[job.holdings[i].whose].is_inlined)
-            gen->samples.items[i].exists = false;
+    TRY(preinliner_order(gen, groups, job.cold, &order));
+    for (size_t i = 0; i < order.count; i++)
+        TRY(decide_function(&job, order.items[i]));
     gen->profile->flags |= PK_SAMPLE_PRE_INLINED;
     return NULL;
 }

@@ -131,49 +131,106 @@ pk_error *source_load(struct gen *gen, unsigned worker, const struct part *part,
     return NULL;
 }
 
-struct source_loading {
-    struct gen *gen;
-    const bool *also;
+static bool is_needed(const struct gen *gen, size_t part)
+{
+    return gen->is_sampled[part] || gen->is_profiled[gen->binary.parts.items[part].function];
+}
+
+struct preparing {
+    struct symbolizer *symbolizer;
+    const bool *is_unit_needed;
 };
+
+static pk_error *prepare_unit(void *context, size_t unit, unsigned worker)
+{
+    const struct preparing *job = context;
+    return job->is_unit_needed[unit] ? symbolizer_prepare(job->symbolizer, unit) : NULL;
+}
+
+pk_error *source_prepare(struct gen *gen)
+{
+    struct binary *binary = &gen->binary;
+    AUTO_FREE bool *is_unit_needed = NEW_ZEROED(bool, binary->debug_info.units.count);
+    TRY_ALLOC(is_unit_needed);
+    for (size_t i = 0; i < binary->parts.count; i++)
+        if (binary->parts.items[i].dwarf && is_needed(gen, i))
+            is_unit_needed[binary->parts.items[i].dwarf->unit] = true;
+    struct preparing job = {&binary->symbolizer, is_unit_needed};
+    return parallel_for(gen->env, binary->debug_info.units.count, prepare_unit, &job);
+}
 
 static pk_error *load_parts(void *context, size_t begin, size_t end, unsigned worker)
 {
-    const struct source_loading *job = context;
-    struct gen *gen = job->gen;
-    for (size_t i = begin; i < end; i++) {
-        const struct part *part = &gen->binary.parts.items[i];
-        if (!gen->source[i].places &&
-            (gen->is_profiled[part->function] || (job->also && job->also[i])))
-            TRY(source_load(gen, worker, part, &gen->source[i]));
+    struct gen *gen = context;
+    for (size_t i = begin; i < end; i++)
+        if (is_needed(gen, i))
+            TRY(source_load(gen, worker, &gen->binary.parts.items[i], &gen->source[i]));
+    return NULL;
+}
+
+pk_error *source_load_profiled(struct gen *gen)
+{
+    if (gen->source)
+        return NULL;
+    TRY(source_prepare(gen));
+    TRY_ALLOC(gen->source = NEW_ZEROED(struct part_source, gen->binary.parts.count));
+    return parallel_ranges(gen->env, gen->binary.parts.count, SAMPLE_GRAIN, load_parts, gen);
+}
+
+/* Most marks are set already, and only reading them keeps their cache lines shared. */
+static void mark(atomic_bool *flag)
+{
+    if (!atomic_load_explicit(flag, memory_order_relaxed))
+        atomic_store_explicit(flag, true, memory_order_relaxed);
+}
+
+static void mark_function_at(const struct gen *gen, code_pos pos)
+{
+    uint32_t function = binary_function_at(&gen->binary, pos);
+    if (function != NO_INDEX)
+        mark(&gen->is_profiled[function]);
+}
+
+static void mark_parts(const struct gen *gen, code_pos first, code_pos last)
+{
+    const struct binary *binary = &gen->binary;
+    for (size_t i = binary_part_from(binary, first);
+         i < binary->parts.count && binary->parts.items[i].start <= last; i++)
+        mark(&gen->is_sampled[i]);
+}
+
+static void mark_counts(const struct gen *gen, const struct counts *counts, size_t begin,
+                        size_t end)
+{
+    for (size_t i = begin; i < MIN(end, counts->ranges.count); i++) {
+        mark_function_at(gen, counts->ranges.items[i].from);
+        mark_parts(gen, counts->ranges.items[i].from, counts->ranges.items[i].to);
+    }
+    for (size_t i = begin; i < MIN(end, counts->branches.count); i++) {
+        mark_function_at(gen, counts->branches.items[i].from);
+        mark_function_at(gen, counts->branches.items[i].to);
+    }
+}
+
+static pk_error *mark_some(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct gen *gen = context;
+    mark_counts(gen, &gen->by_stack, begin, end);
+    mark_counts(gen, &gen->by_context, begin, end);
+    for (size_t i = begin; i < MIN(end, gen->stacks.steps.count); i++) {
+        code_pos call = gen->stacks.steps.items[i].item;
+        mark_parts(gen, call, call);
+        if (gen->binary.has_probes)
+            mark_function_at(gen, call);
     }
     return NULL;
 }
 
-pk_error *source_load_profiled(struct gen *gen, const bool *also)
+pk_error *source_mark_profiled(struct gen *gen)
 {
-    if (!gen->source)
-        TRY_ALLOC(gen->source = NEW_ZEROED(struct part_source, gen->binary.parts.count));
-    struct source_loading job = {gen, also};
-    return parallel_ranges(gen->env, gen->binary.parts.count, SAMPLE_GRAIN, load_parts, &job);
-}
-
-static void mark_function_at(struct gen *gen, code_pos pos)
-{
-    uint32_t function = binary_function_at(&gen->binary, pos);
-    if (function != NO_INDEX)
-        gen->is_profiled[function] = true;
-}
-
-void source_mark_profiled(struct gen *gen, const struct counts *counts)
-{
-    for (size_t i = 0; i < counts->ranges.count; i++)
-        mark_function_at(gen, counts->ranges.items[i].from);
-    for (size_t i = 0; i < counts->branches.count; i++) {
-        mark_function_at(gen, counts->branches.items[i].from);
-        mark_function_at(gen, counts->branches.items[i].to);
-    }
-    for (size_t i = 0; gen->binary.has_probes && i < gen->stacks.steps.count; i++)
-        mark_function_at(gen, gen->stacks.steps.items[i].item);
+    size_t longest = MAX(MAX(counts_longest(&gen->by_stack), counts_longest(&gen->by_context)),
+                         gen->stacks.steps.count);
+    return parallel_ranges(gen->env, longest, COUNTS_GRAIN, mark_some, gen);
 }
 
 /* A function's probes go by its name in the source, and count from the symbol of each part. */
@@ -182,10 +239,9 @@ static pk_error *list_wanted_probes(const struct gen *gen, struct u64_map *wante
     const struct binary *binary = &gen->binary;
     for (size_t i = 0; i < binary->symbols.count; i++) {
         const struct object_symbol *symbol = &binary->symbols.items[i];
-        code_pos pos = code_from(&binary->code, symbol->address);
-        const struct part *part = binary_part_at(binary, pos);
-        if (!part || part->start != pos || !gen->is_profiled[part->function] ||
-            code_address(&binary->code, pos) != symbol->address)
+        const struct part *part = binary_part_of_symbol(binary, symbol);
+        if (!part || !gen->is_profiled[part->function] ||
+            code_address(&binary->code, part->start) != symbol->address)
             continue;
         struct str name = str_of(symbol->name), plain = strip_symbol_suffixes(name);
         uint64_t *address = u64_map_insert(wanted, md5_key(name), 0);
@@ -225,8 +281,7 @@ pk_error *source_load_probes(struct gen *gen)
     return NULL;
 }
 
-/* Where the DWARF and the symbol table disagree, the probes know the name that the compiler uses.
- */
+/* Where the DWARF and the symbol table disagree, the probes know the compiler's name. */
 static const struct str *name_by_probes(const struct gen *gen, const struct part *part)
 {
     const struct probes *probes = &gen->probes;

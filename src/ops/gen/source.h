@@ -38,8 +38,10 @@ struct source_worker {
 /* Into the worker's arena. For a binary with probes, a site is the probe of the call. */
 MUST_USE pk_error *source_load(struct gen *gen, unsigned worker, const struct part *part,
                                struct part_source *source);
-/* Fills gen->source for the parts of the profiled functions, and for those marked in `also`. */
-MUST_USE pk_error *source_load_profiled(struct gen *gen, const bool *also);
+/* Does on all cores what the loading of the profiled and the sampled parts would wait for. */
+MUST_USE pk_error *source_prepare(struct gen *gen);
+/* Fills gen->source for those parts, unless that is done. */
+MUST_USE pk_error *source_load_profiled(struct gen *gen);
 
 /* The source is not empty, and its part has the byte. */
 static inline const struct place *source_place(const struct part_source *source, code_pos pos)
@@ -47,13 +49,15 @@ static inline const struct place *source_place(const struct part_source *source,
     return &source->places[COUNT_UP_TO(source->places, source->place_count, start, pos) - 1];
 }
 
-/* The same, from an earlier place of the part. */
+/* The same, and quicker if the byte is in or just after a known place of the part. */
 static inline const struct place *source_advance(const struct part_source *source,
                                                  const struct place *place, code_pos pos)
 {
-    while (place + 1 < source->places + source->place_count && place[1].start <= pos)
-        place++;
-    return place;
+    const struct place *last = source->places + source->place_count - 1;
+    for (int step = 0; step < 4 && place->start <= pos; step++, place++)
+        if (place == last || pos < place[1].start)
+            return place;
+    return source_place(source, pos);
 }
 
 /* The location as profiles have it. */
@@ -61,8 +65,8 @@ sample_loc source_base_loc(const struct binary *binary, sample_loc loc);
 /* How many copies of the line an unrolled or vectorised loop runs for each of its own turns. */
 uint32_t source_duplication(const struct binary *binary, sample_loc loc);
 
-/* Marks gen->is_profiled from counts by address. */
-void source_mark_profiled(struct gen *gen, const struct counts *counts);
+/* Marks gen->is_profiled and gen->is_sampled from the counts and stacks. */
+MUST_USE pk_error *source_mark_profiled(struct gen *gen);
 /* Fills gen->probes and gen->probe_scopes for the profiled functions. */
 MUST_USE pk_error *source_load_probes(struct gen *gen);
 

@@ -2,9 +2,19 @@
 
 enum { MAX_SEARCH_DEPTH = 1000, SEVERAL = 2 };
 
-static pk_error *add_edge(struct tail_calls *calls, const struct count *branch)
+struct graph_building {
+    struct tail_call_graph *graph;
+    struct counts_part found[MAX_WORKERS];
+};
+
+static void free_building(struct graph_building *job)
 {
-    const struct binary *binary = &calls->gen->binary;
+    counts_parts_free(job->found, MAX_WORKERS);
+}
+
+static pk_error *add_edge(const struct binary *binary, const struct count *branch,
+                          struct counts *edges)
+{
     const struct part *from = binary_part_at(binary, branch->from);
     const struct part *to = binary_part_at(binary, branch->to);
     if (!from || !to)
@@ -13,23 +23,45 @@ static pk_error *add_edge(struct tail_calls *calls, const struct count *branch)
     enum instruction_kind kind = code_kind(&binary->code, branch->from);
     if (kind == INSTRUCTION_CALL) {
         edge.owner = branch->from;
-        TRY_ALLOC(vec_push(&calls->edges.ranges, edge));
+        TRY_ALLOC(vec_push(&edges->ranges, edge));
     } else if ((kind == INSTRUCTION_JUMP && from->function != to->function) ||
                (kind == INSTRUCTION_INDIRECT_JUMP && from != to)) {
-        TRY_ALLOC(vec_push(&calls->edges.branches, edge));
-        calls->is_target[to->function] = true;
+        TRY_ALLOC(vec_push(&edges->branches, edge));
     }
     return NULL;
 }
 
-pk_error *tail_calls_start(struct tail_calls *calls)
+static pk_error *find_edges(void *context, size_t begin, size_t end, unsigned worker)
 {
-    const struct gen *gen = calls->gen;
-    TRY_ALLOC(calls->is_visiting = NEW_ZEROED(bool, gen->binary.functions.count));
-    TRY_ALLOC(calls->is_target = NEW_ZEROED(bool, gen->binary.functions.count));
-    for (size_t i = 0; i < gen->by_stack.branches.count && !gen->options.no_tail_call_frames; i++)
-        TRY(add_edge(calls, &gen->by_stack.branches.items[i]));
-    return counts_settle(gen->env, &calls->edges);
+    struct graph_building *job = context;
+    const struct gen *gen = job->graph->gen;
+    struct counts edges = job->found[worker].counts; /* away from its neighbour's cache line */
+    pk_error *error = NULL;
+    for (size_t i = begin; i < end && !error; i++)
+        error = add_edge(&gen->binary, &gen->by_stack.branches.items[i], &edges);
+    job->found[worker].counts = edges;
+    return error;
+}
+
+pk_error *tail_call_graph_build(struct tail_call_graph *graph)
+{
+    const struct gen *gen = graph->gen;
+    TRY_ALLOC(graph->is_target = NEW_ZEROED(bool, gen->binary.functions.count));
+    if (gen->options.no_tail_call_frames)
+        return NULL;
+    SCOPED(free_building) struct graph_building job = {.graph = graph};
+    TRY(parallel_ranges(gen->env, gen->by_stack.branches.count, COUNTS_GRAIN, find_edges, &job));
+    TRY(counts_gather(gen->env, &graph->edges, job.found, gen->env->threads));
+    TRY(counts_settle(gen->env, &graph->edges));
+    for (size_t i = 0; i < graph->edges.branches.count; i++)
+        graph->is_target[graph->edges.branches.items[i].to] = true;
+    return NULL;
+}
+
+void tail_call_graph_free(struct tail_call_graph *graph)
+{
+    counts_free(&graph->edges);
+    free(graph->is_target);
 }
 
 struct routes {
@@ -44,22 +76,22 @@ static pk_error *count_routes(struct tail_calls *calls, uint32_t from, uint32_t 
                               uint32_t depth, uint32_t *count)
 {
     *count = from == goal;
-    if (from == goal || calls->is_visiting[from])
+    if (from == goal)
         return NULL;
     const uint64_t *known = u64_map_find(&calls->routes, from);
     if (known)
         *count = (uint32_t)*known;
-    uint32_t limit = setting_or(calls->gen->options.max_tail_calls, MAX_SEARCH_DEPTH);
+    uint32_t limit = setting_or(calls->graph->gen->options.max_tail_calls, MAX_SEARCH_DEPTH);
     if (known || depth >= MIN(limit, MAX_SEARCH_DEPTH))
         return NULL;
     struct routes routes;
-    calls->is_visiting[from] = true;
-    TRY(routes_through(calls, counts_of_owner(&calls->edges.branches, from), goal, depth + 1,
+    TRY_ALLOC(u64_map_insert(&calls->routes, from, 0)); /* a cycle back to here is no route */
+    TRY(routes_through(calls, counts_of_owner(&calls->graph->edges.branches, from), goal, depth + 1,
                        &routes));
-    calls->is_visiting[from] = false;
     *count = routes.count;
-    uint64_t jump = routes.first ? (uint64_t)(routes.first - calls->edges.branches.items) : 0;
-    TRY_ALLOC(u64_map_insert(&calls->routes, from, jump << 32 | routes.count));
+    uint64_t jump =
+        routes.first ? (uint64_t)(routes.first - calls->graph->edges.branches.items) : 0;
+    *u64_map_find(&calls->routes, from) = jump << 32 | routes.count;
     return NULL;
 }
 
@@ -79,7 +111,7 @@ static pk_error *routes_through(struct tail_calls *calls, struct count_slice edg
 /* In a cycle the routes depend on where the search began, so each search starts afresh. */
 static pk_error *search(struct tail_calls *calls, code_pos call, uint32_t function, path_id *jumps)
 {
-    struct count_slice callees = counts_of_owner(&calls->edges.ranges, call);
+    struct count_slice callees = counts_of_owner(&calls->graph->edges.ranges, call);
     for (size_t i = 0; i < callees.count; i++)
         if (callees.items[i].to == function)
             return NULL;
@@ -87,17 +119,18 @@ static pk_error *search(struct tail_calls *calls, code_pos call, uint32_t functi
     struct routes routes;
     TRY(routes_through(calls, callees, function, 0, &routes));
     for (const struct count *edge = routes.first; routes.count == 1 && edge->to != function;) {
-        edge = &calls->edges.branches.items[*u64_map_find(&calls->routes, edge->to) >> 32];
+        edge = &calls->graph->edges.branches.items[*u64_map_find(&calls->routes, edge->to) >> 32];
         TRY(paths_extend(&calls->jumps, jumps, edge->from));
     }
     return NULL;
 }
 
-pk_error *tail_calls_between(struct tail_calls *calls, code_pos call, uint32_t function,
-                             path_items *jumps)
+pk_error *tail_calls_between(const struct tail_call_graph *graph, struct tail_calls *calls,
+                             code_pos call, uint32_t function)
 {
-    jumps->count = 0;
-    if (function == NO_INDEX || !calls->is_target[function])
+    calls->graph = graph;
+    calls->found.count = 0;
+    if (function == NO_INDEX || !graph->is_target[function])
         return NULL;
     uint64_t *answer = u64_map_insert(&calls->answers, (uint64_t)call << 32 | function, NO_INDEX);
     TRY_ALLOC(answer);
@@ -106,15 +139,13 @@ pk_error *tail_calls_between(struct tail_calls *calls, code_pos call, uint32_t f
         TRY(search(calls, call, function, &found));
         *answer = found;
     }
-    return paths_items(&calls->jumps, (path_id)*answer, jumps);
+    return paths_items(&calls->jumps, (path_id)*answer, &calls->found);
 }
 
 void tail_calls_free(struct tail_calls *calls)
 {
-    counts_free(&calls->edges);
+    free(calls->found.items);
     u64_map_free(&calls->routes);
     u64_map_free(&calls->answers);
     paths_free(&calls->jumps);
-    free(calls->is_visiting);
-    free(calls->is_target);
 }

@@ -4,21 +4,30 @@
 
 #include "ops/gen/gen.h"
 
-/* Start with `gen` set. In both lists, `to` is a function. */
-struct tail_calls {
+/* Start with `gen` set. In both lists of edges, `to` is a function. */
+struct tail_call_graph {
     const struct gen *gen;
-    struct counts
-        edges; /* ranges: calls, owned by themselves; branches: jumps, by their function */
+    struct counts edges; /* ranges: calls, owned by themselves; branches: jumps, by function */
+    bool *is_target;
+};
+
+MUST_USE pk_error *tail_call_graph_build(struct tail_call_graph *graph);
+void tail_call_graph_free(struct tail_call_graph *graph);
+
+/* One thread's searches. {0} is empty. */
+struct tail_calls {
+    path_items found;
+
+    const struct tail_call_graph *graph;
     struct u64_map routes;  /* function -> its routes to the present goal, and the first jump */
     struct u64_map answers; /* (call, function) -> a path of jumps */
     struct paths jumps;
-    bool *is_visiting, *is_target;
+    char cache_line_gap[64];
 };
 
-MUST_USE pk_error *tail_calls_start(struct tail_calls *calls);
-/* Gives the jumps that lead from a call to a function, if exactly one route does. */
-MUST_USE pk_error *tail_calls_between(struct tail_calls *calls, code_pos call, uint32_t function,
-                                      path_items *jumps);
+/* Leaves in `found` the jumps that lead from a call to a function, if exactly one route does. */
+MUST_USE pk_error *tail_calls_between(const struct tail_call_graph *graph, struct tail_calls *calls,
+                                      code_pos call, uint32_t function);
 void tail_calls_free(struct tail_calls *calls);
 
 #endif

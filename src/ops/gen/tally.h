@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "base/memory.h"
+#include "ops/gen/counts.h"
 
 struct tally_entry {
     uint32_t a, b, c;
@@ -48,6 +48,18 @@ static inline void tally_free(struct tally *tally)
 {
     vec_free(&tally->entries);
     hash_index_free(&tally->index);
+}
+
+/* Appends the entries as (owner, from, to), and frees them. */
+static inline MUST_USE pk_error *tally_move(struct tally *from, count_list *to)
+{
+    TRY_ALLOC(vec_reserve(to, from->entries.count));
+    for (size_t i = 0; i < from->entries.count; i++) {
+        struct tally_entry entry = from->entries.items[i];
+        to->items[to->count++] = (struct count){entry.a, entry.b, entry.c, entry.count};
+    }
+    tally_free(from);
+    return NULL;
 }
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/output.h"
 #include "formats/perf/script_line.h"
+#include "ops/gen/checks.h"
 #include "ops/gen/contexts.h"
 
 #include <inttypes.h>
@@ -23,6 +24,7 @@ struct count_reading {
     bool has_contexts;
     struct counts *counts; /* where the current block goes */
     uint32_t owner;
+    struct fit fit;
 };
 
 /* The next of "A @ B @ C". */
@@ -77,6 +79,7 @@ static bool take_site(struct str *frame, sample_loc *site)
 static pk_error *read_context(struct count_reading *job, struct str context)
 {
     struct gen *gen = job->gen;
+    gen->has_given_contexts = true;
     job->counts = &gen->by_context;
     job->owner = ROOT_CONTEXT;
     for (sample_loc site = 0, next_site = 0; context.size; site = next_site) {
@@ -101,11 +104,12 @@ static pk_error *start_block(void *context, struct str text)
 
 static pk_error *add_count(void *context, bool is_branch, struct address_count found)
 {
-    const struct count_reading *job = context;
+    struct count_reading *job = context;
     const struct code *code = &job->gen->binary.code;
     uint64_t base = base_address(job->gen);
     struct count count = {job->owner, .count = saturating_mul(found.count, job->weight)};
     if (is_branch) {
+        fit_test_branch(&job->fit, code, found.from + base, found.to + base);
         count.from = code_instruction(code, found.from + base);
         count.to = code_instruction(code, found.to + base);
         if (count.to)
@@ -128,7 +132,7 @@ pk_error *gen_read_unsymbolized(struct gen *gen, struct source *source, uint64_t
     const struct unsymbolized_visitor visitor = {start_block, add_count, &job};
     TRY(error_in_file(unsymbolized_parse(text, &visitor), source->path));
     *has_contexts = job.has_contexts;
-    return NULL;
+    return check_fit(gen, job.fit, source->path);
 }
 
 struct count_writing {

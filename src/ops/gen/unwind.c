@@ -11,7 +11,7 @@ static bool is_in_prologue_or_epilogue(const struct binary *binary, code_pos pos
     if (code_kind(code, pos) == INSTRUCTION_RETURN ||
         code_kind(code, code_next(code, pos, code->end)) == INSTRUCTION_RETURN)
         return true;
-    size_t after = COUNT_UP_TO(binary->parts.items, binary->parts.count, start, pos);
+    size_t after = binary_part_from(binary, pos) + (binary_part_at(binary, pos) != NULL);
     code_pos start = after ? binary->parts.items[after - 1].start : NOT_CODE;
     return start && (pos == start || pos == code_next(code, start, code->end));
 }

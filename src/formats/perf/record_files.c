@@ -1,0 +1,228 @@
+#include "formats/perf/record_files.h"
+
+#include "base/parallel.h"
+#include "formats/perf/record_stream.h"
+
+#include <dirent.h>
+#include <errno.h>
+
+/* Packed records can only be read in order, so their readers take turns with one stream. */
+struct record_file {
+    struct record_stream stream;
+    struct record_window window;
+    pthread_mutex_t lock;
+    size_t reader_count; /* 0 unless it is packed */
+    bool has_failed;
+    struct source own_source;
+};
+
+/* The records that start from `offset` up to `limit`, or a place among a packed file's readers. */
+struct record_piece {
+    struct record_file *file;
+    uint64_t offset, limit, position;
+};
+
+static pk_error *new_file(struct record_files *list, struct record_file **file)
+{
+    TRY_ALLOC(*file = ARENA_ZEROED(&list->arena, struct record_file, 1));
+    (*file)->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    TRY_ALLOC(vec_push(&list->files, *file));
+    return NULL;
+}
+
+pk_error *record_files_add(struct record_files *list, const struct source *source, uint64_t start,
+                           uint64_t end)
+{
+    struct record_file *file;
+    TRY(new_file(list, &file));
+    file->stream = (struct record_stream){.source = source, .offset = start, .end = end};
+    return NULL;
+}
+
+/* The highest N of the files named PATH.N, or 0. */
+static pk_error *find_last_number(const char *path, uint64_t *last)
+{
+    const char *name = basename(path);
+    SCOPED(buffer_free) struct buffer folder = {0};
+    buffer_printf(&folder, "%.*s.%c", (int)(name - path), path, 0);
+    TRY(buffer_check(&folder));
+    DIR *entries = opendir(folder.data);
+    if (!entries)
+        return error_from_errno(errno, folder.data, "list the files of the recording");
+    *last = 0;
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        struct str rest = str_of(entry->d_name);
+        uint64_t number;
+        if (str_skip(&rest, str_of(name)) && str_skip(&rest, STR(".")) && str_to_u64(rest, &number))
+            *last = MAX(*last, number);
+    }
+    closedir(entries);
+    return NULL;
+}
+
+pk_error *record_files_add_numbered(struct record_files *list, const char *path)
+{
+    uint64_t last = 0;
+    TRY(find_last_number(path, &last));
+    SCOPED(buffer_free) struct buffer name = {0};
+    for (size_t number = 0; number <= last; number++) {
+        struct record_file *file;
+        name.size = 0;
+        buffer_printf(&name, "%s.%zu%c", path, number, 0);
+        TRY(buffer_check(&name));
+        TRY(new_file(list, &file));
+        TRY(source_open_spooled(&file->own_source, &(const pk_input){.path = name.data}));
+        file->stream =
+            (struct record_stream){.source = &file->own_source, .end = file->own_source.size};
+    }
+    return NULL;
+}
+
+void record_files_free(struct record_files *list)
+{
+    for (size_t i = 0; i < list->files.count; i++) {
+        record_stream_free(&list->files.items[i]->stream);
+        buffer_free(&list->files.items[i]->window.bytes);
+        source_close(&list->files.items[i]->own_source);
+    }
+    vec_free(&list->files);
+    vec_free(&list->pieces);
+    arena_free(&list->arena);
+}
+
+struct pass {
+    records_visitor *visit;
+    void *context;
+    struct record_window windows[MAX_WORKERS];
+
+    const struct record_piece *pieces; /* in the second pass */
+    struct record_files *list;         /* this and the rest, in the first */
+    struct record_file *file;
+    struct record_stream stream;
+};
+
+static void free_pass(struct pass *pass)
+{
+    for (size_t i = 0; i < MAX_WORKERS; i++)
+        buffer_free(&pass->windows[i].bytes);
+    record_stream_free(&pass->stream);
+}
+
+static pk_error *visit_window(const struct pass *pass, struct record_stream *stream,
+                              unsigned worker)
+{
+    for (;;) {
+        struct str records;
+        uint64_t position = stream->delivered;
+        TRY(record_stream_next(stream, &pass->windows[worker], &records));
+        if (!records.size)
+            return NULL;
+        TRY(error_in_file(pass->visit(pass->context, records, position, worker),
+                          stream->source->path));
+    }
+}
+
+static pk_error *fetch_window(void *context, size_t index, unsigned worker)
+{
+    struct pass *pass = context;
+    uint64_t offset = pass->file->stream.offset + (index * RECORD_WINDOW_SIZE);
+    return record_window_read(&pass->windows[worker], &pass->file->stream, offset,
+                              offset + RECORD_WINDOW_SIZE);
+}
+
+static pk_error *survey_window(void *context, size_t index, unsigned worker)
+{
+    struct pass *pass = context;
+    struct record_piece piece = {pass->file, pass->stream.offset, pass->windows[worker].limit,
+                                 pass->stream.delivered};
+    if (piece.offset < piece.limit)
+        TRY_ALLOC(vec_push(&pass->list->pieces, piece));
+    return visit_window(pass, &pass->stream, worker);
+}
+
+static pk_error *survey_file(const pk_env *env, struct pass *pass, struct record_file *file)
+{
+    size_t earlier_pieces = pass->list->pieces.count;
+    file->stream.delivered = pass->stream.delivered;
+    record_stream_free(&pass->stream);
+    pass->stream = file->stream;
+    pass->file = file;
+    uint64_t size = file->stream.end - file->stream.offset;
+    TRY(parallel_pipeline(env, (size + RECORD_WINDOW_SIZE - 1) / RECORD_WINDOW_SIZE, fetch_window,
+                          survey_window, pass));
+    if (pass->stream.unpacker) {
+        size = pass->stream.delivered - file->stream.delivered;
+        file->reader_count = MIN(parallel_workers(env), 1 + (size / RECORD_WINDOW_SIZE));
+        pass->list->pieces.count = earlier_pieces;
+    }
+    return NULL;
+}
+
+pk_error *record_files_survey(const pk_env *env, struct record_files *list, records_visitor *visit,
+                              void *context)
+{
+    SCOPED(free_pass) struct pass pass = {visit, context, .list = list};
+    for (size_t i = 0; i < list->files.count; i++)
+        TRY(survey_file(env, &pass, list->files.items[i]));
+    /* Each packed file gets its first reader before any gets a second. */
+    for (size_t reader = 0; reader < parallel_workers(env); reader++)
+        for (size_t i = 0; i < list->files.count; i++)
+            if (reader < list->files.items[i]->reader_count)
+                TRY_ALLOC(
+                    vec_push(&list->pieces, (struct record_piece){.file = list->files.items[i]}));
+    return NULL;
+}
+
+/* Appends nothing at the end. */
+static pk_error *copy_next_records(struct record_file *file, struct buffer *copy)
+{
+    struct record_stream *stream = &file->stream;
+    struct str records;
+    TRY(record_stream_next(stream, &file->window, &records));
+    while (!records.size && stream->offset < stream->end) {
+        TRY(record_window_read(&file->window, stream, stream->offset,
+                               stream->offset + RECORD_WINDOW_SIZE));
+        TRY(record_stream_next(stream, &file->window, &records));
+    }
+    buffer_str(copy, records);
+    return buffer_check(copy);
+}
+
+static pk_error *read_packed(struct pass *pass, struct record_file *file, unsigned worker)
+{
+    struct buffer *copy = &pass->windows[worker].bytes;
+    do {
+        pthread_mutex_lock(&file->lock);
+        uint64_t position = file->stream.delivered;
+        copy->size = 0;
+        pk_error *error = file->has_failed ? NULL : copy_next_records(file, copy);
+        file->has_failed |= error != NULL;
+        pthread_mutex_unlock(&file->lock);
+        TRY(error);
+        TRY(pass->visit(pass->context, buffer_text(copy), position, worker));
+    } while (copy->size);
+    return NULL;
+}
+
+static pk_error *read_piece(void *context, size_t index, unsigned worker)
+{
+    struct pass *pass = context;
+    struct record_piece piece = pass->pieces[index];
+    if (piece.file->reader_count)
+        return read_packed(pass, piece.file, worker);
+    SCOPED(record_stream_free) struct record_stream stream = piece.file->stream;
+    stream.offset = piece.offset;
+    stream.delivered = piece.position;
+    TRY(record_window_read(&pass->windows[worker], &stream, piece.offset, piece.limit));
+    return visit_window(pass, &stream, worker);
+}
+
+pk_error *record_files_read(const pk_env *env, const struct record_files *list,
+                            records_visitor *visit, void *context)
+{
+    SCOPED(free_pass) struct pass pass = {visit, context, .pieces = list->pieces.items};
+    TRY(parallel_for(env, list->pieces.count, read_piece, &pass));
+    for (size_t i = 0; i < list->files.count; i++)
+        TRY(source_check_unchanged(list->files.items[i]->stream.source));
+    return NULL;
+}
