@@ -17,6 +17,12 @@ struct Frame {
     std::string callee; // empty: the hottest
 };
 
+// A line, after a stack whose first call is the function's own. Equal names share their bytes.
+struct Place {
+    std::vector<std::pair<Location, std::string_view>> calls;
+    Location line;
+};
+
 struct Summary {
     uint64_t total, max, maxFunction, counts, functions, hot, cold;
 };
@@ -84,3 +90,10 @@ void trackContexts();
 std::optional<Samples> findContext(const std::vector<Frame> &stack, bool markInlined);
 std::optional<Samples> promoteToBase(const std::string &name);
 std::vector<Context> allContexts();
+
+// For timing: these do nothing but the library's calls.
+uint64_t countAt(const Place &place);
+uint64_t countInContext(const Place &place);
+uint64_t promotedTotal(const std::string &name);
+// Counts each place once, and gives the size of that profile as ext-binary.
+size_t buildAndWrite(const std::vector<Place> &places);

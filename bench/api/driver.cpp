@@ -10,6 +10,7 @@
 #include <iostream>
 #include <map>
 #include <random>
+#include <set>
 #include <sstream>
 
 using Words = std::vector<std::string>;
@@ -115,6 +116,8 @@ struct Session {
     std::vector<uint64_t> hashes;
     std::vector<std::pair<size_t, uint64_t>> picks; // the size of a name, and its hash
     std::string pickedNames;
+    std::vector<Place> places;
+    std::set<std::string> placeNames;
     Clock::time_point start = Clock::now();
 
     void define(const Words &words)
@@ -140,6 +143,13 @@ struct Session {
         }
     }
 
+    void addPlace(const Words &words)
+    {
+        Place &place = places.emplace_back(Place{{}, location(words.back())});
+        for (const Frame &frame : stack(words))
+            place.calls.emplace_back(frame.site, *placeNames.insert(frame.callee).first);
+    }
+
     void findPicks(size_t perCall) const
     {
         uint64_t sum = 0;
@@ -156,6 +166,14 @@ struct Session {
         std::cout << sum + sumOfFirstCounters(module) << '\n';
     }
 };
+
+template <class T> static void printSum(const std::vector<T> &items, uint64_t (*answer)(const T &))
+{
+    uint64_t sum = 0;
+    for (const T &item : items)
+        sum += answer(item);
+    std::cout << sum << '\n';
+}
 
 static std::map<std::string, std::function<void(const Words &)>> queries(Session &session)
 {
@@ -187,6 +205,12 @@ static std::map<std::string, std::function<void(const Words &)>> queries(Session
         {"inline", [](W w) { print(findContext(stack(w), true)); }},
         {"base", [](W w) { print(promoteToBase(w.at(1))); }},
         {"contexts", [](W) { printSorted(allContexts()); }},
+
+        {"place", [&](W w) { session.addPlace(w); }},
+        {"count-places", [&](W) { printSum(session.places, countAt); }},
+        {"count-contexts", [&](W) { printSum(session.places, countInContext); }},
+        {"promote-defined", [&](W) { printSum(session.request.functions, promotedTotal); }},
+        {"build-places", [&](W) { std::cout << buildAndWrite(session.places) << '\n'; }},
     };
 }
 

@@ -7,9 +7,12 @@
 #include <llvm/ProfileData/InstrProfReader.h>
 #include <llvm/ProfileData/ProfileCommon.h>
 #include <llvm/ProfileData/SampleProfReader.h>
+#include <llvm/ProfileData/SampleProfWriter.h>
 #include <llvm/Support/VirtualFileSystem.h>
 #include <llvm/Transforms/IPO/SampleContextTracker.h>
 #include <llvm/Transforms/Utils/SampleProfileLoaderBaseUtil.h>
+
+#include <span>
 
 using namespace llvm;
 using namespace llvm::sampleprof;
@@ -193,7 +196,7 @@ void trackContexts()
     tracker = new SampleContextTracker(sample->getProfiles(), nullptr);
 }
 
-static FunctionId identify(const std::string &name)
+static FunctionId identify(StringRef name)
 {
     return getRepInFormat(FunctionSamples::getCanonicalFnName(name));
 }
@@ -230,4 +233,56 @@ std::vector<Context> allContexts()
         all.push_back(entry);
     }
     return all;
+}
+
+static uint64_t countOf(const FunctionSamples *found, Location line)
+{
+    ErrorOr<uint64_t> count =
+        found ? found->findSamplesAt(line.line, line.discriminator) : ErrorOr<uint64_t>(0);
+    return count ? *count : 0;
+}
+
+uint64_t countAt(const Place &place)
+{
+    const FunctionSamples *found =
+        sample->getSamplesFor(FunctionSamples::getCanonicalFnName(place.calls[0].second));
+    for (const auto &[site, callee] : std::span(place.calls).subspan(1))
+        found = found ? found->findFunctionSamplesAt(located(site), callee, sample->getRemapper())
+                      : nullptr;
+    return countOf(found, place.line);
+}
+
+uint64_t countInContext(const Place &place)
+{
+    ContextTrieNode *node = &tracker->getRootContext();
+    for (const auto &[site, callee] : place.calls)
+        node = node ? node->getChildContext(located(site), identify(callee)) : nullptr;
+    return countOf(node ? node->getFunctionSamples() : nullptr, place.line);
+}
+
+uint64_t promotedTotal(const std::string &name)
+{
+    const FunctionSamples *base = tracker->getBaseSamplesFor(identify(name));
+    return base ? base->getTotalSamples() : 0;
+}
+
+size_t buildAndWrite(const std::vector<Place> &places)
+{
+    auto &profiles = *new SampleProfileMap;
+    for (const Place &place : places) {
+        FunctionSamples *node = &profiles.create(SampleContext(FunctionId(place.calls[0].second)));
+        node->addTotalSamples(1);
+        for (const auto &[site, callee] : std::span(place.calls).subspan(1)) {
+            node = &node->functionSamplesAt(located(site))[FunctionId(callee)];
+            node->setFunction(FunctionId(callee));
+            node->addTotalSamples(1);
+        }
+        node->addBodySamples(place.line.line, place.line.discriminator, 1);
+    }
+    SmallVector<char> bytes;
+    std::unique_ptr<raw_ostream> stream = std::make_unique<raw_svector_ostream>(bytes);
+    if (std::error_code error =
+            (*SampleProfileWriter::create(stream, SPF_Ext_Binary))->write(profiles))
+        fail(error.message());
+    return bytes.size();
 }

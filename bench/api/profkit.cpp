@@ -3,6 +3,8 @@
 
 #include <profkit.h>
 
+#include <span>
+
 static pk_instr_reader *instr;
 static pk_sample_reader *reader;
 static pk_sample_module *module;
@@ -230,4 +232,59 @@ std::vector<Context> allContexts()
     std::vector<Context> all;
     collect(nullptr, {}, all);
     return all;
+}
+
+static pk_sample_location located(Location location)
+{
+    return {location.line, location.discriminator};
+}
+
+static uint64_t countOf(const pk_sample_node *node, Location line)
+{
+    uint64_t count;
+    pk_sample_count_at(node, located(line), &count);
+    return count;
+}
+
+uint64_t countAt(const Place &place)
+{
+    const pk_sample_node *node = pk_sample_find(module, symbol(place.calls[0].second));
+    for (const auto &[site, callee] : std::span(place.calls).subspan(1))
+        node = pk_sample_callee_at(module, node, located(site), symbol(callee));
+    return countOf(node, place.line);
+}
+
+uint64_t countInContext(const Place &place)
+{
+    pk_context *context = pk_context_find(tracker, symbol(place.calls[0].second), nullptr, 0);
+    for (const auto &[site, callee] : std::span(place.calls).subspan(1))
+        context = pk_context_callee(tracker, context, located(site), symbol(callee));
+    return countOf(pk_context_describe(tracker, context).samples, place.line);
+}
+
+uint64_t promotedTotal(const std::string &name)
+{
+    std::optional<Samples> base = promoteToBase(name);
+    return base ? base->total : 0;
+}
+
+size_t buildAndWrite(const std::vector<Place> &places)
+{
+    pk_sample_builder *builder;
+    check(pk_sample_builder_new(0, &builder));
+    for (const Place &place : places) {
+        pk_sample_handle node;
+        check(pk_sample_add_function(builder, place.calls[0].second.data(), &node));
+        for (const auto &[site, callee] : std::span(place.calls).subspan(1))
+            check(pk_sample_add_inlinee(builder, node, located(site), callee.data(), &node));
+        check(pk_sample_add_record(builder, node, PK_SAMPLE_LINE, located(place.line), nullptr, 1));
+    }
+    pk_sample_profile *profile;
+    pk_output *output;
+    check(pk_sample_builder_finish(nullptr, builder, &profile));
+    check(pk_output_open_memory(&output));
+    check(pk_sample_write(nullptr, profile, nullptr, output));
+    size_t size;
+    pk_output_data(output, &size);
+    return size;
 }

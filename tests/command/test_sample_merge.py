@@ -84,6 +84,7 @@ def test_a_conflict_within_the_only_input_names_it():
     result = profkit("merge", "--text", source)
     assert result.stdout == "f:1:0\n !CFGChecksum: 1\n"
     assert result.stderr.count("in: f: Function hash mismatch") == 1
+    assert profkit("show", "--function=f", source).stderr == result.stderr
 
 
 def test_overflow_saturates_and_names_the_function():

@@ -82,6 +82,7 @@ static void the_builder_adds_up_what_repeats(void **state)
         pk_sample_handle inlinee;
         pk_sample_location at = {2, 1};
         assert_ok(pk_sample_add_function(builder, "f", &function));
+        assert_int_equal(function, 0);
         assert_ok(pk_sample_add_inlinee(builder, function, at, "g", &inlinee));
         assert_ok(pk_sample_add_record(builder, inlinee, PK_SAMPLE_LINE, at, NULL, 5));
         assert_ok(pk_sample_add_record(builder, function, PK_SAMPLE_CALL, at, "h", 3));

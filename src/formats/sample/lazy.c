@@ -77,7 +77,8 @@ static pk_error *index_sections(const pk_env *env, const pk_sample_read_options 
         if (ext->sections[i].type == EXT_FUNCTIONS && ext->sections[i].size)
             TRY(index_part(file, &ext->sections[i], indexed));
     *indexed &= file->parts.count > 0;
-    file->info = (struct sample_file_info){ext->flags, ext->has_uniq_suffix, ext->summary};
+    file->info = (struct sample_file_info){ext->flags, ext->has_uniq_suffix, ext->summary,
+                                           file->source.path};
     return source_check_unchanged(&file->source);
 }
 
@@ -86,7 +87,8 @@ static pk_error *read_whole(const pk_env *env, const pk_sample_read_options *opt
 {
     TRY(sample_load(env, &file->source, options, &file->whole));
     const pk_sample_profile *whole = file->whole;
-    file->info = (struct sample_file_info){.flags = whole->flags, .summary = whole->stored_summary};
+    file->info = (struct sample_file_info){
+        .flags = whole->flags, .summary = whole->stored_summary, .path = file->source.path};
     file->info.has_uniq_suffix = !file->ext.source || file->ext.has_uniq_suffix;
     return whole->has_stored_summary
                ? NULL

@@ -14,6 +14,7 @@ struct sample_file_info {
     uint32_t flags;       /* pk_sample_flag */
     bool has_uniq_suffix; /* names keep their ".__uniq." suffix; only ext-binary can deny it */
     pk_summary summary;   /* as stored, or else computed */
+    const char *path;     /* for messages */
 };
 
 /* `options` may be NULL; only `pass` and `flow_sensitive` count. Close even if this fails. */

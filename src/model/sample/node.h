@@ -26,6 +26,16 @@ static inline uint32_t sample_loc_discriminator(sample_loc loc)
     return (uint32_t)loc;
 }
 
+static inline sample_loc sample_loc_from_public(pk_sample_location location)
+{
+    return sample_loc_of(location.line, location.discriminator);
+}
+
+static inline pk_sample_location sample_loc_to_public(sample_loc loc)
+{
+    return (pk_sample_location){sample_loc_line(loc), sample_loc_discriminator(loc)};
+}
+
 struct sample_record {
     sample_loc loc;
     uint64_t count;

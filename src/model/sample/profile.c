@@ -108,6 +108,14 @@ int sample_function_compare(const struct sample_function *a, const struct sample
     return COMPARE(a->frame_count, b->frame_count);
 }
 
+uint32_t sample_function_hash(const struct sample_function *function)
+{
+    uint64_t hash = hash_u64(function->node.name);
+    for (size_t i = 0; i < function->frame_count; i++)
+        hash = hash_pair(hash + function->frames[i].name, function->frames[i].site);
+    return (uint32_t)hash;
+}
+
 static int by_function(const void *a, const void *b)
 {
     return sample_function_compare(a, b);

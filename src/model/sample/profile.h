@@ -78,6 +78,12 @@ static inline pk_sample_profile *sample_profile_move(pk_sample_profile **profile
 /* Frees all MAX_WORKERS arenas. */
 void sample_work_free(struct sample_work *work);
 
+static inline pk_sample_name sample_public_name(const pk_sample_profile *profile, name_id name)
+{
+    return (pk_sample_name){profile->names[name].data, profile->names[name].size,
+                            profile->keys[name]};
+}
+
 /* Whether the text is the decimal MD5 of a name rather than a name. */
 bool sample_text_is_key(struct str text, uint32_t flags, uint64_t *key);
 
@@ -97,6 +103,8 @@ name_id sample_find_name(const pk_sample_profile *profile, struct str text);
 
 /* By name, or by context: frame by frame, and a prefix first. */
 int sample_function_compare(const struct sample_function *a, const struct sample_function *b);
+/* Of the name or context, for a hash_index. */
+uint32_t sample_function_hash(const struct sample_function *function);
 /* Searches sorted functions for the key's name or context. NULL if there is none. */
 struct sample_function *sample_find_function(const sample_functions *functions,
                                              const struct sample_function *key);

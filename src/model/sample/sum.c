@@ -30,14 +30,6 @@ pk_error *sample_sum_adopt(struct sample_sum *sum, sample_functions *functions,
     return NULL;
 }
 
-static uint32_t hash_of(const struct sample_function *function)
-{
-    uint64_t hash = hash_u64(function->node.name);
-    for (size_t i = 0; i < function->frame_count; i++)
-        hash = hash_pair(hash + function->frames[i].name, function->frames[i].site);
-    return (uint32_t)hash;
-}
-
 static pk_error *copy_frames(struct sample_work *work, struct sample_function *function)
 {
     if (function->frame_count)
@@ -90,7 +82,7 @@ static pk_error *find_places(void *context, size_t begin, size_t end, unsigned w
 {
     const struct adding *job = context;
     for (size_t i = begin; i < end; i++)
-        job->addends[i].hash = hash_of(job->addends[i].function);
+        job->addends[i].hash = sample_function_hash(job->addends[i].function);
     for (size_t i = begin; i < end; i++)
         search(job->sum, &job->addends[i]);
     return NULL;
@@ -148,7 +140,7 @@ static pk_error *hash_functions(void *context, size_t begin, size_t end, unsigne
 {
     const struct hashing *job = context;
     for (size_t i = begin; i < end; i++)
-        job->hashes[i] = hash_of(&job->functions[i]);
+        job->hashes[i] = sample_function_hash(&job->functions[i]);
     return NULL;
 }
 

@@ -136,12 +136,10 @@ pk_context_info pk_context_describe(const pk_contexts *contexts, const pk_contex
 {
     if (!context)
         return (pk_context_info){0};
-    const pk_sample_profile *profile = contexts->module->profile;
-    struct str name = profile->names[context->name];
     return (pk_context_info){
-        .function = {name.data, name.size, profile->keys[context->name]},
+        .function = sample_public_name(contexts->module->profile, context->name),
         .caller = context->caller,
-        .site = {sample_loc_line(context->site), sample_loc_discriminator(context->site)},
+        .site = sample_loc_to_public(context->site),
         .samples = context->samples,
         .inlined = context->inlined,
     };
@@ -179,7 +177,7 @@ pk_context *pk_context_callee(const pk_contexts *contexts, const pk_context *cal
 {
     if (!caller)
         return NULL;
-    struct call_site call = {contexts, caller, loc_from_public(site)};
+    struct call_site call = {contexts, caller, sample_loc_from_public(site)};
     return symbol_is_hottest(callee) ? hottest_callee(caller, call.site)
                                      : module_search(contexts->module, callee, probe_callee, &call);
 }

@@ -2,17 +2,26 @@
 
 #include "base/md5.h"
 
+enum { MAX_REMEMBERED_KEYS = 1 << 14 };
+
 pk_error *module_index_names(const pk_env *env, pk_sample_module *module,
                              const pk_remapper *remapper)
 {
-    const pk_sample_profile *profile = module->profile;
+    pk_sample_profile *profile = module->profile;
+    bool has_nameless = false;
     TRY_ALLOC(hash_index_reserve(&module->names_by_text, profile->name_count));
     TRY_ALLOC(hash_index_reserve(&module->names_by_key, profile->name_count));
     for (name_id name = 0; name < profile->name_count; name++) {
         struct str text = profile->names[name];
         hash_index_add(&module->names_by_text, hash_bytes(text.data, text.size), name);
         hash_index_add(&module->names_by_key, profile->keys[name], name);
-        module->has_nameless = module->has_nameless || sample_name_is_key(profile, name);
+        has_nameless = has_nameless || sample_name_is_key(profile, name);
+    }
+    if (has_nameless) {
+        module->remembered_count =
+            MIN(power_of_two_at_least(2 * profile->name_count), MAX_REMEMBERED_KEYS);
+        TRY_ALLOC(module->remembered = ARENA_ZEROED(&profile->work->arena, struct remembered_key,
+                                                    module->remembered_count));
     }
     return equivalents_build(&module->renamed, env, remapper, profile->names, profile->name_count);
 }
@@ -42,14 +51,27 @@ static name_id name_with_key(const pk_sample_module *module, uint64_t key)
     return name;
 }
 
+/* A compiler asks for the same few names again and again, and an MD5 costs ten look-ups. */
+static uint64_t key_of(const pk_sample_module *module, struct str text, uint64_t hash)
+{
+    struct remembered_key *slot = &module->remembered[hash & (module->remembered_count - 1)];
+    uint64_t key = atomic_load_explicit(&slot->key, memory_order_relaxed);
+    if ((key ^ hash) == atomic_load_explicit(&slot->check, memory_order_relaxed))
+        return key;
+    key = md5_key(text);
+    atomic_store_explicit(&slot->key, key, memory_order_relaxed);
+    atomic_store_explicit(&slot->check, key ^ hash, memory_order_relaxed);
+    return key;
+}
+
 static name_id name_with_text(const pk_sample_module *module, struct str text)
 {
-    struct hash_probe probe =
-        hash_index_probe(&module->names_by_text, hash_bytes(text.data, text.size));
+    uint64_t hash = hash_bytes(text.data, text.size);
+    struct hash_probe probe = hash_index_probe(&module->names_by_text, hash);
     for (name_id name; (name = hash_probe_next(&probe)) != NO_NAME;)
         if (str_equal(module->profile->names[name], text))
             return name;
-    name_id twin = module->has_nameless ? name_with_key(module, md5_key(text)) : NO_NAME;
+    name_id twin = module->remembered ? name_with_key(module, key_of(module, text, hash)) : NO_NAME;
     return twin != NO_NAME && sample_name_is_key(module->profile, twin) ? twin : NO_NAME;
 }
 

@@ -6,12 +6,20 @@
 #include "ops/lookup/symbol.h"
 #include "ops/remap/equivalents.h"
 
+#include <stdatomic.h>
+
+/* The MD5 of a name that was asked for. Threads may tear it, which the check then shows. */
+struct remembered_key {
+    _Atomic uint64_t key, check; /* the check is the key ^ hash_bytes() of the name */
+};
+
 struct pk_sample_module {
     pk_sample_profile *profile;
     uint64_t hot_total; /* the least total of a hot callee */
     struct suffix_rules suffixes;
     struct hash_index names_by_text, names_by_key;
-    bool has_nameless; /* some names are known only by their MD5 */
+    struct remembered_key *remembered; /* only if some names are known only by their MD5 */
+    size_t remembered_count;           /* a power of two */
     struct equivalents renamed;
 };
 
@@ -26,16 +34,12 @@ typedef void *name_probe(const void *place, name_id name);
 void *module_search(const pk_sample_module *module, pk_symbol symbol, name_probe *probe,
                     const void *place);
 
-static inline sample_loc loc_from_public(pk_sample_location location)
-{
-    return sample_loc_of(location.line, location.discriminator);
-}
-
 /* NULL if there is none, or no node. */
 static inline const struct sample_record *line_at(const pk_sample_node *node,
                                                   pk_sample_location location)
 {
-    return node ? sample_find_record(node, loc_from_public(location), PK_SAMPLE_LINE, 0) : NULL;
+    return node ? sample_find_record(node, sample_loc_from_public(location), PK_SAMPLE_LINE, 0)
+                : NULL;
 }
 
 #endif

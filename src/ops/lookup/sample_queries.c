@@ -45,7 +45,7 @@ const pk_sample_node *pk_sample_callee_at(const pk_sample_module *module,
 {
     if (!caller)
         return NULL;
-    struct call_site call = {caller, loc_from_public(site)};
+    struct call_site call = {caller, sample_loc_from_public(site)};
     return symbol_is_hottest(callee) ? hottest_inlinee(caller, call.site)
                                      : module_search(module, callee, probe_inlinee, &call);
 }

@@ -3,6 +3,7 @@
 #include "base/u64_map.h"
 #include "formats/sample/lazy.h"
 #include "ops/lookup/sample_module.h"
+#include "ops/sample/losses.h"
 
 struct pk_sample_reader {
     struct sample_file *file;
@@ -89,7 +90,9 @@ static pk_error *load_functions(const pk_env *env, struct sample_file *file,
         .skip_flat = options->skip_flat,
         .symbols = !options->ignore_symbol_list,
     };
-    return sample_file_load(env, file, &selection, &module->profile);
+    TRY(sample_file_load(env, file, &selection, &module->profile));
+    return sample_report_marked((struct loss_listener){.env = env}, sample_file_info(file)->path,
+                                module->profile);
 }
 
 static pk_error *find_hot_total(const pk_summary *summary, const pk_hotness *hotness,

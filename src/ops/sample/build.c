@@ -9,6 +9,8 @@ struct pk_sample_builder {
     pk_sample_profile *profile; /* NULL once it is finished */
     struct name_pool *names;
     struct sample_builder trees;
+    struct hash_index functions;     /* among the nodes */
+    VEC(struct sample_frame) frames; /* of the context that is being added */
 };
 
 pk_error *pk_sample_builder_new(uint32_t flags, pk_sample_builder **builder)
@@ -33,6 +35,8 @@ void pk_sample_builder_free(pk_sample_builder *builder)
     if (!builder)
         return;
     sample_builder_free(&builder->trees);
+    hash_index_free(&builder->functions);
+    vec_free(&builder->frames);
     name_pool_free(builder->names);
     pk_sample_free(builder->profile);
     free(builder);
@@ -58,9 +62,20 @@ static pk_error *intern(pk_sample_builder *builder, const char *text, name_id *n
     return name_pool_intern(builder->names, 0, str_of(text), name);
 }
 
-static sample_loc loc_of(pk_sample_location location)
+/* With probes, each repeat may get another checksum, so they stay apart until they are settled. */
+static pk_error *find_or_add_function(pk_sample_builder *builder, const struct sample_function *key,
+                                      pk_sample_handle *function)
 {
-    return sample_loc_of(location.line, location.discriminator);
+    TRY_ALLOC(hash_index_reserve(&builder->functions, 1));
+    struct hash_probe probe = hash_index_probe(&builder->functions, sample_function_hash(key));
+    while ((*function = hash_probe_next(&probe)) != NO_INDEX)
+        if (!sample_function_compare(&builder->trees.nodes.items[*function].function, key))
+            return NULL;
+    TRY(sample_builder_function(&builder->trees, key->node.name, key->frames, key->frame_count,
+                                function));
+    if (!(builder->profile->flags & PK_SAMPLE_PROBES))
+        hash_index_insert(&builder->functions, &probe, *function);
+    return NULL;
 }
 
 pk_error *pk_sample_add_context(pk_sample_builder *builder, const pk_sample_call *calls,
@@ -71,14 +86,16 @@ pk_error *pk_sample_add_context(pk_sample_builder *builder, const pk_sample_call
     if (!count || (count > 1 && !has_contexts))
         return error_new(PK_INVALID_ARGUMENT,
                          "a context needs one call, or more with PK_SAMPLE_CONTEXTS");
-    AUTO_FREE struct sample_frame *frames = NEW_ARRAY(struct sample_frame, count);
-    TRY_ALLOC(frames);
+    TRY_ALLOC(count <= UINT32_MAX && vec_reserve(&builder->frames, count));
+    struct sample_frame *frames = builder->frames.items;
     for (size_t i = 0; i < count; i++) {
-        frames[i].site = loc_of(calls[i].location);
+        frames[i].site = i + 1 < count ? sample_loc_from_public(calls[i].location) : 0;
         TRY(intern(builder, calls[i].function, &frames[i].name));
     }
-    return sample_builder_function(&builder->trees, frames[count - 1].name, frames,
-                                   has_contexts ? count : 0, function);
+    struct sample_function key = {.node.name = frames[count - 1].name,
+                                  .frames = frames,
+                                  .frame_count = has_contexts ? (uint32_t)count : 0};
+    return find_or_add_function(builder, &key, function);
 }
 
 pk_error *pk_sample_add_function(pk_sample_builder *builder, const char *name,
@@ -94,7 +111,8 @@ pk_error *pk_sample_add_inlinee(pk_sample_builder *builder, pk_sample_handle par
     name_id id;
     TRY(check_handle(builder, parent));
     TRY(intern(builder, name, &id));
-    return sample_builder_inlinee(&builder->trees, parent, loc_of(call_site), id, inlinee);
+    return sample_builder_inlinee(&builder->trees, parent, sample_loc_from_public(call_site), id,
+                                  inlinee);
 }
 
 pk_error *pk_sample_add_record(pk_sample_builder *builder, pk_sample_handle node,
@@ -104,7 +122,8 @@ pk_error *pk_sample_add_record(pk_sample_builder *builder, pk_sample_handle node
     TRY(check_handle(builder, node));
     if (kind > PK_SAMPLE_VTABLE)
         return error_new(PK_INVALID_ARGUMENT, "there is no such kind of record");
-    struct sample_record record = {.loc = loc_of(location), .count = count, .kind = kind};
+    struct sample_record record = {
+        .loc = sample_loc_from_public(location), .count = count, .kind = kind};
     if (kind != PK_SAMPLE_LINE)
         TRY(intern(builder, name, &record.name));
     TRY(sample_builder_add(&builder->trees, node, record));

@@ -1,17 +1,6 @@
 /* The public view of a sample profile. */
 #include "model/sample/profile.h"
 
-static pk_sample_name name_of(const pk_sample_profile *profile, name_id name)
-{
-    return (pk_sample_name){profile->names[name].data, profile->names[name].size,
-                            profile->keys[name]};
-}
-
-static pk_sample_location location_of(sample_loc loc)
-{
-    return (pk_sample_location){sample_loc_line(loc), sample_loc_discriminator(loc)};
-}
-
 uint32_t pk_sample_flags(const pk_sample_profile *profile)
 {
     return profile->flags;
@@ -35,13 +24,14 @@ size_t pk_sample_frame_count(const pk_sample_profile *profile, size_t function)
 pk_sample_frame pk_sample_frame_at(const pk_sample_profile *profile, size_t function, size_t index)
 {
     struct sample_frame frame = profile->functions.items[function].frames[index];
-    return (pk_sample_frame){name_of(profile, frame.name), location_of(frame.site)};
+    return (pk_sample_frame){sample_public_name(profile, frame.name),
+                             sample_loc_to_public(frame.site)};
 }
 
 pk_sample_node_info pk_sample_describe(const pk_sample_profile *profile, const pk_sample_node *node)
 {
-    return (pk_sample_node_info){.name = name_of(profile, node->name),
-                                 .call_site = location_of(node->site),
+    return (pk_sample_node_info){.name = sample_public_name(profile, node->name),
+                                 .call_site = sample_loc_to_public(node->site),
                                  .total = node->total,
                                  .head = node->head,
                                  .checksum = node->checksum,
@@ -55,8 +45,8 @@ pk_sample_record pk_sample_record_at(const pk_sample_profile *profile, const pk_
 {
     struct sample_record record = node->records[index];
     pk_sample_name name = record.kind == PK_SAMPLE_LINE ? (pk_sample_name){.text = ""}
-                                                        : name_of(profile, record.name);
-    return (pk_sample_record){record.kind, location_of(record.loc), name, record.count};
+                                                        : sample_public_name(profile, record.name);
+    return (pk_sample_record){record.kind, sample_loc_to_public(record.loc), name, record.count};
 }
 
 const pk_sample_node *pk_sample_inlinee_at(const pk_sample_node *node, size_t index)

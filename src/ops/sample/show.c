@@ -4,6 +4,7 @@
 #include "formats/sample/text_line.h"
 #include "model/sample/transform.h"
 #include "model/summary.h"
+#include "ops/sample/losses.h"
 
 #include <inttypes.h>
 
@@ -134,7 +135,8 @@ static pk_error *load_wanted(const pk_env *env, const pk_input *input,
     TRY(sample_file_open(env, input, options->reading, &file));
     struct str name = parse_wanted(options->function).leaf;
     struct sample_selection selection = {.names = &name, .name_count = 1};
-    return sample_file_load(env, file, &selection, profile);
+    TRY(sample_file_load(env, file, &selection, profile));
+    return sample_report_marked((struct loss_listener){.env = env}, input->path, *profile);
 }
 
 static pk_error *list_wanted(const pk_env *env, const pk_sample_profile *profile,
