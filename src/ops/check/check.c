@@ -40,7 +40,7 @@ static pk_error *compare_with_summary(const pk_env *env, const pk_input *input,
 static pk_error *check_structure(const pk_env *env, const pk_input *input, struct verdict *verdict)
 {
     struct finding *finding = &verdict->findings[CHECK_STRUCTURE];
-    pk_error *error = weights_load(env, input, &verdict->profile);
+    pk_error *error = weights_load(env, input, (struct record_needs){.memprof = true}, &verdict->profile);
     if (!error)
         error = compare_with_summary(env, input, verdict->profile.instr.profile);
     if (error && pk_error_code(error) == PK_NO_MEMORY)
@@ -58,14 +58,12 @@ static void check_counts(const struct weights *profile, struct finding *finding)
 {
     if (profile->total) {
         buffer_printf(&finding->message, "%" PRIu64 " %s in %zu of %zu functions", profile->total,
-                      weights_unit(profile), profile->covered, profile->ranking.count);
+                      weights_unit(profile), profile->covered, weights_function_count(profile));
     } else if (!profile->samples && profile->instr.profile->memprof) {
         buffer_c_str(&finding->message, "it has MemProf data and no counts");
     } else {
         finding->failed = true;
-        if (profile->ranking.count)
-            buffer_printf(&finding->message, "every count of its %zu functions is zero",
-                          profile->ranking.count);
+        if (weights_function_count(profile)) buffer_printf(&finding->message, "every count of its %zu functions is zero", weights_function_count(profile));
         else
             buffer_c_str(&finding->message, "it is empty: there are no functions");
     }
@@ -74,17 +72,17 @@ static void check_counts(const struct weights *profile, struct finding *finding)
 static void check_largest(const struct weights *profile, uint64_t limit, struct finding *finding)
 {
     size_t absurd = 0;
-    name_id holder = weights_ranked(profile, 0);
+    uint64_t largest = 0;
+name_id holder = NO_NAME;
     for (size_t rank = 0; rank < profile->ranking.count; rank++) {
         name_id name = weights_ranked(profile, rank);
         absurd += profile->of[name].max_count > limit;
-        if (profile->of[name].max_count > profile->of[holder].max_count)
-            holder = name;
+        if (profile->of[name].max_count > largest) { largest = profile->of[name].max_count; holder = name; }
     }
     finding->failed = absurd;
     buffer_printf(&finding->message,
                   "the largest count is %" PRIu64 " (at most %" PRIu64 " allowed)",
-                  (uint64_t)profile->of[holder].max_count, limit);
+                  largest, limit);
     if (absurd) {
         buffer_c_str(&finding->message, ", in ");
         render_readable_name(profile->names.texts[holder], &finding->message);
@@ -107,6 +105,12 @@ static void state_threshold(struct finding *finding)
     buffer_printf(&finding->message, " (at least %g%% needed)", finding->min_percent);
 }
 
+/* A share of no weight says nothing, and must not pass for a match. */
+static void skip_binary(const char *binary, struct finding *finding)
+{
+    buffer_printf(&finding->message, "not compared with %s, as the profile has no counts", binary);
+}
+
 static pk_error *check_binary(const pk_env *env, const pk_check_options *options,
                               struct verdict *verdict)
 {
@@ -118,7 +122,8 @@ static pk_error *check_binary(const pk_env *env, const pk_check_options *options
     struct finding *finding = &verdict->findings[CHECK_BINARY];
     uint64_t total = verdict->profile.total;
     TRY(staleness_measure(env, &verdict->profile, options->binary, &verdict->staleness));
-    measure(finding, total - MIN(verdict->staleness.lost, total), total, options->min_applied);
+    if (!total) { skip_binary(options->binary, finding); return NULL; }
+measure(finding, total - MIN(verdict->staleness.lost, total), total, options->min_applied);
     buffer_printf(&finding->message, "of the weight applies to %s, by %s", options->binary,
                   methods[verdict->staleness.method]);
     state_threshold(finding);
@@ -154,7 +159,7 @@ static pk_error *run_checks(const pk_env *env, const pk_input *input,
     if (verdict->findings[CHECK_STRUCTURE].failed)
         return NULL;
     check_counts(&verdict->profile, &verdict->findings[CHECK_COUNTS]);
-    if (verdict->profile.ranking.count)
+    if (weights_function_count(&verdict->profile))
         check_largest(&verdict->profile,
                       options->max_count ? options->max_count : DEFAULT_MAX_COUNT,
                       &verdict->findings[CHECK_LARGEST]);

@@ -27,22 +27,8 @@ static struct readers instr_readers(const pk_instr_profile *profile)
     return readers;
 }
 
-static bool has_vtables(const pk_sample_node *node)
-{
-    for (uint32_t i = 0; i < node->record_count; i++)
-        if (node->records[i].kind == PK_SAMPLE_VTABLE)
-            return true;
-    for (uint32_t i = 0; i < node->inlinee_count; i++)
-        if (has_vtables(&node->inlinees[i]))
-            return true;
-    return false;
-}
-
 static uint32_t oldest_for_content(const pk_sample_profile *profile)
 {
-    for (size_t i = 0; i < profile->functions.count; i++)
-        if (has_vtables(&profile->functions.items[i].node))
-            return LLVM_WITH_VTABLES;
     if (profile->flags & (PK_SAMPLE_CONTEXTS | PK_SAMPLE_PROBES | PK_SAMPLE_PRE_INLINED))
         return LLVM_WITH_METADATA;
     if (profile->flags & PK_SAMPLE_FLOW_SENSITIVE)
@@ -65,7 +51,7 @@ static struct readers sample_readers(const struct weights *profile)
     if (has_format(profile, PK_SAMPLE_COMPACT))
         return (struct readers){FIRST_LLVM_WITH_COMPACT, LAST_LLVM_WITH_COMPACT,
                                 "profkit merge converts it"};
-    uint32_t oldest = oldest_for_content(profile->samples);
+    uint32_t oldest = profile->has_vtables ? LLVM_WITH_VTABLES : oldest_for_content(profile->samples);
     return (struct readers){.oldest = has_format(profile, PK_SAMPLE_EXT_BINARY)
                                           ? MAX(oldest, LLVM_WITH_EXT_BINARY)
                                           : oldest};

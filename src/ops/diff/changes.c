@@ -19,7 +19,13 @@ void change_render_json(const struct change *change, struct json *json)
     json_real(json, "new_share", change->new_share);
 }
 
-/* A name is NO_NAME in the profile that lacks the function. */
+/* Whether a function of `other`, which has no name in `weights`, is not among the idle ones. */
+static bool lacks(const struct weights *weights, const struct weights *other, name_id name)
+{
+    return !idle_functions_have(&weights->instr.idle, other->names.keys[name]);
+}
+
+/* A name is NO_NAME in the profile that does not rank the function. */
 static pk_error *add_change(struct changes *changes, const struct weights *before, name_id old_name,
                             const struct weights *after, name_id new_name)
 {
@@ -39,9 +45,9 @@ static pk_error *add_change(struct changes *changes, const struct weights *befor
     if (!order)
         return NULL;
     if (order > 0)
-        change.status = old_name == NO_NAME ? CHANGE_NEW : CHANGE_HOTTER;
+        change.status = old_name == NO_NAME && lacks(before, after, new_name) ? CHANGE_NEW : CHANGE_HOTTER;
     else
-        change.status = new_name == NO_NAME ? CHANGE_GONE : CHANGE_COLDER;
+        change.status = new_name == NO_NAME && lacks(after, before, old_name) ? CHANGE_GONE : CHANGE_COLDER;
     change.old_share = share_of(change.old_weight, before->total);
     change.new_share = share_of(change.new_weight, after->total);
     changes->counts[change.status]++;
@@ -66,13 +72,15 @@ static pk_error *sort_by_size(struct changes *changes)
     return NULL;
 }
 
-pk_error *changes_find(const pk_env *env, const struct weights *before, const struct weights *after,
+pk_error *changes_find(const pk_env *env, struct weights *before, struct weights *after,
                        struct changes *changes)
 {
     AUTO_FREE name_id *old_names = NULL;
     AUTO_FREE bool *remains = NEW_ZEROED(bool, before->names.count);
     TRY_ALLOC(remains);
-    TRY(match_names(env, after->names, before->names, &old_names));
+    TRY(idle_functions_index(env, &before->instr.idle));
+TRY(idle_functions_index(env, &after->instr.idle));
+TRY(match_names(env, after->names, before->names, &old_names));
     for (size_t rank = 0; rank < after->ranking.count; rank++) {
         name_id name = weights_ranked(after, rank);
         name_id old_name = old_names[name];

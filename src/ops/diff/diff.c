@@ -5,10 +5,13 @@
 
 #include <inttypes.h>
 
+enum { ROWS_PER_PIECE = 512 };
+
 struct diff {
     struct weights before, after;
     struct changes changes;
     size_t top;
+VEC(const struct change *) rows; /* those being listed */
 };
 
 static void diff_free(struct diff *diff)
@@ -16,6 +19,7 @@ static void diff_free(struct diff *diff)
     weights_free(&diff->before);
     weights_free(&diff->after);
     changes_free(&diff->changes);
+vec_free(&diff->rows);
 }
 
 static void render_profile(const char *label, const struct weights *weights, struct buffer *to)
@@ -24,43 +28,78 @@ static void render_profile(const char *label, const struct weights *weights, str
                   weights->total, weights_unit(weights), weights->covered);
 }
 
-static void render_section(const struct diff *diff, enum change_status status, struct buffer *to)
+/* The first of each status, or of only one. */
+static pk_error *choose_rows(struct diff *diff, enum change_status only)
 {
-    size_t count = diff->changes.counts[status];
-    size_t left = MIN(count, diff->top);
-    buffer_printf(to, "\n%s: %zu", change_status_name(status), count);
-    if (left < count)
-        buffer_printf(to, ", of which the first %zu", left);
-    buffer_c_str(to, "\n   Points   Before      Now  Function\n");
-    for (const struct change *change = diff->changes.list.items; left; change++) {
-        if (change->status != status)
-            continue;
+    size_t seen[CHANGE_STATUSES] = {0};
+    diff->rows.count = 0;
+    for (size_t i = 0; i < diff->changes.list.count; i++) {
+        const struct change *change = &diff->changes.list.items[i];
+        if ((only == CHANGE_STATUSES || change->status == only) && seen[change->status]++ < diff->top)
+            TRY_ALLOC(vec_push(&diff->rows, change));
+    }
+    return NULL;
+}
+
+static pk_error *render_text_rows(void *context, size_t begin, size_t end, unsigned worker, struct buffer *to)
+{
+    const struct diff *diff = context;
+    for (size_t i = begin; i < end; i++) {
+        const struct change *change = diff->rows.items[i];
         buffer_printf(to, "  %+7.2f  %6.2f%%  %6.2f%%  ",
                       (change->new_share - change->old_share) * 100, change->old_share * 100,
                       change->new_share * 100);
         render_readable_name(change->symbol, to);
         buffer_char(to, '\n');
-        left--;
     }
+    return NULL;
 }
 
-static void render_text(const struct diff *diff, struct buffer *to)
+static pk_error *write_section(const pk_env *env, struct diff *diff, enum change_status status, pk_output *output)
 {
-    render_profile("old", &diff->before, to);
-    render_profile("new", &diff->after, to);
+    SCOPED(buffer_free) struct buffer text = {0};
+    size_t count = diff->changes.counts[status];
+    TRY(choose_rows(diff, status));
+    buffer_printf(&text, "\n%s: %zu", change_status_name(status), count);
+    if (diff->rows.count < count)
+        buffer_printf(&text, ", of which the first %zu", diff->rows.count);
+    buffer_c_str(&text, "\n   Points   Before      Now  Function\n");
+    TRY(output_drain(output, &text));
+    return output_render(env, output, diff->rows.count, ROWS_PER_PIECE, render_text_rows, diff);
+}
+
+static pk_error *write_text(const pk_env *env, struct diff *diff, pk_output *output)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    render_profile("old", &diff->before, &text);
+    render_profile("new", &diff->after, &text);
     if (diff->changes.list.count)
-        buffer_printf(to, "%.2f%% of the weight moved between functions.\n",
-                      diff->changes.moved * 100);
+        buffer_printf(&text, "%.2f%% of the weight moved between functions.\n", diff->changes.moved * 100);
     else
-        buffer_c_str(to, "Every function has the same share as before.\n");
+        buffer_c_str(&text, "Every function has the same share as before.\n");
+    TRY(output_drain(output, &text));
     for (enum change_status status = CHANGE_HOTTER; status < CHANGE_STATUSES; status++)
         if (diff->changes.counts[status])
-            render_section(diff, status, to);
+            TRY(write_section(env, diff, status, output));
+    return NULL;
 }
 
-static void render_json(const struct diff *diff, struct buffer *to)
+static pk_error *render_json_rows(void *context, size_t begin, size_t end, unsigned worker, struct buffer *to)
 {
-    struct json json = {.to = to};
+    const struct diff *diff = context;
+    struct json json = {.to = to, .depth = 2, .has_items = begin > 0};
+    for (size_t i = begin; i < end; i++) {
+        json_object(&json, NULL);
+        render_json_name(diff->rows.items[i]->symbol, &json);
+        change_render_json(diff->rows.items[i], &json);
+        json_end_object(&json);
+    }
+    return NULL;
+}
+
+static pk_error *write_json(const pk_env *env, struct diff *diff, pk_output *output) {
+SCOPED(buffer_free) struct buffer text = {0};
+struct json json = {.to = &text};
     json_object(&json, NULL);
     json_object(&json, "old");
     weights_render_json(&diff->before, &json);
@@ -74,19 +113,14 @@ static void render_json(const struct diff *diff, struct buffer *to)
         json_u64(&json, change_status_name(status), diff->changes.counts[status]);
     json_end_object(&json);
     json_array(&json, "changes");
-    size_t listed[CHANGE_STATUSES] = {0};
-    for (size_t i = 0; i < diff->changes.list.count; i++) {
-        const struct change *change = &diff->changes.list.items[i];
-        if (listed[change->status]++ >= diff->top)
-            continue;
-        json_object(&json, NULL);
-        render_json_name(change->symbol, &json);
-        change_render_json(change, &json);
-        json_end_object(&json);
-    }
+    TRY(output_drain(output, &text));
+    TRY(choose_rows(diff, CHANGE_STATUSES));
+    TRY(output_render(env, output, diff->rows.count, ROWS_PER_PIECE, render_json_rows, diff));
+    json.has_items = diff->rows.count;
     json_end_array(&json);
     json_end_object(&json);
-    buffer_char(to, '\n');
+    buffer_char(&text, '\n');
+return output_drain(output, &text);
 }
 
 pk_error *pk_diff(const pk_env *env, const pk_input *before, const pk_input *after,
@@ -95,10 +129,8 @@ pk_error *pk_diff(const pk_env *env, const pk_input *before, const pk_input *aft
     pk_diff_options own = {0};
     TRY(options_load(&own, sizeof own, options));
     SCOPED(diff_free) struct diff diff = {.top = own.top ? own.top : SIZE_MAX};
-    TRY(weights_load(env, before, &diff.before));
+    TRY(weights_load(env, before, (struct record_needs){0}, &diff.before));
     TRY(weights_load_like(env, after, &diff.before, &diff.after));
     TRY(changes_find(env, &diff.before, &diff.after, &diff.changes));
-    SCOPED(buffer_free) struct buffer text = {0};
-    (own.json ? render_json : render_text)(&diff, &text);
-    return output_drain(output, &text);
+    return (own.json ? write_json : write_text)(env, &diff, output);
 }

@@ -10,7 +10,7 @@
 
 /* The counters, then each kind of value. */
 enum { EDGES, FIRST_VALUE_KIND, MEASURES = FIRST_VALUE_KIND + PK_VALUE_KINDS };
-enum { RECORDS_PER_PIECE = 4096 };
+enum { RECORDS_PER_PIECE = 4096, IDLE_PER_PIECE = 32768 };
 
 static const char *const measure_names[MEASURES] = {"Edge", "IndirectCall", "MemOP", "VTable"};
 
@@ -278,6 +278,41 @@ static pk_error *compare_piece(void *context, size_t begin, size_t end, unsigned
     return NULL;
 }
 
+struct idle_census {
+    const struct comparison *comparison;
+    _Atomic uint64_t shared, unique;
+};
+
+static pk_error *count_idle_piece(void *context, size_t begin, size_t end, unsigned worker)
+{
+    struct idle_census *census = context;
+    const struct comparison *comparison = census->comparison;
+    const struct named_records *base = &comparison->base;
+    bool is_ir = comparison->test.profile->flags & PK_INSTR_IR;
+    uint64_t counts[2] = {0};
+    for (size_t i = begin; i < end; i++) {
+        const struct idle_function *idle = &comparison->test.idle.all.items[i];
+        bool is_shared = idle_functions_have(&base->idle, idle->key) ||
+            named_records_have(base, names_find_key(&base->profile->dictionary->names, idle->key));
+        counts[is_shared] += is_ir ? idle->record_counts[comparison->options.context_sensitive]
+                                   : idle->record_counts[0] + idle->record_counts[1];
+    }
+    census->shared += counts[true];
+    census->unique += counts[false];
+    return NULL;
+}
+
+/* A test function that never ran overlaps, in nothing, if the base has its name. */
+static pk_error *count_idle(const pk_env *env, struct comparison *comparison, struct outcome *sum)
+{
+    struct idle_census census = {.comparison = comparison};
+    TRY(idle_functions_index(env, &comparison->base.idle));
+    TRY(parallel_ranges(env, comparison->test.idle.all.count, IDLE_PER_PIECE, count_idle_piece, &census));
+    sum->overlap.count += census.shared;
+    sum->unique.count += census.unique;
+    return NULL;
+}
+
 static void add_tally(struct tally *sum, const struct tally *tally)
 {
     sum->count += tally->count;
@@ -298,8 +333,17 @@ static pk_error *compare_functions(const pk_env *env, struct comparison *compari
         add_tally(&sum->overlap, &comparison->outcomes[i].overlap);
         add_tally(&sum->mismatch, &comparison->outcomes[i].mismatch);
         add_tally(&sum->unique, &comparison->outcomes[i].unique);
-    }
-    return NULL;
+    } return count_idle(env, comparison, sum); }
+
+/* The test says which idle functions of the base matter, but the base's error comes first. */
+static pk_error *load(const pk_env *env, const pk_input *base, const pk_input *test, struct comparison *comparison)
+{
+    pk_error *of_test = named_records_load(env, test, (struct record_needs){0}, &comparison->test);
+    struct record_needs needs = {.beside = of_test ? NULL : &comparison->test};
+    pk_error *of_base = named_records_load(env, base, needs, &comparison->base);
+    if (of_base)
+        pk_error_free(of_test);
+    return of_base ? of_base : of_test;
 }
 
 pk_error *pk_instr_overlap(const pk_env *env, const pk_input *base, const pk_input *test,
@@ -308,8 +352,7 @@ pk_error *pk_instr_overlap(const pk_env *env, const pk_input *base, const pk_inp
     SCOPED(comparison_free) struct comparison comparison = {0};
     SCOPED(buffer_free) struct buffer text = {0};
     TRY(options_load(&comparison.options, sizeof comparison.options, options));
-    TRY(named_records_load(env, base, &comparison.base));
-    TRY(named_records_load_beside(env, test, &comparison.base, &comparison.test));
+    TRY(load(env, base, test, &comparison));
     struct totals *totals = &comparison.totals;
     TRY(sum_profile(env, &comparison, comparison.base.profile, &totals->base));
     TRY(sum_profile(env, &comparison, comparison.test.profile, &totals->test));

@@ -15,9 +15,6 @@ static const struct allowance frame_allowance = {10000, 1000000};
 static const struct allowance call_allowance = {2000, 400000};
 static const struct allowance change_allowance = {1000, 400000};
 
-/* The graph is drawn by recursion in the browser. */
-enum { MAX_FRAME_DEPTH = 200 };
-
 struct report {
     struct weights weights, baseline;
     struct page_names names;
@@ -107,69 +104,45 @@ static void write_curve(const struct weights *weights, struct json *json)
     json_end_array(json);
 }
 
-/* The entries that have any weight, as (~weight, index). Among equals, a parent stays first. */
-static pk_error *rank_entries(const struct u64_map *map, struct keyed **ranking, size_t *count)
+static pk_error *write_frames(const pk_env *env, struct report *report)
 {
-    TRY_ALLOC(*ranking = NEW_ARRAY(struct keyed, map->entries.count));
-    for (size_t i = 0; i < map->entries.count; i++)
-        if (map->entries.items[i].value)
-            (*ranking)[(*count)++] = (struct keyed){~map->entries.items[i].value, i};
-    TRY_ALLOC(sort_keyed(*ranking, *count));
-    return NULL;
-}
-
-struct shown_frame {
-    uint32_t row, depth; /* depth 0: it is not shown */
-};
-
-static pk_error *write_frames(struct report *report, const struct u64_map *frames)
-{
-    AUTO_FREE struct keyed *ranking = NULL;
-    AUTO_FREE struct shown_frame *shown = NEW_ZEROED(struct shown_frame, frames->entries.count);
-    size_t count = 0;
-    TRY_ALLOC(shown);
-    TRY(rank_entries(frames, &ranking, &count));
+    SCOPED(leaders_free) struct leaders frames = LEADERS(frame_allowance.rows);
+    SCOPED(u64_map_free) struct u64_map row_of_id = {0};
+    TRY(tally_frames(env, &report->weights, &frames));
     start_section(report, "frames", frame_allowance);
-    uint32_t rows = 0;
-    for (size_t rank = 0; rank < count; rank++) {
-        struct keyed frame = frames->entries.items[ranking[rank].value];
-        uint32_t parent = pair_first(frame.key);
-        uint32_t depth = parent == NO_INDEX ? 0 : shown[parent].depth;
-        if (parent != NO_INDEX && (!depth || depth == MAX_FRAME_DEPTH))
-            continue;
-        if (!start_row(report))
-            break;
-        shown[ranking[rank].value] = (struct shown_frame){rows++, depth + 1};
-        if (parent != NO_INDEX)
-            json_u64(&report->json, "parent", shown[parent].row);
-        write_name(report, "name", pair_second(frame.key));
-        json_u64(&report->json, "weight", frame.value);
+    size_t i = 0;
+    for (; i < frames.rows.count && start_row(report); i++) {
+        const struct row *frame = &frames.rows.items[i];
+        TRY_ALLOC(u64_map_insert(&row_of_id, frame->id, i));
+        const uint64_t *parent = u64_map_find(&row_of_id, frame->parent);
+        if (parent)
+            json_u64(&report->json, "parent", *parent);
+        write_name(report, "name", frame->name);
+        json_u64(&report->json, "weight", frame->weight);
         json_end_object(&report->json);
     }
     json_end_array(&report->json);
-    report->omitted.frames = count - rows;
+    report->omitted.frames = frames.total - i;
     return NULL;
 }
 
-static pk_error *write_calls(struct report *report, const struct call_tally *calls)
+static pk_error *write_calls(const pk_env *env, struct report *report)
 {
-    AUTO_FREE struct keyed *ranking = NULL;
-    size_t count = 0;
-    TRY(rank_entries(&calls->targets, &ranking, &count));
+    SCOPED(leaders_free) struct leaders calls = LEADERS(call_allowance.rows);
+    TRY(tally_calls(env, &report->weights, &calls));
     start_section(report, "calls", call_allowance);
-    size_t rank = 0;
-    for (; rank < count && start_row(report); rank++) {
-        struct keyed target = calls->targets.entries.items[ranking[rank].value];
-        struct keyed site = calls->sites.entries.items[pair_first(target.key)];
-        write_name(report, "caller", pair_first(site.key));
-        json_u64(&report->json, "site", pair_second(site.key));
-        write_name(report, "target", pair_second(target.key));
-        json_u64(&report->json, "count", target.value);
-        json_u64(&report->json, "site_count", site.value);
+    size_t i = 0;
+    for (; i < calls.rows.count && start_row(report); i++) {
+        const struct row *call = &calls.rows.items[i];
+        write_name(report, "caller", call->caller);
+        json_u64(&report->json, "site", call->place);
+        write_name(report, "target", call->name);
+        json_u64(&report->json, "count", call->weight);
+        json_u64(&report->json, "site_count", call->site_weight);
         json_end_object(&report->json);
     }
     json_end_array(&report->json);
-    report->omitted.calls = count - rank;
+    report->omitted.calls = calls.total - i;
     return NULL;
 }
 
@@ -212,16 +185,12 @@ static void write_omissions_and_names(struct report *report)
 
 static pk_error *write_data(const pk_env *env, struct report *report, const pk_input *baseline)
 {
-    SCOPED(u64_map_free) struct u64_map frames = {0};
-    SCOPED(call_tally_free) struct call_tally calls = {0};
-    TRY(tally_frames(&report->weights, &frames));
-    TRY(tally_calls(&report->weights, &calls));
     json_object(&report->json, NULL);
     weights_render_json(&report->weights, &report->json);
     write_functions(report);
     write_curve(&report->weights, &report->json);
-    TRY(write_frames(report, &frames));
-    TRY(write_calls(report, &calls));
+    TRY(write_frames(env, report));
+    TRY(write_calls(env, report));
     if (baseline)
         TRY(write_baseline(env, report, baseline));
     write_omissions_and_names(report);
@@ -237,7 +206,7 @@ pk_error *pk_report(const pk_env *env, const pk_input *profile, const pk_report_
     SCOPED(report_free) struct report report = {0};
     report.json = (struct json){.to = &report.text, .compact = true, .in_html = true};
     report.names.json = (struct json){.to = &report.names.text, .compact = true, .in_html = true};
-    TRY(weights_load(env, profile, &report.weights));
+    TRY(weights_load(env, profile, (struct record_needs){.callees = true}, &report.weights));
 
     const char *page = own.json ? REPORT_DATA_MARK "\n" : (const char *)report_page;
     const char *mark = strstr(page, REPORT_DATA_MARK);

@@ -2,35 +2,22 @@
 #ifndef OPS_REPORT_TALLIES_H
 #define OPS_REPORT_TALLIES_H
 
+#include "base/u64_map.h"
+#include "ops/report/leaders.h"
 #include "ops/weights/weights.h"
 
-/*
- * Both are maps whose keys are pairs of 32-bit numbers and whose values are weights. An entry's
- * index is its identity.
- */
-static inline uint32_t pair_first(uint64_t key)
+/* Both fill empty leaders and settle them. A frame's weight includes all beneath it, and its
+ * parent comes before it. */
+MUST_USE pk_error *tally_frames(const pk_env *env, const struct weights *weights, struct leaders *frames);
+MUST_USE pk_error *tally_calls(const pk_env *env, const struct weights *weights, struct leaders *calls);
+
+/* For those two: the index of a pair's entry, which is new if that is the count before the call. */
+static inline MUST_USE pk_error *number_pair(struct u64_map *map, uint32_t first, uint32_t second, uint32_t *index)
 {
-    return (uint32_t)(key >> 32);
+    const uint64_t *number = u64_map_insert(map, (uint64_t)first << 32 | second, map->entries.count);
+    TRY_ALLOC(number);
+    *index = (uint32_t)*number;
+    return NULL;
 }
-
-static inline uint32_t pair_second(uint64_t key)
-{
-    return (uint32_t)key;
-}
-
-/*
- * (parent frame or NO_INDEX, name) -> the weight of the frame and of all beneath it. A parent comes
- * before its children.
- */
-MUST_USE pk_error *tally_frames(const struct weights *weights, struct u64_map *frames);
-
-/* {0} is empty. */
-struct call_tally {
-    struct u64_map sites;   /* (caller, line offset or site number) */
-    struct u64_map targets; /* (site, callee or NO_NAME) */
-};
-
-MUST_USE pk_error *tally_calls(const struct weights *weights, struct call_tally *calls);
-void call_tally_free(struct call_tally *calls);
 
 #endif

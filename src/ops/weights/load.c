@@ -1,7 +1,9 @@
 #include "ops/weights/load.h"
 
 #include "formats/instr/read.h"
+#include "formats/memprof/section.h"
 #include "model/sample/transform.h"
+#include "ops/instr/merge.h"
 
 const struct instr_record *named_records_find(const struct named_records *records, name_id name,
                                               uint64_t hash)
@@ -50,20 +52,23 @@ static pk_error *index_records(struct named_records *records, bool *repeats)
     return NULL;
 }
 
-static void release_merge(pk_instr_merge **merge)
+static void free_all_but_idle(struct named_records *records)
 {
-    pk_instr_merge_free(*merge);
+    pk_instr_free(records->profile);
+    free(records->first);
+    hash_index_free(&records->shared);
+    *records = (struct named_records){.idle = records->idle};
 }
 
 static pk_error *add_up_repeats(const pk_env *env, struct named_records *records)
 {
-    SCOPED(release_merge) pk_instr_merge *merge = NULL;
+    SCOPED(instr_merge_release) pk_instr_merge *merge = NULL;
     enum instr_format format = records->profile->format;
     uint64_t version = records->profile->version;
     TRY(pk_instr_merge_new(env, NULL, &merge));
     TRY(pk_instr_merge_add_profile(merge, records->profile, 1));
-    named_records_free(records);
-    TRY(pk_instr_merge_result(merge, &records->profile));
+    free_all_but_idle(records);
+TRY(pk_instr_merge_result(merge, &records->profile));
     records->profile->format = format;
     records->profile->version = version;
     return NULL;
@@ -79,33 +84,53 @@ static pk_error *index_or_add_up(const pk_env *env, struct named_records *record
     return index_records(records, &repeats);
 }
 
-pk_error *named_records_load(const pk_env *env, const pk_input *input,
-                             struct named_records *records)
+/* A function that was called has counted its entry, unless it has IR counters. */
+static bool may_skip_idle(const struct indexed_header *header, struct record_needs needs)
 {
-    TRY(pk_instr_load(env, input, &records->profile));
-    return index_or_add_up(env, records);
+    return !(needs.callees && header->flags & PK_INSTR_IR);
 }
 
-pk_error *named_records_load_beside(const pk_env *env, const pk_input *input,
-                                    const struct named_records *other,
-                                    struct named_records *records)
+static pk_error *read_records(const pk_env *env, struct source *source, struct record_needs needs,
+                              struct named_records *records, uint64_t *memprof_offset)
+{
+    enum instr_format format;
+    TRY(instr_detect(source, &format));
+    if (format == INSTR_INDEXED) {
+        struct indexed_header header;
+        TRY(indexed_read_header(source, &header));
+        *memprof_offset = header.offsets[SECTION_MEMPROF];
+        if (may_skip_idle(&header, needs))
+            return indexed_read_active(env, source, &header, records->profile, &records->idle);
+    }
+    return instr_read(env, source, format, records->profile, memprof_offset);
+}
+
+static pk_error *read_memprof(const pk_env *env, struct source *source, uint64_t offset, pk_instr_profile *profile)
+{
+    struct memprof_section section;
+    TRY_ALLOC(profile->memprof = memprof_new(false));
+    TRY(memprof_section_open_in(env, &section, source, offset));
+    return memprof_section_read(env, &section, profile->memprof);
+}
+
+pk_error *named_records_load(const pk_env *env, const pk_input *input, struct record_needs needs,
+                             struct named_records *records)
 {
     SCOPED(source_close) struct source source = {0};
-    enum instr_format format;
-    uint64_t memprof_offset;
+    uint64_t memprof_offset = 0;
     TRY(source_open(&source, input));
-    TRY(instr_detect(&source, &format));
-    TRY(instr_profile_new(other->profile->dictionary, &records->profile));
-    TRY(instr_read(env, &source, format, records->profile, &memprof_offset));
+    TRY(needs.beside ? instr_profile_new(needs.beside->profile->dictionary, &records->profile)
+                     : pk_instr_new(0, &records->profile));
+    TRY(read_records(env, &source, needs, records, &memprof_offset));
+    if (needs.memprof && memprof_offset)
+        TRY(error_in_file(read_memprof(env, &source, memprof_offset, records->profile), source.path));
     return index_or_add_up(env, records);
 }
 
 void named_records_free(struct named_records *records)
 {
-    pk_instr_free(records->profile);
-    free(records->first);
-    hash_index_free(&records->shared);
-    *records = (struct named_records){0};
+    free_all_but_idle(records);
+    idle_functions_free(&records->idle);
 }
 
 pk_error *sample_thresholds(const pk_env *env, const pk_sample_profile *profile, bool by_context,
@@ -124,6 +149,7 @@ struct own_lines sum_own_lines(const pk_sample_node *node)
         uint64_t count = node->records[i].kind == PK_SAMPLE_LINE ? node->records[i].count : 0;
         lines.sum = saturating_add(lines.sum, count);
         lines.largest = MAX(lines.largest, count);
+lines.has_vtables |= node->records[i].kind == PK_SAMPLE_VTABLE;
     }
     return lines;
 }

@@ -5,23 +5,29 @@
 #include "model/instr/profile.h"
 #include "model/name_match.h"
 #include "model/sample/profile.h"
+#include "ops/weights/idle.h"
 
-/* An instrumentation profile whose counts for each name and hash are in one record. {0} is empty.
- */
+/* An instrumentation profile with one record for each name and hash. {0} is empty. */
 struct named_records {
     pk_instr_profile *profile;
+    struct idle_functions idle; /* those that `profile` leaves out; indexing them is up to the user */
     size_t name_count;
     uint32_t *first;          /* by name: the index of a record, or NO_INDEX */
     struct hash_index shared; /* by name and hash, the records that are not a name's first */
 };
 
-/* Records keep the file's order, unless some repeat and have to be added up. */
+struct record_needs {
+    bool memprof;
+    bool callees;                       /* the names of all call targets */
+    const struct named_records *beside; /* or NULL: the records of every name that it has */
+};
+
+/*
+ * Records keep the file's order, unless some repeat and have to be added up. The profile may share
+ * the names of `needs.beside`, and add to them.
+ */
 MUST_USE pk_error *named_records_load(const pk_env *env, const pk_input *input,
-                                      struct named_records *records);
-/* The same without MemProf data, and faster: it may share the names of `other`, and add to them. */
-MUST_USE pk_error *named_records_load_beside(const pk_env *env, const pk_input *input,
-                                             const struct named_records *other,
-                                             struct named_records *records);
+                                      struct record_needs needs, struct named_records *records);
 
 static inline bool named_records_have(const struct named_records *records, name_id name)
 {
@@ -50,6 +56,7 @@ MUST_USE pk_error *sample_thresholds(const pk_env *env, const pk_sample_profile 
 
 struct own_lines {
     uint64_t sum, largest;
+bool has_vtables;
 };
 
 /* Over a node's lines, without its inlinees. */

@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+enum { RECORDS_PER_TASK = 8192 };
+
 uint64_t own_weight(const pk_sample_node *node)
 {
     uint64_t inlined = 0;
@@ -15,22 +17,27 @@ uint64_t own_weight(const pk_sample_node *node)
     return node->total > inlined ? node->total - inlined : sum_own_lines(node).sum;
 }
 
-static void weigh_node(struct function_weight *of, const pk_sample_node *node)
+/* It also visits the trees that count elsewhere, for their vtables. */
+static void weigh_node(struct weights *weights, const pk_sample_node *node, bool counts)
 {
-    struct function_weight *function = &of[node->name];
-    atomic_saturating_add(&function->weight, own_weight(node));
-    atomic_raise(&function->max_count, sum_own_lines(node).largest);
-    function->parts++;
+    struct function_weight *function = &weights->of[node->name];
+    struct own_lines lines = sum_own_lines(node);
+    if (lines.has_vtables && !weights->has_vtables)
+        weights->has_vtables = true;
+    if (counts) {
+        atomic_saturating_add(&function->weight, own_weight(node));
+        atomic_raise(&function->max_count, lines.largest);
+        function->parts++;
+    }
     for (uint32_t i = 0; i < node->inlinee_count; i++)
-        if (!is_counted_elsewhere(&node->inlinees[i]))
-            weigh_node(of, &node->inlinees[i]);
+        weigh_node(weights, &node->inlinees[i], counts && !is_counted_elsewhere(&node->inlinees[i]));
 }
 
 static pk_error *weigh_trees(void *context, size_t begin, size_t end, unsigned worker)
 {
     struct weights *weights = context;
     for (size_t i = begin; i < end; i++)
-        weigh_node(weights->of, &weights->samples->functions.items[i].node);
+        weigh_node(weights, &weights->samples->functions.items[i].node, true);
     return NULL;
 }
 
@@ -50,7 +57,7 @@ static void note_origin(void *weights, const pk_input_outcome *outcome)
 
 static pk_error *load_samples(const pk_env *env, const pk_input *input, struct weights *weights)
 {
-    pk_merge_events events = {.on_input = note_origin, .user = weights};
+    pk_merge_events events = {.on_input = note_origin, .user = weights, .skip_totals = true};
     pk_sample_read_options options = PK_OPTIONS(pk_sample_read_options, .events = &events);
     /* Only a merge tells the format of its inputs. */
     TRY(pk_sample_merge(env, input, 1, &options, &weights->samples));
@@ -64,19 +71,12 @@ static pk_error *load_samples(const pk_env *env, const pk_input *input, struct w
     return NULL;
 }
 
-static pk_error *load_counters(const pk_env *env, const pk_input *input, struct weights *weights)
+static pk_error *weigh_records(void *context, size_t begin, size_t end, unsigned worker)
 {
-    TRY(named_records_load(env, input, &weights->instr));
-    const pk_instr_profile *profile = weights->instr.profile;
-    set_origin(weights, instr_format_name(profile->format), instr_kind_name(profile->flags),
-               profile->version);
-    weights->names = instr_names(profile);
-    TRY_ALLOC(weights->of = NEW_ZEROED(struct function_weight, weights->names.count));
-    for (size_t i = 0; i < profile->records.count; i++) {
-        const struct instr_record *record = &profile->records.items[i];
+    const struct weights *weights = context;
+    for (size_t i = begin; i < end; i++) {
+        const struct instr_record *record = &weights->instr.profile->records.items[i];
         struct function_weight *function = &weights->of[record->name];
-        if (!function->parts)
-            TRY_ALLOC(vec_push(&weights->ranking, (struct keyed){.value = record->name}));
         function->parts += record->counter_count;
         atomic_saturating_add(&function->weight, instr_record_total(record));
         for (uint32_t j = 0; j < record->counter_count && !instr_is_pseudo(record); j++)
@@ -85,14 +85,29 @@ static pk_error *load_counters(const pk_env *env, const pk_input *input, struct 
     return NULL;
 }
 
-pk_error *weights_load(const pk_env *env, const pk_input *input, struct weights *weights)
+static pk_error *load_counters(const pk_env *env, const pk_input *input, struct record_needs needs, struct weights *weights) { TRY(named_records_load(env, input, needs, &weights->instr));
+    const pk_instr_profile *profile = weights->instr.profile;
+    set_origin(weights, instr_format_name(profile->format), instr_kind_name(profile->flags),
+               profile->version);
+    weights->names = instr_names(profile);
+    TRY_ALLOC(weights->of = NEW_ZEROED(struct function_weight, weights->names.count));
+    TRY_ALLOC(vec_reserve(&weights->ranking, profile->records.count));
+    for (size_t i = 0; i < profile->records.count; i++) {
+        name_id name = profile->records.items[i].name;
+        if (weights->instr.first[name] == i)
+            weights->ranking.items[weights->ranking.count++] = (struct keyed){.value = name};
+    }
+    return parallel_ranges(env, profile->records.count, RECORDS_PER_TASK, weigh_records, weights);
+}
+
+pk_error *weights_load(const pk_env *env, const pk_input *input, struct record_needs needs, struct weights *weights)
 {
     pk_kind kind;
     weights->path = input_name(input);
     TRY(pk_input_identify(input, &kind));
     if (kind == PK_KIND_EMPTY)
         return error_in_file(error_new(PK_EMPTY, "the file is empty"), input->path);
-    TRY((kind == PK_KIND_SAMPLE ? load_samples : load_counters)(env, input, weights));
+    TRY(kind == PK_KIND_SAMPLE ? load_samples(env, input, weights) : load_counters(env, input, needs, weights));
     for (size_t i = 0; i < weights->ranking.count; i++) {
         uint64_t weight = weights->of[weights_ranked(weights, i)].weight;
         weights->ranking.items[i].key = ~weight;
@@ -108,10 +123,9 @@ static const char *family(const struct weights *weights)
     return weights->samples ? "sample" : "instrumentation";
 }
 
-pk_error *weights_load_like(const pk_env *env, const pk_input *input, const struct weights *like,
-                            struct weights *weights)
+pk_error *weights_load_like(const pk_env *env, const pk_input *input, const struct weights *like, struct weights *weights)
 {
-    TRY(weights_load(env, input, weights));
+    TRY(weights_load(env, input, (struct record_needs){0}, weights));
     if (!weights->samples == !like->samples)
         return NULL;
     return error_remedy(error_new(PK_INCOMPATIBLE,
@@ -151,7 +165,7 @@ void weights_render_json(const struct weights *weights, struct json *json)
     render_built_text(json, "description", &description);
     json_c_str(json, "unit", weights_unit(weights));
     json_u64(json, "total", weights->total);
-    json_u64(json, "function_count", weights->ranking.count);
+    json_u64(json, "function_count", weights_function_count(weights));
     json_u64(json, "covered_functions", weights->covered);
 }
 

@@ -6,9 +6,9 @@
 #include "ops/weights/load.h"
 
 struct function_weight {
-    _Atomic uint64_t
-        weight; /* the sum of its counters, or its own samples wherever it is inlined */
-    _Atomic uint64_t max_count;
+    /* The sum of its counters, or its own samples wherever it is inlined. */
+_Atomic uint64_t weight;
+_Atomic uint64_t max_count;
     _Atomic uint64_t parts; /* counters, or copies; 0 if the name is no function of the profile */
 };
 
@@ -23,15 +23,16 @@ struct weights {
     struct named_records instr;
     pk_sample_profile *samples; /* NULL for an instrumentation profile */
     struct name_list names;
+atomic_bool has_vtables; /* of samples */
 
     struct function_weight *of; /* by name */
-    VEC(struct keyed) ranking;  /* each function's name as the value, heaviest first */
+    VEC(struct keyed) ranking;  /* names as values, heaviest first; without the idle functions */
     size_t covered;             /* how many of them have any weight */
     uint64_t total;
 };
 
-MUST_USE pk_error *weights_load(const pk_env *env, const pk_input *input, struct weights *weights);
-/* The same, but it refuses a profile of another kind than `like`. */
+MUST_USE pk_error *weights_load(const pk_env *env, const pk_input *input, struct record_needs needs, struct weights *weights);
+/* For comparing with `like`, which must be of the same kind. */
 MUST_USE pk_error *weights_load_like(const pk_env *env, const pk_input *input,
                                      const struct weights *like, struct weights *weights);
 void weights_free(struct weights *weights);
@@ -41,12 +42,17 @@ static inline name_id weights_ranked(const struct weights *weights, size_t rank)
     return (name_id)weights->ranking.items[rank].value;
 }
 
+static inline size_t weights_function_count(const struct weights *weights)
+{
+    return weights->ranking.count + weights->instr.idle.all.count;
+}
+
 static inline const char *weights_unit(const struct weights *weights)
 {
     return weights->samples ? "samples" : "counts";
 }
 
-/* Such as "IR instrumentation profile, indexed version 12". */
+/* Such as "instrumentation profile (IR), indexed version 12". */
 void weights_describe(const struct weights *weights, struct buffer *to);
 /* The fields that name and size a profile, into an open object. */
 void weights_render_json(const struct weights *weights, struct json *json);
