@@ -1,9 +1,10 @@
 #include "formats/memprof/symbolize.h"
 
 #include "base/atomics.h"
+#include "base/numbering.h"
 #include "base/parallel.h"
 
-enum { STACKS_PER_PIECE = 4096 };
+enum { STACKS_PER_TASK = 8192 };
 
 /* One distinct address of the profile. */
 struct site {
@@ -13,95 +14,32 @@ struct site {
     _Atomic uint64_t first_use[2];
 };
 
-/* The addresses that one worker has met, numbered as it met them. */
-struct sighting {
-    _Alignas(64) struct u64_map numbers;
-    VEC(uint32_t) sites; /* by number */
-    struct arena arena;
-};
-
-/* A raw stack's addresses, as the numbers that one worker gave them. */
-struct numbered_stack {
-    const uint32_t *numbers;
-    uint32_t worker;
-    bool has_frames;
-};
-
 struct symbolizing {
-    struct sighting sightings[MAX_WORKERS];
     const pk_env *env;
     const struct raw_memprof *raw;
     struct memprof *profile;
 
-    struct numbered_stack *stacks;
-    struct u64_map site_of_address;
+    struct numbering addresses; /* of the raw stacks; the numbers are those of sites */
     struct site *sites;
+    size_t site_count;
     frame_list frames;                        /* of all sites */
+    bool *has_frames;                         /* by raw stack */
     VEC(const struct raw_context *) contexts; /* those with frames */
 };
 
-static void forget_sightings(struct symbolizing *job)
-{
-    for (size_t i = 0; i < MAX_WORKERS; i++) {
-        u64_map_free(&job->sightings[i].numbers);
-        vec_free(&job->sightings[i].sites);
-        arena_free(&job->sightings[i].arena);
-    }
-}
-
 static void symbolizing_free(struct symbolizing *job)
 {
-    forget_sightings(job);
-    free(job->stacks);
-    u64_map_free(&job->site_of_address);
+    numbering_free(&job->addresses);
     free(job->sites);
     vec_free(&job->frames);
+    free(job->has_frames);
     vec_free(&job->contexts);
 }
 
-static pk_error *number_addresses(void *context, size_t piece, unsigned worker)
+static struct key_list addresses_of(const void *raw, size_t index)
 {
-    struct symbolizing *job = context;
-    struct sighting *seen = &job->sightings[worker];
-    size_t end = MIN((piece + 1) * STACKS_PER_PIECE, job->raw->stacks.count);
-    for (size_t i = piece * STACKS_PER_PIECE; i < end; i++) {
-        struct raw_stack stack = job->raw->stacks.items[i];
-        uint32_t *numbers = ARENA_ARRAY(&seen->arena, uint32_t, stack.count);
-        /* A sparse table mispredicts fewer branches. */
-        TRY_ALLOC(numbers && hash_index_reserve(&seen->numbers.index, seen->numbers.entries.count));
-        for (size_t depth = 0; depth < stack.count; depth++) {
-            const uint64_t *number = u64_map_insert(
-                &seen->numbers, load_u64(stack.addresses + (depth * sizeof(uint64_t))),
-                seen->numbers.entries.count);
-            TRY_ALLOC(number);
-            numbers[depth] = (uint32_t)*number;
-        }
-        job->stacks[i] = (struct numbered_stack){numbers, worker, false};
-    }
-    return NULL;
-}
-
-/* Pieces come here in order, so sites are in the order in which addresses first occur. */
-static pk_error *give_sites(void *context, size_t piece, unsigned worker)
-{
-    struct symbolizing *job = context;
-    struct sighting *seen = &job->sightings[worker];
-    struct u64_map *sites = &job->site_of_address;
-    TRY_ALLOC(hash_index_reserve(&sites->index, seen->numbers.entries.count - seen->sites.count));
-    for (size_t i = seen->sites.count; i < seen->numbers.entries.count; i++) {
-        const uint64_t *site =
-            u64_map_insert(sites, seen->numbers.entries.items[i].key, sites->entries.count);
-        TRY_ALLOC(site && vec_push(&seen->sites, (uint32_t)*site));
-    }
-    return NULL;
-}
-
-static pk_error *find_sites(struct symbolizing *job)
-{
-    size_t count = job->raw->stacks.count;
-    TRY_ALLOC(job->stacks = NEW_ARRAY(struct numbered_stack, count));
-    return parallel_pipeline(job->env, (count + STACKS_PER_PIECE - 1) / STACKS_PER_PIECE,
-                             number_addresses, give_sites, job);
+    const struct raw_stack *stack = &((const struct raw_memprof *)raw)->stacks.items[index];
+    return (struct key_list){stack->addresses, stack->count};
 }
 
 static pk_error *intern_place(struct symbolizing *job, struct place place, struct site *site,
@@ -122,10 +60,10 @@ static pk_error *intern_place(struct symbolizing *job, struct place place, struc
 static pk_error *find_frames(struct symbolizing *job, struct profiled_binary *binary,
                              struct raw_details *details)
 {
-    size_t count = job->site_of_address.entries.count;
+    size_t count = job->site_count = job->addresses.of_key.entries.count;
     AUTO_FREE struct place *places = NEW_ARRAY(struct place, count);
     TRY_ALLOC(places && (job->sites = NEW_ZEROED(struct site, count)));
-    TRY(profiled_binary_places(binary, job->raw, &job->site_of_address, places));
+    TRY(profiled_binary_places(binary, job->raw, &job->addresses.of_key, places));
     TRY(memprof_expect_frames(&job->profile->stacks, count));
     for (size_t i = 0; i < count; i++)
         TRY(intern_place(job, places[i], &job->sites[i], details));
@@ -137,20 +75,14 @@ static pk_error *find_frames(struct symbolizing *job, struct profiled_binary *bi
     return error_remedy(error, "give the unstripped program, built with -g or -gmlt");
 }
 
-static inline struct site *site_at(const struct symbolizing *job, struct numbered_stack stack,
-                                   size_t depth)
-{
-    return &job->sites[job->sightings[stack.worker].sites.items[stack.numbers[depth]]];
-}
-
 static pk_error *look_for_frames(void *context, size_t begin, size_t end, unsigned worker)
 {
     const struct symbolizing *job = context;
     for (size_t i = begin; i < end; i++) {
-        struct numbered_stack *stack = &job->stacks[i];
-        for (size_t depth = 0; depth < job->raw->stacks.items[i].count && !stack->has_frames;
-             depth++)
-            stack->has_frames = site_at(job, *stack, depth)->frame_count;
+        size_t at = job->addresses.starts[i];
+        while (at < job->addresses.starts[i + 1] && !job->sites[job->addresses.numbers[at]].frame_count)
+            at++;
+        job->has_frames[i] = at < job->addresses.starts[i + 1];
     }
     return NULL;
 }
@@ -158,10 +90,10 @@ static pk_error *look_for_frames(void *context, size_t begin, size_t end, unsign
 static pk_error *choose_contexts(struct symbolizing *job)
 {
     const struct raw_memprof *raw = job->raw;
-    TRY_ALLOC(vec_reserve(&job->contexts, raw->contexts.count));
-    TRY(parallel_ranges(job->env, raw->stacks.count, 16 * STACKS_PER_PIECE, look_for_frames, job));
+    TRY_ALLOC(vec_reserve(&job->contexts, raw->contexts.count) && (job->has_frames = NEW_ARRAY(bool, raw->stacks.count)));
+    TRY(parallel_ranges(job->env, raw->stacks.count, 8 * STACKS_PER_TASK, look_for_frames, job));
     for (size_t i = 0; i < raw->contexts.count; i++)
-        if (job->stacks[raw->contexts.items[i].stack].has_frames)
+        if (job->has_frames[raw->contexts.items[i].stack])
             job->contexts.items[job->contexts.count++] = &raw->contexts.items[i];
     return NULL;
 }
@@ -169,11 +101,11 @@ static pk_error *choose_contexts(struct symbolizing *job)
 static pk_error *make_stack(const void *context, size_t number, frame_list *frames)
 {
     const struct symbolizing *job = context;
-    uint32_t index = job->contexts.items[number]->stack;
-    struct numbered_stack stack = job->stacks[index];
+    const size_t *starts = &job->addresses.starts[job->contexts.items[number]->stack];
+    const uint32_t *sites = job->addresses.numbers + starts[0];
     size_t start = frames->count;
-    for (size_t depth = 0, count = job->raw->stacks.items[index].count; depth < count; depth++) {
-        struct site *site = site_at(job, stack, depth);
+    for (size_t depth = 0, count = starts[1] - starts[0]; depth < count; depth++) {
+        struct site *site = &job->sites[sites[depth]];
         if (!site->frame_count)
             continue;
         atomic_raise(&site->first_use[frames->count == start], ~(number << 32 | depth));
@@ -219,7 +151,7 @@ static pk_error *add_contexts(struct symbolizing *job)
     TRY_ALLOC(stacks && function_of_frame);
     memset(function_of_frame, 0xff, profile->stacks.frames.count * sizeof *function_of_frame);
     TRY(memprof_intern_stacks(job->env, &profile->stacks, count, make_stack, job, stacks));
-    forget_sightings(job);
+    numbering_free(&job->addresses);
     TRY(memprof_expect_contexts(profile, count));
     for (uint32_t i = 0; i < count; i++) {
         uint32_t context;
@@ -227,7 +159,7 @@ static pk_error *add_contexts(struct symbolizing *job)
         TRY(add_allocations(profile, profile->stacks.all.items[stacks[i]], context,
                             function_of_frame));
     }
-    return parallel_ranges(job->env, count, STACKS_PER_PIECE, copy_stats, job);
+    return parallel_ranges(job->env, count, STACKS_PER_TASK, copy_stats, job);
 }
 
 static uint64_t function_at(const struct symbolizing *job, const struct site *site, size_t frame)
@@ -260,7 +192,7 @@ static pk_error *add_site_calls(struct symbolizing *job, struct site *site, uint
 static pk_error *add_calls(struct symbolizing *job)
 {
     AUTO_FREE VEC(struct keyed) uses = {0};
-    for (size_t i = 0; i < 2 * job->site_of_address.entries.count; i++)
+    for (size_t i = 0; i < 2 * job->site_count; i++)
         if (job->sites[i / 2].first_use[i % 2])
             TRY_ALLOC(vec_push(&uses, (struct keyed){~job->sites[i / 2].first_use[i % 2], i}));
     TRY_ALLOC(sort_keyed(uses.items, uses.count));
@@ -275,7 +207,7 @@ static pk_error *add_details(const struct symbolizing *job, struct raw_details *
     for (size_t i = 0; i < job->contexts.count; i++)
         TRY_ALLOC(vec_push(&details->histograms, job->contexts.items[i]->histogram));
     for (size_t i = 0; i < job->raw->stacks.count; i++)
-        details->stack_count += job->stacks[i].has_frames;
+        details->stack_count += job->has_frames[i];
     return NULL;
 }
 
@@ -284,7 +216,7 @@ pk_error *memprof_symbolize(const pk_env *env, const struct raw_memprof *raw,
                             struct raw_details *details)
 {
     SCOPED(symbolizing_free) struct symbolizing job = {.env = env, .raw = raw, .profile = profile};
-    TRY(find_sites(&job));
+    TRY(number_keys(env, raw->stacks.count, addresses_of, raw, &job.addresses));
     TRY(find_frames(&job, binary, details));
     TRY(choose_contexts(&job));
     TRY(add_contexts(&job));

@@ -1,151 +1,202 @@
 /*
- * Functions with the same history form a cohort. Histories are kept in a trie that each stage
- * refines, so finding the cohorts takes one step for each entry of a trace.
+ * A function's history is the list of the stages that reached it, and functions with the same
+ * history form a cohort. Traces are turned into histories in blocks: count, then fill in.
  */
 #include "ops/order/cohorts.h"
 
-#include "base/sort_keys.h"
+#include "base/numbering.h"
+#include "base/parallel.h"
+#include "base/str.h"
 
-/* The stages that reached some functions. History 0 is the empty one. */
-struct history {
-    uint32_t before, stage, length;
-    uint32_t after; /* the newest history that extends this one, or 0 */
+enum { FUNCTIONS_PER_TASK = 2048, ENTRIES_WORTH_A_BLOCK = 65536 };
+
+/* What one block of traces says of a function. */
+struct sighting {
+    uint64_t urgency;    /* for how long its page is needed */
+    uint32_t entries;    /* in its history; later, where the next one goes */
+    uint32_t last_visit; /* tells a repeat within one trace */
 };
 
 struct function {
-    uint64_t key;
-    double urgency; /* for how long its page is needed, over all traces */
-    uint32_t history;
+    uint64_t urgency, hash;
+    uint32_t start, length; /* of its history */
+    uint32_t cohort;
 };
 
 struct census {
-    VEC(struct function) functions;
-    struct hash_index by_key;
-    VEC(struct history) histories;
+    const struct instr_trace *traces;
+    size_t trace_count, traces_per_block, block_count, function_count;
+    struct numbering numbering;
+    struct sighting *sightings; /* by block, then function */
+    struct function *functions;
+    uint32_t *histories;
 };
 
 static void census_free(struct census *census)
 {
-    vec_free(&census->functions);
-    hash_index_free(&census->by_key);
-    vec_free(&census->histories);
+    numbering_free(&census->numbering);
+    free(census->sightings);
+    free(census->functions);
 }
 
-/* Runs repeat one another, so the function after the previous one is a good first guess. */
-static struct function *find_or_add(struct census *census, uint64_t key, size_t guess)
+static struct key_list keys_of(const void *traces, size_t index)
 {
-    struct function *functions = census->functions.items;
-    if (guess < census->functions.count && functions[guess].key == key)
-        return &functions[guess];
-    struct hash_probe probe = hash_index_probe(&census->by_key, hash_u64(key));
-    for (uint32_t i; (i = hash_probe_next(&probe)) != NO_INDEX;)
-        if (functions[i].key == key)
-            return &functions[i];
-    hash_index_insert(&census->by_key, &probe, (uint32_t)census->functions.count);
-    functions[census->functions.count] = (struct function){.key = key};
-    return &functions[census->functions.count++];
+    const struct instr_trace *trace = (const struct instr_trace *)traces + index;
+    return (struct key_list){trace->keys, trace->count};
 }
 
-static uint32_t extend(struct census *census, uint32_t history, uint32_t stage)
+static uint64_t weight_of(const struct instr_trace *trace)
 {
-    struct history *all = census->histories.items;
-    if (!all[history].after || all[all[history].after].stage != stage) {
-        all[history].after = (uint32_t)census->histories.count++;
-        all[all[history].after] = (struct history){history, stage, all[history].length + 1, 0};
-    }
-    return all[history].after;
+    return MAX(trace->weight, 1);
 }
 
-static double weight_of(const struct instr_trace *trace)
+/* Counts until there is room for the histories, and then fills them in. */
+static void visit_trace(const struct census *census, size_t index, struct sighting *sightings)
 {
-    return (double)MAX(trace->weight, 1);
-}
-
-static pk_error *add_trace(struct census *census, const struct instr_trace *trace, uint32_t number)
-{
-    if (trace->count >= UINT32_MAX - census->histories.count || number >= UINT32_MAX / TRACE_STAGES)
-        return error_new(PK_LIMIT, "the traces have 2^32 entries or more");
-    TRY_ALLOC(vec_reserve(&census->functions, trace->count) &&
-              vec_reserve(&census->histories, trace->count) &&
-              hash_index_reserve(&census->by_key, trace->count));
-    size_t guess = 0;
+    const struct instr_trace trace = census->traces[index];
+    const uint32_t *numbers = census->numbering.numbers + census->numbering.starts[index];
+    uint32_t *histories = census->histories;
+    uint32_t visit = (uint32_t)(2 * index) + 1 + (histories != NULL);
     size_t time = 0;
     for (uint32_t stage = 0; stage < TRACE_STAGES; stage++)
-        for (; time * TRACE_STAGES < trace->count * (stage + 1); time++) {
-            struct function *function = find_or_add(census, trace->keys[time], guess);
-            guess = (size_t)(function - census->functions.items) + 1;
-            if (function->history &&
-                census->histories.items[function->history].stage / TRACE_STAGES == number)
+        for (; time * TRACE_STAGES < trace.count * (stage + 1); time++) {
+            struct sighting *seen = &sightings[numbers[time]];
+            if (seen->last_visit == visit)
                 continue;
-            function->history = extend(census, function->history, (number * TRACE_STAGES) + stage);
-            function->urgency += weight_of(trace) * (double)(trace->count - time);
+            seen->last_visit = visit;
+            if (histories)
+                histories[seen->entries] = (uint32_t)(index * TRACE_STAGES) + stage;
+            else
+                seen->urgency = saturating_add(seen->urgency, saturating_mul(weight_of(&trace), trace.count - time));
+            seen->entries++;
         }
+}
+
+static pk_error *visit_block(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct census *census = context;
+    size_t block = begin / census->traces_per_block;
+    for (size_t i = begin; i < end; i++)
+        visit_trace(census, i, census->sightings + (block * census->function_count));
     return NULL;
 }
 
-static uint32_t *list_stages(const struct census *census, uint32_t history, struct arena *arena)
+/* Gives the size of all histories. */
+static size_t place_histories(struct census *census)
 {
-    const struct history *all = census->histories.items;
-    uint32_t *stages = ARENA_ARRAY(arena, uint32_t, all[history].length);
-    for (; stages && history; history = all[history].before)
-        stages[all[history].length - 1] = all[history].stage;
-    return stages;
+    uint32_t next = 0;
+    for (size_t i = 0; i < census->function_count; i++) {
+        struct function function = {.start = next};
+        for (size_t block = 0; block < census->block_count; block++) {
+            struct sighting *seen = &census->sightings[(block * census->function_count) + i];
+            function.urgency = saturating_add(function.urgency, seen->urgency);
+            function.length += seen->entries;
+            seen->entries = next;
+            next = function.start + function.length;
+        }
+        census->functions[i] = function;
+    }
+    return next;
 }
 
-/* `ranking` lists the functions by number, each with its history as the key. */
-static pk_error *group(struct cohorts *result, const struct census *census,
-                       const struct keyed *ranking)
+static struct str history_of(const struct census *census, const struct function *function)
 {
-    size_t count = census->functions.count;
-    AUTO_FREE uint32_t *sizes = NEW_ZEROED(uint32_t, census->histories.count);
-    AUTO_FREE uint32_t **ends = NEW_ZEROED(uint32_t *, census->histories.count);
+    return (struct str){(const char *)(census->histories + function->start), function->length * sizeof *census->histories};
+}
+
+static pk_error *hash_histories(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct census *census = context;
+    for (size_t i = begin; i < end; i++) {
+        struct str history = history_of(census, &census->functions[i]);
+        census->functions[i].hash = hash_bytes(history.data, history.size);
+    }
+    return NULL;
+}
+
+static pk_error *find_histories(const pk_env *env, struct census *census, struct arena *arena)
+{
+    size_t count = census->function_count = census->numbering.of_key.entries.count;
+    /* A block's table must be worth adding up. */
+    size_t entries = census->numbering.starts[census->trace_count];
+    size_t blocks = MIN(parallel_workers(env), (entries / MAX(16 * count, ENTRIES_WORTH_A_BLOCK)) + 1);
+    census->traces_per_block = (census->trace_count / blocks) + 1;
+    census->block_count = blocks;
+    TRY_ALLOC((census->sightings = NEW_ZEROED(struct sighting, blocks * count)) &&
+              (census->functions = NEW_ARRAY(struct function, count)));
+    TRY(parallel_ranges(env, census->trace_count, census->traces_per_block, visit_block, census));
+    TRY_ALLOC(census->histories = ARENA_ARRAY(arena, uint32_t, place_histories(census)));
+    TRY(parallel_ranges(env, census->trace_count, census->traces_per_block, visit_block, census));
+    return parallel_ranges(env, count, FUNCTIONS_PER_TASK, hash_histories, census);
+}
+
+/* Counts the function among the members of its cohort, which may be new. */
+static void join_cohort(const struct census *census, struct function *function,
+                        struct hash_index *index, struct cohort *cohorts)
+{
+    struct hash_probe probe = hash_index_probe(index, function->hash);
+    while ((function->cohort = hash_probe_next(&probe)) != NO_INDEX) {
+        struct cohort *cohort = &cohorts[function->cohort];
+        struct str stages = {(const char *)cohort->stages, cohort->stage_count * sizeof(uint32_t)};
+        if (str_equal(stages, history_of(census, function))) {
+            cohort->member_count++;
+            return;
+        }
+    }
+    function->cohort = (uint32_t)index->count;
+    cohorts[function->cohort] = (struct cohort){census->histories + function->start, NULL, function->length, 1};
+    hash_index_insert(index, &probe, function->cohort);
+}
+
+/* `ranking` lists the functions by their final number. */
+static pk_error *group(struct cohorts *result, const struct census *census, const struct keyed *ranking)
+{
+    size_t count = census->function_count;
+    SCOPED(hash_index_free) struct hash_index index = {0};
     struct cohort *cohorts = ARENA_ARRAY(&result->arena, struct cohort, count);
     uint32_t *members = ARENA_ARRAY(&result->arena, uint32_t, count);
-    TRY_ALLOC(sizes && ends && cohorts && members);
+    TRY_ALLOC(cohorts && members && hash_index_reserve(&index, count));
     for (size_t i = 0; i < count; i++)
-        sizes[ranking[i].key]++;
+        join_cohort(census, &census->functions[ranking[i].value], &index, cohorts);
+    for (size_t i = 0, start = 0; i < index.count; i++) {
+        cohorts[i].members = members + start;
+        start += cohorts[i].member_count;
+        cohorts[i].member_count = 0;
+    }
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t history = (uint32_t)ranking[i].key;
-        if (!ends[history]) {
-            const uint32_t *stages = list_stages(census, history, &result->arena);
-            TRY_ALLOC(stages);
-            cohorts[result->problem.cohort_count++] = (struct cohort){
-                stages, members, census->histories.items[history].length, sizes[history]};
-            ends[history] = members;
-            members += sizes[history];
-        }
-        *ends[history]++ = i;
+        struct cohort *cohort = &cohorts[census->functions[ranking[i].value].cohort];
+        members[cohort->members - members + cohort->member_count++] = i;
     }
     result->problem.cohorts = cohorts;
+    result->problem.cohort_count = index.count;
     result->problem.function_count = count;
     return NULL;
 }
 
-static pk_error *number_and_group(struct cohorts *result, const struct census *census)
+static pk_error *rank_and_group(struct cohorts *result, const struct census *census)
 {
-    size_t count = census->functions.count;
+    size_t count = census->function_count;
     AUTO_FREE struct keyed *ranking = NEW_ARRAY(struct keyed, count);
     TRY_ALLOC(ranking && (result->keys = ARENA_ARRAY(&result->arena, uint64_t, count)));
     for (size_t i = 0; i < count; i++)
-        ranking[i] = (struct keyed){falling_key(census->functions.items[i].urgency), i};
+        ranking[i] = (struct keyed){~census->functions[i].urgency, i};
     TRY_ALLOC(sort_keyed(ranking, count));
-    for (size_t i = 0; i < count; i++) {
-        const struct function *function = &census->functions.items[ranking[i].value];
-        result->keys[i] = function->key;
-        ranking[i].key = function->history;
-    }
+    for (size_t i = 0; i < count; i++)
+        result->keys[i] = census->numbering.of_key.entries.items[ranking[i].value].key;
     return group(result, census, ranking);
 }
 
-pk_error *cohorts_build(struct cohorts *cohorts, const struct instr_trace *traces, size_t count)
+pk_error *cohorts_build(const pk_env *env, struct cohorts *cohorts, const struct instr_trace *traces, size_t count)
 {
-    SCOPED(census_free) struct census census = {0};
+    if (count >= UINT32_MAX / TRACE_STAGES)
+        return error_new(PK_LIMIT, "there are 2^29 traces or more");
     double *costs = ARENA_ARRAY(&cohorts->arena, double, count);
-    TRY_ALLOC(costs && vec_push(&census.histories, (struct history){0}));
-    for (size_t i = 0; i < count; i++) {
-        TRY(add_trace(&census, &traces[i], (uint32_t)i));
-        costs[i] = weight_of(&traces[i]) * (double)traces[i].count;
-    }
+    TRY_ALLOC(costs);
+    for (size_t i = 0; i < count; i++)
+        costs[i] = (double)weight_of(&traces[i]) * (double)traces[i].count;
     cohorts->problem = (struct partition_problem){.trace_costs = costs, .trace_count = count};
-    return number_and_group(cohorts, &census);
+    SCOPED(census_free) struct census census = {.traces = traces, .trace_count = count};
+    TRY(number_keys(env, count, keys_of, traces, &census.numbering));
+    TRY(find_histories(env, &census, &cohorts->arena));
+    return rank_and_group(cohorts, &census);
 }

@@ -93,7 +93,7 @@ pk_error *pk_instr_order(const pk_env *env, const pk_instr_profile *profile,
                               "build the program with -fprofile-generate -ftemporal-profile")));
     size_t training = profile->traces.count - own.test_traces;
     SCOPED(cohorts_free) struct cohorts cohorts = {0};
-    TRY(cohorts_build(&cohorts, traces, training));
+    TRY(cohorts_build(env, &cohorts, traces, training));
     AUTO_FREE uint32_t *order = NEW_ARRAY(uint32_t, cohorts.problem.function_count);
     TRY_ALLOC(order);
     TRY(partition_functions(env, &cohorts.problem, order));

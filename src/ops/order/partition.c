@@ -10,7 +10,9 @@
 #include "base/sort.h"
 #include "base/sort_keys.h"
 
-enum { MAX_ROUNDS = 5, SMALLEST_SIDE_DIVISOR = 4 };
+#include <stdatomic.h>
+
+enum { MAX_ROUNDS = 5, COHORTS_PER_TASK = 512, LANES = 4, SMALLEST_SIDE_DIVISOR = 4 };
 
 /* A run of the final order. */
 struct part {
@@ -31,15 +33,19 @@ struct scratch {
 };
 
 struct split {
-    const struct part *part;
+const pk_env *env;
+const struct part *part;
     struct scratch *scratch;
     const double *trace_costs;
     struct keyed *ranking; /* cohorts, leftmost first */
     uint32_t *on_left;     /* by cohort: how many of its members */
     size_t left_size;
+double balance; /* the pull at which a function is as far from one side's mean as from the other's */
+atomic_size_t leaning_left;
 };
 
 struct level {
+pk_env per_part; /* the first few parts have several threads each */
     const struct partition_problem *problem;
     struct part *parts, *halves;
     size_t part_count;
@@ -87,8 +93,7 @@ static bool cut(struct split *split, size_t size)
     return moved;
 }
 
-/* Returns the pull at which a function is as far from one side's mean as from the other's. */
-static double compute_pulls(const struct split *split)
+static void compute_pulls(struct split *split)
 {
     const struct scratch *scratch = split->scratch;
     double per_left = 1 / (double)split->left_size;
@@ -112,24 +117,35 @@ static double compute_pulls(const struct split *split)
             scratch->pulls[trace * TRACE_STAGES + stage] = (float)pull;
         }
     }
-    return balance;
+    split->balance = balance;
 }
 
-/* Keys the ranking by pull, and returns how many functions lean left. */
-static size_t score_cohorts(struct split *split)
+/* In several sums, since each addition waits for the one before. */
+static float pull_on(const struct cohort *cohort, const float *pulls)
 {
-    double balance = compute_pulls(split);
-    const float *pulls = split->scratch->pulls;
+    float sums[LANES] = {0};
+    uint32_t i = 0;
+    for (; i + LANES <= cohort->stage_count; i += LANES)
+        for (uint32_t lane = 0; lane < LANES; lane++)
+            sums[lane] += pulls[cohort->stages[i + lane]];
+    for (; i < cohort->stage_count; i++)
+        sums[0] += pulls[cohort->stages[i]];
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+/* Keys the ranking by pull, and counts the functions that lean left. */
+static pk_error *score_cohorts(void *context, size_t begin, size_t end, unsigned worker)
+{
+    struct split *split = context;
     size_t leaning_left = 0;
-    for (size_t index = 0; index < split->part->cohort_count; index++) {
+    for (size_t index = begin; index < end; index++) {
         const struct cohort *cohort = &split->part->cohorts[index];
-        float pull = 0;
-        for (uint32_t i = 0; i < cohort->stage_count; i++)
-            pull += pulls[cohort->stages[i]];
-        leaning_left += pull > balance ? cohort->member_count : 0;
+        float pull = pull_on(cohort, split->scratch->pulls);
+        leaning_left += pull > split->balance ? cohort->member_count : 0;
         split->ranking[index] = (struct keyed){falling_key(pull), index};
     }
-    return leaning_left;
+    split->leaning_left += leaning_left;
+    return NULL;
 }
 
 static pk_error *find_split(struct split *split)
@@ -143,7 +159,10 @@ static pk_error *find_split(struct split *split)
     /* The most urgent cohort is the seed. Two halves could have one mean, and never part. */
     bool moved = cut(split, part->cohorts[0].member_count);
     for (int round = 0; moved && round < MAX_ROUNDS; round++) {
-        size_t wanted = (score_cohorts(split) + FUNCTIONS_PER_PAGE / 2) / FUNCTIONS_PER_PAGE;
+        compute_pulls(split);
+split->leaning_left = 0;
+TRY(parallel_ranges(split->env, part->cohort_count, COHORTS_PER_TASK, score_cohorts, split));
+size_t wanted = (split->leaning_left + FUNCTIONS_PER_PAGE / 2) / FUNCTIONS_PER_PAGE;
         TRY_ALLOC(sort_keyed(split->ranking, part->cohort_count));
         moved = cut(split, MIN(MAX(wanted, fewest), pages - fewest) * FUNCTIONS_PER_PAGE);
     }
@@ -212,8 +231,7 @@ static pk_error *split_part(void *context, size_t index, unsigned worker)
     AUTO_FREE struct keyed *ranking = NEW_ARRAY(struct keyed, part->cohort_count);
     AUTO_FREE uint32_t *on_left = NEW_ZEROED(uint32_t, part->cohort_count);
     TRY_ALLOC(ranking && on_left);
-    struct split split = {
-        part, &level->scratches[worker], level->problem->trace_costs, ranking, on_left, 0};
+    struct split split = {.env = &level->per_part, .part = part, .scratch = &level->scratches[worker], .trace_costs = level->problem->trace_costs, .ranking = ranking, .on_left = on_left};
     TRY(prepare_scratch(split.scratch, level->problem->trace_count));
     TRY(find_split(&split));
     return make_halves(&split, &level->halves[2 * index]);
@@ -230,7 +248,8 @@ static void free_parts(struct part *parts, size_t count)
 static pk_error *descend(const pk_env *env, struct level *level)
 {
     TRY_ALLOC(level->halves = NEW_ZEROED(struct part, 2 * level->part_count));
-    pk_error *error = parallel_for(env, level->part_count, split_part, level);
+    level->per_part.threads = (uint32_t)MAX(parallel_workers(env) / level->part_count, 1);
+pk_error *error = parallel_for(env, level->part_count, split_part, level);
     size_t kept = 0;
     for (size_t i = 0; i < 2 * level->part_count; i++)
         if (level->halves[i].cohorts)

@@ -1,0 +1,139 @@
+/* Each worker numbers keys as it meets them, and only those that are new to it wait for a turn. */
+#include "base/numbering.h"
+
+#include "base/parallel.h"
+
+enum { KEYS_PER_PIECE = 65536, PREFETCH_DISTANCE = 16, CACHED_KEYS = 32768 };
+
+struct own_numbers {
+    _Alignas(64) struct u64_map of_key;
+    VEC(uint32_t) final; /* by own number */
+};
+
+struct piece {
+    size_t first_list, end_list;
+    unsigned worker;
+};
+
+struct job {
+    struct own_numbers workers[MAX_WORKERS];
+    key_list_getter *get;
+    const void *context;
+    struct numbering *result;
+    VEC(struct piece) pieces;
+};
+
+static void job_free(struct job *job)
+{
+    for (size_t i = 0; i < MAX_WORKERS; i++) {
+        u64_map_free(&job->workers[i].of_key);
+        vec_free(&job->workers[i].final);
+    }
+    vec_free(&job->pieces);
+}
+
+static pk_error *cut_into_pieces(struct job *job, size_t list_count)
+{
+    size_t *starts = job->result->starts = NEW_ARRAY(size_t, list_count + 1);
+    TRY_ALLOC(starts);
+    starts[0] = 0;
+    for (size_t list = 0, first = 0; list < list_count; list++) {
+        starts[list + 1] = starts[list] + job->get(job->context, list).count;
+        if (starts[list + 1] - starts[first] >= KEYS_PER_PIECE || list + 1 == list_count) {
+            TRY_ALLOC(vec_push(&job->pieces, (struct piece){first, list + 1, 0}));
+            first = list + 1;
+        }
+    }
+    if (starts[list_count] > UINT32_MAX)
+        return error_new(PK_LIMIT, "the traces or call stacks have 2^32 entries or more");
+    TRY_ALLOC(job->result->numbers = NEW_ARRAY(uint32_t, starts[list_count]));
+    return NULL;
+}
+
+static uint64_t key_at(struct key_list list, size_t i)
+{
+    return load_u64((const char *)list.keys + (MIN(i, list.count - 1) * sizeof(uint64_t)));
+}
+
+/* A look-up reads a slot and then an entry. */
+static ALWAYS_INLINE void prefetch_keys(const struct u64_map *map, struct key_list list, size_t i)
+{
+    hash_index_prefetch(&map->index, hash_u64(key_at(list, i + (2 * PREFETCH_DISTANCE))));
+    struct hash_probe probe = hash_index_probe(&map->index, hash_u64(key_at(list, i + PREFETCH_DISTANCE)));
+    uint32_t entry = hash_probe_next(&probe);
+    if (entry != NO_INDEX)
+        __builtin_prefetch(&map->entries.items[entry]);
+}
+
+static pk_error *number_list(struct u64_map *map, struct key_list list, uint32_t *numbers)
+{
+    /* A sparse table mispredicts fewer branches. */
+    TRY_ALLOC(hash_index_reserve(&map->index, map->entries.count));
+    size_t guess = SIZE_MAX; /* lists repeat one another, so the key after the last is likely */
+    for (size_t i = 0; i < list.count; i++, guess++) {
+        uint64_t key = key_at(list, i);
+        if (guess >= map->entries.count || map->entries.items[guess].key != key) {
+            if (map->entries.count > CACHED_KEYS)
+prefetch_keys(map, list, i);
+const uint64_t *number = u64_map_insert(map, key, map->entries.count);
+            TRY_ALLOC(number);
+            guess = *number;
+        }
+        numbers[i] = (uint32_t)guess;
+    }
+    return NULL;
+}
+
+static pk_error *number_piece(void *context, size_t index, unsigned worker)
+{
+    struct job *job = context;
+    struct piece *piece = &job->pieces.items[index];
+    piece->worker = worker;
+    for (size_t list = piece->first_list; list < piece->end_list; list++)
+        TRY(number_list(&job->workers[worker].of_key, job->get(job->context, list),
+                        job->result->numbers + job->result->starts[list]));
+    return NULL;
+}
+
+static pk_error *settle_new_keys(void *context, size_t index, unsigned worker)
+{
+    struct job *job = context;
+    struct own_numbers *own = &job->workers[worker];
+    struct u64_map *all = &job->result->of_key;
+    TRY_ALLOC(hash_index_reserve(&all->index, own->of_key.entries.count - own->final.count));
+    for (size_t i = own->final.count; i < own->of_key.entries.count; i++) {
+        const uint64_t *number = u64_map_insert(all, own->of_key.entries.items[i].key, all->entries.count);
+        TRY_ALLOC(number && vec_push(&own->final, (uint32_t)*number));
+    }
+    return NULL;
+}
+
+static pk_error *finalize_piece(void *context, size_t index, unsigned worker)
+{
+    const struct job *job = context;
+    struct piece piece = job->pieces.items[index];
+    const uint32_t *final = job->workers[piece.worker].final.items;
+    uint32_t *numbers = job->result->numbers;
+    size_t end = job->result->starts[piece.end_list];
+    for (size_t i = job->result->starts[piece.first_list]; i < end; i++)
+        numbers[i] = final[numbers[i]];
+    return NULL;
+}
+
+pk_error *number_keys(const pk_env *env, size_t list_count, key_list_getter *get,
+                      const void *context, struct numbering *result)
+{
+    SCOPED(job_free) struct job job = {.get = get, .context = context, .result = result};
+    TRY(cut_into_pieces(&job, list_count));
+    env = threads_if(job.pieces.count > 2, env);
+    TRY(parallel_pipeline(env, job.pieces.count, number_piece, settle_new_keys, &job));
+    return parallel_for(env, job.pieces.count, finalize_piece, &job);
+}
+
+void numbering_free(struct numbering *numbering)
+{
+    u64_map_free(&numbering->of_key);
+    free(numbering->numbers);
+    free(numbering->starts);
+    *numbering = (struct numbering){0};
+}
