@@ -3,11 +3,12 @@
 #include "base/md5.h"
 #include "base/output.h"
 #include "base/parallel.h"
+#include "base/sort.h"
 #include "model/name_suffix.h"
 
 #include <ctype.h>
 
-enum { NAMES_PER_TASK = 1024 };
+enum { NAMES_PER_TASK = 1024, PREFETCH_DISTANCE = 8 };
 
 /* nm prints "[ADDRESS] TYPE SYMBOL[@VERSION]". Any other line is a symbol. */
 static struct str symbol_on_line(struct str line)
@@ -33,115 +34,148 @@ static pk_error *read_symbols(struct renaming *renaming, const pk_env *env, cons
         return error_in_file(error_remedy(error_new(PK_UNRECOGNIZED, "the symbol list is not text"),
                                           "for a binary, give the output of nm"),
                              file->path);
-    AUTO_FREE VEC(struct str) symbols = {0};
     for (struct str line; lines_next_content(&lines, &line);)
-        TRY_ALLOC(vec_push(&symbols, strip_clone_suffixes(symbol_on_line(line))));
-    if (!symbols.count)
+        TRY_ALLOC(vec_push(&renaming->symbols, strip_clone_suffixes(symbol_on_line(line))));
+    if (!renaming->symbols.count)
         return error_in_file(error_remedy(error_new(PK_EMPTY, "the symbol list is empty"),
                                           "run nm on a build that is not stripped"),
                              file->path);
-    AUTO_FREE uint64_t *keys = NEW_ARRAY(uint64_t, symbols.count);
-    TRY_ALLOC(keys);
-    md5_keys(symbols.items, symbols.count, keys);
-    for (size_t i = 0; i < symbols.count; i++)
-        TRY(names_intern(&renaming->symbols, symbols.items[i], keys[i], NULL, &(name_id){0}));
     return NULL;
+}
+
+static bool has_rivals(const struct renaming *renaming, uint32_t symbol)
+{
+    return renaming->equivalents.next[symbol] != symbol;
 }
 
 pk_error *renaming_start(struct renaming *renaming, const pk_env *env, const pk_remapper *remapper,
                          const pk_input *symbols)
 {
-    TRY(pk_name_map_new(&renaming->renames));
     TRY(read_symbols(renaming, env, symbols));
-    return equivalents_build(&renaming->equivalents, env, remapper, renaming->symbols.texts.items,
-                             names_count(&renaming->symbols));
-}
-
-/* A part of a name, and the symbol that takes its place. */
-struct match {
-    struct str part;
-    name_id symbol;
-};
-
-struct matching {
-    const struct renaming *renaming;
-    const struct str *names;
-    struct match *matches;
-};
-
-static struct match match_part(const struct renaming *renaming, struct str part)
-{
-    name_id symbol = equivalents_find(&renaming->equivalents, part);
-    /* A name that is itself a symbol keeps it, even if an earlier symbol is equivalent too. */
-    if (symbol != NO_NAME && renaming->equivalents.next[symbol] != symbol) {
-        name_id itself = names_find(&renaming->symbols, part, md5_key(part));
-        symbol = itself == NO_NAME ? symbol : itself;
-    }
-    return (struct match){part, symbol};
-}
-
-static pk_error *match_names(void *context, size_t begin, size_t end, unsigned worker)
-{
-    const struct matching *job = context;
-    for (size_t i = begin; i < end; i++) {
-        struct str name = job->names[i];
-        job->matches[i] = match_part(job->renaming, name);
-        /* A profile puts the file before a static function's name, and nm does not. */
-        if (job->matches[i].symbol == NO_NAME && mangled_part(name).size != name.size)
-            job->matches[i] = match_part(job->renaming, mangled_part(name));
+    TRY(equivalents_build(&renaming->equivalents, env, remapper, renaming->symbols.items, renaming->symbols.count));
+    for (uint32_t i = 0; remapper && i < renaming->symbols.count; i++) {
+        struct str symbol = renaming->symbols.items[i];
+        if (has_rivals(renaming, i))
+            TRY(names_intern(&renaming->rivals, symbol, md5_key(symbol), NULL, &(name_id){0}));
     }
     return NULL;
 }
 
-static pk_error *add_rename(struct renaming *renaming, struct str name, struct match match,
-                            struct buffer *new_name)
+/* NULL data if there is none. A name that is itself a symbol keeps it, whatever else is equivalent. */
+static struct str find_symbol(const struct renaming *renaming, struct str name)
 {
-    size_t start = (size_t)(match.part.data - name.data);
-    new_name->size = 0;
-    buffer_str(new_name, str_before(name, start));
-    buffer_str(new_name, names_text(&renaming->symbols, match.symbol));
-    buffer_str(new_name, str_from(name, start + match.part.size));
-    TRY(buffer_check(new_name));
-    renaming->report.renamed++;
-    return pk_name_map_add(renaming->renames, name.data, name.size, new_name->data, new_name->size);
+    uint32_t symbol = equivalents_find(&renaming->equivalents, name);
+    if (symbol == NO_INDEX)
+        return (struct str){0};
+    bool is_symbol = has_rivals(renaming, symbol) && names_find(&renaming->rivals, name, md5_key(name)) != NO_NAME;
+    return is_symbol ? name : renaming->symbols.items[symbol];
+}
+
+struct matching {
+    struct renaming *renaming;
+    _Atomic uint64_t unmatched, renamed;
+    struct arena arenas[MAX_WORKERS];
+};
+
+/* The name with another symbol in place of a part, or NULL data if memory runs out. */
+static struct str replace_part(struct str name, struct str part, struct str symbol, struct arena *arena)
+{
+    if (part.size == name.size)
+        return symbol;
+    size_t start = (size_t)(part.data - name.data);
+    struct str after = str_from(name, start + part.size);
+    char *text = ARENA_ARRAY(arena, char, start + symbol.size + after.size);
+    if (text)
+        put_bytes(put_bytes(put_bytes(text, name.data, start), symbol.data, symbol.size), after.data, after.size);
+    return (struct str){text, start + symbol.size + after.size};
+}
+
+static pk_error *match_range(void *context, size_t begin, size_t end, unsigned worker)
+{
+    struct matching *job = context;
+    const struct renaming *renaming = job->renaming;
+    pk_remap_report report = {0};
+    for (size_t i = begin; i < end; i++) {
+        struct str name = renaming->names[i];
+        struct str part = name;
+        struct str symbol = find_symbol(renaming, part);
+        /* A profile puts the file before a static function's name, and nm does not. */
+        if (!symbol.data && (part = mangled_part(name)).size != name.size)
+            symbol = find_symbol(renaming, part);
+        report.unmatched += !symbol.data;
+        if (!symbol.data || str_equal(part, symbol))
+            continue;
+        renaming->new_names[i] = replace_part(name, part, symbol, &job->arenas[worker]);
+        TRY_ALLOC(renaming->new_names[i].data);
+        report.renamed++;
+    }
+    job->unmatched += report.unmatched;
+    job->renamed += report.renamed;
+    return NULL;
 }
 
 pk_error *renaming_match(struct renaming *renaming, const pk_env *env, const struct str *names,
                          size_t count)
 {
-    AUTO_FREE struct match *matches = NEW_ARRAY(struct match, count);
-    TRY_ALLOC(matches);
-    TRY(parallel_ranges(env, count, NAMES_PER_TASK, match_names,
-                        &(struct matching){renaming, names, matches}));
-    SCOPED(buffer_free) struct buffer new_name = {0};
-    for (size_t i = 0; i < count; i++) {
-        if (matches[i].symbol == NO_NAME)
-            renaming->report.unmatched++;
-        else if (str_equal(matches[i].part, names_text(&renaming->symbols, matches[i].symbol)))
-            renaming->report.unchanged++;
-        else
-            TRY(add_rename(renaming, names[i], matches[i], &new_name));
+    free(renaming->new_names);
+    TRY_ALLOC(renaming->new_names = NEW_ZEROED(struct str, count));
+    renaming->names = names;
+    renaming->name_count = count;
+    struct matching job = {.renaming = renaming};
+    pk_error *error = parallel_ranges(env, count, NAMES_PER_TASK, match_range, &job);
+    for (size_t i = 0; i < MAX_WORKERS; i++)
+        arena_adopt(&renaming->arena, &job.arenas[i]);
+    renaming->report = (pk_remap_report){count - job.renamed - job.unmatched, job.renamed, job.unmatched};
+    return error;
+}
+
+struct listing {
+    const struct renaming *renaming;
+    const uint32_t *order;
+};
+
+static pk_error *render_lines(void *context, size_t begin, size_t end, unsigned worker, struct buffer *to)
+{
+    const struct listing *listing = context;
+    for (size_t i = begin; i < end; i++) {
+        buffer_str(to, listing->renaming->names[listing->order[i]]);
+        buffer_char(to, ' ');
+        buffer_str(to, listing->renaming->new_names[listing->order[i]]);
+        buffer_char(to, '\n');
     }
     return NULL;
 }
 
-pk_error *renaming_list(const struct renaming *renaming, pk_output *output)
+pk_error *renaming_list(const struct renaming *renaming, const pk_env *env, pk_output *output)
 {
-    const pk_name_map *renames = renaming->renames;
-    SCOPED(buffer_free) struct buffer lines = {0};
-    for (name_id i = 0; i < names_count(&renames->old_names); i++) {
-        buffer_str(&lines, names_text(&renames->old_names, i));
-        buffer_char(&lines, ' ');
-        buffer_str(&lines, renames->new_names.items[i]);
-        buffer_char(&lines, '\n');
+    AUTO_FREE VEC(uint32_t) order = {0};
+    for (uint32_t i = 0; i < renaming->name_count; i++)
+        if (renaming->new_names[i].data)
+            TRY_ALLOC(vec_push(&order, i));
+    TRY(sort_by_text(env, order.items, order.count, renaming->names));
+    return output_render(env, output, order.count, NAMES_PER_TASK, render_lines, &(struct listing){renaming, order.items});
+}
+
+/* pk_name_map_add() would hash and copy what is at hand already. */
+pk_error *renaming_fill_map(const struct renaming *renaming, const uint64_t *keys, pk_name_map *map)
+{
+    TRY_ALLOC(names_reserve(&map->old_names, renaming->report.renamed));
+    for (size_t i = 0; i < renaming->name_count; i++) {
+        hash_index_prefetch(&map->old_names.index, keys[MIN(i + PREFETCH_DISTANCE, renaming->name_count - 1)]);
+        if (!renaming->new_names[i].data)
+            continue;
+        TRY(names_intern(&map->old_names, renaming->names[i], keys[i], &map->arena, &(name_id){0}));
+        TRY_ALLOC(vec_push(&map->new_names, renaming->new_names[i]));
     }
-    return output_drain(output, &lines);
+    return NULL;
 }
 
 void renaming_free(struct renaming *renaming)
 {
     source_close(&renaming->symbol_file);
-    names_free(&renaming->symbols);
+    vec_free(&renaming->symbols);
     equivalents_free(&renaming->equivalents);
-    pk_name_map_free(renaming->renames);
+    names_free(&renaming->rivals);
+    free(renaming->new_names);
+    arena_free(&renaming->arena);
 }

@@ -1,11 +1,9 @@
 /* pk_remap_profile(): the same renaming applied to either kind of profile. */
-#include "base/md5.h"
-#include "base/sort.h"
 #include "formats/identify.h"
 #include "formats/sample/ext.h"
 #include "formats/sample/read.h"
-#include "model/instr/profile.h"
 #include "model/sample/settle.h"
+#include "ops/instr/merge.h"
 #include "ops/remap/renaming.h"
 #include "ops/sample/losses.h"
 
@@ -14,23 +12,9 @@ struct rewrite {
     pk_input input;
     pk_remap_options options;
     struct renaming *renaming;
-    pk_output *output;
+pk_name_map *renames;
+pk_output *output;
 };
-
-/* A dictionary's order depends on the threads that filled it. */
-static pk_error *match_in_order(const struct rewrite *job, const struct names *names)
-{
-    size_t count = names_count(names);
-    AUTO_FREE uint32_t *order = NEW_ARRAY(uint32_t, count);
-    AUTO_FREE struct str *sorted = NEW_ARRAY(struct str, count);
-    TRY_ALLOC(order && sorted);
-    for (uint32_t i = 0; i < count; i++)
-        order[i] = i;
-    TRY(sort_by_text(job->env, order, count, names->texts.items));
-    for (size_t i = 0; i < count; i++)
-        sorted[i] = names_text(names, order[i]);
-    return renaming_match(job->renaming, job->env, sorted, count);
-}
 
 static pk_error *heap_data_is_not_renamed(const char *path)
 {
@@ -39,33 +23,31 @@ static pk_error *heap_data_is_not_renamed(const char *path)
     return error_in_file(error_remedy(notice, "record it again with the new build"), path);
 }
 
-static void merge_release(pk_instr_merge **merge)
-{
-    pk_instr_merge_free(*merge);
-}
-
 static pk_error *rewrite_instr(const struct rewrite *job)
 {
     SCOPED(instr_profile_release) pk_instr_profile *old = NULL;
     TRY(pk_instr_load(job->env, &job->input, &old));
-    TRY(match_in_order(job, &old->dictionary->names));
-    if (job->options.list_renames)
-        return renaming_list(job->renaming, job->output);
+    const struct names *names = &old->dictionary->names;
+TRY(renaming_match(job->renaming, job->env, names->texts.items, names_count(names)));
+if (job->options.list_renames) return renaming_list(job->renaming, job->env, job->output);
+TRY(renaming_fill_map(job->renaming, names->keys.items, job->renames));
 
     if (old->memprof)
         TRY(warn(job->env, heap_data_is_not_renamed(job->input.path)));
     pk_instr_merge_options keep_all = PK_OPTIONS(
-        pk_instr_merge_options, .renames = job->renaming->renames, .keep_vtable_names = true,
+        pk_instr_merge_options, .renames = job->renames, .keep_vtable_names = true,
         .has_max_traces = true, .max_traces = old->traces.count, .has_max_trace_length = true,
         .max_trace_length = UINT64_MAX);
-    SCOPED(merge_release) pk_instr_merge *merge = NULL;
+    SCOPED(instr_merge_release) pk_instr_merge *merge = NULL;
     SCOPED(instr_profile_release) pk_instr_profile *renamed = NULL;
     TRY(pk_instr_merge_new(job->env, &keep_all, &merge));
     TRY(pk_instr_merge_add_profile(merge, old, 1));
-    TRY(pk_instr_merge_result(merge, &renamed));
     pk_instr_write_options writing =
         PK_OPTIONS(pk_instr_write_options, .target_llvm = job->options.target_llvm,
                    .text = old->format == INSTR_TEXT);
+pk_instr_free(old);
+old = NULL;
+TRY(pk_instr_merge_result(merge, &renamed));
     return pk_instr_write(job->env, renamed, &writing, job->output);
 }
 
@@ -81,10 +63,7 @@ static pk_error *rename_symbol_list(const struct rewrite *job, pk_sample_profile
     pk_remap_report report = job->renaming->report;
     TRY(renaming_match(job->renaming, job->env, profile->symbols.items, profile->symbols.count));
     job->renaming->report = report;
-    for (size_t i = 0; i < profile->symbols.count; i++) {
-        struct str *symbol = &profile->symbols.items[i];
-        *symbol = name_map_apply(job->renaming->renames, *symbol, md5_key(*symbol));
-    }
+    for (size_t i = 0; i < profile->symbols.count; i++) if (job->renaming->new_names[i].data) profile->symbols.items[i] = job->renaming->new_names[i];
     return sample_symbols_settle(job->env, profile);
 }
 
@@ -113,30 +92,46 @@ static pk_error *rewrite_sample(const struct rewrite *job, struct source *source
         return error_in_file(remap_needs_names(PK_UNSUPPORTED), source->path);
     TRY(renaming_match(job->renaming, job->env, profile->names, profile->name_count));
     if (job->options.list_renames)
-        return renaming_list(job->renaming, job->output);
+        return renaming_list(job->renaming, job->env, job->output);
+TRY(renaming_fill_map(job->renaming, profile->keys, job->renames));
 
     pk_sample_write_options writing =
         PK_OPTIONS(pk_sample_write_options, .target_llvm = job->options.target_llvm);
     for (size_t i = 0; i < profile->functions.count; i++)
         writing.split_layout |= (profile->functions.items[i].marks & SAMPLE_IS_FLAT) != 0;
-    TRY(sample_rename(job->env, profile, rename_sample_name, job->renaming->renames));
+    TRY(sample_rename(job->env, profile, rename_sample_name, job->renames));
     TRY(sample_report_marked((struct loss_listener){.env = job->env}, source->path, profile));
     TRY(rename_symbol_list(job, profile));
     TRY(copy_format(source, &writing));
     return pk_sample_write(job->env, profile, &writing, job->output);
 }
 
+static bool is_plain_file(const pk_input *input, const struct source *source)
+{
+    struct stat status;
+    return !input->data && strcmp(input->path, "-") != 0 && stat(input->path, &status) == 0 &&
+           S_ISREG(status.st_mode) && (uint64_t)status.st_size == source->size;
+}
+
 static pk_error *rewrite_profile(struct rewrite *job, const pk_input *input)
 {
-    /* Held in memory, because it is read twice and may be a pipe. */
     SCOPED(source_close) struct source source = {0};
-    struct str bytes;
     pk_kind kind;
     TRY(source_open(&source, input));
-    TRY(source_view_all(job->env, &source, &bytes));
     TRY(identify_source(&source, &kind));
-    job->input = (pk_input){.path = source.path, .data = bytes.data, .size = bytes.size};
+    job->input = (pk_input){.path = source.path};
+    /* It is opened again, so a pipe or a packed file is held in memory. */
+    if (!is_plain_file(input, &source)) {
+        struct str bytes;
+        TRY(source_view_all(job->env, &source, &bytes));
+        job->input = (pk_input){.path = source.path, .data = bytes.data, .size = bytes.size};
+    }
     return kind == PK_KIND_SAMPLE ? rewrite_sample(job, &source) : rewrite_instr(job);
+}
+
+static void name_map_release(pk_name_map **map)
+{
+pk_name_map_free(*map);
 }
 
 pk_error *pk_remap_profile(const pk_env *env, const pk_remapper *remapper, const pk_input *profile,
@@ -144,7 +139,9 @@ pk_error *pk_remap_profile(const pk_env *env, const pk_remapper *remapper, const
                            pk_output *output, pk_remap_report *report)
 {
     SCOPED(renaming_free) struct renaming renaming = {0};
-    struct rewrite job = {.env = env, .renaming = &renaming, .output = output};
+SCOPED(name_map_release) pk_name_map *renames = NULL;
+TRY(pk_name_map_new(&renames));
+struct rewrite job = {.env = env, .renaming = &renaming, .renames = renames, .output = output};
     TRY(options_load(&job.options, sizeof job.options, options));
     TRY(renaming_start(&renaming, env, remapper, symbols));
     TRY(rewrite_profile(&job, profile));
