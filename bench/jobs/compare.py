@@ -1,4 +1,5 @@
-"""overlap, order and merge --supplement-instr-with-sample."""
+"""overlap, order and supplement; check, diff, report and remap beside the nearest LLVM job."""
+import re
 from pathlib import Path
 from typing import Iterator
 
@@ -25,8 +26,47 @@ def uncompressed(name: str) -> Path:
     )
 
 
+def both_have_output(ours: Path, theirs: Path) -> bool:
+    return ours.stat().st_size > 0 and theirs.stat().st_size > 0
+
+
 def scores_no_worse(ours: Path, theirs: Path) -> bool:
     return page_fault_area(ours.read_text()) <= page_fault_area(theirs.read_text())
+
+
+def same_renames(ours: Path, theirs: Path) -> bool:
+    """llvm-cxxmap matches fewer kinds of name, and takes any one of several equivalents."""
+    first, second = (set(path.read_text().split()[::2]) for path in (ours, theirs))
+    return first >= second
+
+
+def remap_job(bench: Bench) -> Job:
+    def make(folder: Path) -> None:
+        folder.mkdir()
+        text = run(PROFDATA, "merge", "--text", half("cov-runs", 0)).decode()
+        names = sorted(set(re.findall(r"(_Z\w+)\n# Func Hash", text)))
+        (folder / "rules").write_text("name 7testing 5fresh\n")
+        (folder / "old").write_text("\n".join(names))
+        (folder / "new").write_text("\n".join(names).replace("7testing", "5fresh"))
+        (folder / "text").write_text("".join(f"{name}\n1\n1\n1\n\n" for name in names))
+        run(PROFDATA, "merge", folder / "text", "-o", folder / "profile")
+
+    data = cached("remap-names", make)
+    rules: Command = ["-r", data / "rules", "-o", "OUT"]
+    ours: Command = [bench.profkit, "remap", "--list", *rules, "-s", data / "new", data / "profile"]
+    theirs: Command = ["llvm-cxxmap-22", *rules, data / "old", data / "new"]
+    return Job("remap --list, against llvm-cxxmap", ours, theirs, 3, agree=same_renames)
+
+
+def jobs_that_llvm_lacks(bench: Bench, old: Path, new: Path, samples: Path) -> Iterator[Job]:
+    pairs: dict[str, tuple[Command, Command]] = {
+        "diff cov-runs x10, against overlap": (["diff", old, new], ["overlap", old, new]),
+        "check cov-runs x10, against show": (["check", old], ["show", old]),
+        "report all-tests, against show": (["report", samples], ["show", "--sample", samples]),
+    }
+    for name, (ours, theirs) in pairs.items():
+        yield Job(name, [bench.profkit, *ours], [PROFDATA, *theirs], 3, agree=both_have_output)
+    yield remap_job(bench)
 
 
 def jobs(bench: Bench) -> Iterator[Job]:
@@ -62,3 +102,4 @@ def jobs(bench: Bench) -> Iterator[Job]:
         SPEEDUP,
         MEMORY,
     )
+    yield from jobs_that_llvm_lacks(bench, large[0], large[1], everything)

@@ -1,4 +1,4 @@
-"""MemProf, on 50,000 allocation contexts of 14 frames."""
+"""MemProf, on 50,000 allocation contexts of 14 frames, and on ten times as many."""
 from pathlib import Path
 from typing import Iterator
 
@@ -26,11 +26,15 @@ def jobs(bench: Bench) -> Iterator[Job]:
         first, second = (run(bench.profkit, "show", "--memory", path) for path in (ours, theirs))
         return first.count(b"- Callstack:") == second.count(b"- Callstack:")
 
+    def make_tenfold(path: Path) -> None:
+        path.write_bytes(run("env", "MEMPROF_OPTIONS=log_path=stdout", program, "500000", "4"))
+
     data = cached("memprof-runs", make)
     merge = ["merge", "-o", "OUT"]
     show = ["show", "--memory", "-o", "OUT"]
     single: dict[str, Command] = {
         "a raw profile": [binary, data / "1.raw"],
+        "a raw profile x10": [binary, cached("memprof-tenfold.raw", make_tenfold)],
         "YAML": [data / "small.yaml"],
     }
     for name, inputs in single.items():

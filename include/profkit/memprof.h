@@ -28,7 +28,8 @@ typedef struct pk_memprof_options {
 /*
  * Appends the MemProf data of an indexed or YAML profile to `output` as YAML that a merge reads
  * back. A raw profile needs `profiled_binary` and is listed with all its details. Of the other
- * options, only the thresholds apply.
+ * options, only the thresholds apply. Nothing is kept, and calls with different outputs may run at
+ * once.
  */
 PK_API pk_error *pk_memprof_show(const pk_env *env, const pk_input *input,
                                  const pk_memprof_options *options, pk_output *output);

@@ -38,7 +38,8 @@ typedef struct pk_remap_report {
 /*
  * Rewrites a profile of either kind, giving each function, inlined callee and call target the name
  * of the equivalent one among `symbols`, which has a symbol or a line of nm's output on each line.
- * Appends to an output, which the caller commits. `report` may be NULL.
+ * Appends to an output, which the caller commits. `report` may be NULL. Nothing is kept, and calls
+ * with different outputs may run at once.
  */
 PK_API pk_error *pk_remap_profile(const pk_env *env, const pk_remapper *remapper,
                                   const pk_input *profile, const pk_input *symbols,

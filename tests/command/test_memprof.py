@@ -190,6 +190,11 @@ def test_check_knows_who_reads_the_section(version, clang):
     profkit("check", "out", f"--target-llvm={clang - 1}", status=1)
 
 
+def test_check_claims_no_match_without_counts(heap):
+    profkit("merge", write("a.yaml", YAML), "-o", "out")
+    assert "not compared" in profkit("check", "out", f"--binary={heap}").stdout
+
+
 def test_binary_is_asked_for_and_checked(heap):
     write("a.raw", raw_profile(heap, 1))
     assert build_id(heap) in profkit("merge", "a.raw", "-o", "out", status=1).stderr

@@ -65,3 +65,10 @@ def test_all_traces_cannot_be_kept_aside():
 def test_a_profile_without_traces_says_how_to_get_them():
     result = profkit("order", write("p.proftext", instr_text({"f": [1]})))
     assert "# Ordered 0 functions" in result.stdout and "-ftemporal-profile" in result.stderr
+
+
+def test_long_traces_give_one_order_on_any_number_of_threads():
+    rng = random.Random(1)
+    names = [f"f{i}" for i in range(1500)]
+    traces = [rng.sample(names, 1000) for _ in range(250)]
+    assert order(traces, "-j1") == order(traces, "-j5")

@@ -139,3 +139,17 @@ def test_a_large_profile_is_cut_and_says_so():
         sum(f["weight"] for f in report["functions"]) + omitted["functions_weight"]
         == report["total"]
     )
+
+
+def test_the_heaviest_of_many_frames_and_calls_are_kept_on_any_number_of_threads():
+    text = "".join(
+        f"f{i}:{i % 50 + 3}:0\n 1: {i % 50 + 1} g{i}:{i % 50 + 1}\n 2: shared:2\n  7: 2 g:1\n"
+        for i in range(12000)
+    )
+    report, names = data(write("p", text), "-j1")
+    assert data("p", "-j5")[0] == report
+    weights = sorted((i % 50 + 3 for i in range(12000)), reverse=True)
+    assert [frame["weight"] for frame in report["frames"]] == weights[:10000]
+    assert (report["omitted"]["frames"], report["omitted"]["calls"]) == (14000, 10001)
+    first = report["calls"][0]
+    assert (names[first["caller"]], first["count"], first["site_count"]) == ("shared", 12000, 12000)

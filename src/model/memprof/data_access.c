@@ -1,6 +1,7 @@
 #include "model/memprof/data_access.h"
 
 #include "base/md5.h"
+#include "model/unique_mark.h"
 
 void data_access_free(struct data_access *data)
 {
@@ -34,9 +35,8 @@ pk_error *data_access_string(struct data_access *data, struct str text, name_id 
 /* Cuts at the first dot, or at the first after ".__uniq.", which is part of the name. */
 static struct str without_suffix(struct str name)
 {
-    struct str unique = STR(".__uniq.");
-    const char *found = memmem(name.data, name.size, unique.data, unique.size);
-    size_t start = found ? (size_t)(found - name.data) + unique.size : 0;
+    size_t mark = find_unique_mark(name);
+    size_t start = mark < name.size ? mark + UNIQUE_MARK.size : 0;
     size_t dot = start + str_find(str_from(name, start), '.');
     return dot ? str_before(name, dot) : name;
 }

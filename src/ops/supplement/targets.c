@@ -2,30 +2,30 @@
 #include "ops/supplement/targets.h"
 
 #include "base/md5.h"
+#include "base/parallel.h"
+#include "model/unique_mark.h"
 
 #include <strings.h>
 
-/* -funique-internal-linkage-names puts this, and the MD5 of the file's name, after a symbol. */
-#define UNIQUE_MARK ".__uniq."
+enum { RECORDS_PER_TASK = 4096 };
 
-struct candidates {
-    struct names names;
-    VEC(uint32_t) records; /* by name */
-    struct arena arena;
+/* By record, the name that a sample profile would give a static function; else an empty one. */
+struct statics {
+    const pk_instr_profile *profile;
+    bool unique_names;
+    struct str *texts;
+    uint64_t *keys;
+    uint32_t *record_of_name; /* of the instrumentation profile */
+    struct arena arenas[MAX_WORKERS];
 };
 
-static void candidates_free(struct candidates *candidates)
+static void statics_free(struct statics *statics)
 {
-    names_free(&candidates->names);
-    vec_free(&candidates->records);
-    arena_free(&candidates->arena);
-}
-
-static size_t find_unique_mark(struct str name)
-{
-    const char *mark =
-        name.size ? memmem(name.data, name.size, UNIQUE_MARK, strlen(UNIQUE_MARK)) : NULL;
-    return mark ? (size_t)(mark - name.data) : name.size;
+    free(statics->texts);
+    free(statics->keys);
+    free(statics->record_of_name);
+    for (size_t i = 0; i < MAX_WORKERS; i++)
+        arena_free(&statics->arenas[i]);
 }
 
 static bool has_unique_names(const pk_sample_profile *samples)
@@ -48,7 +48,7 @@ static void append_unique_suffix(struct buffer *to, struct str file)
     do
         digits[--start] = (char)('0' + (int)(number % 10));
     while (number /= 10);
-    buffer_c_str(to, UNIQUE_MARK);
+    buffer_str(to, UNIQUE_MARK);
     buffer_bytes(to, digits + start, sizeof digits - start);
 }
 
@@ -64,26 +64,21 @@ static bool is_source_file(struct str file)
     return false;
 }
 
-static pk_error *add_static(struct candidates *statics, struct str name, uint32_t record,
-                            bool unique_names, struct buffer *scratch)
+static pk_error *name_static(struct str name, bool unique_names, struct arena *arena, struct str *text)
 {
     struct str file = str_take_until(&name, ';');
     if (!name.size || !is_source_file(file))
         return NULL;
     size_t mark = find_unique_mark(name);
-    scratch->size = 0;
-    buffer_str(scratch, unique_names ? name : str_before(name, mark));
-    if (unique_names && mark == name.size)
-        append_unique_suffix(scratch, file);
-    TRY(buffer_check(scratch));
-    name_id id;
-    TRY(names_intern(&statics->names, buffer_text(scratch), md5_key(buffer_text(scratch)),
-                     &statics->arena, &id));
-    if (id < statics->records.count)
-        statics->records.items[id] = AMBIGUOUS_TARGET;
-    else
-        TRY_ALLOC(vec_push(&statics->records, record));
-    return NULL;
+    *text = unique_names ? name : str_before(name, mark);
+    if (!unique_names || mark < name.size)
+        return NULL;
+    SCOPED(buffer_free) struct buffer longer = {0};
+    buffer_str(&longer, name);
+    append_unique_suffix(&longer, file);
+    TRY(buffer_check(&longer));
+    *text = (struct str){arena_copy(arena, longer.data, longer.size), longer.size};
+    return text->data ? NULL : error_no_memory();
 }
 
 /* A merged profile keeps the records of one name together. */
@@ -94,31 +89,48 @@ static bool is_only_record(const pk_instr_profile *profile, size_t i)
            (i + 1 == profile->records.count || records[i + 1].name != records[i].name);
 }
 
+static pk_error *name_statics(void *context, size_t begin, size_t end, unsigned worker)
+{
+    struct statics *statics = context;
+    for (size_t i = begin; i < end; i++) {
+        statics->texts[i] = STR("");
+        if (!is_only_record(statics->profile, i))
+            continue;
+        name_id name = statics->profile->records.items[i].name;
+        statics->record_of_name[name] = (uint32_t)i;
+        TRY(name_static(instr_name(statics->profile, name), statics->unique_names, &statics->arenas[worker], &statics->texts[i]));
+    }
+    md5_keys(statics->texts + begin, end - begin, statics->keys + begin);
+    return NULL;
+}
+
+/* Fills `targets`, by sample name. */
+static pk_error *match_statics(const pk_env *env, struct statics *statics, const pk_sample_profile *samples, uint32_t *targets)
+{
+    size_t count = statics->profile->records.count;
+    AUTO_FREE name_id *sample_name = NULL;
+    TRY_ALLOC((statics->texts = NEW_ARRAY(struct str, count)) && (statics->keys = NEW_ARRAY(uint64_t, count)));
+    TRY(parallel_ranges(env, count, RECORDS_PER_TASK, name_statics, statics));
+    TRY(match_names(env, (struct name_list){statics->texts, statics->keys, count}, sample_names(samples), &sample_name));
+    memset(targets, 0xff, samples->name_count * sizeof *targets);
+    for (uint32_t i = 0; i < count; i++)
+        if (sample_name[i] != NO_NAME && statics->texts[i].size)
+            targets[sample_name[i]] = targets[sample_name[i]] == NO_INDEX ? i : AMBIGUOUS_TARGET;
+    return NULL;
+}
+
 pk_error *find_targets(const pk_env *env, const pk_instr_profile *profile,
                        const pk_sample_profile *samples, uint32_t **targets)
 {
-    SCOPED(candidates_free) struct candidates statics = {0};
-    SCOPED(buffer_free) struct buffer scratch = {0};
-    AUTO_FREE name_id *static_names = NULL;
-    AUTO_FREE uint32_t *record_of_name = NEW_ARRAY(uint32_t, instr_names(profile).count);
-    TRY_ALLOC(record_of_name);
-    memset(record_of_name, 0xff, instr_names(profile).count * sizeof *record_of_name);
-    bool unique_names = has_unique_names(samples);
-    for (uint32_t i = 0; i < profile->records.count; i++) {
-        if (!is_only_record(profile, i))
-            continue;
-        name_id name = profile->records.items[i].name;
-        record_of_name[name] = i;
-        TRY(add_static(&statics, instr_name(profile, name), i, unique_names, &scratch));
-    }
-    TRY(match_names(env, sample_names(samples), instr_names(profile), targets));
-    TRY(match_names(env, sample_names(samples), name_list_of(&statics.names), &static_names));
-    for (size_t i = 0; i < samples->name_count; i++) {
-        uint32_t *target = &(*targets)[i];
-        if (*target != NO_NAME)
-            *target = record_of_name[*target];
-        if (*target == NO_INDEX && static_names[i] < statics.records.count)
-            *target = statics.records.items[static_names[i]];
-    }
+    struct name_list names = instr_names(profile);
+    SCOPED(statics_free) struct statics statics = {profile, has_unique_names(samples), .record_of_name = NEW_ARRAY(uint32_t, names.count)};
+    TRY_ALLOC(statics.record_of_name && (*targets = NEW_ARRAY(uint32_t, samples->name_count)));
+    memset(statics.record_of_name, 0xff, names.count * sizeof *statics.record_of_name);
+    TRY(match_statics(env, &statics, samples, *targets));
+    AUTO_FREE name_id *same_name = NULL;
+    TRY(match_names(env, sample_names(samples), names, &same_name));
+    for (size_t i = 0; i < samples->name_count; i++)
+        if (same_name[i] != NO_NAME && statics.record_of_name[same_name[i]] != NO_INDEX)
+            (*targets)[i] = statics.record_of_name[same_name[i]];
     return NULL;
 }
