@@ -59,7 +59,8 @@ static uint64_t key_at(struct key_list list, size_t i)
 static ALWAYS_INLINE void prefetch_keys(const struct u64_map *map, struct key_list list, size_t i)
 {
     hash_index_prefetch(&map->index, hash_u64(key_at(list, i + (2 * PREFETCH_DISTANCE))));
-    struct hash_probe probe = hash_index_probe(&map->index, hash_u64(key_at(list, i + PREFETCH_DISTANCE)));
+    struct hash_probe probe =
+        hash_index_probe(&map->index, hash_u64(key_at(list, i + PREFETCH_DISTANCE)));
     uint32_t entry = hash_probe_next(&probe);
     if (entry != NO_INDEX)
         __builtin_prefetch(&map->entries.items[entry]);
@@ -74,8 +75,8 @@ static pk_error *number_list(struct u64_map *map, struct key_list list, uint32_t
         uint64_t key = key_at(list, i);
         if (guess >= map->entries.count || map->entries.items[guess].key != key) {
             if (map->entries.count > CACHED_KEYS)
-prefetch_keys(map, list, i);
-const uint64_t *number = u64_map_insert(map, key, map->entries.count);
+                prefetch_keys(map, list, i);
+            const uint64_t *number = u64_map_insert(map, key, map->entries.count);
             TRY_ALLOC(number);
             guess = *number;
         }
@@ -102,7 +103,8 @@ static pk_error *settle_new_keys(void *context, size_t index, unsigned worker)
     struct u64_map *all = &job->result->of_key;
     TRY_ALLOC(hash_index_reserve(&all->index, own->of_key.entries.count - own->final.count));
     for (size_t i = own->final.count; i < own->of_key.entries.count; i++) {
-        const uint64_t *number = u64_map_insert(all, own->of_key.entries.items[i].key, all->entries.count);
+        const uint64_t *number =
+            u64_map_insert(all, own->of_key.entries.items[i].key, all->entries.count);
         TRY_ALLOC(number && vec_push(&own->final, (uint32_t)*number));
     }
     return NULL;

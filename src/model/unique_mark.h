@@ -9,7 +9,8 @@
 /* Where it starts, or name.size. */
 static inline size_t find_unique_mark(struct str name)
 {
-    const char *mark = name.size ? memmem(name.data, name.size, UNIQUE_MARK.data, UNIQUE_MARK.size) : NULL;
+    const char *mark =
+        name.size ? memmem(name.data, name.size, UNIQUE_MARK.data, UNIQUE_MARK.size) : NULL;
     return mark ? (size_t)(mark - name.data) : name.size;
 }
 

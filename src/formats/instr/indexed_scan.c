@@ -147,7 +147,8 @@ static pk_error *check_names(struct dictionary *dictionary, struct name_batch na
 
 static struct instr_slice slice_of(const struct scan_worker *worker)
 {
-    return (struct instr_slice){worker->records.items, worker->records.count, worker->names.texts};
+    return (struct instr_slice){worker->records.items, worker->records.count, worker->names.texts,
+                                worker->names.keys};
 }
 
 static pk_error *read_slice(void *context, size_t index, unsigned number)

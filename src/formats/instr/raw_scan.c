@@ -45,7 +45,8 @@ static pk_error *hand_out_run(void *context, pk_instr_profile *profile)
     }
     raw_layout_free(&job->layout);
     return scan_records(
-        job->env, (struct instr_slice){records, count, job->reader.dictionary->names.texts.items},
+        job->env,
+        (struct instr_slice){records, count, job->reader.dictionary->names.texts.items, NULL},
         job->scan);
 }
 

@@ -14,7 +14,8 @@ static pk_error *pass_slice(const struct slicing *job, slice_visitor *visitor, s
 {
     size_t first = index * RECORDS_PER_SLICE;
     struct instr_slice slice = {job->all.records + first,
-                                MIN(job->all.count - first, RECORDS_PER_SLICE), job->all.texts};
+                                MIN(job->all.count - first, RECORDS_PER_SLICE), job->all.texts,
+                                NULL};
     return visitor ? visitor(job->scan->context, &slice, worker) : NULL;
 }
 

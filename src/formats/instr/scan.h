@@ -9,6 +9,7 @@ struct instr_slice {
     const struct instr_record *records;
     size_t count;
     const struct str *texts; /* each record's `name` is an index into these */
+    const uint64_t *keys;    /* as stored, unchecked; only of an indexed file */
 };
 
 typedef pk_error *slice_visitor(void *context, const struct instr_slice *slice, unsigned worker);

@@ -102,7 +102,8 @@ static pk_error *resolve_names(const struct text_scanning *job, struct text_work
 
 static struct instr_slice slice_of(const struct text_parser *parser)
 {
-    return (struct instr_slice){parser->records.items, parser->records.count, parser->names.items};
+    return (struct instr_slice){parser->records.items, parser->records.count, parser->names.items,
+                                NULL};
 }
 
 static pk_error *read_piece(void *context, size_t index, unsigned number)

@@ -80,7 +80,8 @@ static pk_error *look_for_frames(void *context, size_t begin, size_t end, unsign
     const struct symbolizing *job = context;
     for (size_t i = begin; i < end; i++) {
         size_t at = job->addresses.starts[i];
-        while (at < job->addresses.starts[i + 1] && !job->sites[job->addresses.numbers[at]].frame_count)
+        while (at < job->addresses.starts[i + 1] &&
+               !job->sites[job->addresses.numbers[at]].frame_count)
             at++;
         job->has_frames[i] = at < job->addresses.starts[i + 1];
     }
@@ -90,7 +91,8 @@ static pk_error *look_for_frames(void *context, size_t begin, size_t end, unsign
 static pk_error *choose_contexts(struct symbolizing *job)
 {
     const struct raw_memprof *raw = job->raw;
-    TRY_ALLOC(vec_reserve(&job->contexts, raw->contexts.count) && (job->has_frames = NEW_ARRAY(bool, raw->stacks.count)));
+    TRY_ALLOC(vec_reserve(&job->contexts, raw->contexts.count) &&
+              (job->has_frames = NEW_ARRAY(bool, raw->stacks.count)));
     TRY(parallel_ranges(job->env, raw->stacks.count, 8 * STACKS_PER_TASK, look_for_frames, job));
     for (size_t i = 0; i < raw->contexts.count; i++)
         if (job->has_frames[raw->contexts.items[i].stack])

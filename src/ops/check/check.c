@@ -40,7 +40,8 @@ static pk_error *compare_with_summary(const pk_env *env, const pk_input *input,
 static pk_error *check_structure(const pk_env *env, const pk_input *input, struct verdict *verdict)
 {
     struct finding *finding = &verdict->findings[CHECK_STRUCTURE];
-    pk_error *error = weights_load(env, input, (struct record_needs){.memprof = true}, &verdict->profile);
+    pk_error *error =
+        weights_load(env, input, (struct record_needs){.memprof = true}, &verdict->profile);
     if (!error)
         error = compare_with_summary(env, input, verdict->profile.instr.profile);
     if (error && pk_error_code(error) == PK_NO_MEMORY)
@@ -63,7 +64,9 @@ static void check_counts(const struct weights *profile, struct finding *finding)
         buffer_c_str(&finding->message, "it has MemProf data and no counts");
     } else {
         finding->failed = true;
-        if (weights_function_count(profile)) buffer_printf(&finding->message, "every count of its %zu functions is zero", weights_function_count(profile));
+        if (weights_function_count(profile))
+            buffer_printf(&finding->message, "every count of its %zu functions is zero",
+                          weights_function_count(profile));
         else
             buffer_c_str(&finding->message, "it is empty: there are no functions");
     }
@@ -73,16 +76,18 @@ static void check_largest(const struct weights *profile, uint64_t limit, struct 
 {
     size_t absurd = 0;
     uint64_t largest = 0;
-name_id holder = NO_NAME;
+    name_id holder = NO_NAME;
     for (size_t rank = 0; rank < profile->ranking.count; rank++) {
         name_id name = weights_ranked(profile, rank);
         absurd += profile->of[name].max_count > limit;
-        if (profile->of[name].max_count > largest) { largest = profile->of[name].max_count; holder = name; }
+        if (profile->of[name].max_count > largest) {
+            largest = profile->of[name].max_count;
+            holder = name;
+        }
     }
     finding->failed = absurd;
     buffer_printf(&finding->message,
-                  "the largest count is %" PRIu64 " (at most %" PRIu64 " allowed)",
-                  largest, limit);
+                  "the largest count is %" PRIu64 " (at most %" PRIu64 " allowed)", largest, limit);
     if (absurd) {
         buffer_c_str(&finding->message, ", in ");
         render_readable_name(profile->names.texts[holder], &finding->message);
@@ -122,8 +127,11 @@ static pk_error *check_binary(const pk_env *env, const pk_check_options *options
     struct finding *finding = &verdict->findings[CHECK_BINARY];
     uint64_t total = verdict->profile.total;
     TRY(staleness_measure(env, &verdict->profile, options->binary, &verdict->staleness));
-    if (!total) { skip_binary(options->binary, finding); return NULL; }
-measure(finding, total - MIN(verdict->staleness.lost, total), total, options->min_applied);
+    if (!total) {
+        skip_binary(options->binary, finding);
+        return NULL;
+    }
+    measure(finding, total - MIN(verdict->staleness.lost, total), total, options->min_applied);
     buffer_printf(&finding->message, "of the weight applies to %s, by %s", options->binary,
                   methods[verdict->staleness.method]);
     state_threshold(finding);

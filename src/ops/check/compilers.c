@@ -51,7 +51,8 @@ static struct readers sample_readers(const struct weights *profile)
     if (has_format(profile, PK_SAMPLE_COMPACT))
         return (struct readers){FIRST_LLVM_WITH_COMPACT, LAST_LLVM_WITH_COMPACT,
                                 "profkit merge converts it"};
-    uint32_t oldest = profile->has_vtables ? LLVM_WITH_VTABLES : oldest_for_content(profile->samples);
+    uint32_t oldest =
+        profile->has_vtables ? LLVM_WITH_VTABLES : oldest_for_content(profile->samples);
     return (struct readers){.oldest = has_format(profile, PK_SAMPLE_EXT_BINARY)
                                           ? MAX(oldest, LLVM_WITH_EXT_BINARY)
                                           : oldest};

@@ -45,9 +45,11 @@ static pk_error *add_change(struct changes *changes, const struct weights *befor
     if (!order)
         return NULL;
     if (order > 0)
-        change.status = old_name == NO_NAME && lacks(before, after, new_name) ? CHANGE_NEW : CHANGE_HOTTER;
+        change.status =
+            old_name == NO_NAME && lacks(before, after, new_name) ? CHANGE_NEW : CHANGE_HOTTER;
     else
-        change.status = new_name == NO_NAME && lacks(after, before, old_name) ? CHANGE_GONE : CHANGE_COLDER;
+        change.status =
+            new_name == NO_NAME && lacks(after, before, old_name) ? CHANGE_GONE : CHANGE_COLDER;
     change.old_share = share_of(change.old_weight, before->total);
     change.new_share = share_of(change.new_weight, after->total);
     changes->counts[change.status]++;
@@ -79,8 +81,8 @@ pk_error *changes_find(const pk_env *env, struct weights *before, struct weights
     AUTO_FREE bool *remains = NEW_ZEROED(bool, before->names.count);
     TRY_ALLOC(remains);
     TRY(idle_functions_index(env, &before->instr.idle));
-TRY(idle_functions_index(env, &after->instr.idle));
-TRY(match_names(env, after->names, before->names, &old_names));
+    TRY(idle_functions_index(env, &after->instr.idle));
+    TRY(match_names(env, after->names, before->names, &old_names));
     for (size_t rank = 0; rank < after->ranking.count; rank++) {
         name_id name = weights_ranked(after, rank);
         name_id old_name = old_names[name];

@@ -21,7 +21,8 @@ struct changes {
 };
 
 /* Call it once for a profile. */
-MUST_USE pk_error *changes_find(const pk_env *env, struct weights *before, struct weights *after, struct changes *changes);
+MUST_USE pk_error *changes_find(const pk_env *env, struct weights *before, struct weights *after,
+                                struct changes *changes);
 const char *change_status_name(enum change_status status);
 /* All fields but the name, into an open object. */
 void change_render_json(const struct change *change, struct json *json);

@@ -11,7 +11,7 @@ struct diff {
     struct weights before, after;
     struct changes changes;
     size_t top;
-VEC(const struct change *) rows; /* those being listed */
+    VEC(const struct change *) rows; /* those being listed */
 };
 
 static void diff_free(struct diff *diff)
@@ -19,7 +19,7 @@ static void diff_free(struct diff *diff)
     weights_free(&diff->before);
     weights_free(&diff->after);
     changes_free(&diff->changes);
-vec_free(&diff->rows);
+    vec_free(&diff->rows);
 }
 
 static void render_profile(const char *label, const struct weights *weights, struct buffer *to)
@@ -35,13 +35,15 @@ static pk_error *choose_rows(struct diff *diff, enum change_status only)
     diff->rows.count = 0;
     for (size_t i = 0; i < diff->changes.list.count; i++) {
         const struct change *change = &diff->changes.list.items[i];
-        if ((only == CHANGE_STATUSES || change->status == only) && seen[change->status]++ < diff->top)
+        if ((only == CHANGE_STATUSES || change->status == only) &&
+            seen[change->status]++ < diff->top)
             TRY_ALLOC(vec_push(&diff->rows, change));
     }
     return NULL;
 }
 
-static pk_error *render_text_rows(void *context, size_t begin, size_t end, unsigned worker, struct buffer *to)
+static pk_error *render_text_rows(void *context, size_t begin, size_t end, unsigned worker,
+                                  struct buffer *to)
 {
     const struct diff *diff = context;
     for (size_t i = begin; i < end; i++) {
@@ -55,7 +57,8 @@ static pk_error *render_text_rows(void *context, size_t begin, size_t end, unsig
     return NULL;
 }
 
-static pk_error *write_section(const pk_env *env, struct diff *diff, enum change_status status, pk_output *output)
+static pk_error *write_section(const pk_env *env, struct diff *diff, enum change_status status,
+                               pk_output *output)
 {
     SCOPED(buffer_free) struct buffer text = {0};
     size_t count = diff->changes.counts[status];
@@ -74,7 +77,8 @@ static pk_error *write_text(const pk_env *env, struct diff *diff, pk_output *out
     render_profile("old", &diff->before, &text);
     render_profile("new", &diff->after, &text);
     if (diff->changes.list.count)
-        buffer_printf(&text, "%.2f%% of the weight moved between functions.\n", diff->changes.moved * 100);
+        buffer_printf(&text, "%.2f%% of the weight moved between functions.\n",
+                      diff->changes.moved * 100);
     else
         buffer_c_str(&text, "Every function has the same share as before.\n");
     TRY(output_drain(output, &text));
@@ -84,7 +88,8 @@ static pk_error *write_text(const pk_env *env, struct diff *diff, pk_output *out
     return NULL;
 }
 
-static pk_error *render_json_rows(void *context, size_t begin, size_t end, unsigned worker, struct buffer *to)
+static pk_error *render_json_rows(void *context, size_t begin, size_t end, unsigned worker,
+                                  struct buffer *to)
 {
     const struct diff *diff = context;
     struct json json = {.to = to, .depth = 2, .has_items = begin > 0};
@@ -97,9 +102,10 @@ static pk_error *render_json_rows(void *context, size_t begin, size_t end, unsig
     return NULL;
 }
 
-static pk_error *write_json(const pk_env *env, struct diff *diff, pk_output *output) {
-SCOPED(buffer_free) struct buffer text = {0};
-struct json json = {.to = &text};
+static pk_error *write_json(const pk_env *env, struct diff *diff, pk_output *output)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    struct json json = {.to = &text};
     json_object(&json, NULL);
     json_object(&json, "old");
     weights_render_json(&diff->before, &json);
@@ -120,7 +126,7 @@ struct json json = {.to = &text};
     json_end_array(&json);
     json_end_object(&json);
     buffer_char(&text, '\n');
-return output_drain(output, &text);
+    return output_drain(output, &text);
 }
 
 pk_error *pk_diff(const pk_env *env, const pk_input *before, const pk_input *after,

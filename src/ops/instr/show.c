@@ -246,7 +246,7 @@ static pk_error *list_records(const pk_env *env, struct source *source, pk_instr
     TRY(instr_read(env, source, format, profile, &unused));
     return scan_records(env,
                         (struct instr_slice){profile->records.items, profile->records.count,
-                                             profile->dictionary->names.texts.items},
+                                             profile->dictionary->names.texts.items, NULL},
                         &scan);
 }
 

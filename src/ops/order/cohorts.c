@@ -67,7 +67,8 @@ static void visit_trace(const struct census *census, size_t index, struct sighti
             if (histories)
                 histories[seen->entries] = (uint32_t)(index * TRACE_STAGES) + stage;
             else
-                seen->urgency = saturating_add(seen->urgency, saturating_mul(weight_of(&trace), trace.count - time));
+                seen->urgency = saturating_add(
+                    seen->urgency, saturating_mul(weight_of(&trace), trace.count - time));
             seen->entries++;
         }
 }
@@ -101,7 +102,8 @@ static size_t place_histories(struct census *census)
 
 static struct str history_of(const struct census *census, const struct function *function)
 {
-    return (struct str){(const char *)(census->histories + function->start), function->length * sizeof *census->histories};
+    return (struct str){(const char *)(census->histories + function->start),
+                        function->length * sizeof *census->histories};
 }
 
 static pk_error *hash_histories(void *context, size_t begin, size_t end, unsigned worker)
@@ -119,7 +121,8 @@ static pk_error *find_histories(const pk_env *env, struct census *census, struct
     size_t count = census->function_count = census->numbering.of_key.entries.count;
     /* A block's table must be worth adding up. */
     size_t entries = census->numbering.starts[census->trace_count];
-    size_t blocks = MIN(parallel_workers(env), (entries / MAX(16 * count, ENTRIES_WORTH_A_BLOCK)) + 1);
+    size_t blocks =
+        MIN(parallel_workers(env), (entries / MAX(16 * count, ENTRIES_WORTH_A_BLOCK)) + 1);
     census->traces_per_block = (census->trace_count / blocks) + 1;
     census->block_count = blocks;
     TRY_ALLOC((census->sightings = NEW_ZEROED(struct sighting, blocks * count)) &&
@@ -144,12 +147,14 @@ static void join_cohort(const struct census *census, struct function *function,
         }
     }
     function->cohort = (uint32_t)index->count;
-    cohorts[function->cohort] = (struct cohort){census->histories + function->start, NULL, function->length, 1};
+    cohorts[function->cohort] =
+        (struct cohort){census->histories + function->start, NULL, function->length, 1};
     hash_index_insert(index, &probe, function->cohort);
 }
 
 /* `ranking` lists the functions by their final number. */
-static pk_error *group(struct cohorts *result, const struct census *census, const struct keyed *ranking)
+static pk_error *group(struct cohorts *result, const struct census *census,
+                       const struct keyed *ranking)
 {
     size_t count = census->function_count;
     SCOPED(hash_index_free) struct hash_index index = {0};
@@ -186,7 +191,8 @@ static pk_error *rank_and_group(struct cohorts *result, const struct census *cen
     return group(result, census, ranking);
 }
 
-pk_error *cohorts_build(const pk_env *env, struct cohorts *cohorts, const struct instr_trace *traces, size_t count)
+pk_error *cohorts_build(const pk_env *env, struct cohorts *cohorts,
+                        const struct instr_trace *traces, size_t count)
 {
     if (count >= UINT32_MAX / TRACE_STAGES)
         return error_new(PK_LIMIT, "there are 2^29 traces or more");

@@ -12,8 +12,8 @@ struct cohorts {
     struct arena arena;
 };
 
-MUST_USE pk_error *cohorts_build(const pk_env *env, struct cohorts *cohorts, const struct instr_trace *traces,
-                                 size_t count);
+MUST_USE pk_error *cohorts_build(const pk_env *env, struct cohorts *cohorts,
+                                 const struct instr_trace *traces, size_t count);
 
 static inline void cohorts_free(struct cohorts *cohorts)
 {

@@ -33,19 +33,20 @@ struct scratch {
 };
 
 struct split {
-const pk_env *env;
-const struct part *part;
+    const pk_env *env;
+    const struct part *part;
     struct scratch *scratch;
     const double *trace_costs;
     struct keyed *ranking; /* cohorts, leftmost first */
     uint32_t *on_left;     /* by cohort: how many of its members */
     size_t left_size;
-double balance; /* the pull at which a function is as far from one side's mean as from the other's */
-atomic_size_t leaning_left;
+    double balance; /* the pull at which a function is as far from one side's mean as from the
+                       other's */
+    atomic_size_t leaning_left;
 };
 
 struct level {
-pk_env per_part; /* the first few parts have several threads each */
+    pk_env per_part; /* the first few parts have several threads each */
     const struct partition_problem *problem;
     struct part *parts, *halves;
     size_t part_count;
@@ -160,9 +161,10 @@ static pk_error *find_split(struct split *split)
     bool moved = cut(split, part->cohorts[0].member_count);
     for (int round = 0; moved && round < MAX_ROUNDS; round++) {
         compute_pulls(split);
-split->leaning_left = 0;
-TRY(parallel_ranges(split->env, part->cohort_count, COHORTS_PER_TASK, score_cohorts, split));
-size_t wanted = (split->leaning_left + FUNCTIONS_PER_PAGE / 2) / FUNCTIONS_PER_PAGE;
+        split->leaning_left = 0;
+        TRY(parallel_ranges(split->env, part->cohort_count, COHORTS_PER_TASK, score_cohorts,
+                            split));
+        size_t wanted = (split->leaning_left + FUNCTIONS_PER_PAGE / 2) / FUNCTIONS_PER_PAGE;
         TRY_ALLOC(sort_keyed(split->ranking, part->cohort_count));
         moved = cut(split, MIN(MAX(wanted, fewest), pages - fewest) * FUNCTIONS_PER_PAGE);
     }
@@ -231,7 +233,12 @@ static pk_error *split_part(void *context, size_t index, unsigned worker)
     AUTO_FREE struct keyed *ranking = NEW_ARRAY(struct keyed, part->cohort_count);
     AUTO_FREE uint32_t *on_left = NEW_ZEROED(uint32_t, part->cohort_count);
     TRY_ALLOC(ranking && on_left);
-    struct split split = {.env = &level->per_part, .part = part, .scratch = &level->scratches[worker], .trace_costs = level->problem->trace_costs, .ranking = ranking, .on_left = on_left};
+    struct split split = {.env = &level->per_part,
+                          .part = part,
+                          .scratch = &level->scratches[worker],
+                          .trace_costs = level->problem->trace_costs,
+                          .ranking = ranking,
+                          .on_left = on_left};
     TRY(prepare_scratch(split.scratch, level->problem->trace_count));
     TRY(find_split(&split));
     return make_halves(&split, &level->halves[2 * index]);
@@ -249,7 +256,7 @@ static pk_error *descend(const pk_env *env, struct level *level)
 {
     TRY_ALLOC(level->halves = NEW_ZEROED(struct part, 2 * level->part_count));
     level->per_part.threads = (uint32_t)MAX(parallel_workers(env) / level->part_count, 1);
-pk_error *error = parallel_for(env, level->part_count, split_part, level);
+    pk_error *error = parallel_for(env, level->part_count, split_part, level);
     size_t kept = 0;
     for (size_t i = 0; i < 2 * level->part_count; i++)
         if (level->halves[i].cohorts)

@@ -292,7 +292,8 @@ static pk_error *count_idle_piece(void *context, size_t begin, size_t end, unsig
     uint64_t counts[2] = {0};
     for (size_t i = begin; i < end; i++) {
         const struct idle_function *idle = &comparison->test.idle.all.items[i];
-        bool is_shared = idle_functions_have(&base->idle, idle->key) ||
+        bool is_shared =
+            idle_functions_have(&base->idle, idle->key) ||
             named_records_have(base, names_find_key(&base->profile->dictionary->names, idle->key));
         counts[is_shared] += is_ir ? idle->record_counts[comparison->options.context_sensitive]
                                    : idle->record_counts[0] + idle->record_counts[1];
@@ -307,7 +308,8 @@ static pk_error *count_idle(const pk_env *env, struct comparison *comparison, st
 {
     struct idle_census census = {.comparison = comparison};
     TRY(idle_functions_index(env, &comparison->base.idle));
-    TRY(parallel_ranges(env, comparison->test.idle.all.count, IDLE_PER_PIECE, count_idle_piece, &census));
+    TRY(parallel_ranges(env, comparison->test.idle.all.count, IDLE_PER_PIECE, count_idle_piece,
+                        &census));
     sum->overlap.count += census.shared;
     sum->unique.count += census.unique;
     return NULL;
@@ -333,10 +335,13 @@ static pk_error *compare_functions(const pk_env *env, struct comparison *compari
         add_tally(&sum->overlap, &comparison->outcomes[i].overlap);
         add_tally(&sum->mismatch, &comparison->outcomes[i].mismatch);
         add_tally(&sum->unique, &comparison->outcomes[i].unique);
-    } return count_idle(env, comparison, sum); }
+    }
+    return count_idle(env, comparison, sum);
+}
 
 /* The test says which idle functions of the base matter, but the base's error comes first. */
-static pk_error *load(const pk_env *env, const pk_input *base, const pk_input *test, struct comparison *comparison)
+static pk_error *load(const pk_env *env, const pk_input *base, const pk_input *test,
+                      struct comparison *comparison)
 {
     pk_error *of_test = named_records_load(env, test, (struct record_needs){0}, &comparison->test);
     struct record_needs needs = {.beside = of_test ? NULL : &comparison->test};

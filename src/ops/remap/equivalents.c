@@ -36,9 +36,9 @@ pk_error *equivalents_build(struct equivalents *equivalents, const pk_env *env,
     TRY_ALLOC(hash_index_reserve(&indices->index, 2 * count));
     for (uint32_t i = 0; i < count; i++) {
         const struct symbol_key *ahead = &keys[MIN(i + PREFETCH_DISTANCE, count - 1)];
-hash_index_prefetch(&indices->index, ahead->strict.low);
-hash_index_prefetch(&indices->index, ahead->loose.low);
-TRY_ALLOC(shape_map_insert(indices, keys[i].strict, i));
+        hash_index_prefetch(&indices->index, ahead->strict.low);
+        hash_index_prefetch(&indices->index, ahead->loose.low);
+        TRY_ALLOC(shape_map_insert(indices, keys[i].strict, i));
         const uint32_t *first = shape_map_insert(indices, keys[i].loose, i);
         TRY_ALLOC(first);
         next[i] = *first == i ? i : next[*first];

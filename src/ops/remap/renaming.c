@@ -52,7 +52,8 @@ pk_error *renaming_start(struct renaming *renaming, const pk_env *env, const pk_
                          const pk_input *symbols)
 {
     TRY(read_symbols(renaming, env, symbols));
-    TRY(equivalents_build(&renaming->equivalents, env, remapper, renaming->symbols.items, renaming->symbols.count));
+    TRY(equivalents_build(&renaming->equivalents, env, remapper, renaming->symbols.items,
+                          renaming->symbols.count));
     for (uint32_t i = 0; remapper && i < renaming->symbols.count; i++) {
         struct str symbol = renaming->symbols.items[i];
         if (has_rivals(renaming, i))
@@ -61,13 +62,15 @@ pk_error *renaming_start(struct renaming *renaming, const pk_env *env, const pk_
     return NULL;
 }
 
-/* NULL data if there is none. A name that is itself a symbol keeps it, whatever else is equivalent. */
+/* NULL data if there is none. A name that is itself a symbol keeps it, whatever else is equivalent.
+ */
 static struct str find_symbol(const struct renaming *renaming, struct str name)
 {
     uint32_t symbol = equivalents_find(&renaming->equivalents, name);
     if (symbol == NO_INDEX)
         return (struct str){0};
-    bool is_symbol = has_rivals(renaming, symbol) && names_find(&renaming->rivals, name, md5_key(name)) != NO_NAME;
+    bool is_symbol = has_rivals(renaming, symbol) &&
+                     names_find(&renaming->rivals, name, md5_key(name)) != NO_NAME;
     return is_symbol ? name : renaming->symbols.items[symbol];
 }
 
@@ -78,7 +81,8 @@ struct matching {
 };
 
 /* The name with another symbol in place of a part, or NULL data if memory runs out. */
-static struct str replace_part(struct str name, struct str part, struct str symbol, struct arena *arena)
+static struct str replace_part(struct str name, struct str part, struct str symbol,
+                               struct arena *arena)
 {
     if (part.size == name.size)
         return symbol;
@@ -86,7 +90,8 @@ static struct str replace_part(struct str name, struct str part, struct str symb
     struct str after = str_from(name, start + part.size);
     char *text = ARENA_ARRAY(arena, char, start + symbol.size + after.size);
     if (text)
-        put_bytes(put_bytes(put_bytes(text, name.data, start), symbol.data, symbol.size), after.data, after.size);
+        put_bytes(put_bytes(put_bytes(text, name.data, start), symbol.data, symbol.size),
+                  after.data, after.size);
     return (struct str){text, start + symbol.size + after.size};
 }
 
@@ -125,7 +130,8 @@ pk_error *renaming_match(struct renaming *renaming, const pk_env *env, const str
     pk_error *error = parallel_ranges(env, count, NAMES_PER_TASK, match_range, &job);
     for (size_t i = 0; i < MAX_WORKERS; i++)
         arena_adopt(&renaming->arena, &job.arenas[i]);
-    renaming->report = (pk_remap_report){count - job.renamed - job.unmatched, job.renamed, job.unmatched};
+    renaming->report =
+        (pk_remap_report){count - job.renamed - job.unmatched, job.renamed, job.unmatched};
     return error;
 }
 
@@ -134,7 +140,8 @@ struct listing {
     const uint32_t *order;
 };
 
-static pk_error *render_lines(void *context, size_t begin, size_t end, unsigned worker, struct buffer *to)
+static pk_error *render_lines(void *context, size_t begin, size_t end, unsigned worker,
+                              struct buffer *to)
 {
     const struct listing *listing = context;
     for (size_t i = begin; i < end; i++) {
@@ -153,7 +160,8 @@ pk_error *renaming_list(const struct renaming *renaming, const pk_env *env, pk_o
         if (renaming->new_names[i].data)
             TRY_ALLOC(vec_push(&order, i));
     TRY(sort_by_text(env, order.items, order.count, renaming->names));
-    return output_render(env, output, order.count, NAMES_PER_TASK, render_lines, &(struct listing){renaming, order.items});
+    return output_render(env, output, order.count, NAMES_PER_TASK, render_lines,
+                         &(struct listing){renaming, order.items});
 }
 
 /* pk_name_map_add() would hash and copy what is at hand already. */
@@ -161,7 +169,8 @@ pk_error *renaming_fill_map(const struct renaming *renaming, const uint64_t *key
 {
     TRY_ALLOC(names_reserve(&map->old_names, renaming->report.renamed));
     for (size_t i = 0; i < renaming->name_count; i++) {
-        hash_index_prefetch(&map->old_names.index, keys[MIN(i + PREFETCH_DISTANCE, renaming->name_count - 1)]);
+        hash_index_prefetch(&map->old_names.index,
+                            keys[MIN(i + PREFETCH_DISTANCE, renaming->name_count - 1)]);
         if (!renaming->new_names[i].data)
             continue;
         TRY(names_intern(&map->old_names, renaming->names[i], keys[i], &map->arena, &(name_id){0}));

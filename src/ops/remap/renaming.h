@@ -26,9 +26,11 @@ MUST_USE pk_error *renaming_start(struct renaming *renaming, const pk_env *env,
 MUST_USE pk_error *renaming_match(struct renaming *renaming, const pk_env *env,
                                   const struct str *names, size_t count);
 /* "OLD NEW" lines, by old name. */
-MUST_USE pk_error *renaming_list(const struct renaming *renaming, const pk_env *env, pk_output *output);
+MUST_USE pk_error *renaming_list(const struct renaming *renaming, const pk_env *env,
+                                 pk_output *output);
 /* Fills an empty map, which borrows the new names. The old ones all differ, and have these keys. */
-MUST_USE pk_error *renaming_fill_map(const struct renaming *renaming, const uint64_t *keys, pk_name_map *map);
+MUST_USE pk_error *renaming_fill_map(const struct renaming *renaming, const uint64_t *keys,
+                                     pk_name_map *map);
 void renaming_free(struct renaming *renaming);
 
 #endif

@@ -12,8 +12,8 @@ struct rewrite {
     pk_input input;
     pk_remap_options options;
     struct renaming *renaming;
-pk_name_map *renames;
-pk_output *output;
+    pk_name_map *renames;
+    pk_output *output;
 };
 
 static pk_error *heap_data_is_not_renamed(const char *path)
@@ -28,16 +28,17 @@ static pk_error *rewrite_instr(const struct rewrite *job)
     SCOPED(instr_profile_release) pk_instr_profile *old = NULL;
     TRY(pk_instr_load(job->env, &job->input, &old));
     const struct names *names = &old->dictionary->names;
-TRY(renaming_match(job->renaming, job->env, names->texts.items, names_count(names)));
-if (job->options.list_renames) return renaming_list(job->renaming, job->env, job->output);
-TRY(renaming_fill_map(job->renaming, names->keys.items, job->renames));
+    TRY(renaming_match(job->renaming, job->env, names->texts.items, names_count(names)));
+    if (job->options.list_renames)
+        return renaming_list(job->renaming, job->env, job->output);
+    TRY(renaming_fill_map(job->renaming, names->keys.items, job->renames));
 
     if (old->memprof)
         TRY(warn(job->env, heap_data_is_not_renamed(job->input.path)));
-    pk_instr_merge_options keep_all = PK_OPTIONS(
-        pk_instr_merge_options, .renames = job->renames, .keep_vtable_names = true,
-        .has_max_traces = true, .max_traces = old->traces.count, .has_max_trace_length = true,
-        .max_trace_length = UINT64_MAX);
+    pk_instr_merge_options keep_all =
+        PK_OPTIONS(pk_instr_merge_options, .renames = job->renames, .keep_vtable_names = true,
+                   .has_max_traces = true, .max_traces = old->traces.count,
+                   .has_max_trace_length = true, .max_trace_length = UINT64_MAX);
     SCOPED(instr_merge_release) pk_instr_merge *merge = NULL;
     SCOPED(instr_profile_release) pk_instr_profile *renamed = NULL;
     TRY(pk_instr_merge_new(job->env, &keep_all, &merge));
@@ -45,9 +46,9 @@ TRY(renaming_fill_map(job->renaming, names->keys.items, job->renames));
     pk_instr_write_options writing =
         PK_OPTIONS(pk_instr_write_options, .target_llvm = job->options.target_llvm,
                    .text = old->format == INSTR_TEXT);
-pk_instr_free(old);
-old = NULL;
-TRY(pk_instr_merge_result(merge, &renamed));
+    pk_instr_free(old);
+    old = NULL;
+    TRY(pk_instr_merge_result(merge, &renamed));
     return pk_instr_write(job->env, renamed, &writing, job->output);
 }
 
@@ -63,7 +64,9 @@ static pk_error *rename_symbol_list(const struct rewrite *job, pk_sample_profile
     pk_remap_report report = job->renaming->report;
     TRY(renaming_match(job->renaming, job->env, profile->symbols.items, profile->symbols.count));
     job->renaming->report = report;
-    for (size_t i = 0; i < profile->symbols.count; i++) if (job->renaming->new_names[i].data) profile->symbols.items[i] = job->renaming->new_names[i];
+    for (size_t i = 0; i < profile->symbols.count; i++)
+        if (job->renaming->new_names[i].data)
+            profile->symbols.items[i] = job->renaming->new_names[i];
     return sample_symbols_settle(job->env, profile);
 }
 
@@ -93,7 +96,7 @@ static pk_error *rewrite_sample(const struct rewrite *job, struct source *source
     TRY(renaming_match(job->renaming, job->env, profile->names, profile->name_count));
     if (job->options.list_renames)
         return renaming_list(job->renaming, job->env, job->output);
-TRY(renaming_fill_map(job->renaming, profile->keys, job->renames));
+    TRY(renaming_fill_map(job->renaming, profile->keys, job->renames));
 
     pk_sample_write_options writing =
         PK_OPTIONS(pk_sample_write_options, .target_llvm = job->options.target_llvm);
@@ -131,7 +134,7 @@ static pk_error *rewrite_profile(struct rewrite *job, const pk_input *input)
 
 static void name_map_release(pk_name_map **map)
 {
-pk_name_map_free(*map);
+    pk_name_map_free(*map);
 }
 
 pk_error *pk_remap_profile(const pk_env *env, const pk_remapper *remapper, const pk_input *profile,
@@ -139,9 +142,9 @@ pk_error *pk_remap_profile(const pk_env *env, const pk_remapper *remapper, const
                            pk_output *output, pk_remap_report *report)
 {
     SCOPED(renaming_free) struct renaming renaming = {0};
-SCOPED(name_map_release) pk_name_map *renames = NULL;
-TRY(pk_name_map_new(&renames));
-struct rewrite job = {.env = env, .renaming = &renaming, .renames = renames, .output = output};
+    SCOPED(name_map_release) pk_name_map *renames = NULL;
+    TRY(pk_name_map_new(&renames));
+    struct rewrite job = {.env = env, .renaming = &renaming, .renames = renames, .output = output};
     TRY(options_load(&job.options, sizeof job.options, options));
     TRY(renaming_start(&renaming, env, remapper, symbols));
     TRY(rewrite_profile(&job, profile));

@@ -30,9 +30,11 @@ static void tallying_free(struct tallying *job)
     free(job->hands);
 }
 
-static pk_error *deal(struct hand *hand, name_id caller, uint32_t place, name_id callee, uint64_t count)
+static pk_error *deal(struct hand *hand, name_id caller, uint32_t place, name_id callee,
+                      uint64_t count)
 {
-    TRY_ALLOC(vec_push(&hand->parts[caller % PARTS], (struct call){count, hand->position++, caller, callee, place}));
+    TRY_ALLOC(vec_push(&hand->parts[caller % PARTS],
+                       (struct call){count, hand->position++, caller, callee, place}));
     return NULL;
 }
 
@@ -49,9 +51,11 @@ static pk_error *deal_tree(struct hand *hand, const pk_sample_node *node)
     return NULL;
 }
 
-static pk_error *deal_record(struct hand *hand, const pk_instr_profile *profile, const struct instr_record *record)
+static pk_error *deal_record(struct hand *hand, const pk_instr_profile *profile,
+                             const struct instr_record *record)
 {
-    for (uint32_t i = 0; i < record->value_count && record->values[i].kind == PK_VALUE_CALL_TARGET; i++) {
+    for (uint32_t i = 0; i < record->value_count && record->values[i].kind == PK_VALUE_CALL_TARGET;
+         i++) {
         const pk_value *value = &record->values[i];
         name_id callee = names_find_key(&profile->dictionary->names, value->value);
         TRY(deal(hand, record->name, value->site, callee, value->count));
@@ -94,7 +98,8 @@ static pk_error *add_call(struct sums *sums, struct call call)
     if (site == sums->site_weights.count)
         TRY_ALLOC(vec_push(&sums->site_weights, 0));
     if (target == sums->rows.count)
-        TRY_ALLOC(vec_push(&sums->rows, (struct row){0, call.position, call.callee, .caller = call.caller, .place = call.place}));
+        TRY_ALLOC(vec_push(&sums->rows, (struct row){0, call.position, call.callee,
+                                                     .caller = call.caller, .place = call.place}));
     struct row *row = &sums->rows.items[target];
     row->weight = saturating_add(row->weight, call.count);
     row->id = MIN(row->id, call.position);
@@ -124,7 +129,8 @@ static pk_error *add_up_part(void *context, size_t part, unsigned worker)
 
 pk_error *tally_calls(const pk_env *env, const struct weights *weights, struct leaders *calls)
 {
-    size_t count = weights->samples ? weights->samples->functions.count : weights->instr.profile->records.count;
+    size_t count = weights->samples ? weights->samples->functions.count
+                                    : weights->instr.profile->records.count;
     size_t grain = weights->samples ? SAMPLE_GRAIN : RECORDS_PER_TASK;
     env = threads_if(count > grain, env);
     SCOPED(tallying_free) struct tallying job = {weights, NULL, parallel_workers(env), calls};

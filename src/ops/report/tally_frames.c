@@ -73,7 +73,8 @@ static pk_error *offer_frames(struct forest *forest, uint64_t first_id, struct l
         if (frame.weight < leaders->least || frame.depth > MAX_FRAME_DEPTH)
             continue;
         uint64_t parent = frame.parent == NO_INDEX ? NO_PARENT : first_id + frame.parent;
-        TRY_ALLOC(vec_push(&forest->rows, (struct row){frame.weight, first_id + i, frame.name, .parent = parent}));
+        TRY_ALLOC(vec_push(&forest->rows,
+                           (struct row){frame.weight, first_id + i, frame.name, .parent = parent}));
     }
     return leaders_offer(leaders, &forest->rows, total);
 }
@@ -85,7 +86,8 @@ static name_id root_of(const struct sample_function *function)
 
 static bool continues_tree(const sample_functions *functions, size_t i)
 {
-    return i && i < functions->count && root_of(&functions->items[i]) == root_of(&functions->items[i - 1]);
+    return i && i < functions->count &&
+           root_of(&functions->items[i]) == root_of(&functions->items[i - 1]);
 }
 
 /* Takes the trees that start in the range. */
@@ -107,7 +109,8 @@ static pk_error *offer_functions(const struct weights *weights, struct leaders *
     AUTO_FREE row_list rows = {0};
     for (size_t rank = 0; rank < MIN(weights->covered, leaders->limit); rank++) {
         name_id name = weights_ranked(weights, rank);
-        TRY_ALLOC(vec_push(&rows, (struct row){weights->of[name].weight, rank, name, .parent = NO_PARENT}));
+        TRY_ALLOC(vec_push(
+            &rows, (struct row){weights->of[name].weight, rank, name, .parent = NO_PARENT}));
     }
     return leaders_offer(leaders, &rows, weights->covered);
 }

@@ -64,7 +64,8 @@ static bool is_source_file(struct str file)
     return false;
 }
 
-static pk_error *name_static(struct str name, bool unique_names, struct arena *arena, struct str *text)
+static pk_error *name_static(struct str name, bool unique_names, struct arena *arena,
+                             struct str *text)
 {
     struct str file = str_take_until(&name, ';');
     if (!name.size || !is_source_file(file))
@@ -98,20 +99,24 @@ static pk_error *name_statics(void *context, size_t begin, size_t end, unsigned 
             continue;
         name_id name = statics->profile->records.items[i].name;
         statics->record_of_name[name] = (uint32_t)i;
-        TRY(name_static(instr_name(statics->profile, name), statics->unique_names, &statics->arenas[worker], &statics->texts[i]));
+        TRY(name_static(instr_name(statics->profile, name), statics->unique_names,
+                        &statics->arenas[worker], &statics->texts[i]));
     }
     md5_keys(statics->texts + begin, end - begin, statics->keys + begin);
     return NULL;
 }
 
 /* Fills `targets`, by sample name. */
-static pk_error *match_statics(const pk_env *env, struct statics *statics, const pk_sample_profile *samples, uint32_t *targets)
+static pk_error *match_statics(const pk_env *env, struct statics *statics,
+                               const pk_sample_profile *samples, uint32_t *targets)
 {
     size_t count = statics->profile->records.count;
     AUTO_FREE name_id *sample_name = NULL;
-    TRY_ALLOC((statics->texts = NEW_ARRAY(struct str, count)) && (statics->keys = NEW_ARRAY(uint64_t, count)));
+    TRY_ALLOC((statics->texts = NEW_ARRAY(struct str, count)) &&
+              (statics->keys = NEW_ARRAY(uint64_t, count)));
     TRY(parallel_ranges(env, count, RECORDS_PER_TASK, name_statics, statics));
-    TRY(match_names(env, (struct name_list){statics->texts, statics->keys, count}, sample_names(samples), &sample_name));
+    TRY(match_names(env, (struct name_list){statics->texts, statics->keys, count},
+                    sample_names(samples), &sample_name));
     memset(targets, 0xff, samples->name_count * sizeof *targets);
     for (uint32_t i = 0; i < count; i++)
         if (sample_name[i] != NO_NAME && statics->texts[i].size)
@@ -123,7 +128,9 @@ pk_error *find_targets(const pk_env *env, const pk_instr_profile *profile,
                        const pk_sample_profile *samples, uint32_t **targets)
 {
     struct name_list names = instr_names(profile);
-    SCOPED(statics_free) struct statics statics = {profile, has_unique_names(samples), .record_of_name = NEW_ARRAY(uint32_t, names.count)};
+    SCOPED(statics_free)
+    struct statics statics = {profile, has_unique_names(samples),
+                              .record_of_name = NEW_ARRAY(uint32_t, names.count)};
     TRY_ALLOC(statics.record_of_name && (*targets = NEW_ARRAY(uint32_t, samples->name_count)));
     memset(statics.record_of_name, 0xff, names.count * sizeof *statics.record_of_name);
     TRY(match_statics(env, &statics, samples, *targets));

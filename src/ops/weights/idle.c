@@ -25,22 +25,27 @@ struct sifting {
     size_t known_names;
 };
 
-static pk_error *start_slice(struct sifter *sifter, const struct indexed_slice *slice)
+static size_t names_in(const struct instr_slice *slice)
+{
+    return slice->count ? slice->records[slice->count - 1].name + 1 : 0;
+}
+
+static pk_error *start_slice(struct sifter *sifter, const struct instr_slice *slice)
 {
     struct arena *scratch = &sifter->scratch;
-    size_t count = slice->names.count;
+    size_t count = names_in(slice);
     arena_reset(scratch);
     sifter->name_count = sifter->record_count = sifter->idle_count = 0;
-    TRY_ALLOC((sifter->records = ARENA_ARRAY(scratch, struct instr_record, slice->record_count)) &&
+    TRY_ALLOC((sifter->records = ARENA_ARRAY(scratch, struct instr_record, slice->count)) &&
               (sifter->texts = ARENA_ARRAY(scratch, struct str, count)) &&
               (sifter->keys = ARENA_ARRAY(scratch, uint64_t, count)) &&
               (sifter->ids = ARENA_ARRAY(scratch, name_id, count)) &&
               (sifter->idle = ARENA_ARRAY(scratch, struct idle_function, count)));
-    md5_keys(slice->names.texts, count, sifter->keys);
+    md5_keys(slice->texts, count, sifter->keys);
     for (size_t i = 0; i < count; i++)
-        if (sifter->keys[i] != slice->names.keys[i])
+        if (sifter->keys[i] != slice->keys[i])
             return MALFORMED("the name '%.*s' does not match its key",
-                             STR_EXCERPT(slice->names.texts[i]));
+                             STR_EXCERPT(slice->texts[i]));
     return NULL;
 }
 
@@ -58,22 +63,24 @@ static pk_error *keep_record(struct sifter *sifter, struct instr_record record)
     record.name = (name_id)sifter->name_count;
     record.bitmap = NULL;
     record.bitmap_size = 0;
-    TRY_ALLOC((record.counters = arena_copy(&sifter->kept, record.counters, record.counter_count * sizeof *record.counters)) &&
-              (record.values = arena_copy(&sifter->kept, record.values, record.value_count * sizeof *record.values)));
+    TRY_ALLOC((record.counters = arena_copy(&sifter->kept, record.counters,
+                                            record.counter_count * sizeof *record.counters)) &&
+              (record.values = arena_copy(&sifter->kept, record.values,
+                                          record.value_count * sizeof *record.values)));
     sifter->records[sifter->record_count++] = record;
     return NULL;
 }
 
 /* Takes the function whose records start at *next. */
 static pk_error *sift_function(const struct sifting *job, struct sifter *sifter,
-                               const struct indexed_slice *slice, size_t *next)
+                               const struct instr_slice *slice, size_t *next)
 {
     size_t first = *next;
     name_id name = slice->records[first].name;
-    struct idle_function idle = {.key = slice->names.keys[name]};
-    bool is_known = job->known_names && slice->names.ids[name] < job->known_names;
+    struct idle_function idle = {.key = slice->keys[name]};
+    bool is_known = job->known_names && sifter->ids[name] < job->known_names;
     bool is_kept = is_known;
-    for (; *next < slice->record_count && slice->records[*next].name == name; ++*next) {
+    for (; *next < slice->count && slice->records[*next].name == name; ++*next) {
         is_kept = is_kept || has_run(&slice->records[*next]);
         idle.record_counts[instr_has_context_bit(&slice->records[*next])]++;
     }
@@ -83,29 +90,33 @@ static pk_error *sift_function(const struct sifting *job, struct sifter *sifter,
     }
     for (size_t i = first; i < *next; i++)
         TRY(keep_record(sifter, slice->records[i]));
-    sifter->texts[sifter->name_count] = slice->names.texts[name];
+    sifter->texts[sifter->name_count] = slice->texts[name];
     sifter->keys[sifter->name_count] = idle.key;
-    sifter->ids[sifter->name_count++] = is_known ? slice->names.ids[name] : NO_NAME;
+    sifter->ids[sifter->name_count] = is_known ? sifter->ids[name] : NO_NAME;
+    sifter->name_count++;
     return NULL;
 }
 
-static pk_error *sift_slice(void *context, const struct indexed_slice *slice, unsigned worker)
+static pk_error *sift_slice(void *context, const struct instr_slice *slice, unsigned worker)
 {
     struct sifting *job = context;
     struct sifter *sifter = &job->sifters[worker];
     struct dictionary *dictionary = job->profile->dictionary;
     TRY(start_slice(sifter, slice));
     if (job->known_names)
-        dictionary_find(dictionary, slice->names);
-    for (size_t next = 0; next < slice->record_count;)
+        dictionary_find(dictionary, (struct name_batch){slice->texts, slice->keys, sifter->ids,
+                                                        names_in(slice)});
+    for (size_t next = 0; next < slice->count;)
         TRY(sift_function(job, sifter, slice, &next));
-    TRY(dictionary_add(dictionary, (struct name_batch){sifter->texts, sifter->keys, sifter->ids, sifter->name_count}, NULL));
+    TRY(dictionary_add(
+        dictionary,
+        (struct name_batch){sifter->texts, sifter->keys, sifter->ids, sifter->name_count}, NULL));
     for (size_t i = 0; i < sifter->record_count; i++)
         sifter->records[i].name = sifter->ids[sifter->records[i].name];
     return NULL;
 }
 
-static pk_error *append_slice(void *context, const struct indexed_slice *slice, unsigned worker)
+static pk_error *append_slice(void *context, const struct instr_slice *slice, unsigned worker)
 {
     struct sifting *job = context;
     const struct sifter *sifter = &job->sifters[worker];
@@ -120,11 +131,13 @@ pk_error *indexed_read_active(const pk_env *env, const struct source *source,
                               const struct indexed_header *header, pk_instr_profile *profile,
                               struct idle_functions *idle)
 {
-    TRY(error_in_file(indexed_read_extras(env, source, header, profile), source->path));
-    TRY_ALLOC(vec_reserve(&profile->records, header->name_count) && vec_reserve(&idle->all, header->name_count));
-    struct sifting job = {.profile = profile, .idle = idle, .known_names = dictionary_count(profile->dictionary)};
-    pk_error *error = indexed_scan(env, source, header,
-        &(struct indexed_scan){.visit = sift_slice, .in_order = append_slice, .context = &job});
+    TRY_ALLOC(vec_reserve(&profile->records, header->name_count) &&
+              vec_reserve(&idle->all, header->name_count));
+    struct sifting job = {
+        .profile = profile, .idle = idle, .known_names = dictionary_count(profile->dictionary)};
+    pk_error *error = indexed_scan(
+        env, source, header, profile,
+        &(struct instr_scan){.visit = sift_slice, .in_order = append_slice, .context = &job});
     for (size_t i = 0; i < MAX_WORKERS; i++) {
         arena_adopt(&profile->arena, &job.sifters[i].kept);
         arena_free(&job.sifters[i].scratch);
@@ -141,7 +154,8 @@ static pk_error *index_keys(void *context, size_t begin, size_t end, unsigned wo
         uint64_t key = idle->all.items[i].key;
         for (uint64_t slot = key;; slot++) {
             uint32_t holder = 0;
-            if (atomic_compare_exchange_strong(&idle->slots[slot & (idle->slot_count - 1)], &holder, (uint32_t)i + 1) ||
+            if (atomic_compare_exchange_strong(&idle->slots[slot & (idle->slot_count - 1)], &holder,
+                                               (uint32_t)i + 1) ||
                 idle->all.items[holder - 1].key == key)
                 break;
         }

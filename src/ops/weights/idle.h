@@ -19,7 +19,7 @@ struct idle_functions {
     size_t slot_count;
 };
 
-/* Like indexed_read(). A function whose name the dictionary has already is never idle. */
+/* Like instr_read(). A function whose name the dictionary has already is never idle. */
 MUST_USE pk_error *indexed_read_active(const pk_env *env, const struct source *source,
                                        const struct indexed_header *header,
                                        pk_instr_profile *profile, struct idle_functions *idle);

@@ -68,7 +68,7 @@ static pk_error *add_up_repeats(const pk_env *env, struct named_records *records
     TRY(pk_instr_merge_new(env, NULL, &merge));
     TRY(pk_instr_merge_add_profile(merge, records->profile, 1));
     free_all_but_idle(records);
-TRY(pk_instr_merge_result(merge, &records->profile));
+    TRY(pk_instr_merge_result(merge, &records->profile));
     records->profile->format = format;
     records->profile->version = version;
     return NULL;
@@ -105,7 +105,8 @@ static pk_error *read_records(const pk_env *env, struct source *source, struct r
     return instr_read(env, source, format, records->profile, memprof_offset);
 }
 
-static pk_error *read_memprof(const pk_env *env, struct source *source, uint64_t offset, pk_instr_profile *profile)
+static pk_error *read_memprof(const pk_env *env, struct source *source, uint64_t offset,
+                              pk_instr_profile *profile)
 {
     struct memprof_section section;
     TRY_ALLOC(profile->memprof = memprof_new(false));
@@ -123,7 +124,8 @@ pk_error *named_records_load(const pk_env *env, const pk_input *input, struct re
                      : pk_instr_new(0, &records->profile));
     TRY(read_records(env, &source, needs, records, &memprof_offset));
     if (needs.memprof && memprof_offset)
-        TRY(error_in_file(read_memprof(env, &source, memprof_offset, records->profile), source.path));
+        TRY(error_in_file(read_memprof(env, &source, memprof_offset, records->profile),
+                          source.path));
     return index_or_add_up(env, records);
 }
 
@@ -149,7 +151,7 @@ struct own_lines sum_own_lines(const pk_sample_node *node)
         uint64_t count = node->records[i].kind == PK_SAMPLE_LINE ? node->records[i].count : 0;
         lines.sum = saturating_add(lines.sum, count);
         lines.largest = MAX(lines.largest, count);
-lines.has_vtables |= node->records[i].kind == PK_SAMPLE_VTABLE;
+        lines.has_vtables |= node->records[i].kind == PK_SAMPLE_VTABLE;
     }
     return lines;
 }

@@ -10,7 +10,8 @@
 /* An instrumentation profile with one record for each name and hash. {0} is empty. */
 struct named_records {
     pk_instr_profile *profile;
-    struct idle_functions idle; /* those that `profile` leaves out; indexing them is up to the user */
+    struct idle_functions
+        idle; /* those that `profile` leaves out; indexing them is up to the user */
     size_t name_count;
     uint32_t *first;          /* by name: the index of a record, or NO_INDEX */
     struct hash_index shared; /* by name and hash, the records that are not a name's first */
@@ -56,7 +57,7 @@ MUST_USE pk_error *sample_thresholds(const pk_env *env, const pk_sample_profile 
 
 struct own_lines {
     uint64_t sum, largest;
-bool has_vtables;
+    bool has_vtables;
 };
 
 /* Over a node's lines, without its inlinees. */

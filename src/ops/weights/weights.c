@@ -30,7 +30,8 @@ static void weigh_node(struct weights *weights, const pk_sample_node *node, bool
         function->parts++;
     }
     for (uint32_t i = 0; i < node->inlinee_count; i++)
-        weigh_node(weights, &node->inlinees[i], counts && !is_counted_elsewhere(&node->inlinees[i]));
+        weigh_node(weights, &node->inlinees[i],
+                   counts && !is_counted_elsewhere(&node->inlinees[i]));
 }
 
 static pk_error *weigh_trees(void *context, size_t begin, size_t end, unsigned worker)
@@ -85,7 +86,10 @@ static pk_error *weigh_records(void *context, size_t begin, size_t end, unsigned
     return NULL;
 }
 
-static pk_error *load_counters(const pk_env *env, const pk_input *input, struct record_needs needs, struct weights *weights) { TRY(named_records_load(env, input, needs, &weights->instr));
+static pk_error *load_counters(const pk_env *env, const pk_input *input, struct record_needs needs,
+                               struct weights *weights)
+{
+    TRY(named_records_load(env, input, needs, &weights->instr));
     const pk_instr_profile *profile = weights->instr.profile;
     set_origin(weights, instr_format_name(profile->format), instr_kind_name(profile->flags),
                profile->version);
@@ -100,14 +104,16 @@ static pk_error *load_counters(const pk_env *env, const pk_input *input, struct 
     return parallel_ranges(env, profile->records.count, RECORDS_PER_TASK, weigh_records, weights);
 }
 
-pk_error *weights_load(const pk_env *env, const pk_input *input, struct record_needs needs, struct weights *weights)
+pk_error *weights_load(const pk_env *env, const pk_input *input, struct record_needs needs,
+                       struct weights *weights)
 {
     pk_kind kind;
     weights->path = input_name(input);
     TRY(pk_input_identify(input, &kind));
     if (kind == PK_KIND_EMPTY)
         return error_in_file(error_new(PK_EMPTY, "the file is empty"), input->path);
-    TRY(kind == PK_KIND_SAMPLE ? load_samples(env, input, weights) : load_counters(env, input, needs, weights));
+    TRY(kind == PK_KIND_SAMPLE ? load_samples(env, input, weights)
+                               : load_counters(env, input, needs, weights));
     for (size_t i = 0; i < weights->ranking.count; i++) {
         uint64_t weight = weights->of[weights_ranked(weights, i)].weight;
         weights->ranking.items[i].key = ~weight;
@@ -123,7 +129,8 @@ static const char *family(const struct weights *weights)
     return weights->samples ? "sample" : "instrumentation";
 }
 
-pk_error *weights_load_like(const pk_env *env, const pk_input *input, const struct weights *like, struct weights *weights)
+pk_error *weights_load_like(const pk_env *env, const pk_input *input, const struct weights *like,
+                            struct weights *weights)
 {
     TRY(weights_load(env, input, (struct record_needs){0}, weights));
     if (!weights->samples == !like->samples)

@@ -7,8 +7,8 @@
 
 struct function_weight {
     /* The sum of its counters, or its own samples wherever it is inlined. */
-_Atomic uint64_t weight;
-_Atomic uint64_t max_count;
+    _Atomic uint64_t weight;
+    _Atomic uint64_t max_count;
     _Atomic uint64_t parts; /* counters, or copies; 0 if the name is no function of the profile */
 };
 
@@ -23,7 +23,7 @@ struct weights {
     struct named_records instr;
     pk_sample_profile *samples; /* NULL for an instrumentation profile */
     struct name_list names;
-atomic_bool has_vtables; /* of samples */
+    atomic_bool has_vtables; /* of samples */
 
     struct function_weight *of; /* by name */
     VEC(struct keyed) ranking;  /* names as values, heaviest first; without the idle functions */
@@ -31,7 +31,8 @@ atomic_bool has_vtables; /* of samples */
     uint64_t total;
 };
 
-MUST_USE pk_error *weights_load(const pk_env *env, const pk_input *input, struct record_needs needs, struct weights *weights);
+MUST_USE pk_error *weights_load(const pk_env *env, const pk_input *input, struct record_needs needs,
+                                struct weights *weights);
 /* For comparing with `like`, which must be of the same kind. */
 MUST_USE pk_error *weights_load_like(const pk_env *env, const pk_input *input,
                                      const struct weights *like, struct weights *weights);
