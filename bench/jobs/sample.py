@@ -1,4 +1,4 @@
-"""Converting, merging and showing the sample workload, uncompressed."""
+"""Converting, merging and showing the sample workload, uncompressed unless a job says so."""
 from pathlib import Path
 from typing import Iterator
 
@@ -16,10 +16,17 @@ def converted(name: str, suffix: str, *options: str) -> Path:
     )
 
 
+def as_text(path: Path) -> bytes:
+    return run(PROFDATA, "merge", "--sample", "--text", path)
+
+
 def same_content(ours: Path, theirs: Path) -> bool:
     """LLVM writes the metadata section in the order of a hash table."""
-    texts = [run(PROFDATA, "merge", "--sample", "--text", path) for path in (ours, theirs)]
-    return texts[0] == texts[1] and ours.stat().st_size == theirs.stat().st_size
+    return as_text(ours) == as_text(theirs) and ours.stat().st_size == theirs.stat().st_size
+
+
+def about_as_small(ours: Path, theirs: Path) -> bool:
+    return as_text(ours) == as_text(theirs) and ours.stat().st_size <= 1.05 * theirs.stat().st_size
 
 
 def jobs(bench: Bench) -> Iterator[Job]:
@@ -36,6 +43,10 @@ def jobs(bench: Bench) -> Iterator[Job]:
     hashed = converted("all-tests", "md5", "--use-md5")
     yield bench.both("MD5 to MD5 ext-binary", [*merge, "--use-md5", hashed], 12, FIFTH)
     yield bench.both("merge seven profiles", [*merge, whole, *hosts], 12, FIFTH)
+    plain = converted("all-tests", "bin", "--binary")
+    yield bench.both("binary to ext-binary", [*merge, plain], 3, FIFTH)
+    compress = [*merge, "--compress-all-sections", unpacked("sample") / "all-tests.afdo"]
+    yield bench.both("compressed to compressed", compress, 3, FIFTH, about_as_small)
     layout = "--convert-sample-profile-layout"
     yield bench.both("flatten", [*merge, f"{layout}=flat", whole], 10, FIFTH)
     trim = ["--sample-merge-cold-context", "--sample-trim-cold-context"]
@@ -46,3 +57,4 @@ def jobs(bench: Bench) -> Iterator[Job]:
     yield bench.both("contexts trimmed", [*merge, *trim, contexts], 10, agree=same_content)
     function = "--function=_ZN7testing8internal12UnitTestImpl11RunAllTestsEv"
     yield bench.both("show one function", ["show", "--sample", function, whole], 50, FIFTH)
+    yield bench.both("show every function as JSON", ["show", "--sample", "--json", hosts[4]], 3)

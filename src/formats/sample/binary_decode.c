@@ -241,18 +241,27 @@ static pk_error *read_function(struct decoder *decoder, sample_functions *functi
     const struct binary_tables *tables = &decoder->tables;
     if (index >= binary_entry_count(tables))
         return binary_bad_index();
-    struct sample_function function = {0};
-    if (tables->contexts)
-        function = tables->contexts->items[index];
-    else
+    struct sample_function function = {.node.head = head, .entry = (uint32_t)index};
+    if (!tables->contexts)
         binary_name_at(tables, index, &function.node.name);
-    function.entry = (uint32_t)index;
-    function.node.head = head;
     read_body(decoder, &function.node, 0);
     TRY(sample_take_marks(decoder->work, &function.marks));
     TRY(fault_error(decoder->fault));
     TRY_ALLOC(vec_push(functions, function));
     return NULL;
+}
+
+/* Contexts lie all over memory. In a loop of their own, the cache misses overlap. */
+static void attach_contexts(const sample_functions *contexts, sample_functions *functions,
+                            size_t first)
+{
+    for (size_t i = first; i < functions->count; i++) {
+        struct sample_function *function = &functions->items[i];
+        const struct sample_function *context = &contexts->items[function->entry];
+        function->node.name = context->node.name;
+        function->frames = context->frames;
+        function->frame_count = context->frame_count;
+    }
 }
 
 pk_error *binary_decode_functions(const struct binary_tables *tables, struct str bytes,
@@ -265,10 +274,13 @@ pk_error *binary_decode_functions(const struct binary_tables *tables, struct str
                               .inlinees_left = bytes.size / MIN_INLINEE_SIZE,
                               .tables = *tables,
                               .work = work};
+    size_t first = functions->count;
     pk_error *error = NULL;
     while (!error && decoder.at < decoder.end)
         error = read_function(&decoder, functions);
     vec_free(&decoder.records);
+    if (tables->contexts)
+        attach_contexts(tables->contexts, functions, first);
     const uint8_t *place = decoder.fault ? decoder.fault_at : decoder.at;
     return error_at_byte(error, offset + (uint64_t)(place - start));
 }

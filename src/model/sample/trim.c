@@ -19,6 +19,7 @@ pk_error *sample_trim_cold_contexts(const pk_env *env, pk_sample_profile *profil
     profile->has_stored_summary = false;
     sample_functions *all = &profile->functions;
     AUTO_FREE sample_functions cold = {0};
+    TRY_ALLOC(!trimming.merge || vec_reserve(&cold, all->count));
     sample_functions hot = {.items = all->items};
     for (size_t i = 0; i < all->count; i++) {
         struct sample_function context = all->items[i];
@@ -26,7 +27,7 @@ pk_error *sample_trim_cold_contexts(const pk_env *env, pk_sample_profile *profil
         if (context.node.total >= trimming.threshold || spared)
             hot.items[hot.count++] = context;
         else if (trimming.merge)
-            TRY_ALLOC(vec_push(&cold, shortened(context, trimming.frames)));
+            cold.items[cold.count++] = shortened(context, trimming.frames);
     }
     all->count = hot.count;
     TRY(sample_functions_settle(env, &cold, profile->work));
