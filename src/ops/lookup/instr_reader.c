@@ -163,6 +163,7 @@ pk_error *pk_instr_find_all(const pk_instr_reader *reader, const pk_instr_query 
                             size_t count, pk_instr_counts *counts)
 {
     struct indexed_item items[INSTR_BATCH];
+    instr_table_expect(reader->table, count);
     for (size_t i = 0; i < count; i++) {
         if (i % INSTR_BATCH == 0)
             TRY(instr_table_find_batch(reader->table, queries + i, MIN(count - i, INSTR_BATCH),

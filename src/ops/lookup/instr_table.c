@@ -248,7 +248,6 @@ static pk_error *search_bucket(struct instr_table *table, struct window *window,
 
 static pk_error *find_by_key(struct instr_table *table, pk_symbol symbol, struct indexed_item *item)
 {
-    bool reads_file = !table->image;
     symbol.md5 = pk_symbol_md5(symbol);
     uint64_t bucket = symbol.md5 & (table->header.bucket_count - 1);
     struct window window;
@@ -257,15 +256,16 @@ static pk_error *find_by_key(struct instr_table *table, pk_symbol symbol, struct
     TRY(peek(table, &window, table->header.buckets_offset + (bucket * sizeof(uint64_t)),
              sizeof(uint64_t), &slot));
     *item = (struct indexed_item){0};
-    if (load_u64(slot))
-        TRY(search_bucket(table, &window, load_u64(slot), symbol, item));
-    return reads_file ? source_check_unchanged(&table->source) : NULL;
+    return load_u64(slot) ? search_bucket(table, &window, load_u64(slot), symbol, item) : NULL;
 }
 
-static void count_slow_find(struct instr_table *table)
+void instr_table_expect(struct instr_table *table, size_t finds)
 {
     uint64_t limit = table->header.name_count / NAMES_PER_SLOW_FIND;
-    if (table->slow_finds > limit || table->slow_finds++ != limit)
+    if (table->slow_finds > limit)
+        return;
+    uint64_t before = atomic_fetch_add(&table->slow_finds, finds);
+    if (before > limit || before + finds <= limit)
         return;
     bool can_index = table->by_text.capacity > 0;
     memset(table->by_text.slots, 0, table->by_text.capacity * sizeof(uint64_t));
@@ -281,13 +281,14 @@ pk_error *instr_table_find(struct instr_table *table, pk_symbol symbol, struct i
         find_by_text(table, symbol_text(symbol), hash_bytes(symbol.text, symbol.size), item);
         return NULL;
     }
-    count_slow_find(table);
-    return find_by_key(table, symbol, item);
+    instr_table_expect(table, 1);
+    return instr_table_find_batch(table, &(pk_instr_query){.function = symbol}, 1, item);
 }
 
 pk_error *instr_table_find_batch(struct instr_table *table, const pk_instr_query *queries,
                                  size_t count, struct indexed_item *items)
 {
+    bool reads_file = !table->image;
     bool by_text = table->has_text_index;
     uint64_t hashes[INSTR_BATCH];
     for (size_t i = 0; by_text && i < count; i++) {
@@ -303,7 +304,7 @@ pk_error *instr_table_find_batch(struct instr_table *table, const pk_instr_query
         if (by_text && queries[i].function.text)
             find_by_text(table, symbol_text(queries[i].function), hashes[i], &items[i]);
         else
-            TRY(instr_table_find(table, queries[i].function, &items[i]));
+            TRY(find_by_key(table, queries[i].function, &items[i]));
     }
-    return NULL;
+    return reads_file ? source_check_unchanged(&table->source) : NULL;
 }

@@ -45,6 +45,9 @@ MUST_USE pk_error *instr_table_find(struct instr_table *table, pk_symbol symbol,
 
 enum { INSTR_BATCH = 16 };
 
+/* Says how many look-ups in batches follow, so that all is read at once if they are many. */
+void instr_table_expect(struct instr_table *table, size_t finds);
+
 /* The same for the functions of at most INSTR_BATCH queries, whose cache misses then overlap. */
 MUST_USE pk_error *instr_table_find_batch(struct instr_table *table, const pk_instr_query *queries,
                                           size_t count, struct indexed_item *items);
