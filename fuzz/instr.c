@@ -1,7 +1,9 @@
 /* Raw, indexed and text profiles: whatever is read must be written in a form that reads back. */
 #include "support.h"
 
+#include <ctype.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const pk_env env = {.threads = 1};
 
@@ -26,6 +28,29 @@ static void write_and_reload(const pk_instr_profile *profile, bool text)
     pk_output_free(output);
 }
 
+/* Between two long comments, a text is cut into pieces near its middle, and must read the same. */
+static void compare_in_pieces(const uint8_t *data, size_t size)
+{
+    enum { PIECE_SIZE = 128 << 10, LARGEST = 32 << 10 };
+    static uint8_t padded[PIECE_SIZE + LARGEST];
+    pk_instr_profile *whole;
+    pk_instr_profile *cut;
+    if (size > LARGEST || !isgraph(data[0]) || memchr(data, 0, size) ||
+        !succeeds(pk_instr_load(&env, &(pk_input){.data = data, .size = size}, &whole)))
+        return;
+    uint8_t *start = (uint8_t *)memset(padded, '#', sizeof padded) + PIECE_SIZE - (size / 2);
+    memcpy(start, data, size);
+    start[-1] = start[size] = '\n';
+    /* A text with an odd start is still taken for a profile after this comment. */
+    static const char comment[] = "# Func Hash";
+    memcpy(padded, comment, sizeof comment - 1);
+    if (!succeeds(pk_instr_load(&env, &(pk_input){.data = padded, .size = sizeof padded}, &cut)) ||
+        pk_instr_count(cut) != pk_instr_count(whole))
+        abort();
+    pk_instr_free(whole);
+    pk_instr_free(cut);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     /* The second copy takes the path for known layouts. */
@@ -45,6 +70,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     pk_instr_free(profile);
     pk_instr_merge_free(merge);
+    compare_in_pieces(data, size);
 
     pk_output *output;
     pk_instr_show_options all =

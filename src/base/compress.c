@@ -231,6 +231,22 @@ pk_error *unpack_file(struct str packed, struct buffer *to)
                                    : unpack_pieces(&(struct unpack_job){packed, true, .to = to});
 }
 
+static pk_error *stop_after_a_step(struct unpack_job *job)
+{
+    return job->given < STEP ? NULL : error_new(PK_LIMIT, "enough has been unpacked");
+}
+
+pk_error *unpack_start(struct str packed, struct buffer *to)
+{
+    struct unpack_job job = {packed, true, .to = to, .exchange = stop_after_a_step};
+    pk_error *error = unpack_pieces(&job);
+    if (job.given < STEP)
+        return error;
+    pk_error_free(error);
+    to->size = STEP;
+    return NULL;
+}
+
 pk_error *unpack_pieces(struct unpack_job *job)
 {
     return unpacker_for(job->packed)(job);

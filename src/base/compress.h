@@ -6,8 +6,7 @@
 
 #define MAX_UNPACKED_SIZE (UINT64_C(16) << 30)
 
-/* Refuses a size, claimed for part of a file, that is past the limits. Call it before allocating.
- */
+/* Refuses a size, claimed for part of a file, that is past the limits. Call it first. */
 MUST_USE pk_error *unpack_check_size(uint64_t packed_size, uint64_t unpacked_size);
 /* The same, and refuses a size that no zlib stream of this length can have. */
 MUST_USE pk_error *zlib_check_size(uint64_t packed_size, uint64_t unpacked_size);
@@ -21,7 +20,10 @@ bool is_packed_file(struct str start);
 /* Fills an empty buffer with the content of all members or frames. */
 MUST_USE pk_error *unpack_file(struct str packed, struct buffer *to);
 
-/* The same in pieces, where only the ratio is limited. */
+/* The same, but at most the first mebibyte. */
+MUST_USE pk_error *unpack_start(struct str packed, struct buffer *to);
+
+/* A whole file in pieces, where only the ratio is limited. */
 struct unpack_job {
     struct str packed; /* what is at hand and not yet taken; at first, six bytes or more */
     bool is_last;      /* nothing follows that */

@@ -124,8 +124,9 @@ static pk_error *utf16_to_utf8(struct str text, struct buffer *to)
     return error_at_byte(error_remedy(error, "save it as UTF-8"), text.size - left);
 }
 
-static pk_error *convert_content(struct source *source,
-                                 pk_error *(*convert)(struct str, struct buffer *))
+typedef pk_error *converter(struct str from, struct buffer *to);
+
+static pk_error *convert_content(struct source *source, converter *convert)
 {
     AUTO_FREE char *copy = NULL;
     if (!source->memory) {
@@ -151,7 +152,8 @@ static pk_error *check_line_ends(const struct source *source)
     return error_in_file(error_remedy(error, "save it with LF or CRLF line ends"), source->path);
 }
 
-static pk_error *open_input(struct source *source, const pk_input *input, bool spools)
+static pk_error *open_input(struct source *source, const pk_input *input, bool spools,
+                            converter *unpack)
 {
     *source = (struct source){.memory = input->data,
                               .size = input->size,
@@ -164,7 +166,7 @@ static pk_error *open_input(struct source *source, const pk_input *input, bool s
         TRY(open_file(source));
     if (is_packed_file(source_head(source)))
         TRY(spools && source->is_file ? spool(source, spool_unpack)
-                                      : convert_content(source, unpack_file));
+                                      : convert_content(source, unpack));
     if (str_starts_with(source_head(source), STR("\xff\xfe")) ||
         str_starts_with(source_head(source), STR("\xfe\xff")))
         TRY(convert_content(source, utf16_to_utf8));
@@ -178,12 +180,17 @@ static pk_error *open_input(struct source *source, const pk_input *input, bool s
 
 pk_error *source_open(struct source *source, const pk_input *input)
 {
-    return open_input(source, input, false);
+    return open_input(source, input, false, unpack_file);
 }
 
 pk_error *source_open_spooled(struct source *source, const pk_input *input)
 {
-    return open_input(source, input, true);
+    return open_input(source, input, true, unpack_file);
+}
+
+pk_error *source_open_start(struct source *source, const pk_input *input)
+{
+    return open_input(source, input, false, unpack_start);
 }
 
 void source_close(struct source *source)

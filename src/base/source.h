@@ -34,12 +34,12 @@ struct source {
     atomic_bool *filled;
 };
 
-/* source_close() is needed even if this fails: declare SCOPED(source_close) struct source s = {0}.
- */
+/* source_close() is needed even if this fails: declare the source SCOPED(source_close) and {0}. */
 MUST_USE pk_error *source_open(struct source *source, const pk_input *input);
-/* The same for an input of any size: a pipe or a packed file goes to a temporary file, not to
- * memory. */
+/* The same for any size: a pipe or a packed file goes to a temporary file, not to memory. */
 MUST_USE pk_error *source_open_spooled(struct source *source, const pk_input *input);
+/* The same, to tell the kind by: a packed file is cut short. */
+MUST_USE pk_error *source_open_start(struct source *source, const pk_input *input);
 void source_close(struct source *source);
 
 /* The first bytes, up to about SOURCE_HEAD_SIZE, to tell the format by. Costs no read. */

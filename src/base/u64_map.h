@@ -28,7 +28,13 @@ static inline uint64_t *u64_map_find(const struct u64_map *map, uint64_t key)
     return u64_map_search(map, &probe, key);
 }
 
-/* The same, but a new key gets the value `initial`. NULL when memory runs out. */
+/* Makes room for so many more keys. False when memory runs out. */
+static inline MUST_USE bool u64_map_reserve(struct u64_map *map, size_t extra)
+{
+    return hash_index_reserve(&map->index, extra) && vec_reserve(&map->entries, extra);
+}
+
+/* Like u64_map_find(), but a new key gets the value `initial`. NULL when memory runs out. */
 static inline uint64_t *u64_map_insert(struct u64_map *map, uint64_t key, uint64_t initial)
 {
     if (!hash_index_reserve(&map->index, 1))

@@ -73,14 +73,14 @@ pk_error *identify_source(struct source *source, pk_kind *kind)
 pk_error *pk_input_identify(const pk_input *input, pk_kind *kind)
 {
     SCOPED(source_close) struct source source = {0};
-    TRY(source_open(&source, input));
+    TRY(source_open_start(&source, input));
     return identify_source(&source, kind);
 }
 
 bool pk_input_is_raw(const pk_input *input)
 {
     SCOPED(source_close) struct source source = {0};
-    pk_error *error = source_open(&source, input);
+    pk_error *error = source_open_start(&source, input);
     bool is_raw = !error && is_raw_profile(source_head(&source));
     pk_error_free(error);
     return is_raw;

@@ -18,8 +18,11 @@ static pk_error *find_key(struct name_search *search, uint64_t key, size_t *foun
         if (search->keys[*found] == key)
             return NULL;
     }
-    for (size_t i = search->table.entries.count ? search->count : 0; i < search->count; i++)
-        TRY_ALLOC(u64_map_insert(&search->table, search->keys[i], i));
+    if (!search->table.entries.count) {
+        TRY_ALLOC(u64_map_reserve(&search->table, search->count));
+        for (size_t i = 0; i < search->count; i++)
+            TRY_ALLOC(u64_map_insert(&search->table, search->keys[i], i));
+    }
     const uint64_t *index = u64_map_find(&search->table, key);
     *found = index ? *index : search->count;
     return NULL;

@@ -101,12 +101,8 @@ static pk_error *add_contribution(struct function *function,
         if (record->site_counts[placed.value.kind] !=
             contribution->record.site_counts[placed.value.kind])
             continue;
-        const uint64_t *renamed =
-            instr_value_is_name(placed.value.kind)
-                ? u64_map_find(function->combiner->renamed_keys, placed.value.value)
-                : NULL;
-        if (renamed)
-            placed.value.value = *renamed;
+        if (instr_value_is_name(placed.value.kind))
+            placed.value.value = new_key(function->combiner->renaming, placed.value.value);
         TRY_ALLOC(vec_push(&function->combiner->values, placed));
     }
     return NULL;

@@ -2,6 +2,7 @@
 #ifndef OPS_INSTR_COMBINE_H
 #define OPS_INSTR_COMBINE_H
 
+#include "ops/instr/new_names.h"
 #include "ops/instr/totals.h"
 
 enum loss_kind { LOST_COUNTERS, LOST_BITMAP, SITES_DIFFER, SATURATED, REPEATED_SIZE };
@@ -26,9 +27,9 @@ struct placed_value {
     uint32_t position;
 };
 
-/* One thread's working state. {0} with `renamed_keys` set is ready. */
+/* One thread's working state. {0} with `renaming` set is ready. */
 struct combiner {
-    const struct u64_map *renamed_keys;
+    const struct new_names *renaming;
     VEC(struct contribution) contributions; /* the input; it is reordered */
     VEC(struct instr_record) records;       /* the outputs, which are appended to */
     VEC(struct loss) losses;

@@ -1,10 +1,8 @@
 /* The result of a merge: combine each name on all cores, in memory order, then sort. */
 #include "ops/instr/merge.h"
 
-#include "base/md5.h"
 #include "base/parallel.h"
 #include "model/name_filter.h"
-#include "model/name_map.h"
 #include "ops/instr/losses.h"
 
 enum { NAMES_PER_TASK = 4096, PREFETCH_DISTANCE = 16, IN_TOTALS = MAX_WORKERS };
@@ -27,49 +25,19 @@ struct finishing {
     pk_instr_profile *result;
     const struct total *first_totals;
     size_t names_with_totals;
-
-    /* With renames: the old names that now go by each name, as linked lists. */
-    name_id *first_old, *next_old;
-    struct u64_map renamed_keys;
+    struct new_names renaming;
     struct combined *combined;
     VEC(name_id) kept;
     uint32_t *task_starts; /* in the sorted records */
     struct result_worker *workers;
 };
 
-static pk_error *apply_renames(struct finishing *job)
-{
-    struct dictionary *dictionary = job->merge->dictionary;
-    size_t old_count = names_count(&dictionary->names);
-    job->first_old = NEW_ARRAY(name_id, 2 * old_count);
-    job->next_old = NEW_ARRAY(name_id, old_count);
-    TRY_ALLOC(job->first_old && job->next_old);
-    memset(job->first_old, 0xff, 2 * old_count * sizeof(name_id));
-    for (name_id old = 0; old < old_count; old++) {
-        struct str text = names_text(&dictionary->names, old);
-        struct str renamed =
-            name_map_apply(job->merge->options.renames, text, names_key(&dictionary->names, old));
-        name_id name = old;
-        if (renamed.data != text.data && renamed.size)
-            TRY(names_intern(&dictionary->names, renamed, md5_key(renamed), &dictionary->arena,
-                             &name));
-        job->next_old[old] = job->first_old[name];
-        job->first_old[name] = old;
-    }
-    /* A call target may be known by its key alone, so keys come from the map and not from above. */
-    const pk_name_map *map = job->merge->options.renames;
-    for (name_id i = 0; i < names_count(&map->old_names); i++)
-        TRY_ALLOC(u64_map_insert(&job->renamed_keys, names_key(&map->old_names, i),
-                                 md5_key(map->new_names.items[i])));
-    return NULL;
-}
-
 static pk_error *gather(const struct finishing *job, name_id name, struct combiner *combiner)
 {
     const struct totals *totals = job->merge->totals;
     combiner->contributions.count = 0;
-    for (name_id old = job->first_old ? job->first_old[name] : name; old != NO_NAME;
-         old = job->first_old ? job->next_old[old] : NO_NAME) {
+    for (name_id old = first_old_name(&job->renaming, name); old != NO_NAME;
+         old = next_old_name(&job->renaming, old)) {
         if (old >= job->names_with_totals || !job->first_totals[old].counters)
             continue;
         for (const struct total *total = &job->first_totals[old]; total;
@@ -241,36 +209,18 @@ static pk_error *report_filtering(const struct finishing *job)
     return name_filter_report(&job->merge->env, filtered_out, names);
 }
 
-static void rename_the_rest(const struct finishing *job)
-{
-    pk_instr_profile *result = job->result;
-    for (size_t t = 0; t < result->traces.count; t++) {
-        for (uint64_t *key = result->traces.items[t].keys;
-             key < result->traces.items[t].keys + result->traces.items[t].count; key++) {
-            const uint64_t *renamed = u64_map_find(&job->renamed_keys, *key);
-            *key = renamed ? *renamed : *key;
-        }
-    }
-    const struct names *names = &result->dictionary->names;
-    for (size_t i = 0; i < result->vtable_names.count; i++) {
-        const uint64_t *renamed =
-            u64_map_find(&job->renamed_keys, names_key(names, result->vtable_names.items[i]));
-        if (renamed && names_find_key(names, *renamed) != NO_NAME)
-            result->vtable_names.items[i] = names_find_key(names, *renamed);
-    }
-}
-
 static pk_error *finish(struct finishing *job)
 {
     pk_instr_merge *merge = job->merge;
     TRY(instr_profile_new(merge->dictionary, &job->result));
     TRY_ALLOC(job->workers = NEW_ZEROED(struct result_worker, merge->worker_count));
     for (unsigned i = 0; i < merge->worker_count; i++)
-        job->workers[i].combiner.renamed_keys = &job->renamed_keys;
+        job->workers[i].combiner.renaming = &job->renaming;
     TRY(layout_cache_flush(&merge->env, &merge->layouts, merge->totals));
     job->first_totals = totals_by_name(merge->totals, &job->names_with_totals);
     if (merge->options.renames)
-        TRY(apply_renames(job));
+        TRY(new_names_build(&merge->env, &job->renaming, merge->options.renames,
+                            merge->dictionary));
     size_t name_count = names_count(&merge->dictionary->names);
     TRY_ALLOC(job->combined = NEW_ARRAY(struct combined, name_count));
     TRY(parallel_ranges(&merge->env, name_count, NAMES_PER_TASK, combine_names, job));
@@ -279,7 +229,7 @@ static pk_error *finish(struct finishing *job)
     TRY(report_filtering(job));
     TRY(ledger_copy_to(&merge->ledger, job->result));
     job->result->is_merged = true;
-    rename_the_rest(job);
+    rename_all_but_records(&job->renaming, job->result);
     return NULL;
 }
 
@@ -297,10 +247,8 @@ pk_error *pk_instr_merge_result(pk_instr_merge *merge, pk_instr_profile **profil
     free(job.workers);
     free(job.combined);
     free(job.task_starts);
-    free(job.first_old);
-    free(job.next_old);
     vec_free(&job.kept);
-    u64_map_free(&job.renamed_keys);
+    new_names_free(&job.renaming);
     merge->failed = error != NULL;
     if (error)
         pk_instr_free(job.result);

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from tests.merged import counters, shown, targets
-from tests.profiles import instr_text, traces_text
+from tests.profiles import instr_text, sample_text, traces_text
 from tests.raw_profiles import IR, Function, raw
-from tests.support import llvm_profdata, profkit, write
+from tests.support import llvm_profdata, profkit, run, write
 
 COUNT = 20000
 
@@ -78,3 +78,13 @@ def test_a_raw_file_of_several_large_programs_is_listed_and_merged():
     profkit("merge", "-j=3", "runs", "-o", "out")
     merged = counters("out")
     assert (merged["a777"], merged[f"b{COUNT - 1}"]) == ([2 * 777], [COUNT - 1])
+
+
+@pytest.mark.parametrize("pack", ["gzip", "pzstd", "xz"])
+def test_the_kind_of_a_packed_file_is_told_from_its_start(pack):
+    weights = {f"function_with_a_long_name_{i}": i + 1 for i in range(2 * COUNT)}
+    write("plain", sample_text(weights))
+    assert Path("plain").stat().st_size > 1 << 20
+    write("packed", run(pack, "-1", "-c", "plain", text=False).stdout)
+    as_text = ["merge", "--text", "-o", "-"]
+    assert profkit(*as_text, "packed").stdout == profkit(*as_text, "plain").stdout
