@@ -1,5 +1,6 @@
 """Sample profiles for tests: seeded random text, and ext-binary files taken apart by section."""
 import random
+import re
 import struct
 from pathlib import Path
 
@@ -35,6 +36,13 @@ def as_text(*arguments):
 def convert(text, name, *options):
     profkit("merge", write("source.txt", text), *options, "-o", name)
     return name
+
+
+def with_spaces(path):
+    """The file for LLVM, which reads the line `1:100` as a count of 0 and so needs `1: 100`."""
+    data = Path(path).read_bytes()
+    spaced = re.sub(rb"(?m)^( +[0-9.]+:)(?=[0-9])", rb"\1 ", data)
+    return path if spaced == data or b"\0" in data else write("spaced", spaced)
 
 
 def random_text(seed, functions=12, contexts=False, probes=False, vtables=False):

@@ -8,6 +8,7 @@ import pytest
 
 from bench.api import workloads
 from bench.api.programs import query_llvm, query_profkit, write_script
+from tests.samples import with_spaces
 from tests.support import CORPUS, PROFKIT, llvm_profdata, profkit, run, write
 
 SUFFIXES = ["", ".llvm.123", ".part.4", ".__uniq.56", ".__uniq.5.part.1.llvm.2", ".cold", ".llvm."]
@@ -142,7 +143,7 @@ def known_difference(query, ours, theirs):
 def test_public_sample_profiles(answers, workload):
     queries = []
     kinds = "sample-text", "sample-binary", "sample-extbinary", "sample-gcov"
-    for profile in public_profiles(workload, *kinds):
+    for profile in map(with_spaces, public_profiles(workload, *kinds)):
         sections = profkit("show", "--show-sec-info-only", profile, status=None).stdout
         if "Section" in sections and "ProfileSummarySection" not in sections:
             continue  # LLVM's classes then have no summary to derive hotness from

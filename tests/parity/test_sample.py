@@ -1,6 +1,5 @@
 """Sample profiles beside llvm-profdata and clang."""
 import csv
-import re
 from pathlib import Path
 
 import pytest
@@ -49,13 +48,6 @@ def assert_same(*arguments):
         assert texts[0] == texts[1], arguments
 
 
-def with_spaces(path, kind):
-    """LLVM reads the line `1:100` as a count of 0, so it is given `1: 100`."""
-    if kind != "sample-text":
-        return path
-    return write("spaced", re.sub(rb"(?m)^( +[0-9.]+:)(?=[0-9])", rb"\1 ", path.read_bytes()))
-
-
 def test_every_public_file_gives_the_same_text(workload):
     folder = workload("public-profiles")
     with open(folder / "MANIFEST.tsv") as manifest:
@@ -66,7 +58,7 @@ def test_every_public_file_gives_the_same_text(workload):
         if row["kind"] == "sample-compact":
             assert profkit(*merge).stdout == run("llvm-profdata-16", *merge).stdout, row["path"]
         elif row["read_by_22"] == "yes":
-            theirs = llvm_profdata(*merge[:-1], with_spaces(merge[-1], row["kind"]))
+            theirs = llvm_profdata(*merge[:-1], samples.with_spaces(merge[-1]))
             assert profkit(*merge).stdout == theirs.stdout, row["path"]
         else:
             profkit(*merge, status=1)

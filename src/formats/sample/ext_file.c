@@ -192,6 +192,16 @@ static pk_error *read_summary(struct ext_file *file, struct ext_section *section
     return ext_fault_in(section, binary_decode_summary(&cursor, &file->summary));
 }
 
+static pk_error *check_contexts(const struct ext_file *file)
+{
+    if (!(file->flags & PK_SAMPLE_CONTEXTS) || !file->summary.functions ||
+        ext_table_for(file, file->sections, EXT_CONTEXTS))
+        return NULL;
+    pk_error *error =
+        error_new(PK_UNSUPPORTED, "its contexts have no table, as in LLVM 13 and older");
+    return error_remedy(error, "convert it to text with the llvm-profdata that wrote it");
+}
+
 pk_error *ext_open(struct source *source, struct ext_file *file)
 {
     *file = (struct ext_file){.source = source};
@@ -210,13 +220,7 @@ pk_error *ext_open(struct source *source, struct ext_file *file)
         if (section->type == EXT_METADATA && section->flags & EXT_METADATA_CHECKSUMS)
             file->flags |= PK_SAMPLE_PROBES;
     }
-    if (file->flags & PK_SAMPLE_CONTEXTS && file->summary.functions &&
-        !ext_table_for(file, file->sections, EXT_CONTEXTS))
-        return error_remedy(
-            error_new(PK_UNSUPPORTED, "the profile is context-sensitive but has no table of "
-                                      "contexts, as LLVM 13 and older wrote it"),
-            "convert it to text with the llvm-profdata that wrote it");
-    return NULL;
+    return check_contexts(file);
 }
 
 void ext_close(struct ext_file *file)
