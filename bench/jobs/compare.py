@@ -35,9 +35,9 @@ def scores_no_worse(ours: Path, theirs: Path) -> bool:
 
 
 def same_renames(ours: Path, theirs: Path) -> bool:
-    """llvm-cxxmap matches fewer kinds of name, and takes any one of several equivalents."""
-    first, second = (set(path.read_text().split()[::2]) for path in (ours, theirs))
-    return first >= second
+    """llvm-cxxmap matches fewer kinds of name, and also lists those that stay."""
+    pairs = (line.split() for line in theirs.read_text().splitlines())
+    return set(ours.read_text().split()[::2]) >= {old for old, new in pairs if old != new}
 
 
 def remap_job(bench: Bench) -> Job:
@@ -59,13 +59,16 @@ def remap_job(bench: Bench) -> Job:
 
 
 def jobs_that_llvm_lacks(bench: Bench, old: Path, new: Path, samples: Path) -> Iterator[Job]:
-    pairs: dict[str, tuple[Command, Command]] = {
-        "diff cov-runs x10, against overlap": (["diff", old, new], ["overlap", old, new]),
-        "check cov-runs x10, against show": (["check", old], ["show", old]),
-        "report all-tests, against show": (["report", samples], ["show", "--sample", samples]),
+    # LLVM's show verifies no name against its key, nor the counters against the summary.
+    pairs: dict[str, tuple[Command, Command, float]] = {
+        "diff cov-runs x10, against overlap": (["diff", old, new], ["overlap", old, new], 3),
+        "check cov-runs x10, against show": (["check", old], ["show", old], 1),
+        "report all-tests, against show": (["report", samples], ["show", "--sample", samples], 3),
     }
-    for name, (ours, theirs) in pairs.items():
-        yield Job(name, [bench.profkit, *ours], [PROFDATA, *theirs], 3, agree=both_have_output)
+    for name, (ours, theirs, speedup) in pairs.items():
+        yield Job(
+            name, [bench.profkit, *ours], [PROFDATA, *theirs], speedup, agree=both_have_output
+        )
     yield remap_job(bench)
 
 

@@ -110,12 +110,10 @@ struct resolving {
 };
 
 /* The allocator's interceptors, in a runtime with debug info, top every stack. */
-static pk_error *is_in_runtime(struct debug_info *info, unsigned worker,
-                               const struct inline_stack *stack, bool *found)
+static pk_error *is_in_runtime(struct debug_info *info, const struct inline_stack *stack,
+                               bool *found)
 {
-    Dwarf_Die root;
-    TRY(debug_info_entry(info, worker, stack->unit, 0, &root));
-    const char *unit = dwarf_diename(&root);
+    const char *unit = info->units.items[stack->unit].name;
     *found = false;
     if (!unit || !strstr(unit, "memprof_"))
         return NULL;
@@ -137,7 +135,7 @@ static pk_error *resolve(struct resolving *job, unsigned worker, struct keyed ad
     size_t count = stack->frames.count;
     bool is_dropped = !count || !stack->frames.items[0].name;
     if (!is_dropped)
-        TRY(is_in_runtime(&job->binary->debug_info, worker, stack, &is_dropped));
+        TRY(is_in_runtime(&job->binary->debug_info, stack, &is_dropped));
     if (is_dropped)
         return NULL;
     struct named_frame *frames = ARENA_ARRAY(&job->arenas[worker], struct named_frame, count);

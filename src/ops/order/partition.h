@@ -1,5 +1,4 @@
-/* Recursive balanced partitioning of functions into pages that the same traces need at the same
- * time. */
+/* Recursive balanced partitioning of functions into pages that traces need at one time. */
 #ifndef OPS_ORDER_PARTITION_H
 #define OPS_ORDER_PARTITION_H
 

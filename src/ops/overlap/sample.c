@@ -1,5 +1,4 @@
-/* The overlap of two sample profiles: functions are paired and compared on all cores, then summed.
- */
+/* The overlap of two sample profiles. Functions are paired and compared on all cores. */
 #include "base/output.h"
 #include "ops/overlap/sample_trees.h"
 #include "ops/weights/load.h"

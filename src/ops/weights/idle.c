@@ -41,6 +41,12 @@ static pk_error *start_slice(struct sifter *sifter, const struct instr_slice *sl
               (sifter->keys = ARENA_ARRAY(scratch, uint64_t, count)) &&
               (sifter->ids = ARENA_ARRAY(scratch, name_id, count)) &&
               (sifter->idle = ARENA_ARRAY(scratch, struct idle_function, count)));
+    return NULL;
+}
+
+static pk_error *check_names(struct sifter *sifter, const struct instr_slice *slice)
+{
+    size_t count = names_in(slice);
     md5_keys(slice->texts, count, sifter->keys);
     for (size_t i = 0; i < count; i++)
         if (sifter->keys[i] != slice->keys[i])
@@ -103,9 +109,10 @@ static pk_error *sift_slice(void *context, const struct instr_slice *slice, unsi
     struct sifter *sifter = &job->sifters[worker];
     struct dictionary *dictionary = job->profile->dictionary;
     TRY(start_slice(sifter, slice));
-    if (job->known_names)
-        dictionary_find(dictionary, (struct name_batch){slice->texts, slice->keys, sifter->ids,
-                                                        names_in(slice)});
+    struct name_batch names = {slice->texts, slice->keys, sifter->ids, names_in(slice)};
+    /* Names that the dictionary has under these keys are right. */
+    if (!job->known_names || dictionary_find(dictionary, names))
+        TRY(check_names(sifter, slice));
     for (size_t next = 0; next < slice->count;)
         TRY(sift_function(job, sifter, slice, &next));
     TRY(dictionary_add(
