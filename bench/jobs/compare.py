@@ -35,9 +35,9 @@ def scores_no_worse(ours: Path, theirs: Path) -> bool:
 
 
 def same_renames(ours: Path, theirs: Path) -> bool:
-    """llvm-cxxmap matches fewer kinds of name, and also lists those that stay."""
+    """llvm-cxxmap matches fewer kinds of name, and also lists some that the rule does not touch."""
     pairs = (line.split() for line in theirs.read_text().splitlines())
-    return set(ours.read_text().split()[::2]) >= {old for old, new in pairs if old != new}
+    return set(ours.read_text().split()[::2]) >= {old for old, new in pairs if "5fresh" in new}
 
 
 def remap_job(bench: Bench) -> Job:
