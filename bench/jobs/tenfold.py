@@ -79,10 +79,29 @@ def tenfold_samples() -> tuple[Path, Path]:
     return text, binary
 
 
-def jobs(bench: Bench) -> Iterator[Job]:
+def instr_jobs(bench: Bench) -> Iterator[Job]:
     for workload, count in (("cov-runs", 32), ("pgo-ir", 16), ("cov-many", 52)):
         arguments = ["merge", "-o", "OUT", str(tenfold_runs(workload, count))]
         yield bench.both(f"merge {count} files of {workload} x10", arguments, 3, 0.5, same_content)
+    raw = min(tenfold_runs("cov-runs", 32).iterdir())
+    text = cached(
+        "cov-runs-tenfold.txt", lambda path: run(PROFDATA, "merge", "--text", raw, "-o", path)
+    )
+    runs = tenfold_runs("pgo-ir", 16)
+    values = cached(
+        "pgo-ir-tenfold.profdata", lambda path: run(PROFDATA, "merge", runs, "-o", path)
+    )
+    merge = ["merge", "-o", "OUT"]
+    yield bench.both("merge one raw file of cov-runs x10", [*merge, raw], 3, 0.5, same_content)
+    yield bench.both("merge the same from text", [*merge, text], 3, 0.5, same_content)
+    yield bench.both("show the raw file", ["show", raw], 3, 0.5)
+    yield bench.both("show the text", ["show", text], 3, 0.5)
+    sites = ["--all-functions", "--counts", "--ic-targets", "--memop-sizes"]
+    yield bench.both("show every value of pgo-ir x10", ["show", *sites, values], 3, 0.5)
+
+
+def jobs(bench: Bench) -> Iterator[Job]:
+    yield from instr_jobs(bench)
     text, binary = tenfold_samples()
     merge = ["merge", "--sample", "-o", "OUT"]
     yield bench.both("all-tests x10, text to ext-binary", [*merge, text], 3, 0.2)
