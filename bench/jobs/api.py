@@ -24,7 +24,7 @@ def jobs(bench: Bench) -> Iterator[Job]:
     for workload in ("cov-runs", "pgo-ir"):
         profile = workloads.indexed(workload)
         known: list[Query] = [["define", *record] for record in workloads.instr_records(profile)]
-        known.append(["pick", 100_000])
-        for per_call in (1, 200):
-            name = f"open indexed {workload}, 100,000 look-ups, {per_call} a call"
-            yield job(name, 5, known, ["open-instr", profile], ["find-picks", per_call])
+        for count, per_call, speedup in ((100_000, 1, 5), (100_000, 200, 5), (200, 200, 3)):
+            name = f"open indexed {workload}, {count:,} look-ups, {per_call} a call"
+            setup = [*known, ["pick", count]]
+            yield job(name, speedup, setup, ["open-instr", profile], ["find-picks", per_call])

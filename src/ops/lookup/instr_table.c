@@ -252,11 +252,14 @@ static pk_error *find_by_key(struct instr_table *table, pk_symbol symbol, struct
     uint64_t bucket = symbol.md5 & (table->header.bucket_count - 1);
     struct window window;
     window.offset = window.size = 0;
-    const char *slot = NULL;
-    TRY(peek(table, &window, table->header.buckets_offset + (bucket * sizeof(uint64_t)),
-             sizeof(uint64_t), &slot));
+    uint64_t place = table->header.buckets_offset + (bucket * sizeof(uint64_t));
+    uint64_t chain;
+    if (table->image)
+        chain = load_u64(table->image + place);
+    else
+        TRY(source_read(&table->source, place, &chain, sizeof chain));
     *item = (struct indexed_item){0};
-    return load_u64(slot) ? search_bucket(table, &window, load_u64(slot), symbol, item) : NULL;
+    return chain ? search_bucket(table, &window, chain, symbol, item) : NULL;
 }
 
 void instr_table_expect(struct instr_table *table, size_t finds)
