@@ -45,7 +45,7 @@ def jobs(bench: Bench) -> Iterator[Job]:
     yield bench.both("merge seven profiles", [*merge, whole, *hosts], 12, FIFTH)
     plain = converted("all-tests", "bin", "--binary")
     yield bench.both("binary to ext-binary", [*merge, plain], 3, FIFTH)
-    compress = [*merge, "--compress-all-sections", unpacked("sample") / "all-tests.afdo"]
+    compress = [*merge, "--compress-all-sections", str(unpacked("sample") / "all-tests.afdo")]
     yield bench.both("compressed to compressed", compress, 3, FIFTH, about_as_small)
     layout = "--convert-sample-profile-layout"
     yield bench.both("flatten", [*merge, f"{layout}=flat", whole], 10, FIFTH)

@@ -32,8 +32,9 @@ def jobs(bench: Bench) -> Iterator[Job]:
         return Job(f"API: {name}", [ours, script], [theirs, script], 3, times_itself=True)
 
     lines: list[Query] = [["place", *place] for place in places("host-0")]
-    for names, options in (("plain", []), ("MD5", ["--use-md5"])):
-        loaded = [*lines, ["load-samples", workloads.sample("host-0", *options)]]
+    variants: dict[str, list[str]] = {"plain": [], "MD5": ["--use-md5"]}
+    for names, options in variants.items():
+        loaded: list[Query] = [*lines, ["load-samples", workloads.sample("host-0", *options)]]
         yield job(f"each line of host-0 by its inline stack, {names}", loaded, ["count-places"])
     yield job("build host-0 line by line, and write it", lines, ["build-places"])
 

@@ -9,14 +9,19 @@ pk_error *module_index_names(const pk_env *env, pk_sample_module *module,
 {
     pk_sample_profile *profile = module->profile;
     bool has_nameless = false;
-    TRY_ALLOC(hash_index_reserve(&module->names_by_text, profile->name_count));
     TRY_ALLOC(hash_index_reserve(&module->names_by_key, profile->name_count));
     for (name_id name = 0; name < profile->name_count; name++) {
         struct str text = profile->names[name];
-        hash_index_add(&module->names_by_text, hash_bytes(text.data, text.size), name);
         hash_index_add(&module->names_by_key, profile->keys[name], name);
-        has_nameless = has_nameless || sample_name_is_key(profile, name);
+        if (sample_name_is_key(profile, name)) {
+            has_nameless = true;
+            continue;
+        }
+        TRY_ALLOC(hash_index_reserve(&module->names_by_text,
+                                     module->names_by_text.count ? 1 : profile->name_count - name));
+        hash_index_add(&module->names_by_text, hash_bytes(text.data, text.size), name);
     }
+
     if (has_nameless) {
         module->remembered_count =
             MIN(power_of_two_at_least(2 * profile->name_count), MAX_REMEMBERED_KEYS);
@@ -71,7 +76,12 @@ static name_id name_with_text(const pk_sample_module *module, struct str text)
     for (name_id name; (name = hash_probe_next(&probe)) != NO_NAME;)
         if (str_equal(module->profile->names[name], text))
             return name;
-    name_id twin = module->remembered ? name_with_key(module, key_of(module, text, hash)) : NO_NAME;
+    if (!module->remembered)
+        return NO_NAME;
+    uint64_t key;
+    if (!sample_text_is_key(text, module->profile->flags, &key))
+        key = key_of(module, text, hash);
+    name_id twin = name_with_key(module, key);
     return twin != NO_NAME && sample_name_is_key(module->profile, twin) ? twin : NO_NAME;
 }
 

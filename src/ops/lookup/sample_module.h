@@ -17,7 +17,8 @@ struct pk_sample_module {
     pk_sample_profile *profile;
     uint64_t hot_total; /* the least total of a hot callee */
     struct suffix_rules suffixes;
-    struct hash_index names_by_text, names_by_key;
+    struct hash_index names_by_text; /* without those that are known only by their MD5 */
+    struct hash_index names_by_key;
     struct remembered_key *remembered; /* only if some names are known only by their MD5 */
     size_t remembered_count;           /* a power of two */
     struct equivalents renamed;
