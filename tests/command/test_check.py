@@ -178,3 +178,16 @@ def test_debug_info_knows_inlined_functions():
     assert (
         stale(check(write("p", instr_text({"app.c:spin": [900]}, ":fe")), binary, sound=True)) == []
     )
+
+
+@pytest.mark.parametrize(
+    "text, clang",
+    [
+        ("[main:1 @ f]:5:0\n 1: 5\n", 13),
+        ("f:5:0\n 1: g:5\n  1: 5\n  !Attributes: 1\n", 14),
+        ("f:5:0\n 1: 5\n 1: vtables _ZTV1A:5\n", 22),
+    ],
+)
+def test_the_content_of_sample_text_sets_the_oldest_clang(text, clang):
+    verdict = check(write("p", text), sound=True)
+    assert f"clang {clang} and newer" in verdict["checks"]["compilers"]["message"]

@@ -171,7 +171,8 @@ static pk_error *run_checks(const pk_env *env, const pk_input *input,
         check_largest(&verdict->profile,
                       options->max_count ? options->max_count : DEFAULT_MAX_COUNT,
                       &verdict->findings[CHECK_LARGEST]);
-    check_compilers(&verdict->profile, options->target_llvm, &verdict->findings[CHECK_COMPILERS]);
+    TRY(check_compilers(env, &verdict->profile, options->target_llvm,
+                        &verdict->findings[CHECK_COMPILERS]));
     if (options->binary)
         TRY(check_binary(env, options, verdict));
     return options->baseline ? check_baseline(env, options, verdict) : NULL;

@@ -3,6 +3,7 @@
 #include "formats/memprof/section.h"
 #include "formats/sample/read.h"
 #include "formats/sample/write.h"
+#include "model/sample/census.h"
 
 enum { LAST_LLVM_WITH_COMPACT = 16, FIRST_LLVM_WITH_COMPACT = 7 };
 
@@ -27,21 +28,28 @@ static struct readers instr_readers(const pk_instr_profile *profile)
     return readers;
 }
 
-static uint32_t oldest_for_content(const pk_sample_profile *profile)
-{
-    if (profile->flags & (PK_SAMPLE_CONTEXTS | PK_SAMPLE_PROBES | PK_SAMPLE_PRE_INLINED))
-        return LLVM_WITH_METADATA;
-    if (profile->flags & PK_SAMPLE_FLOW_SENSITIVE)
-        return LLVM_WITH_FLOW_SENSITIVE;
-    return profile->flags & PK_SAMPLE_MD5 ? LLVM_WITH_FIXED_MD5 : OLDEST_TARGET_LLVM;
-}
-
 static bool has_format(const struct weights *profile, pk_sample_format format)
 {
     return strcmp(profile->format, sample_format_name(format)) == 0;
 }
 
-static struct readers sample_readers(const struct weights *profile)
+static uint32_t oldest_for_content(const struct weights *profile,
+                                   const struct sample_census *census)
+{
+    uint32_t flags = profile->samples->flags;
+    if (census->vtables)
+        return LLVM_WITH_VTABLES;
+    if (census->attributes ||
+        flags & (PK_SAMPLE_CONTEXTS | PK_SAMPLE_PROBES | PK_SAMPLE_PRE_INLINED))
+        return has_format(profile, PK_SAMPLE_TEXT) && !census->inlinees ? LLVM_WITH_CONTEXT_TEXT
+                                                                        : LLVM_WITH_METADATA;
+    if (flags & PK_SAMPLE_FLOW_SENSITIVE)
+        return LLVM_WITH_FLOW_SENSITIVE;
+    return flags & PK_SAMPLE_MD5 ? LLVM_WITH_FIXED_MD5 : OLDEST_TARGET_LLVM;
+}
+
+static struct readers sample_readers(const struct weights *profile,
+                                     const struct sample_census *census)
 {
     static const char *const gcc_releases[] = {[1] = "it is for GCC 11 and older",
                                                [2] = "it is for GCC 12 to 15",
@@ -51,17 +59,20 @@ static struct readers sample_readers(const struct weights *profile)
     if (has_format(profile, PK_SAMPLE_COMPACT))
         return (struct readers){FIRST_LLVM_WITH_COMPACT, LAST_LLVM_WITH_COMPACT,
                                 "profkit merge converts it"};
-    uint32_t oldest =
-        profile->has_vtables ? LLVM_WITH_VTABLES : oldest_for_content(profile->samples);
+    uint32_t oldest = oldest_for_content(profile, census);
     return (struct readers){.oldest = has_format(profile, PK_SAMPLE_EXT_BINARY)
                                           ? MAX(oldest, LLVM_WITH_EXT_BINARY)
                                           : oldest};
 }
 
-void check_compilers(const struct weights *profile, uint32_t target_llvm, struct finding *finding)
+pk_error *check_compilers(const pk_env *env, const struct weights *profile, uint32_t target_llvm,
+                          struct finding *finding)
 {
+    struct sample_census census = {0};
+    if (profile->samples)
+        TRY(sample_take_census(env, &profile->samples->functions, 0, &census));
     struct readers readers =
-        profile->samples ? sample_readers(profile) : instr_readers(profile->instr.profile);
+        profile->samples ? sample_readers(profile, &census) : instr_readers(profile->instr.profile);
     struct buffer *to = &finding->message;
     if (!readers.oldest)
         buffer_c_str(to, "no clang and no rustc loads it as it is");
@@ -75,4 +86,5 @@ void check_compilers(const struct weights *profile, uint32_t target_llvm, struct
         buffer_printf(to, " (clang %u needed)", target_llvm);
     if (readers.remark)
         buffer_printf(to, "; %s", readers.remark);
+    return NULL;
 }

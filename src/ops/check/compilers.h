@@ -4,7 +4,8 @@
 
 #include "ops/check/verdict.h"
 
-/* It fails only if `target_llvm` is not 0 and that clang is not among them. */
-void check_compilers(const struct weights *profile, uint32_t target_llvm, struct finding *finding);
+/* The finding fails only if `target_llvm` is not 0 and that clang is not among them. */
+MUST_USE pk_error *check_compilers(const pk_env *env, const struct weights *profile,
+                                   uint32_t target_llvm, struct finding *finding);
 
 #endif

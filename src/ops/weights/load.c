@@ -151,7 +151,6 @@ struct own_lines sum_own_lines(const pk_sample_node *node)
         uint64_t count = node->records[i].kind == PK_SAMPLE_LINE ? node->records[i].count : 0;
         lines.sum = saturating_add(lines.sum, count);
         lines.largest = MAX(lines.largest, count);
-        lines.has_vtables |= node->records[i].kind == PK_SAMPLE_VTABLE;
     }
     return lines;
 }

@@ -57,7 +57,6 @@ MUST_USE pk_error *sample_thresholds(const pk_env *env, const pk_sample_profile 
 
 struct own_lines {
     uint64_t sum, largest;
-    bool has_vtables;
 };
 
 /* Over a node's lines, without its inlinees. */

@@ -17,28 +17,22 @@ uint64_t own_weight(const pk_sample_node *node)
     return node->total > inlined ? node->total - inlined : sum_own_lines(node).sum;
 }
 
-/* It also visits the trees that count elsewhere, for their vtables. */
-static void weigh_node(struct weights *weights, const pk_sample_node *node, bool counts)
+static void weigh_node(struct function_weight *of, const pk_sample_node *node)
 {
-    struct function_weight *function = &weights->of[node->name];
-    struct own_lines lines = sum_own_lines(node);
-    if (lines.has_vtables && !weights->has_vtables)
-        weights->has_vtables = true;
-    if (counts) {
-        atomic_saturating_add(&function->weight, own_weight(node));
-        atomic_raise(&function->max_count, lines.largest);
-        function->parts++;
-    }
+    struct function_weight *function = &of[node->name];
+    atomic_saturating_add(&function->weight, own_weight(node));
+    atomic_raise(&function->max_count, sum_own_lines(node).largest);
+    function->parts++;
     for (uint32_t i = 0; i < node->inlinee_count; i++)
-        weigh_node(weights, &node->inlinees[i],
-                   counts && !is_counted_elsewhere(&node->inlinees[i]));
+        if (!is_counted_elsewhere(&node->inlinees[i]))
+            weigh_node(of, &node->inlinees[i]);
 }
 
 static pk_error *weigh_trees(void *context, size_t begin, size_t end, unsigned worker)
 {
     struct weights *weights = context;
     for (size_t i = begin; i < end; i++)
-        weigh_node(weights, &weights->samples->functions.items[i].node, true);
+        weigh_node(weights->of, &weights->samples->functions.items[i].node);
     return NULL;
 }
 

@@ -23,7 +23,6 @@ struct weights {
     struct named_records instr;
     pk_sample_profile *samples; /* NULL for an instrumentation profile */
     struct name_list names;
-    atomic_bool has_vtables; /* of samples */
 
     struct function_weight *of; /* by name */
     VEC(struct keyed) ranking;  /* names as values, heaviest first; without the idle functions */
