@@ -104,7 +104,7 @@ static pk_error *decode_stack(const void *context, size_t number, frame_list *fr
     for (size_t at = (size_t)position + 1; depth; depth--, at++) {
         uint32_t word = word_at(reader, at);
         if (word > INT32_MAX)
-            word = word_at(reader, at += -word);
+            word = word_at(reader, at += (uint32_t)-word);
         if (word >= reader->frame_count)
             return damaged_stack(position);
         frames->items[frames->count++] = reader->frames[word];

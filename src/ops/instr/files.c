@@ -9,7 +9,7 @@ static pk_error *read_heap_section(const pk_env *env, struct source *source, uin
 {
     struct memprof_merge *reader;
     TRY(memprof_merge_new(env, NULL, &reader));
-    pk_error *error = memprof_merge_read(reader, source, offset, &profile->memprof);
+    pk_error *error = memprof_merge_read(env, reader, source, offset, &profile->memprof);
     memprof_merge_free(reader);
     return error;
 }

@@ -196,8 +196,8 @@ static pk_error *read_input(const struct intake *intake, struct source *source)
         TRY(instr_read(intake->env, source, format, profile, &heap_section));
     }
     return profile->flags & PK_INSTR_MEMPROF
-               ? memprof_merge_read(intake->merge->ledger.memprof, source, heap_section,
-                                    &profile->memprof)
+               ? memprof_merge_read(intake->env, intake->merge->ledger.memprof, source,
+                                    heap_section, &profile->memprof)
                : NULL;
 }
 

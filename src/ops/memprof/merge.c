@@ -78,36 +78,37 @@ static pk_error *open_binary_once(struct memprof_merge *merge)
     return merge->binary_error ? error_copy(merge->binary_error) : NULL;
 }
 
-static pk_error *read_raw(struct memprof_merge *merge, struct str file, struct memprof *part)
+static pk_error *read_raw(const pk_env *env, struct memprof_merge *merge, struct str file,
+                          struct memprof *part)
 {
     SCOPED(raw_memprof_free) struct raw_memprof raw = {0};
     TRY(raw_memprof_parse(&raw, file, false));
     if (!merge->binary_path)
         return profiled_binary_missing(&raw);
     TRY(open_binary_once(merge));
-    return memprof_symbolize(&merge->env, &raw, merge->binary, part, NULL);
+    return memprof_symbolize(env, &raw, merge->binary, part, NULL);
 }
 
-static pk_error *read_part(struct memprof_merge *merge, struct source *source, uint64_t offset,
-                           struct memprof *part)
+static pk_error *read_part(const pk_env *env, struct memprof_merge *merge, struct source *source,
+                           uint64_t offset, struct memprof *part)
 {
     if (offset) {
         struct memprof_section section;
-        TRY(memprof_section_open_in(&merge->env, &section, source, offset));
-        return memprof_section_read(&merge->env, &section, part);
+        TRY(memprof_section_open_in(env, &section, source, offset));
+        return memprof_section_read(env, &section, part);
     }
     struct str bytes;
-    TRY(source_view_all(&merge->env, source, &bytes));
+    TRY(source_view_all(env, source, &bytes));
     uint32_t schema;
-    return is_raw_memprof(bytes) ? read_raw(merge, bytes, part)
-                                 : memprof_read_yaml(&merge->env, bytes, part, &schema);
+    return is_raw_memprof(bytes) ? read_raw(env, merge, bytes, part)
+                                 : memprof_read_yaml(env, bytes, part, &schema);
 }
 
-pk_error *memprof_merge_read(struct memprof_merge *merge, struct source *source, uint64_t section,
-                             struct memprof **part)
+pk_error *memprof_merge_read(const pk_env *env, struct memprof_merge *merge, struct source *source,
+                             uint64_t section, struct memprof **part)
 {
     TRY_ALLOC(*part = memprof_new(merge->options.full_schema));
-    pk_error *error = read_part(merge, source, section, *part);
+    pk_error *error = read_part(env, merge, source, section, *part);
     if (error) {
         memprof_delete(*part);
         *part = NULL;

@@ -17,8 +17,9 @@ void memprof_merge_free(struct memprof_merge *merge);
  * Reads a raw or YAML input if `section` is 0, else the section at that offset of an indexed file.
  * It changes no counts, and may run on many threads at once. See memprof_delete().
  */
-MUST_USE pk_error *memprof_merge_read(struct memprof_merge *merge, struct source *source,
-                                      uint64_t section, struct memprof **part);
+MUST_USE pk_error *memprof_merge_read(const pk_env *env, struct memprof_merge *merge,
+                                      struct source *source, uint64_t section,
+                                      struct memprof **part);
 /* Sets the format, kind, version and total count (of allocations) for a part from that source. */
 void memprof_describe(const struct memprof *part, const struct source *source,
                       pk_input_outcome *outcome);
