@@ -218,7 +218,7 @@ void debug_info_close(struct debug_info *info)
 {
     for (unsigned i = 0; i < info->worker_count; i++) {
         /* libdw may have lost its list of blocks if a second thread was cut off in a handle. */
-        if (i && info->workers[i].was_cut_off)
+        if (info->worker_count > 1 && info->workers[i].was_cut_off)
             info->workers[i].main.dwarf = info->workers[i].split.dwarf = NULL;
         dwarf_handle_close(&info->workers[i].main);
         dwarf_handle_close(&info->workers[i].split);

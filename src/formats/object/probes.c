@@ -122,13 +122,33 @@ static pk_error *parse_scope(struct probe_parser *parser, uint32_t parent, unsig
     return in->failed ? damaged(PROBE_SECTION, in->pos) : NULL;
 }
 
+/* There are at most as many blocks as probes, so a look-up mostly searches just a few. */
+static pk_error *index_addresses(struct probes *probes)
+{
+    struct keyed *sorted = probes->by_address.items;
+    size_t count = probes->by_address.count;
+    if (!count)
+        return NULL;
+    TRY_ALLOC(sort_keyed(sorted, count));
+    uint64_t span = sorted[count - 1].key - sorted[0].key;
+    while (span >> probes->block_shift >= count)
+        probes->block_shift++;
+    size_t block_count = (span >> probes->block_shift) + 1;
+    TRY_ALLOC(probes->block_starts = ARENA_ARRAY(&probes->arena, uint32_t, block_count + 1));
+    for (uint32_t block = 0, i = 0; block <= block_count; block++) {
+        while (i < count && (sorted[i].key - sorted[0].key) >> probes->block_shift < block)
+            i++;
+        probes->block_starts[block] = i;
+    }
+    return NULL;
+}
+
 pk_error *probes_parse(struct probes *probes, struct str section, const struct u64_map *wanted)
 {
     struct probe_parser parser = {probes, wanted, .in = cursor_over(section.data, section.size)};
     while (cursor_left(&parser.in))
         TRY(parse_scope(&parser, NO_INDEX, 0));
-    TRY_ALLOC(sort_keyed(probes->by_address.items, probes->by_address.count));
-    return NULL;
+    return index_addresses(probes);
 }
 
 pk_error *probes_read(struct probes *probes, const struct object *object,
@@ -143,9 +163,14 @@ pk_error *probes_read(struct probes *probes, const struct object *object,
 
 size_t probes_first_from(const struct probes *probes, uint64_t address)
 {
-    return address
-               ? COUNT_UP_TO(probes->by_address.items, probes->by_address.count, key, address - 1)
-               : 0;
+    const struct keyed *sorted = probes->by_address.items;
+    size_t count = probes->by_address.count;
+    if (!count || address <= sorted[0].key)
+        return 0;
+    if (address > sorted[count - 1].key)
+        return count;
+    const uint32_t *block = &probes->block_starts[(address - sorted[0].key) >> probes->block_shift];
+    return block[0] + COUNT_UP_TO(sorted + block[0], block[1] - block[0], key, address - 1);
 }
 
 const struct probe *probes_call_at(const struct probes *probes, uint64_t address)

@@ -32,7 +32,9 @@ struct probes {
     VEC(struct probe) all;
     VEC(struct keyed) by_address; /* address -> index into all */
 
-    struct u64_map descriptor_of_guid;
+    uint32_t *block_starts; /* into by_address, for equal blocks of addresses from the lowest on */
+ unsigned block_shift;
+ struct u64_map descriptor_of_guid;
     struct arena arena;
 };
 

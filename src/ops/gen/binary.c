@@ -23,17 +23,23 @@ static pk_error *read_segments(struct binary *binary)
                                    "give a linked executable or shared library");
 }
 
-/* A stripped binary's symbols are in its debug file. With none at all, functions stand for them. */
-static pk_error *read_symbols(struct binary *binary)
+static bool has_symbols(const struct object *object)
 {
-    bool is_stripped = !object_find_section(&binary->object, ".symtab");
+    return object_find_section(object, ".symtab");
+}
+
+/* A stripped binary's symbols are in its debug file. */
+static struct object *symbol_file(struct binary *binary)
+{
     struct object *separate = &binary->debug_info.separate;
-    bool is_in_separate = is_stripped && object_find_section(separate, ".symtab");
-    TRY(object_read_symbols(is_in_separate ? separate : &binary->object, &binary->symbols));
-    for (size_t i = 0; is_stripped && !is_in_separate && i < binary->symbolizer.ranges.count; i++) {
+    return !has_symbols(&binary->object) && has_symbols(separate) ? separate : &binary->object;
+}
+
+static pk_error *add_symbols_for_functions(struct binary *binary)
+{
+    for (size_t i = 0; i < binary->symbolizer.ranges.count; i++) {
         const struct function_range *range = &binary->symbolizer.ranges.items[i];
-        TRY_ALLOC(
-            vec_push(&binary->symbols, (struct object_symbol){"", range->start, .section = 1}));
+        TRY_ALLOC(vec_push(&binary->symbols, (struct object_symbol){"", range->start, .section = 1}));
     }
     return NULL;
 }
@@ -88,14 +94,34 @@ static pk_error *classify_discriminators(struct binary *binary, const pk_gen_opt
     return NULL;
 }
 
+struct loading {
+    const pk_env *env;
+    struct binary *binary;
+};
+
+/* The symbols and the code are read while the other cores list the functions. */
+static pk_error *load_half(void *context, size_t half, unsigned worker)
+{
+    const struct loading *job = context;
+    struct binary *binary = job->binary;
+    if (half == 0)
+        return symbolizer_open(job->env, &binary->symbolizer, &binary->debug_info);
+    TRY(code_load(&binary->code, &binary->object));
+    TRY(object_read_symbols(symbol_file(binary), &binary->symbols));
+    return has_symbols(symbol_file(binary)) ? code_add_labels(&binary->code, &binary->symbols) : NULL;
+}
+
 static pk_error *load(const pk_env *env, struct binary *binary, const pk_gen_options *options)
 {
     TRY(read_segments(binary));
     struct debug_files files = {options->debug_file, options->dwp};
     TRY(debug_info_open(env, &binary->debug_info, &binary->object, files));
-    TRY(symbolizer_open(env, &binary->symbolizer, &binary->debug_info));
-    TRY(read_symbols(binary));
-    TRY(code_load(&binary->code, &binary->object, &binary->symbols));
+    bool is_large = binary->debug_info.sections.of[DEBUG_INFO].size > 256 << 10;
+ TRY(parallel_for(threads_if(is_large, env), 2, load_half, &(struct loading){env, binary}));
+ if (!has_symbols(symbol_file(binary))) {
+ TRY(add_symbols_for_functions(binary));
+ TRY(code_add_labels(&binary->code, &binary->symbols));
+ }
     TRY(classify_discriminators(binary, options));
     binary->has_probes = !options->ignore_probes && !options->for_gcc && binary_probe_file(binary);
     return binary_list_functions(binary, binary->has_probes && !options->only_dwarf_symbols);

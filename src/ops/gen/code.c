@@ -55,7 +55,7 @@ code_pos code_byte(const struct code *code, uint64_t address)
     return section->start + (uint32_t)(address - section->address);
 }
 
-static pk_error *load_labels(struct code *code, const object_symbols *symbols)
+pk_error *code_add_labels(struct code *code, const object_symbols *symbols)
 {
     AUTO_FREE VEC(struct keyed) labels = {0};
     for (size_t i = 0; i < code->sections.count; i++)
@@ -76,7 +76,7 @@ static pk_error *load_labels(struct code *code, const object_symbols *symbols)
     return NULL;
 }
 
-pk_error *code_load(struct code *code, const struct object *object, const object_symbols *symbols)
+pk_error *code_load(struct code *code, const struct object *object)
 {
     code->decode = instruction_decoder_for(object->machine);
     if (!code->decode || object->big_endian)
@@ -85,7 +85,6 @@ pk_error *code_load(struct code *code, const struct object *object, const object
             "only x86-64 and little-endian AArch64 can be decoded");
     code->end = NOT_CODE + 1;
     TRY(load_sections(code, object));
-    TRY(load_labels(code, symbols));
     /* Small pages, so that only the facts of functions that were hit take memory. */
     TRY_ALLOC(code->facts = calloc((size_t)code->end + 1, sizeof *code->facts));
     code->facts[NOT_CODE] = code->facts[code->end] = FACT_INSIDE;
@@ -111,8 +110,9 @@ code_pos code_from(const struct code *code, uint64_t address)
 
 static const struct code_section *section_of(const struct code *code, code_pos pos)
 {
-    return &code->sections
-                .items[COUNT_UP_TO(code->sections.items, code->sections.count, start, pos) - 1];
+    if (pos - code->largest.start < code->largest.size)
+ return &code->largest;
+ return &code->sections.items[COUNT_UP_TO(code->sections.items, code->sections.count, start, pos) - 1];
 }
 
 uint64_t code_address(const struct code *code, code_pos pos)

@@ -37,8 +37,9 @@ struct code {
 
 enum { FACT_SIZE_MASK = 0x0f, FACT_KIND_SHIFT = 4, FACT_INSIDE = 0x80 };
 
-MUST_USE pk_error *code_load(struct code *code, const struct object *object,
-                             const object_symbols *symbols);
+MUST_USE pk_error *code_load(struct code *code, const struct object *object);
+/* Once, before anything is decoded. */
+MUST_USE pk_error *code_add_labels(struct code *code, const object_symbols *symbols);
 void code_free(struct code *code);
 
 /* The byte at an address, or NOT_CODE. */

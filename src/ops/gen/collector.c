@@ -226,7 +226,8 @@ void collector_free(struct collector *collector)
         tally_free(&own->branches);
         paths_free(&own->stacks);
         u64_map_free(&own->bad_returns);
-        free(own->trace.items);
+        counts_free(&own->found);
+free(own->trace.items);
         free(own->frames.items);
     }
     free(collector->workers);

@@ -127,28 +127,9 @@ pk_error *context_children_in_order(const struct context_tree *tree, context_id 
     const struct context_node *nodes = tree->nodes.items;
     children->count = 0;
     for (context_id child = nodes[node].first_child; child; child = nodes[child].next) {
-        sample_loc site = nodes[child].site;
-        uint64_t hash = keys[nodes[child].name] + (33 * (site << 32 | site >> 32));
+        uint64_t hash = context_hash(keys[nodes[child].name], nodes[child].site);
         TRY_ALLOC(vec_push(children, (struct keyed){hash, child}));
     }
     TRY_ALLOC(sort_keyed(children->items, children->count));
-    return NULL;
-}
-
-pk_error *context_sort_children(struct context_tree *tree, context_id node, const uint64_t *keys,
-                                context_children *scratch)
-{
-    struct context_node *nodes = tree->nodes.items;
-    if (!nodes[node].first_child || !nodes[nodes[node].first_child].next)
-        return NULL;
-    TRY(context_children_in_order(tree, node, keys, scratch));
-    context_id previous = ROOT_CONTEXT, *link = &nodes[node].first_child;
-    for (size_t i = 0; i < scratch->count; i++) {
-        context_id child = *link = (context_id)scratch->items[i].value;
-        nodes[child].previous = previous;
-        previous = child;
-        link = &nodes[child].next;
-    }
-    *link = ROOT_CONTEXT;
     return NULL;
 }

@@ -51,15 +51,14 @@ MUST_USE pk_error *context_to_frames(const struct context_tree *tree, context_id
 
 typedef VEC(struct keyed) context_children;
 
-/*
- * Replaces *children by the node's, as values, in the order of LLVM's hash of name and site, which
- * breaks ties between equal choices. `keys` has the MD5 of each name.
- */
+/* LLVM's hash of a name's MD5 and a site. Its order breaks ties between equal choices. */
+static inline uint64_t context_hash(uint64_t key, sample_loc site)
+{
+    return key + (33 * (site << 32 | site >> 32));
+}
+
+/* Replaces *children by the node's, as values, by their hash. `keys` has the MD5 of each name. */
 MUST_USE pk_error *context_children_in_order(const struct context_tree *tree, context_id node,
                                              const uint64_t *keys, context_children *children);
-
-/* Links the node's children in that order. It may run at once for different nodes. */
-MUST_USE pk_error *context_sort_children(struct context_tree *tree, context_id node,
-                                         const uint64_t *keys, context_children *scratch);
 
 #endif

@@ -57,8 +57,7 @@ pk_error *records_add_call(sample_records *records, sample_loc loc, name_id call
     return NULL;
 }
 
-pk_error *contexts_group(const struct gen *gen, const context_id *contexts,
-                         struct contexts_by_name *groups)
+pk_error *contexts_group(const struct gen *gen, struct contexts_by_name *groups)
 {
     const struct context_node *nodes = gen->tree.nodes.items;
     size_t count = gen->tree.nodes.count - 1, name_count = gen->profile->name_count;
@@ -68,10 +67,8 @@ pk_error *contexts_group(const struct gen *gen, const context_id *contexts,
         starts[nodes[i].name + 2]++;
     for (size_t name = 0; name < name_count; name++)
         starts[name + 2] += starts[name + 1];
-    for (context_id i = 0; i < count; i++) {
-        context_id context = contexts ? contexts[i] : i + 1;
-        groups->all[starts[nodes[context].name + 1]++] = context;
-    }
+    for (context_id i = 1; i <= count; i++)
+ groups->all[starts[nodes[i].name + 1]++] = i;
     return NULL;
 }
 

@@ -24,9 +24,7 @@ struct contexts_by_name {
     context_id *all;
 };
 
-/* Keeps the order of `contexts`, which lists all but the root. NULL stands for that of their ids.
- */
-MUST_USE pk_error *contexts_group(const struct gen *gen, const context_id *contexts,
+MUST_USE pk_error *contexts_group(const struct gen *gen,
                                   struct contexts_by_name *groups);
 void contexts_by_name_free(struct contexts_by_name *groups);
 

@@ -173,7 +173,7 @@ pk_error *gen_finish_contexts(struct gen *gen)
     TRY(context_cover_tree(gen));
     TRY(take_names(gen));
     SCOPED(contexts_by_name_free) struct contexts_by_name groups = {0};
-    TRY(inlines ? preinliner_group(gen, &groups) : contexts_group(gen, NULL, &groups));
+    TRY(contexts_group(gen, &groups));
     struct thresholds thresholds;
     TRY(thresholds_of_tree(gen, &groups, &thresholds));
     if (inlines)

@@ -1,6 +1,7 @@
 #include "ops/gen/preinliner.h"
 
 #include "model/summary.h"
+#include "ops/gen/preinliner_order.h"
 #include "ops/gen/sizes.h"
 
 enum { HOTTEST_CUTOFF = 100000, HOT_THRESHOLD_SCALE = 100 };
@@ -80,10 +81,8 @@ static pk_error *promote(struct preinliner *job, context_id context)
             continue;
         }
         TRY(merge_samples(job, step.from, to));
-        while (from->first_child) {
-            TRY_ALLOC(vec_push(&job->steps, (struct merge_step){from->first_child, to}));
-            context_detach(tree, from->first_child);
-        }
+        for (context_id child = from->first_child; child; child = tree->nodes.items[child].next)
+            TRY_ALLOC(vec_push(&job->steps, (struct merge_step){child, to}));
     }
     return NULL;
 }
@@ -138,7 +137,7 @@ static pk_error *queue_callees(struct preinliner *job, context_id caller)
         struct candidate callee = {.context = (context_id)job->children.items[i].value};
         if (!gen->samples.items[callee.context].exists)
             continue;
-        callee.calls = preinliner_calls_to(gen, callee.context);
+        callee.calls = context_calls(gen, callee.context);
         callee.key = gen->profile->keys[gen->tree.nodes.items[callee.context].name];
         TRY(size_of(job, callee.context, &callee.size));
         sift_up(job->queue.items, job->queue.count++, callee);
@@ -190,11 +189,34 @@ static pk_error *inline_into(struct preinliner *job, context_id function)
     return NULL;
 }
 
+/* A function's contexts lie far apart, but each is followed by its first few descendants. */
+static ALWAYS_INLINE void fetch_ahead(const struct preinliner *job, const context_id *next, size_t left)
+{
+    enum { AHEAD = 3, CACHE_LINE = 64, LINES = 4 };
+    const struct gen *gen = job->gen;
+    if (left > 3 * AHEAD)
+        __builtin_prefetch(&job->holdings[next[3 * AHEAD]]);
+    context_id where = left > 2 * AHEAD ? job->holdings[next[2 * AHEAD]].where : ROOT_CONTEXT;
+    for (size_t i = 0; where && i < LINES; i++) {
+        __builtin_prefetch((const char *)&gen->tree.nodes.items[where] + (i * CACHE_LINE));
+        __builtin_prefetch((const char *)&gen->samples.items[where] + (i * CACHE_LINE));
+    }
+    where = left > AHEAD ? job->holdings[next[AHEAD]].where : ROOT_CONTEXT;
+    if (!where)
+        return;
+    const struct context_node *node = &gen->tree.nodes.items[where];
+    __builtin_prefetch(&gen->tree.nodes.items[node->previous ? node->previous : node->parent]);
+    __builtin_prefetch(&gen->tree.nodes.items[node->next]);
+    for (size_t i = 0; i < LINES; i++)
+        __builtin_prefetch((const char *)gen->samples.items[where].node.records + (i * CACHE_LINE));
+}
+
 static pk_error *decide_function(struct preinliner *job, name_id name)
 {
     const struct gen *gen = job->gen;
     for (size_t i = job->groups->starts[name]; i < job->groups->starts[name + 1]; i++) {
-        const struct holding *holding = &job->holdings[job->groups->all[i]];
+        fetch_ahead(job, &job->groups->all[i], job->groups->starts[name + 1] - i);
+const struct holding *holding = &job->holdings[job->groups->all[i]];
         if (holding->where && !holding->is_inlined &&
             gen->tree.nodes.items[holding->where].parent != ROOT_CONTEXT)
             TRY(promote(job, holding->where));
@@ -231,7 +253,8 @@ pk_error *preinline(struct gen *gen, const struct contexts_by_name *groups,
     TRY(parallel_ranges(gen->env, gen->tree.nodes.count, CONTEXTS_GRAIN, start_holdings, &job));
     if (!job.options->sizes_by_lines)
         TRY(sizes_start(&job.sizes));
-    TRY(preinliner_order(gen, groups, job.cold, &order));
+    TRY(order_shallow_first(gen, groups));
+TRY(order_functions(gen, groups, job.cold, &order));
     for (size_t i = 0; i < order.count; i++)
         TRY(decide_function(&job, order.items[i]));
     gen->profile->flags |= PK_SAMPLE_PRE_INLINED;

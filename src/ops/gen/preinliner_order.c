@@ -1,38 +1,66 @@
-/* The order in which the pre-inliner takes functions, and the contexts of each. */
+#include "ops/gen/preinliner_order.h"
+
 #include "ops/gen/call_order.h"
-#include "ops/gen/preinliner.h"
 #include "ops/gen/tally.h"
 
-static pk_error *sort_children(void *context, size_t begin, size_t end, unsigned worker)
+/* Breadth-first order is that of depth and then of depth-first rank, which linear passes give. */
+struct ranking {
+    const struct gen *gen;
+    const struct contexts_by_name *groups;
+    uint32_t *descendants;
+    uint64_t *places; /* depth << 32 | rank: at first from the parent's */
+};
+
+static pk_error *place_children(void *context, size_t begin, size_t end, unsigned worker)
 {
-    struct gen *gen = context;
+    const struct ranking *job = context;
     AUTO_FREE context_children children = {0};
-    for (context_id i = (context_id)begin; i < end; i++)
-        TRY(context_sort_children(&gen->tree, i, gen->profile->keys, &children));
+    for (context_id i = (context_id)begin; i < end; i++) {
+        TRY(context_children_in_order(&job->gen->tree, i, job->gen->profile->keys, &children));
+        uint64_t place = (UINT64_C(1) << 32) + 1;
+        for (size_t j = 0; j < children.count; j++) {
+            job->places[children.items[j].value] = place;
+            place += job->descendants[children.items[j].value] + 1;
+        }
+    }
     return NULL;
 }
 
-/* Shallow contexts come first. */
-pk_error *preinliner_group(struct gen *gen, struct contexts_by_name *groups)
+static pk_error *sort_groups(void *context, size_t begin, size_t end, unsigned worker)
 {
-    enum { AHEAD = 8 };
-    const struct context_node *nodes = gen->tree.nodes.items;
-    TRY(parallel_ranges(gen->env, gen->tree.nodes.count, CONTEXTS_GRAIN, sort_children, gen));
-    AUTO_FREE context_id *queue = NEW_ARRAY(context_id, gen->tree.nodes.count);
-    TRY_ALLOC(queue);
-    queue[0] = ROOT_CONTEXT;
-    for (size_t next = 0, count = 1; next < count; next++) {
-        if (next + (2 * AHEAD) < count) {
-            __builtin_prefetch(&nodes[queue[next + (2 * AHEAD)]]);
-            __builtin_prefetch(&nodes[nodes[queue[next + AHEAD]].first_child]);
-        }
-        for (context_id child = nodes[queue[next]].first_child; child; child = nodes[child].next)
-            queue[count++] = child;
+    const struct ranking *job = context;
+    AUTO_FREE context_children order = {0};
+    for (size_t name = begin; name < end; name++) {
+        context_id *group = job->groups->all + job->groups->starts[name];
+        size_t count = job->groups->starts[name + 1] - job->groups->starts[name];
+        TRY_ALLOC(vec_reserve(&order, count));
+        for (size_t i = 0; i < count; i++)
+            order.items[i] = (struct keyed){job->places[group[i]], group[i]};
+        TRY_ALLOC(sort_keyed(order.items, count));
+        for (size_t i = 0; i < count; i++)
+            group[i] = (context_id)order.items[i].value;
     }
-    return contexts_group(gen, queue + 1, groups);
+    return NULL;
 }
 
-uint64_t preinliner_calls_to(const struct gen *gen, context_id callee)
+pk_error *order_shallow_first(const struct gen *gen, const struct contexts_by_name *groups)
+{
+    const struct context_node *nodes = gen->tree.nodes.items;
+    size_t count = gen->tree.nodes.count;
+    AUTO_FREE uint32_t *descendants = NEW_ZEROED(uint32_t, count);
+    AUTO_FREE uint64_t *places = NEW_ARRAY(uint64_t, count);
+    TRY_ALLOC(descendants && places);
+    for (size_t i = count; --i;)
+        descendants[nodes[i].parent] += descendants[i] + 1;
+    struct ranking job = {gen, groups, descendants, places};
+    places[ROOT_CONTEXT] = 0;
+    TRY(parallel_ranges(gen->env, count, CONTEXTS_GRAIN, place_children, &job));
+    for (size_t i = 1; i < count; i++)
+        places[i] += places[nodes[i].parent];
+    return parallel_ranges(gen->env, gen->profile->name_count, NAMES_GRAIN, sort_groups, &job);
+}
+
+uint64_t context_calls(const struct gen *gen, context_id callee)
 {
     const struct context_node *node = &gen->tree.nodes.items[callee];
     const struct sample_record *call = sample_find_record(&gen->samples.items[node->parent].node,
@@ -69,7 +97,7 @@ static pk_error *count_calls(void *context, size_t begin, size_t end, unsigned w
         bool is_counted = gen->samples.items[i].exists && gen->samples.items[caller].exists;
         if (caller != ROOT_CONTEXT)
             TRY(tally_add(&calls, 0, job->rank_of[nodes[caller].name], job->rank_of[nodes[i].name],
-                          is_counted ? preinliner_calls_to(gen, i) : 0));
+                          is_counted ? context_calls(gen, i) : 0));
     }
     return tally_move(&calls, &job->parts[begin / CONTEXTS_PER_TASK].counts.branches);
 }
@@ -99,7 +127,7 @@ static pk_error *order_ranks(const struct gen *gen, const uint32_t *rank_of, uin
                                !gen->options.inliner.unsorted_cycles, order->items);
 }
 
-pk_error *preinliner_order(const struct gen *gen, const struct contexts_by_name *groups,
+pk_error *order_functions(const struct gen *gen, const struct contexts_by_name *groups,
                            uint64_t cold, path_items *names)
 {
     size_t name_count = gen->profile->name_count, count = 0;

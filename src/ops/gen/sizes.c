@@ -3,53 +3,63 @@
 /* Some bytes of one copy of a function, on their way down the tree. */
 struct inlined_copy {
     const struct inline_scope *scopes;
-    uint32_t scope; /* the frame that its node stands for */
-    uint32_t bytes, next;
+    uint32_t scope; /* the frame that it has reached */
+    uint32_t bytes;
 };
 
 struct size_node {
-    uint32_t waiting; /* the first copy that has not gone on, or NO_INDEX */
+    uint64_t hash;             /* of its frame; siblings are adjacent and rise by it */
+    uint32_t begin, end;       /* its copies, in sizes->order */
+    uint32_t first_child, child_count;
     uint32_t bytes;
-    context_id first_caller; /* once it has been looked for */
-    bool is_known;
+    bool is_visited, is_known;
 };
 
-static pk_error *send_to_child(struct sizes *sizes, context_id node, sample_loc site,
-                               uint32_t index)
+static pk_error *add_copy(struct sizes *sizes, const struct inline_scope *scopes, uint32_t scope, uint32_t bytes)
 {
-    struct inlined_copy *copy = &sizes->copies.items[index];
-    TRY(context_descend(&sizes->tree, &node, site, copy->scopes[copy->scope].name));
-    if (node == sizes->nodes.count)
-        TRY_ALLOC(vec_push(&sizes->nodes, (struct size_node){.waiting = NO_INDEX}));
-    copy->next = sizes->nodes.items[node].waiting;
-    sizes->nodes.items[node].waiting = index;
+    uint64_t hash = context_hash(sizes->gen->profile->keys[scopes[scope].name], 0);
+    TRY_ALLOC(vec_push(&sizes->order, (struct keyed){hash, sizes->copies.count}));
+    TRY_ALLOC(vec_push(&sizes->copies, (struct inlined_copy){scopes, scope, bytes}));
     return NULL;
 }
 
-static pk_error *add_copy(struct sizes *sizes, const struct inline_scope *scopes, uint32_t scope,
-                          uint32_t bytes)
+/* One for each hash among its copies. */
+static pk_error *add_children(struct sizes *sizes, uint32_t parent)
 {
-    TRY_ALLOC(vec_push(&sizes->copies, (struct inlined_copy){scopes, scope, bytes, NO_INDEX}));
-    return send_to_child(sizes, ROOT_CONTEXT, 0, (uint32_t)sizes->copies.count - 1);
-}
-
-static pk_error *visit(struct sizes *sizes, context_id node)
-{
-    while (sizes->nodes.items[node].waiting != NO_INDEX) {
-        struct size_node *here = &sizes->nodes.items[node];
-        uint32_t index = here->waiting;
-        struct inlined_copy *copy = &sizes->copies.items[index];
-        const struct inline_scope *scope = &copy->scopes[copy->scope];
-        here->waiting = copy->next;
-        if (scope->parent == NO_INDEX) {
-            here->bytes += copy->bytes;
-            here->is_known = true;
-        } else {
-            copy->scope = scope->parent;
-            TRY(send_to_child(sizes, node, scope->site, index));
-        }
+    struct size_node node = sizes->nodes.items[parent];
+    const struct keyed *order = sizes->order.items;
+    TRY_ALLOC(node.begin == node.end || sort_keyed(sizes->order.items + node.begin, node.end - node.begin));
+    node.first_child = (uint32_t)sizes->nodes.count;
+    for (uint32_t begin = node.begin, end; begin < node.end; begin = end, node.child_count++) {
+        for (end = begin + 1; end < node.end && order[end].key == order[begin].key;)
+            end++;
+        TRY_ALLOC(vec_push(&sizes->nodes, (struct size_node){order[begin].key, begin, .end = end}));
     }
+    node.is_visited = true;
+    sizes->nodes.items[parent] = node;
     return NULL;
+}
+
+/* Copies that are not inlined any further make up the node's size. The others go on to a caller. */
+static pk_error *visit(struct sizes *sizes, uint32_t index)
+{
+    struct size_node *node = &sizes->nodes.items[index];
+    struct keyed *order = sizes->order.items;
+    uint32_t kept = node->begin;
+    for (uint32_t i = node->begin; i < node->end; i++) {
+        struct inlined_copy *copy = &sizes->copies.items[order[i].value];
+        const struct inline_scope *scope = &copy->scopes[copy->scope];
+        if (scope->parent == NO_INDEX) {
+            node->bytes += copy->bytes;
+            node->is_known = true;
+            continue;
+        }
+        copy->scope = scope->parent;
+        uint64_t key = sizes->gen->profile->keys[copy->scopes[scope->parent].name];
+        order[kept++] = (struct keyed){context_hash(key, scope->site), order[i].value};
+    }
+    node->end = kept;
+    return add_children(sizes, index);
 }
 
 static pk_error *add_part(struct sizes *sizes, const struct part *part,
@@ -89,37 +99,22 @@ static pk_error *add_probe_scopes(struct sizes *sizes)
     return NULL;
 }
 
-static pk_error *find_plain_names(struct sizes *sizes)
-{
-    const pk_sample_profile *profile = sizes->gen->profile;
-    TRY_ALLOC(sizes->plain_names = NEW_ARRAY(name_id, profile->name_count));
-    SCOPED(u64_map_free) struct u64_map by_key = {0};
-    for (name_id i = 0; i < profile->name_count && profile->flags & PK_SAMPLE_MD5; i++)
-        if (profile->names[i].data && !sample_name_is_key(profile, i))
-            TRY_ALLOC(u64_map_insert(&by_key, profile->keys[i], i));
-    for (name_id i = 0; i < profile->name_count; i++) {
-        const uint64_t *plain = u64_map_find(&by_key, profile->keys[i]);
-        sizes->plain_names[i] = plain ? (name_id)*plain : i;
-    }
-    return NULL;
-}
-
 pk_error *sizes_start(struct sizes *sizes)
 {
     const struct gen *gen = sizes->gen;
-    TRY(context_tree_start(&sizes->tree));
-    TRY_ALLOC(vec_push(&sizes->nodes, (struct size_node){.waiting = NO_INDEX}));
     for (size_t i = 0; i < gen->binary.parts.count; i++)
         if (gen->is_profiled[gen->binary.parts.items[i].function])
             TRY(add_part(sizes, &gen->binary.parts.items[i], &gen->source[i]));
     TRY(add_probe_scopes(sizes));
-    return find_plain_names(sizes);
+    TRY_ALLOC(vec_push(&sizes->nodes, (struct size_node){.end = (uint32_t)sizes->order.count}));
+    return add_children(sizes, 0);
 }
 
 /* Visits a node, and takes its size if it has one. */
-static pk_error *try_node(struct sizes *sizes, context_id node, uint32_t *size, bool *is_known)
+static pk_error *try_node(struct sizes *sizes, uint32_t node, uint32_t *size, bool *is_known)
 {
-    TRY(visit(sizes, node));
+    if (!sizes->nodes.items[node].is_visited)
+        TRY(visit(sizes, node));
     if (sizes->nodes.items[node].is_known) {
         *size = sizes->nodes.items[node].bytes;
         *is_known = true;
@@ -127,30 +122,33 @@ static pk_error *try_node(struct sizes *sizes, context_id node, uint32_t *size, 
     return NULL;
 }
 
+/* 0 if there is none. */
+static uint32_t find_child(const struct sizes *sizes, uint32_t parent, uint64_t hash)
+{
+    const struct size_node *node = &sizes->nodes.items[parent];
+    const struct size_node *children = sizes->nodes.items + node->first_child;
+    uint32_t after = (uint32_t)COUNT_UP_TO(children, node->child_count, hash, hash);
+    return after && children[after - 1].hash == hash ? node->first_child + after - 1 : 0;
+}
+
 /* The copy that shares the most callers with the context serves, or else any copy near that. */
 pk_error *sizes_of_context(struct sizes *sizes, context_id context, uint32_t *size)
 {
     const struct context_node *contexts = sizes->gen->tree.nodes.items;
-    context_id node = ROOT_CONTEXT;
+    const uint64_t *keys = sizes->gen->profile->keys;
+    uint32_t node = 0;
     bool is_known = false;
     *size = 0;
     for (sample_loc site = 0; context != ROOT_CONTEXT; context = contexts[context].parent) {
-        context_id caller =
-            context_find(&sizes->tree, node, site, sizes->plain_names[contexts[context].name]);
+        uint32_t caller = find_child(sizes, node, context_hash(keys[contexts[context].name], site));
         if (!caller)
             break;
         node = caller;
         site = contexts[context].site;
         TRY(try_node(sizes, node, size, &is_known));
     }
-    while (!is_known && sizes->tree.nodes.items[node].first_child) {
-        struct size_node *here = &sizes->nodes.items[node];
-        if (!here->first_caller) {
-            TRY(context_children_in_order(&sizes->tree, node, sizes->gen->profile->keys,
-                                          &sizes->children));
-            here->first_caller = (context_id)sizes->children.items[0].value;
-        }
-        node = here->first_caller;
+    while (!is_known && sizes->nodes.items[node].child_count) {
+        node = sizes->nodes.items[node].first_child;
         TRY(try_node(sizes, node, size, &is_known));
     }
     return NULL;
@@ -158,9 +156,7 @@ pk_error *sizes_of_context(struct sizes *sizes, context_id context, uint32_t *si
 
 void sizes_free(struct sizes *sizes)
 {
-    context_tree_free(&sizes->tree);
     free(sizes->nodes.items);
     free(sizes->copies.items);
-    free(sizes->children.items);
-    free(sizes->plain_names);
+    free(sizes->order.items);
 }

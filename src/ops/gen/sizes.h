@@ -10,11 +10,9 @@
  */
 struct sizes {
     const struct gen *gen;
-    struct context_tree tree;
     VEC(struct size_node) nodes;
     VEC(struct inlined_copy) copies;
-    context_children children;
-    name_id *plain_names; /* for each name: itself, or the name that an MD5 stands for */
+    VEC(struct keyed) order; /* the hash of the frame that each copy has reached -> the copy */
 };
 
 /* The profiled functions' sources are loaded, and gen->profile has its names and keys. */

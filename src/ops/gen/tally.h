@@ -17,13 +17,18 @@ struct tally {
     struct hash_index index;
 };
 
+static inline uint64_t tally_hash(uint32_t a, uint32_t b, uint32_t c)
+{
+    return hash_pair((uint64_t)a << 32 | b, c);
+}
+
 /* The entry, valid until the next call; a new one has count 0. NULL when memory runs out. */
 static ALWAYS_INLINE struct tally_entry *tally_entry(struct tally *tally, uint32_t a, uint32_t b,
                                                      uint32_t c)
 {
     if (!hash_index_reserve(&tally->index, 1))
         return NULL;
-    struct hash_probe probe = hash_index_probe(&tally->index, hash_pair((uint64_t)a << 32 | b, c));
+    struct hash_probe probe = hash_index_probe(&tally->index, tally_hash(a, b, c));
     for (uint32_t i; (i = hash_probe_next(&probe)) != NO_INDEX;) {
         struct tally_entry *entry = &tally->entries.items[i];
         if (entry->a == a && entry->b == b && entry->c == c)

@@ -59,6 +59,21 @@ static pk_error *undo_branch(const struct code *code, struct paths *stacks,
     return NULL;
 }
 
+/* A sample's counts are added together at its end, so that their cache misses overlap. */
+static pk_error *hold(const struct tally *tally, count_list *found, struct count count)
+{
+    hash_index_prefetch(&tally->index, tally_hash(count.owner, count.from, count.to));
+    TRY_ALLOC(vec_push(found, count));
+    return NULL;
+}
+
+static pk_error *add_held(struct tally *tally, count_list *found)
+{
+    for (const struct count *item = found->items; found->count; item++, found->count--)
+        TRY(tally_add(tally, item->owner, item->from, item->to, item->count));
+    return NULL;
+}
+
 pk_error *unwind_trace(const struct code *code, struct collector_worker *worker, uint64_t count)
 {
     path_id callers = EMPTY_PATH;
@@ -69,7 +84,7 @@ pk_error *unwind_trace(const struct code *code, struct collector_worker *worker,
         struct code_branch branch = worker->trace.items[i];
         code_pos last = i ? worker->trace.items[i - 1].from : NOT_CODE;
         if (branch.to && last && code_falls_through(code, branch.to, last)) {
-            TRY(tally_add(&worker->ranges, callers, branch.to, last, count));
+            TRY(hold(&worker->ranges, &worker->found.ranges, (struct count){callers, branch.to, last, count}));
         } else if (i && (branch.to || last)) {
             is_lost = true;
             if (branch.to && last)
@@ -81,8 +96,8 @@ pk_error *unwind_trace(const struct code *code, struct collector_worker *worker,
         else
             TRY(undo_branch(code, &worker->stacks, branch, &callers));
         if (branch.to)
-            TRY(tally_add(&worker->branches, branch.from ? callers : EMPTY_PATH, branch.from,
-                          branch.to, count));
+            TRY(hold(&worker->branches, &worker->found.branches, (struct count){branch.from ? callers : EMPTY_PATH, branch.from, branch.to, count}));
     }
-    return NULL;
+ TRY(add_held(&worker->ranges, &worker->found.ranges));
+ return add_held(&worker->branches, &worker->found.branches);
 }
