@@ -88,6 +88,8 @@ def test_folder_of_a_threaded_recording(app, samples, expected, packed):
     write("perf.data/data.3", "")
     assert ours(app.path, "perf.data") == expected == ours(app.path, "perf.data/data")
     profkit("gen", "-b", app.path, "perf.data", "-o", "perf.data/data.0", status=1)
+    piped = attempt(app.path, "-", input=Path("perf.data/data").read_bytes(), text=False, status=1)
+    assert b"give the folder" in piped.stderr
     Path("perf.data/data.1").unlink()
     assert "data.1: No such file" in refusal(app.path, "perf.data")
     assert "a folder that perf record wrote" in refusal(app.path, ".")

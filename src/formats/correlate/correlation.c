@@ -39,20 +39,24 @@ void correlation_reader_close(struct correlation_reader *reader)
 {
     debug_info_close(&reader->debug_info);
     object_close(&reader->object);
-    hash_index_free(&reader->by_counters);
+    u64_map_free(&reader->first_word_of_page);
+    vec_free(&reader->taken);
 }
 
 pk_error *correlation_add(struct correlation_reader *reader, struct correlated_function function)
 {
-    struct correlation *result = reader->result;
-    TRY_ALLOC(hash_index_reserve(&reader->by_counters, 1));
-    struct hash_probe probe =
-        hash_index_probe(&reader->by_counters, hash_u64(function.counter_offset));
-    for (uint32_t i; (i = hash_probe_next(&probe)) != NO_INDEX;)
-        if (result->functions.items[i].counter_offset == function.counter_offset)
-            return NULL;
-    TRY_ALLOC(vec_push(&result->functions, function));
-    hash_index_insert(&reader->by_counters, &probe, (uint32_t)result->functions.count - 1);
+    enum { PAGE_WORDS = 16 };
+    uint64_t word = function.counter_offset / 64;
+    const uint64_t *page =
+        u64_map_insert(&reader->first_word_of_page, word / PAGE_WORDS, reader->taken.count);
+    TRY_ALLOC(page);
+    while (reader->taken.count < *page + PAGE_WORDS)
+        TRY_ALLOC(vec_push(&reader->taken, 0));
+    uint64_t *taken = &reader->taken.items[*page + (word % PAGE_WORDS)];
+    uint64_t bit = UINT64_C(1) << (function.counter_offset % 64);
+    if (!(*taken & bit))
+        TRY_ALLOC(vec_push(&reader->result->functions, function));
+    *taken |= bit;
     return NULL;
 }
 

@@ -9,6 +9,8 @@
 
 struct scan_worker {
     _Alignas(64) counter_probes probes;
+    str_list names; /* of each probe, as are the keys */
+    VEC(uint64_t) keys;
     struct probe_description description;
 };
 
@@ -32,8 +34,15 @@ static pk_error *read_unit(void *context, size_t unit, unsigned worker)
 
 static pk_error *scan_unit(void *context, size_t unit, unsigned worker)
 {
-    const struct scan *scan = context;
-    return debug_info_run(&scan->reader->debug_info, read_unit, context, unit, worker);
+    struct scan *scan = context;
+    struct scan_worker *own = &scan->workers[worker];
+    TRY(debug_info_run(&scan->reader->debug_info, read_unit, context, unit, worker));
+    size_t count = scan->yaml ? 0 : own->probes.count;
+    TRY_ALLOC(vec_reserve(&own->names, count) && vec_reserve(&own->keys, count));
+    for (size_t i = 0; i < count; i++)
+        own->names.items[i] = str_of(own->probes.items[i].name ? own->probes.items[i].name : "");
+    md5_keys(own->names.items, count, own->keys.items);
+    return NULL;
 }
 
 static void put_maybe(struct buffer *to, const char *label, struct maybe number)
@@ -56,8 +65,9 @@ static pk_error *incomplete(const struct counter_probe *probe)
                      probe->name ? probe->name : "None", STR_ARG(buffer_text(&text)));
 }
 
-static pk_error *add_probe(struct scan *scan, const struct counter_probe *probe)
+static pk_error *add_probe(struct scan *scan, const struct scan_worker *own, size_t index)
 {
+    const struct counter_probe *probe = &own->probes.items[index];
     struct correlation_reader *reader = scan->reader;
     struct correlation *result = reader->result;
     if (!probe->has_code && !probe->address.is_set)
@@ -76,11 +86,12 @@ static pk_error *add_probe(struct scan *scan, const struct counter_probe *probe)
         TRY(correlation_warn(
             reader, error_new(PK_NOTICE, "Could not find address of function %s", probe->name)));
     TRY(correlation_add(reader, (struct correlated_function){
+                                    .key = scan->yaml ? 0 : own->keys.items[index],
                                     .hash = probe->hash.value,
                                     .counter_offset = probe->address.value - start,
                                     .counter_count = (uint32_t)probe->counter_count.value}));
     if (!scan->yaml && result->names.count < result->functions.count) {
-        struct str name = str_of(probe->name);
+        struct str name = own->names.items[index];
         TRY_ALLOC((name.data = arena_copy(&result->arena, name.data, name.size)) &&
                   vec_push(&result->names, name));
     }
@@ -95,18 +106,8 @@ static pk_error *add_unit(void *context, size_t unit, unsigned worker)
     if (own->description.text.size && !scan->reader->result->functions.count)
         TRY(pk_output_write(scan->yaml, heading, strlen(heading)));
     for (size_t i = 0; i < own->probes.count; i++)
-        TRY(add_probe(scan, &own->probes.items[i]));
+        TRY(add_probe(scan, own, i));
     return scan->yaml ? output_drain(scan->yaml, &own->description.text) : NULL;
-}
-
-static pk_error *set_keys(struct correlation *result)
-{
-    AUTO_FREE uint64_t *keys = NEW_ARRAY(uint64_t, result->names.count);
-    TRY_ALLOC(keys);
-    md5_keys(result->names.items, result->names.count, keys);
-    for (size_t i = 0; i < result->names.count; i++)
-        result->functions.items[i].key = keys[i];
-    return NULL;
 }
 
 /* Counters take eight bytes each, or one for coverage, where only timestamps leave gaps. */
@@ -161,10 +162,12 @@ pk_error *read_debug_probes(struct correlation_reader *reader, pk_output *yaml)
         parallel_pipeline(reader->env, reader->debug_info.units.count, scan_unit, add_unit, &scan);
     for (size_t i = 0; i < MAX_WORKERS; i++) {
         vec_free(&scan.workers[i].probes);
+        vec_free(&scan.workers[i].names);
+        vec_free(&scan.workers[i].keys);
         probe_description_free(&scan.workers[i].description);
     }
     TRY(error);
     TRY(check_all_counters_are_claimed(reader));
     TRY(correlation_finish(reader, yaml ? "debug info" : "correlated file"));
-    return yaml ? pk_output_write(yaml, "...\n", strlen("...\n")) : set_keys(reader->result);
+    return yaml ? pk_output_write(yaml, "...\n", strlen("...\n")) : NULL;
 }

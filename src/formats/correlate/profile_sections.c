@@ -81,8 +81,7 @@ static pk_error *add_records(struct correlation_reader *reader, const struct rec
 {
     struct raw_record_fields fields = best_fields(records);
     size_t size = fields.size;
-    TRY_ALLOC(hash_index_reserve(&reader->by_counters, records->bytes.size / size) &&
-              vec_reserve(&reader->result->functions, records->bytes.size / size));
+    TRY_ALLOC(vec_reserve(&reader->result->functions, records->bytes.size / size));
     for (size_t at = 0; at < records->bytes.size; at += size) {
         struct correlated_function function = decode(records, fields, at);
         uint64_t start = records->counters_address;
@@ -109,7 +108,7 @@ pk_error *read_profile_sections(struct correlation_reader *reader, const char *r
     TRY(correlation_section(reader, names_name, &names_section));
     SCOPED(arena_free) struct arena arena = {0};
     struct str bytes;
-    TRY(object_read_section(object, records_section, &arena, &bytes));
+    TRY(object_read_sections(reader->env, object, &records_section, 1, &arena, &bytes));
     const struct object_section *bitmaps = object_find_section(object, "__llvm_prf_bits");
     struct records records = {.bytes = cursor_over(bytes.data, bytes.size),
                               .pointer_size = object->is_64_bit ? 8 : 4,

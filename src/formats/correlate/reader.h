@@ -18,7 +18,10 @@ struct correlation_reader {
     struct object object;
     struct debug_info debug_info;
     uint64_t counters_address, warning_count;
-    struct hash_index by_counters;
+    /* A bit for each offset that a function has, in pages, since the section's size is unchecked.
+     */
+    struct u64_map first_word_of_page;
+    VEC(uint64_t) taken;
 };
 
 MUST_USE pk_error *correlation_reader_open(struct correlation_reader *reader, const char *path);

@@ -33,8 +33,8 @@ struct probes {
     VEC(struct keyed) by_address; /* address -> index into all */
 
     uint32_t *block_starts; /* into by_address, for equal blocks of addresses from the lowest on */
- unsigned block_shift;
- struct u64_map descriptor_of_guid;
+    unsigned block_shift;
+    struct u64_map descriptor_of_guid;
     struct arena arena;
 };
 

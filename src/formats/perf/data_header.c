@@ -184,7 +184,7 @@ pk_error *perf_data_read_header(struct perf_data *data, const struct source *sou
     uint64_t end = records.offset + records.size;
     TRY(record_files_add(&data->records, source, records.offset, end));
     if (features >> FEATURE_DIRECTORY & 1)
-        TRY(record_files_add_numbered(&data->records, source->path));
+        TRY(record_files_add_numbered(&data->records, source));
     TRY(read_events(data, source, events, entry_size));
     return features >> FEATURE_BUILD_IDS & 1 ? read_build_ids(data, source, end, features) : NULL;
 }

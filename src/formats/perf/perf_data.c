@@ -14,15 +14,17 @@ struct record {
     uint64_t position; /* in the unpacked stream */
 };
 
-/* The next record of a block that starts at `position`. */
-static struct record take_record(struct cursor *block, uint64_t position)
+/* Takes the first of some whole records, and moves *position past it. */
+static ALWAYS_INLINE void take_record(struct str *records, uint64_t *position,
+                                      struct record *record)
 {
-    struct record record = {.position = position + block->pos};
-    record.type = cursor_u32(block);
-    record.misc = cursor_u16(block);
-    struct str body = cursor_str(block, (size_t)cursor_u16(block) - RECORD_HEADER_SIZE);
-    record.body = cursor_over(body.data, body.size);
-    return record;
+    size_t size = record_size(records->data);
+    record->type = load_u32(records->data);
+    record->misc = load_u16(records->data + 4);
+    record->body = cursor_over(records->data + RECORD_HEADER_SIZE, size - RECORD_HEADER_SIZE);
+    record->position = *position;
+    *records = str_from(*records, size);
+    *position += size;
 }
 
 /* How many of these one-word fields a layout has. */
@@ -74,7 +76,7 @@ static bool parse_sample(const struct perf_data *data, const struct record *reco
     if (!sample->layout)
         return false;
     uint64_t fields = sample->layout->fields;
-    struct cursor in = record->body;
+    struct cursor in = cursor_over(record->body.data, record->body.size);
     cursor_take(&in, words(fields, PERF_SAMPLE_IDENTIFIER), 8);
     sample->ip = fields & PERF_SAMPLE_IP ? cursor_u64(&in) : 0;
     sample->has_pid = fields & PERF_SAMPLE_TID;
@@ -192,8 +194,9 @@ static pk_error *survey_records(void *context, struct str records, uint64_t posi
                                 unsigned worker)
 {
     struct survey *survey = context;
-    for (struct cursor in = cursor_over(records.data, records.size); cursor_left(&in);) {
-        struct record record = take_record(&in, position);
+    while (records.size) {
+        struct record record;
+        take_record(&records, &position, &record);
         TRY(survey_record(survey->recording, &record, &survey->lost_events));
         if (record.body.failed)
             return error_remedy(error_new(PK_MALFORMED,
@@ -261,8 +264,9 @@ static pk_error *read_samples(void *context, struct str records, uint64_t positi
 {
     const struct sample_reading *job = context;
     SCOPED(perf_sample_free) struct perf_sample sample = {.count = 1};
-    for (struct cursor in = cursor_over(records.data, records.size); cursor_left(&in);) {
-        struct record record = take_record(&in, position);
+    while (records.size) {
+        struct record record;
+        take_record(&records, &position, &record);
         struct raw_sample raw;
         if (record.type != PERF_RECORD_SAMPLE ||
             !parse_sample(job->recording->data, &record, &raw) || !is_wanted(job->recording, &raw))

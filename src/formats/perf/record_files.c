@@ -60,8 +60,12 @@ static pk_error *find_last_number(const char *path, uint64_t *last)
     return NULL;
 }
 
-pk_error *record_files_add_numbered(struct record_files *list, const char *path)
+pk_error *record_files_add_numbered(struct record_files *list, const struct source *main_file)
 {
+    if (!main_file->is_file || main_file->is_spooled)
+        return error_remedy(error_new(PK_NOT_FOUND, "its samples are in other files beside it"),
+                            "give the folder that perf record --threads wrote");
+    const char *path = main_file->path;
     uint64_t last = 0;
     TRY(find_last_number(path, &last));
     SCOPED(buffer_free) struct buffer name = {0};

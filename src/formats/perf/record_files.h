@@ -16,8 +16,9 @@ struct record_files {
 /* The source must outlive the list. */
 MUST_USE pk_error *record_files_add(struct record_files *list, const struct source *source,
                                     uint64_t start, uint64_t end);
-/* Adds PATH.0, PATH.1 and so on, in which `perf record --threads` puts each thread's records. */
-MUST_USE pk_error *record_files_add_numbered(struct record_files *list, const char *path);
+/* Adds MAIN.0, MAIN.1 and so on, in which `perf record --threads` puts each thread's records. */
+MUST_USE pk_error *record_files_add_numbered(struct record_files *list,
+                                             const struct source *main_file);
 void record_files_free(struct record_files *list);
 
 /* `position` is the size of all records before these, unpacked. */

@@ -32,7 +32,7 @@ pk_error *record_window_read(struct record_window *window, const struct record_s
 static pk_error *first_record(const struct record_stream *stream, struct str bytes,
                               struct str *record)
 {
-    size_t size = bytes.size < RECORD_HEADER_SIZE ? SIZE_MAX : load_u16(bytes.data + 6);
+    size_t size = bytes.size < RECORD_HEADER_SIZE ? SIZE_MAX : record_size(bytes.data);
     *record = str_before(bytes, size <= bytes.size ? size : 0);
     return size < RECORD_HEADER_SIZE
                ? damaged(stream, PK_MALFORMED, "a record is smaller than its header")

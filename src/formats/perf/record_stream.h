@@ -40,4 +40,9 @@ MUST_USE pk_error *record_stream_next(struct record_stream *stream,
                                       const struct record_window *window, struct str *records);
 void record_stream_free(struct record_stream *stream);
 
+static inline size_t record_size(const char *record)
+{
+    return load_u16(record + 6);
+}
+
 #endif

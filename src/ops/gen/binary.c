@@ -39,7 +39,8 @@ static pk_error *add_symbols_for_functions(struct binary *binary)
 {
     for (size_t i = 0; i < binary->symbolizer.ranges.count; i++) {
         const struct function_range *range = &binary->symbolizer.ranges.items[i];
-        TRY_ALLOC(vec_push(&binary->symbols, (struct object_symbol){"", range->start, .section = 1}));
+        TRY_ALLOC(
+            vec_push(&binary->symbols, (struct object_symbol){"", range->start, .section = 1}));
     }
     return NULL;
 }
@@ -108,7 +109,8 @@ static pk_error *load_half(void *context, size_t half, unsigned worker)
         return symbolizer_open(job->env, &binary->symbolizer, &binary->debug_info);
     TRY(code_load(&binary->code, &binary->object));
     TRY(object_read_symbols(symbol_file(binary), &binary->symbols));
-    return has_symbols(symbol_file(binary)) ? code_add_labels(&binary->code, &binary->symbols) : NULL;
+    return has_symbols(symbol_file(binary)) ? code_add_labels(&binary->code, &binary->symbols)
+                                            : NULL;
 }
 
 static pk_error *load(const pk_env *env, struct binary *binary, const pk_gen_options *options)
@@ -117,11 +119,11 @@ static pk_error *load(const pk_env *env, struct binary *binary, const pk_gen_opt
     struct debug_files files = {options->debug_file, options->dwp};
     TRY(debug_info_open(env, &binary->debug_info, &binary->object, files));
     bool is_large = binary->debug_info.sections.of[DEBUG_INFO].size > 256 << 10;
- TRY(parallel_for(threads_if(is_large, env), 2, load_half, &(struct loading){env, binary}));
- if (!has_symbols(symbol_file(binary))) {
- TRY(add_symbols_for_functions(binary));
- TRY(code_add_labels(&binary->code, &binary->symbols));
- }
+    TRY(parallel_for(threads_if(is_large, env), 2, load_half, &(struct loading){env, binary}));
+    if (!has_symbols(symbol_file(binary))) {
+        TRY(add_symbols_for_functions(binary));
+        TRY(code_add_labels(&binary->code, &binary->symbols));
+    }
     TRY(classify_discriminators(binary, options));
     binary->has_probes = !options->ignore_probes && !options->for_gcc && binary_probe_file(binary);
     return binary_list_functions(binary, binary->has_probes && !options->only_dwarf_symbols);

@@ -67,14 +67,9 @@ enum range_fault { OFF_BOUNDARY, IN_NO_FUNCTION, ACROSS_FUNCTIONS, RANGE_FAULT_C
 
 struct fault_search {
     const struct gen *gen;
-    struct counts_part found[MAX_WORKERS]; /* ranges, owned by their faults */
+    struct counts_part *found; /* for each worker: ranges, owned by their faults */
     _Atomic uint64_t total;
 };
-
-static void free_search(struct fault_search *job)
-{
-    counts_parts_free(job->found, MAX_WORKERS);
-}
 
 static pk_error *find_faults(void *context, size_t begin, size_t end, unsigned worker)
 {
@@ -121,10 +116,12 @@ pk_error *check_ranges(const struct gen *gen)
         "samples are from ranges that do not belong to any functions.",
         "samples are from ranges that do cross function boundaries.",
     };
-    SCOPED(free_search) struct fault_search job = {gen, .total = gen->impossible_ranges};
+    SCOPED(counts_parts_free) struct counts_parts found = {0};
+    TRY(counts_parts_new(&found, gen->env->threads));
+    struct fault_search job = {gen, found.items, gen->impossible_ranges};
     SCOPED(counts_free) struct counts faults = {0};
     TRY(parallel_ranges(gen->env, gen->by_stack.ranges.count, COUNTS_GRAIN, find_faults, &job));
-    TRY(counts_gather(&ONE_THREAD, &faults, job.found, gen->env->threads));
+    TRY(counts_gather(gen->env, &faults, &found));
     TRY(counts_settle(gen->env, &faults));
     TRY(check_no_unit_is_missed(gen, counts_of_owner(&faults.ranges, IN_NO_FUNCTION)));
     if (!gen->report.samples) /* the ranges of an unsymbolized profile may be cut anywhere */

@@ -111,8 +111,9 @@ code_pos code_from(const struct code *code, uint64_t address)
 static const struct code_section *section_of(const struct code *code, code_pos pos)
 {
     if (pos - code->largest.start < code->largest.size)
- return &code->largest;
- return &code->sections.items[COUNT_UP_TO(code->sections.items, code->sections.count, start, pos) - 1];
+        return &code->largest;
+    return &code->sections
+                .items[COUNT_UP_TO(code->sections.items, code->sections.count, start, pos) - 1];
 }
 
 uint64_t code_address(const struct code *code, code_pos pos)

@@ -125,13 +125,13 @@ static pk_error *split_steps(const struct code *code, struct collector_worker *o
 
 struct pooling {
     const struct collector *collector;
-    struct counts_part counts[MAX_WORKERS];
+    struct counts_parts counts;
     struct paths stacks[MAX_WORKERS];
 };
 
 static void free_pooling(struct pooling *job)
 {
-    counts_parts_free(job->counts, MAX_WORKERS);
+    counts_parts_free(&job->counts);
     for (size_t i = 0; i < MAX_WORKERS; i++)
         paths_free(&job->stacks[i]);
 }
@@ -143,9 +143,9 @@ static pk_error *empty_worker(void *context, size_t index, unsigned worker)
     TRY(split_steps(&job->collector->gen->binary.code, own));
     job->stacks[index] = own->stacks;
     own->stacks = (struct paths){0};
-    TRY(tally_move(&own->addresses, &job->counts[index].counts.ranges));
-    TRY(tally_move(&own->ranges, &job->counts[index].counts.ranges));
-    return tally_move(&own->branches, &job->counts[index].counts.branches);
+    TRY(tally_move(&own->addresses, &job->counts.items[index].counts.ranges));
+    TRY(tally_move(&own->ranges, &job->counts.items[index].counts.ranges));
+    return tally_move(&own->branches, &job->counts.items[index].counts.branches);
 }
 
 static pk_error *pool_counts(const struct collector *collector, struct counts *counts)
@@ -153,10 +153,11 @@ static pk_error *pool_counts(const struct collector *collector, struct counts *c
     struct gen *gen = collector->gen;
     const pk_env *env = threads_if(gen->report.samples_in_binary > COUNTS_GRAIN / 16, gen->env);
     SCOPED(free_pooling) struct pooling job = {.collector = collector};
+    TRY(counts_parts_new(&job.counts, gen->env->threads));
     TRY(parallel_for(env, gen->env->threads, empty_worker, &job));
     if (gen->report.mode == PK_GEN_CONTEXTS)
-        TRY(stacks_pool(env, &gen->stacks, job.stacks, job.counts, gen->env->threads));
-    return counts_gather(env, counts, job.counts, gen->env->threads);
+        TRY(stacks_pool(env, &gen->stacks, job.stacks, &job.counts));
+    return counts_gather(env, counts, &job.counts);
 }
 
 static pk_error *warn_of_bad_returns(const struct collector *collector)
@@ -227,7 +228,7 @@ void collector_free(struct collector *collector)
         paths_free(&own->stacks);
         u64_map_free(&own->bad_returns);
         counts_free(&own->found);
-free(own->trace.items);
+        free(own->trace.items);
         free(own->frames.items);
     }
     free(collector->workers);

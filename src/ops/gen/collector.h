@@ -26,8 +26,8 @@ struct collector_worker {
     struct fit fit; /* of the current recording */
 
     VEC(struct code_branch) trace; /* of the current sample, newest first */
-    struct counts found; /* in the current sample, and not yet in the tallies */
- path_items frames;             /* of the current sample, innermost first */
+    struct counts found;           /* in the current sample, and not yet in the tallies */
+    path_items frames;             /* of the current sample, innermost first */
     char cache_line_gap[64];
 };
 

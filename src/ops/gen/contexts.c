@@ -68,7 +68,7 @@ pk_error *contexts_group(const struct gen *gen, struct contexts_by_name *groups)
     for (size_t name = 0; name < name_count; name++)
         starts[name + 2] += starts[name + 1];
     for (context_id i = 1; i <= count; i++)
- groups->all[starts[nodes[i].name + 1]++] = i;
+        groups->all[starts[nodes[i].name + 1]++] = i;
     return NULL;
 }
 

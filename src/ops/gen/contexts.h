@@ -24,8 +24,7 @@ struct contexts_by_name {
     context_id *all;
 };
 
-MUST_USE pk_error *contexts_group(const struct gen *gen,
-                                  struct contexts_by_name *groups);
+MUST_USE pk_error *contexts_group(const struct gen *gen, struct contexts_by_name *groups);
 void contexts_by_name_free(struct contexts_by_name *groups);
 
 /* The samples of groups->all[index]. They lie far apart, so it fetches some that follow. */

@@ -9,13 +9,25 @@ void counts_free(struct counts *counts)
     vec_free(&counts->branches);
 }
 
-void counts_parts_free(struct counts_part *parts, size_t count)
+pk_error *counts_parts_new(struct counts_parts *parts, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        counts_free(&parts[i].counts);
-        free(parts[i].new_owners);
-        parts[i].new_owners = NULL;
-    }
+    TRY_ALLOC(parts->items = NEW_ZEROED(struct counts_part, count));
+    parts->count = count;
+    return NULL;
+}
+
+static void empty_part(struct counts_part *part)
+{
+    counts_free(&part->counts);
+    free(part->new_owners);
+    part->new_owners = NULL;
+}
+
+void counts_parts_free(struct counts_parts *parts)
+{
+    for (size_t i = 0; i < parts->count; i++)
+        empty_part(&parts->items[i]);
+    free(parts->items);
 }
 
 struct gathering {
@@ -44,28 +56,27 @@ static pk_error *gather_part(void *context, size_t index, unsigned worker)
                 job->starts[index].ranges);
     copy_counts(&part->counts.branches, part->new_owners, &job->counts->branches,
                 job->starts[index].branches);
-    counts_parts_free(part, 1);
+    empty_part(part);
     return NULL;
 }
 
-pk_error *counts_gather(const pk_env *env, struct counts *counts, struct counts_part *parts,
-                        size_t part_count)
+pk_error *counts_gather(const pk_env *env, struct counts *counts, const struct counts_parts *parts)
 {
-    struct gathering job = {counts, parts, mem_alloc(part_count, sizeof *job.starts)};
+    struct gathering job = {counts, parts->items, mem_alloc(parts->count, sizeof *job.starts)};
     AUTO_FREE void *owned = job.starts;
     TRY_ALLOC(owned);
     size_t ranges = 0, branches = 0;
-    for (size_t i = 0; i < part_count; i++) {
+    for (size_t i = 0; i < parts->count; i++) {
         job.starts[i].ranges = counts->ranges.count + ranges;
         job.starts[i].branches = counts->branches.count + branches;
-        ranges += parts[i].counts.ranges.count;
-        branches += parts[i].counts.branches.count;
+        ranges += parts->items[i].counts.ranges.count;
+        branches += parts->items[i].counts.branches.count;
     }
     TRY_ALLOC(vec_reserve(&counts->ranges, ranges) && vec_reserve(&counts->branches, branches));
     counts->ranges.count += ranges;
     counts->branches.count += branches;
-    return parallel_for(threads_if(ranges + branches > COUNTS_GRAIN, env), part_count, gather_part,
-                        &job);
+    return parallel_for(threads_if(ranges + branches > COUNTS_GRAIN, env), parts->count,
+                        gather_part, &job);
 }
 
 struct count_slice counts_from_owner(const count_list *list, uint32_t owner)

@@ -31,12 +31,20 @@ enum { COUNTS_GRAIN = 8192 };
 struct counts_part {
     struct counts counts;
     uint32_t *new_owners; /* NULL if they keep their numbers */
+    char cache_line_gap[64];
 };
 
-/* Moves all counts of the parts to the end of *counts, and frees the parts. */
+/* One for each task or thread. {0} has none. */
+struct counts_parts {
+    struct counts_part *items;
+    size_t count;
+};
+
+MUST_USE pk_error *counts_parts_new(struct counts_parts *parts, size_t count);
+void counts_parts_free(struct counts_parts *parts);
+/* Moves all counts of the parts to the end of *counts. */
 MUST_USE pk_error *counts_gather(const pk_env *env, struct counts *counts,
-                                 struct counts_part *parts, size_t part_count);
-void counts_parts_free(struct counts_part *parts, size_t count);
+                                 const struct counts_parts *parts);
 
 /* Renumbers the owners, unless that is NULL. Sorts by owner, `from` and `to`, and adds up repeats.
  */

@@ -6,23 +6,18 @@
 
 /* Keeps the counts of long blocks with few samples apart from each other and from zero. */
 enum { SCALE = 64 };
+enum { SAMPLES_PER_TASK = 1024 };
 
 struct estimation {
     const struct code *code;
     const struct count *next, *end; /* the samples that are left */
-    struct counts *counts;
+    struct counts *counts;  /* entries are branches from NOT_CODE, with their first block's count */
     VEC(bool) starts_block; /* for each byte of the current part */
-    struct u64_map calls;   /* callee -> the sum of the estimated calls to it */
-    count_list entries;     /* the count of each sampled function's first block */
-    count_list unplaced;    /* samples in code without debug information */
 };
 
 static void free_estimation(struct estimation *job)
 {
     free(job->starts_block.items);
-    free(job->entries.items);
-    free(job->unplaced.items);
-    u64_map_free(&job->calls);
 }
 
 static pk_error *find_blocks(struct estimation *job, const struct part *part)
@@ -56,9 +51,6 @@ static pk_error *add_direct_calls(struct estimation *job, struct count block)
         if (!callee)
             continue;
         TRY_ALLOC(vec_push(&job->counts->branches, (struct count){0, pos, callee, block.count}));
-        uint64_t *sum = u64_map_insert(&job->calls, callee, 0);
-        TRY_ALLOC(sum);
-        *sum = saturating_add(*sum, block.count);
     }
     return NULL;
 }
@@ -85,41 +77,82 @@ static pk_error *estimate_part(struct estimation *job, const struct part *part)
         TRY_ALLOC(vec_push(&job->counts->ranges, block));
         TRY(add_direct_calls(job, block));
     }
-    TRY_ALLOC(vec_push(&job->entries, entry));
+    TRY_ALLOC(vec_push(&job->counts->branches, entry));
     return NULL;
 }
 
-static uint64_t sum_of(const count_list *list)
+struct estimating {
+    const struct binary *binary;
+    const count_list *samples;
+    struct counts_part *parts; /* for each task */
+};
+
+static const struct part *described_part(const struct binary *binary, const struct count *sample)
 {
-    uint64_t sum = 0;
-    for (size_t i = 0; i < list->count; i++)
-        sum = saturating_add(sum, list->items[i].count);
-    return sum;
+    const struct part *part = binary_part_at(binary, sample->from);
+    return part && part->dwarf ? part : NULL;
+}
+
+/* A part belongs to the task that has its first sample. */
+static pk_error *estimate_parts(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct estimating *all = context;
+    const struct count *samples = all->samples->items;
+    SCOPED(free_estimation)
+    struct estimation job = {&all->binary->code, samples + begin, samples + all->samples->count,
+                             .counts = &all->parts[begin / SAMPLES_PER_TASK].counts};
+    const struct part *taken = begin ? described_part(all->binary, job.next - 1) : NULL;
+    while (job.next < samples + end) {
+        const struct part *part = described_part(all->binary, job.next);
+        if (part && part != taken)
+            TRY(estimate_part(&job, part));
+        else
+            job.next++;
+    }
+    return NULL;
+}
+
+/* Entries that the direct calls do not explain came from elsewhere. In the list they come first. */
+static void subtract_direct_calls(count_list *branches)
+{
+    struct count *all = branches->items;
+    size_t entry_count = COUNT_UP_TO(all, branches->count, from, NOT_CODE), kept = 0;
+    for (size_t i = entry_count; i < branches->count; i++) {
+        size_t after = COUNT_UP_TO(all, entry_count, to, all[i].to);
+        if (after && all[after - 1].to == all[i].to)
+            all[after - 1].count -= MIN(all[after - 1].count, all[i].count);
+    }
+    for (size_t i = 0; i < branches->count; i++)
+        if (all[i].count)
+            all[kept++] = all[i];
+    branches->count = kept;
+}
+
+static pk_error *check_samples(const struct gen *gen, const count_list *samples)
+{
+    AUTO_FREE count_list unplaced = {0};
+    uint64_t sum = 0, unplaced_sum = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        sum = saturating_add(sum, samples->items[i].count);
+        if (described_part(&gen->binary, &samples->items[i]))
+            continue;
+        unplaced_sum = saturating_add(unplaced_sum, samples->items[i].count);
+        TRY_ALLOC(vec_push(&unplaced, samples->items[i]));
+    }
+    TRY(check_no_unit_is_missed(gen, counts_from_owner(&unplaced, EMPTY_PATH)));
+    return warn_of_share(gen, unplaced_sum, sum,
+                         "samples are from code without debug information.");
 }
 
 pk_error *estimate_counts(struct gen *gen, const count_list *samples)
 {
-    const struct binary *binary = &gen->binary;
-    struct counts *counts = &gen->by_stack;
-    SCOPED(free_estimation)
-    struct estimation job = {&binary->code, samples->items, samples->items + samples->count,
-                             .counts = counts};
-    while (job.next < job.end) {
-        const struct part *part = binary_part_at(binary, job.next->from);
-        if (part && part->dwarf)
-            TRY(estimate_part(&job, part));
-        else
-            TRY_ALLOC(vec_push(&job.unplaced, *job.next++));
-    }
-    /* Entries that the direct calls do not explain came from elsewhere. */
-    for (size_t i = 0; i < job.entries.count; i++) {
-        struct count entry = job.entries.items[i];
-        const uint64_t *calls = u64_map_find(&job.calls, entry.to);
-        entry.count -= calls ? MIN(*calls, entry.count) : 0;
-        if (entry.count)
-            TRY_ALLOC(vec_push(&counts->branches, entry));
-    }
-    TRY(check_no_unit_is_missed(gen, counts_from_owner(&job.unplaced, EMPTY_PATH)));
-    return warn_of_share(gen, sum_of(&job.unplaced), sum_of(samples),
-                         "samples are from code without debug information.");
+    SCOPED(counts_parts_free) struct counts_parts parts = {0};
+    TRY(counts_parts_new(&parts, 1 + (samples->count / SAMPLES_PER_TASK)));
+    struct estimating job = {&gen->binary, samples, parts.items};
+    TRY(check_samples(gen, samples));
+    TRY(parallel_ranges(gen->env, samples->count, SAMPLES_PER_TASK, estimate_parts, &job));
+    TRY(counts_gather(gen->env, &gen->by_stack, &parts));
+    TRY(counts_settle(gen->env, &gen->by_stack));
+    subtract_direct_calls(&gen->by_stack.branches);
+    return NULL;
 }

@@ -162,8 +162,8 @@ static pk_error *drop_contexts(struct gen *gen)
     size_t owner_count = MAX(paths_count(&gen->stacks), gen->tree.nodes.count);
     AUTO_FREE path_id *no_stack = NEW_ZEROED(path_id, owner_count);
     TRY_ALLOC(no_stack);
-    struct counts_part given = {gen->by_context, NULL};
-    pk_error *error = counts_gather(gen->env, &gen->by_stack, &given, 1);
+    struct counts_part given = {.counts = gen->by_context};
+    pk_error *error = counts_gather(gen->env, &gen->by_stack, &(struct counts_parts){&given, 1});
     gen->by_context = given.counts;
     TRY(error);
     return counts_settle_as(gen->env, &gen->by_stack, no_stack);

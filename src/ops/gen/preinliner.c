@@ -190,7 +190,8 @@ static pk_error *inline_into(struct preinliner *job, context_id function)
 }
 
 /* A function's contexts lie far apart, but each is followed by its first few descendants. */
-static ALWAYS_INLINE void fetch_ahead(const struct preinliner *job, const context_id *next, size_t left)
+static ALWAYS_INLINE void fetch_ahead(const struct preinliner *job, const context_id *next,
+                                      size_t left)
 {
     enum { AHEAD = 3, CACHE_LINE = 64, LINES = 4 };
     const struct gen *gen = job->gen;
@@ -216,7 +217,7 @@ static pk_error *decide_function(struct preinliner *job, name_id name)
     const struct gen *gen = job->gen;
     for (size_t i = job->groups->starts[name]; i < job->groups->starts[name + 1]; i++) {
         fetch_ahead(job, &job->groups->all[i], job->groups->starts[name + 1] - i);
-const struct holding *holding = &job->holdings[job->groups->all[i]];
+        const struct holding *holding = &job->holdings[job->groups->all[i]];
         if (holding->where && !holding->is_inlined &&
             gen->tree.nodes.items[holding->where].parent != ROOT_CONTEXT)
             TRY(promote(job, holding->where));
@@ -254,7 +255,7 @@ pk_error *preinline(struct gen *gen, const struct contexts_by_name *groups,
     if (!job.options->sizes_by_lines)
         TRY(sizes_start(&job.sizes));
     TRY(order_shallow_first(gen, groups));
-TRY(order_functions(gen, groups, job.cold, &order));
+    TRY(order_functions(gen, groups, job.cold, &order));
     for (size_t i = 0; i < order.count; i++)
         TRY(decide_function(&job, order.items[i]));
     gen->profile->flags |= PK_SAMPLE_PRE_INLINED;

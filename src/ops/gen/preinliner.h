@@ -8,6 +8,7 @@
 #include "ops/gen/contexts.h"
 
 /* gen->profile has its names and keys. This changes the order within the groups. */
-MUST_USE pk_error *preinline(struct gen *gen, const struct contexts_by_name *groups, const struct thresholds *thresholds);
+MUST_USE pk_error *preinline(struct gen *gen, const struct contexts_by_name *groups,
+                             const struct thresholds *thresholds);
 
 #endif

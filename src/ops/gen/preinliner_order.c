@@ -74,17 +74,9 @@ struct call_counting {
     const struct gen *gen;
     const uint32_t *rank_of;
     struct counts_part *parts; /* for each task */
-    size_t task_count;
 };
 
 enum { CONTEXTS_PER_TASK = 16 * CONTEXTS_GRAIN };
-
-static void free_counting(struct call_counting *job)
-{
-    if (job->parts)
-        counts_parts_free(job->parts, job->task_count);
-    free(job->parts);
-}
 
 static pk_error *count_calls(void *context, size_t begin, size_t end, unsigned worker)
 {
@@ -106,14 +98,12 @@ static pk_error *count_calls(void *context, size_t begin, size_t end, unsigned w
 static pk_error *order_ranks(const struct gen *gen, const uint32_t *rank_of, uint64_t cold,
                              path_items *order)
 {
-    size_t task_count = 1 + (gen->tree.nodes.count / CONTEXTS_PER_TASK);
-    SCOPED(free_counting)
-    struct call_counting job = {gen, rank_of, NEW_ZEROED(struct counts_part, task_count),
-                                task_count};
+    SCOPED(counts_parts_free) struct counts_parts parts = {0};
     SCOPED(counts_free) struct counts calls = {0};
-    TRY_ALLOC(job.parts);
+    TRY(counts_parts_new(&parts, 1 + (gen->tree.nodes.count / CONTEXTS_PER_TASK)));
+    struct call_counting job = {gen, rank_of, parts.items};
     TRY(parallel_ranges(gen->env, gen->tree.nodes.count, CONTEXTS_PER_TASK, count_calls, &job));
-    TRY(counts_gather(gen->env, &calls, job.parts, task_count));
+    TRY(counts_gather(gen->env, &calls, &parts));
     TRY(counts_settle(gen->env, &calls));
     AUTO_FREE struct call_edge *edges = NEW_ARRAY(struct call_edge, calls.branches.count);
     TRY_ALLOC(edges);
@@ -128,7 +118,7 @@ static pk_error *order_ranks(const struct gen *gen, const uint32_t *rank_of, uin
 }
 
 pk_error *order_functions(const struct gen *gen, const struct contexts_by_name *groups,
-                           uint64_t cold, path_items *names)
+                          uint64_t cold, path_items *names)
 {
     size_t name_count = gen->profile->name_count, count = 0;
     AUTO_FREE uint32_t *rank_of = NEW_ARRAY(uint32_t, name_count);

@@ -8,14 +8,15 @@ struct inlined_copy {
 };
 
 struct size_node {
-    uint64_t hash;             /* of its frame; siblings are adjacent and rise by it */
-    uint32_t begin, end;       /* its copies, in sizes->order */
+    uint64_t hash;       /* of its frame; siblings are adjacent and rise by it */
+    uint32_t begin, end; /* its copies, in sizes->order */
     uint32_t first_child, child_count;
     uint32_t bytes;
     bool is_visited, is_known;
 };
 
-static pk_error *add_copy(struct sizes *sizes, const struct inline_scope *scopes, uint32_t scope, uint32_t bytes)
+static pk_error *add_copy(struct sizes *sizes, const struct inline_scope *scopes, uint32_t scope,
+                          uint32_t bytes)
 {
     uint64_t hash = context_hash(sizes->gen->profile->keys[scopes[scope].name], 0);
     TRY_ALLOC(vec_push(&sizes->order, (struct keyed){hash, sizes->copies.count}));
@@ -28,7 +29,8 @@ static pk_error *add_children(struct sizes *sizes, uint32_t parent)
 {
     struct size_node node = sizes->nodes.items[parent];
     const struct keyed *order = sizes->order.items;
-    TRY_ALLOC(node.begin == node.end || sort_keyed(sizes->order.items + node.begin, node.end - node.begin));
+    TRY_ALLOC(node.begin == node.end ||
+              sort_keyed(sizes->order.items + node.begin, node.end - node.begin));
     node.first_child = (uint32_t)sizes->nodes.count;
     for (uint32_t begin = node.begin, end; begin < node.end; begin = end, node.child_count++) {
         for (end = begin + 1; end < node.end && order[end].key == order[begin].key;)

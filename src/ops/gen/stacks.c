@@ -64,16 +64,16 @@ static pk_error *follow_moves(void *context, size_t index, unsigned worker)
 }
 
 pk_error *stacks_pool(const pk_env *env, struct paths *all, struct paths *stacks,
-                      struct counts_part *parts, size_t part_count)
+                      const struct counts_parts *parts)
 {
-    SCOPED(free_pooling) struct pooling job = {stacks, parts, .pools[0].stacks = *all};
+    SCOPED(free_pooling) struct pooling job = {stacks, parts->items, .pools[0].stacks = *all};
     *all = (struct paths){0};
-    TRY(parallel_for(env, part_count, start_pool, &job));
-    for (job.distance = 1; job.distance < part_count; job.distance *= 2)
-        TRY(parallel_ranges(env, part_count, 2 * job.distance, join_pair, &job));
+    TRY(parallel_for(env, parts->count, start_pool, &job));
+    for (job.distance = 1; job.distance < parts->count; job.distance *= 2)
+        TRY(parallel_ranges(env, parts->count, 2 * job.distance, join_pair, &job));
     *all = job.pools[0].stacks;
     job.pools[0].stacks = (struct paths){0};
-    return parallel_for(env, part_count, follow_moves, &job);
+    return parallel_for(env, parts->count, follow_moves, &job);
 }
 
 /* Each task lists what it has shortened: the stack, its new length, and the frames. */

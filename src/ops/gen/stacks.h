@@ -6,7 +6,7 @@
 
 /* Moves the stacks of each part into *all, and sets the part's new owners. */
 MUST_USE pk_error *stacks_pool(const pk_env *env, struct paths *all, struct paths *stacks,
-                               struct counts_part *parts, size_t part_count);
+                               const struct counts_parts *parts);
 
 /* Sorts gen->stacks, shortened if the binary has probes, and settles gen->by_stack. */
 MUST_USE pk_error *stacks_settle(struct gen *gen);

@@ -3,14 +3,9 @@
 enum { MAX_SEARCH_DEPTH = 1000, SEVERAL = 2 };
 
 struct graph_building {
-    struct tail_call_graph *graph;
-    struct counts_part found[MAX_WORKERS];
+    const struct gen *gen;
+    struct counts_part *found; /* for each worker */
 };
-
-static void free_building(struct graph_building *job)
-{
-    counts_parts_free(job->found, MAX_WORKERS);
-}
 
 static pk_error *add_edge(const struct binary *binary, const struct count *branch,
                           struct counts *edges)
@@ -33,14 +28,11 @@ static pk_error *add_edge(const struct binary *binary, const struct count *branc
 
 static pk_error *find_edges(void *context, size_t begin, size_t end, unsigned worker)
 {
-    struct graph_building *job = context;
-    const struct gen *gen = job->graph->gen;
-    struct counts edges = job->found[worker].counts; /* away from its neighbour's cache line */
-    pk_error *error = NULL;
-    for (size_t i = begin; i < end && !error; i++)
-        error = add_edge(&gen->binary, &gen->by_stack.branches.items[i], &edges);
-    job->found[worker].counts = edges;
-    return error;
+    const struct graph_building *job = context;
+    const struct gen *gen = job->gen;
+    for (size_t i = begin; i < end; i++)
+        TRY(add_edge(&gen->binary, &gen->by_stack.branches.items[i], &job->found[worker].counts));
+    return NULL;
 }
 
 pk_error *tail_call_graph_build(struct tail_call_graph *graph)
@@ -49,9 +41,11 @@ pk_error *tail_call_graph_build(struct tail_call_graph *graph)
     TRY_ALLOC(graph->is_target = NEW_ZEROED(bool, gen->binary.functions.count));
     if (gen->options.no_tail_call_frames)
         return NULL;
-    SCOPED(free_building) struct graph_building job = {.graph = graph};
+    SCOPED(counts_parts_free) struct counts_parts found = {0};
+    TRY(counts_parts_new(&found, gen->env->threads));
+    struct graph_building job = {gen, found.items};
     TRY(parallel_ranges(gen->env, gen->by_stack.branches.count, COUNTS_GRAIN, find_edges, &job));
-    TRY(counts_gather(gen->env, &graph->edges, job.found, gen->env->threads));
+    TRY(counts_gather(gen->env, &graph->edges, &found));
     TRY(counts_settle(gen->env, &graph->edges));
     for (size_t i = 0; i < graph->edges.branches.count; i++)
         graph->is_target[graph->edges.branches.items[i].to] = true;

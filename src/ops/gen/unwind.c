@@ -84,7 +84,8 @@ pk_error *unwind_trace(const struct code *code, struct collector_worker *worker,
         struct code_branch branch = worker->trace.items[i];
         code_pos last = i ? worker->trace.items[i - 1].from : NOT_CODE;
         if (branch.to && last && code_falls_through(code, branch.to, last)) {
-            TRY(hold(&worker->ranges, &worker->found.ranges, (struct count){callers, branch.to, last, count}));
+            TRY(hold(&worker->ranges, &worker->found.ranges,
+                     (struct count){callers, branch.to, last, count}));
         } else if (i && (branch.to || last)) {
             is_lost = true;
             if (branch.to && last)
@@ -96,8 +97,10 @@ pk_error *unwind_trace(const struct code *code, struct collector_worker *worker,
         else
             TRY(undo_branch(code, &worker->stacks, branch, &callers));
         if (branch.to)
-            TRY(hold(&worker->branches, &worker->found.branches, (struct count){branch.from ? callers : EMPTY_PATH, branch.from, branch.to, count}));
+            TRY(hold(
+                &worker->branches, &worker->found.branches,
+                (struct count){branch.from ? callers : EMPTY_PATH, branch.from, branch.to, count}));
     }
- TRY(add_held(&worker->ranges, &worker->found.ranges));
- return add_held(&worker->branches, &worker->found.branches);
+    TRY(add_held(&worker->ranges, &worker->found.ranges));
+    return add_held(&worker->branches, &worker->found.branches);
 }
