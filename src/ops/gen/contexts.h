@@ -33,9 +33,10 @@ contexts_samples_at(const struct gen *gen, const struct contexts_by_name *groups
 {
     enum { AHEAD = 8 };
     if (index + (2 * AHEAD) + 1 < gen->samples.count) {
-        const struct context_samples *later = &gen->samples.items[groups->all[index + (2 * AHEAD)]];
-        __builtin_prefetch(later);
-        __builtin_prefetch(&later->marks);
+        context_id later = groups->all[index + (2 * AHEAD)];
+        __builtin_prefetch(&gen->tree.nodes.items[later]);
+        __builtin_prefetch(&gen->samples.items[later]);
+        __builtin_prefetch(&gen->samples.items[later].marks);
         __builtin_prefetch(gen->samples.items[groups->all[index + AHEAD]].node.records);
     }
     return &gen->samples.items[groups->all[index]];
