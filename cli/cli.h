@@ -53,7 +53,8 @@ void cli_commit_output(pk_output *output);
 bool cli_is_same_file(const char *a, const char *b);
 /* One input that can be opened more than once, even if it is a pipe. */
 const pk_input *cli_input(const char *path);
-/* The kind of the first input that has one. Unreadable inputs are left for their reader to report.
+/*
+ * The kind of the first input that has one. Unreadable inputs are left for their reader to report.
  */
 pk_kind cli_guess_kind(const pk_input *inputs, size_t count);
 

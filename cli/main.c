@@ -12,8 +12,10 @@
 extern const struct command *const commands_begin[] __asm__("__start_commands");
 extern const struct command *const commands_end[] __asm__("__stop_commands");
 
-/* The command leaves its memory to the end of the process; the unit tests check the library for
- * leaks. */
+/*
+ * The command leaves its memory to the end of the process; the unit tests check the library for
+ * leaks.
+ */
 int lsan_is_turned_off(void) __asm__("__lsan_is_turned_off");
 __attribute__((visibility("default"), used)) int lsan_is_turned_off(void)
 {

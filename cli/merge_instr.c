@@ -4,7 +4,8 @@
 
 enum { LLVM_WITH_PREVIOUS_VERSION = 18 };
 
-/* glibc would keep the large blocks that reading threads free, where the result cannot reuse them.
+/*
+ * glibc would keep the large blocks that reading threads free, where the result cannot reuse them.
  */
 static void give_large_blocks_back(void)
 {

@@ -1,4 +1,5 @@
-/* Look-ups in a profile of either kind, which read parts of a file that nothing has checked whole.
+/*
+ * Look-ups in a profile of either kind, which read parts of a file that nothing has checked whole.
  */
 #include "support.h"
 

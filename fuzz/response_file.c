@@ -1,5 +1,7 @@
-/* @FILE arguments. Their parser belongs to the command, which exits on an error and frees nothing,
- * so what it calls is replaced here. */
+/*
+ * @FILE arguments. Their parser belongs to the command, which exits on an error and frees nothing,
+ * so what it calls is replaced here.
+ */
 #include "path_list.h"
 
 #include <setjmp.h>

@@ -24,7 +24,8 @@ PK_API const pk_merge_events *pk_account_events(pk_account *account);
 /* How many inputs have been reported, and how many of those added nothing. */
 PK_API size_t pk_account_inputs(const pk_account *account);
 PK_API size_t pk_account_skipped(const pk_account *account);
-/* Fails if more inputs were skipped than the options allow. Call it before committing the output.
+/*
+ * Fails if more inputs were skipped than the options allow. Call it before committing the output.
  */
 PK_API pk_error *pk_account_check(const pk_account *account);
 

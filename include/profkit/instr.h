@@ -4,7 +4,8 @@
 
 #include "core.h"
 
-/* How a program was instrumented. With none of these it is clang's front end, or rustc's coverage.
+/*
+ * How a program was instrumented. With none of these it is clang's front end, or rustc's coverage.
  */
 #define PK_INSTR_LOOP_ENTRIES (UINT64_C(1) << 55)
 #define PK_INSTR_IR (UINT64_C(1) << 56)

@@ -24,7 +24,8 @@ typedef struct pk_context_info {
     pk_symbol function;
     pk_context *caller;      /* NULL for a base context, which stands for any caller */
     pk_sample_location site; /* in the caller */
-    /* NULL if it only leads to other contexts, or was merged into one. A promotion may change it.
+    /*
+     * NULL if it only leads to other contexts, or was merged into one. A promotion may change it.
      */
     const pk_sample_node *samples;
     bool inlined;

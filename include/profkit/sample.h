@@ -172,7 +172,8 @@ PK_API pk_error *pk_sample_set_metadata(pk_sample_builder *builder, pk_sample_ha
 PK_API pk_error *pk_sample_builder_finish(const pk_env *env, pk_sample_builder *builder,
                                           pk_sample_profile **profile);
 
-/* ---- Transforming: no other thread may use the profile. After an error it can only be freed ----
+/*
+ * ---- Transforming: no other thread may use the profile. After an error it can only be freed ----
  */
 
 typedef enum pk_sample_layout {

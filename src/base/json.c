@@ -134,6 +134,22 @@ void json_c_str(struct json *json, const char *key, const char *text)
         buffer_c_str(json->to, "null");
 }
 
+void json_hex(struct json *json, const char *key, const void *data, size_t size)
+{
+    start_value(json, key);
+    buffer_char(json->to, '"');
+    buffer_hex(json->to, data, size);
+    buffer_char(json->to, '"');
+}
+
+void json_binary_ids(struct json *json, const pk_bytes *ids, size_t count)
+{
+    json_array(json, "binary_ids");
+    for (size_t i = 0; i < count; i++)
+        json_hex(json, NULL, ids[i].data, ids[i].size);
+    json_end_array(json);
+}
+
 void json_u64(struct json *json, const char *key, uint64_t value)
 {
     start_value(json, key);

@@ -27,6 +27,9 @@ void json_end_array(struct json *json);
 void json_str(struct json *json, const char *key, struct str text);
 /* NULL gives null. */
 void json_c_str(struct json *json, const char *key, const char *text);
+/* As a string of hex digits. */
+void json_hex(struct json *json, const char *key, const void *data, size_t size);
+void json_binary_ids(struct json *json, const pk_bytes *ids, size_t count);
 void json_u64(struct json *json, const char *key, uint64_t value);
 /* Nine significant digits, whatever the locale. */
 void json_real(struct json *json, const char *key, double value);

@@ -14,8 +14,10 @@ MUST_USE pk_error *output_drain(pk_output *output, struct buffer *buffer);
 typedef pk_error *output_renderer(void *context, size_t begin, size_t end, unsigned worker,
                                   struct buffer *to);
 
-/* Renders 0..count in pieces of `grain` on all cores and writes them in order, a piece a core in
- * memory. */
+/*
+ * Renders 0..count in pieces of `grain` on all cores and writes them in order, a piece a core in
+ * memory.
+ */
 MUST_USE pk_error *output_render(const pk_env *env, pk_output *output, size_t count, size_t grain,
                                  output_renderer *render, void *context);
 

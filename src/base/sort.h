@@ -14,6 +14,13 @@ MUST_USE bool sort_keyed(struct keyed *items, size_t count);
 /* The same, with room for `count` items to work in. */
 void sort_with_spare(struct keyed *items, size_t count, struct keyed *spare);
 
+/* For sorting fractions: the larger the number, the smaller the key. */
+static inline uint64_t falling_key(double number)
+{
+    uint64_t bits = load_u64(&number);
+    return bits >> 63 ? bits : bits ^ (UINT64_MAX >> 1);
+}
+
 /* Puts indices into `texts` in bytewise order of their texts. Stable. */
 MUST_USE pk_error *sort_by_text(const pk_env *env, uint32_t *indices, size_t count,
                                 const struct str *texts);

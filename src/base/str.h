@@ -130,6 +130,17 @@ static inline struct str str_trim(struct str text)
         UNLIKELY(text.size && !is_ascii(*text.data)) ? str_trim_invisible_start(text) : text);
 }
 
+/* Takes the first word of a trimmed text, and leaves *rest trimmed. Empty at the end. */
+static inline struct str str_take_word(struct str *rest)
+{
+    size_t size = 0;
+    while (size < rest->size && !is_blank(rest->data[size]))
+        size++;
+    struct str word = str_before(*rest, size);
+    *rest = str_trim(str_from(*rest, size));
+    return str_trim_end(word);
+}
+
 /* Takes leading decimal digits. False, with nothing taken, if there are none or they overflow. */
 static inline bool str_take_u64(struct str *text, uint64_t *value)
 {

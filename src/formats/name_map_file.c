@@ -1,7 +1,7 @@
 /* The file of "OLD NEW" pairs that merge --remapping-file takes. */
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/words.h"
+#include "base/str.h"
 
 pk_error *pk_name_map_read(pk_name_map *map, const pk_input *input)
 {

@@ -13,7 +13,8 @@ static inline struct str strip_numbered(struct str name, struct str marker)
     return str_before(name, dot + 1 - marker.size);
 }
 
-/* The function that this one is a copy or a part of. Compilers append these in the opposite order.
+/*
+ * The function that this one is a copy or a part of. Compilers append these in the opposite order.
  */
 static inline struct str strip_clone_suffixes(struct str name)
 {

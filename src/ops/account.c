@@ -1,7 +1,7 @@
 /* Each event is rendered as it comes; writing only puts the inputs in order. */
 #include "profkit/account.h"
 
-#include "base/json_bytes.h"
+#include "base/json.h"
 #include "base/memory.h"
 #include "base/output.h"
 #include "base/sort.h"

@@ -37,7 +37,12 @@ def collect(script, *options, **how):
 
 def start(script):
     command = [PROFKIT, "collect", "-o", "out", "--", "sh", "-c", script]
-    return subprocess.Popen(command, start_new_session=True)
+    # A shell starts a background job, such as these tests may be, with SIGINT ignored.
+    return subprocess.Popen(
+        command,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
 
 
 def wait_for(condition):

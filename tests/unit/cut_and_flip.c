@@ -35,8 +35,10 @@ static size_t modest(size_t size)
     type wrap_##name(__VA_ARGS__) __asm__("__wrap_" #name);                                        \
     type wrap_##name(__VA_ARGS__)
 
-/* For the build: __wrap_malloc __wrap_calloc __wrap_realloc __wrap_posix_memalign
- * __wrap_pk_error_free */
+/*
+ * For the build: __wrap_malloc __wrap_calloc __wrap_realloc __wrap_posix_memalign
+ * __wrap_pk_error_free
+ */
 WRAPPER(void *, malloc, size_t size)
 {
     return real_malloc(modest(size));

@@ -18,7 +18,8 @@ struct correlation_reader {
     struct object object;
     struct debug_info debug_info;
     uint64_t counters_address, warning_count;
-    /* A bit for each offset that a function has, in pages, since the section's size is unchecked.
+    /*
+     * A bit for each offset that a function has, in pages, since the section's size is unchecked.
      */
     struct u64_map first_word_of_page;
     VEC(uint64_t) taken;

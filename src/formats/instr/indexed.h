@@ -121,6 +121,10 @@ MUST_USE pk_error *indexed_scan(const pk_env *env, const struct source *source,
                                 const struct indexed_header *header, pk_instr_profile *profile,
                                 const struct instr_scan *scan);
 
+/* Fails if a name is not the one that its stored key was made from. */
+MUST_USE pk_error *indexed_check_keys(const struct str *texts, const uint64_t *keys, size_t count,
+                                      struct arena *scratch);
+
 /* The profile is a merged one. */
 MUST_USE pk_error *indexed_write(const pk_env *env, const pk_instr_profile *profile,
                                  uint32_t version, uint32_t target_llvm, pk_output *output);

@@ -125,6 +125,18 @@ static ALWAYS_INLINE pk_error *decode_buckets(const struct scanning *job,
     return NULL;
 }
 
+pk_error *indexed_check_keys(const struct str *texts, const uint64_t *keys, size_t count,
+                             struct arena *scratch)
+{
+    uint64_t *right = ARENA_ARRAY(scratch, uint64_t, count);
+    TRY_ALLOC(right);
+    md5_keys(texts, count, right);
+    for (size_t i = 0; i < count; i++)
+        if (keys[i] != right[i])
+            return MALFORMED("the name '%.*s' does not match its key", STR_EXCERPT(texts[i]));
+    return NULL;
+}
+
 /* A name that the dictionary already has under this key is right without hashing it again. */
 static pk_error *check_names(struct dictionary *dictionary, struct name_batch names,
                              struct arena *arena)
@@ -135,13 +147,13 @@ static pk_error *check_names(struct dictionary *dictionary, struct name_batch na
     struct str *texts = ARENA_ARRAY(arena, struct str, missing);
     uint64_t *keys = ARENA_ARRAY(arena, uint64_t, missing);
     TRY_ALLOC(texts && keys);
-    for (size_t i = 0, next = 0; i < names.count; i++)
-        if (names.ids[i] == NO_NAME)
-            texts[next++] = names.texts[i];
-    md5_keys(texts, missing, keys);
-    for (size_t i = 0, next = 0; i < names.count; i++)
-        if (names.ids[i] == NO_NAME && keys[next++] != names.keys[i])
-            return MALFORMED("the name '%.*s' does not match its key", STR_EXCERPT(names.texts[i]));
+    for (size_t i = 0, next = 0; i < names.count; i++) {
+        if (names.ids[i] == NO_NAME) {
+            texts[next] = names.texts[i];
+            keys[next++] = names.keys[i];
+        }
+    }
+    TRY(indexed_check_keys(texts, keys, missing, arena));
     return dictionary_add(dictionary, names, NULL);
 }
 

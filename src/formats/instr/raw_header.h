@@ -1,5 +1,7 @@
-/* The header of a raw profile, versions 4 to 11: where its sections are and what its records look
- * like. */
+/*
+ * The header of a raw profile, versions 4 to 11: where its sections are and what its records look
+ * like.
+ */
 #ifndef FORMATS_INSTR_RAW_HEADER_H
 #define FORMATS_INSTR_RAW_HEADER_H
 

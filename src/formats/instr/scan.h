@@ -21,7 +21,8 @@ struct instr_scan {
      * targets, vtables and traces mean nothing, and half of the time is saved.
      */
     bool keeps;
-    /* `visit` runs on any worker, or is NULL; then `in_order` runs on the same one, in file order.
+    /*
+     * `visit` runs on any worker, or is NULL; then `in_order` runs on the same one, in file order.
      */
     slice_visitor *visit, *in_order;
     void *context;

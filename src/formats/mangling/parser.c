@@ -13,8 +13,10 @@ void mangling_start(struct mangling *m, struct str text, struct shape_filter fil
     m->filter = filter;
 }
 
-/* Every cycle of the grammar passes through here or through mangling_name(), which bounds the
- * stack. */
+/*
+ * Every cycle of the grammar passes through here or through mangling_name(), which bounds the
+ * stack.
+ */
 struct shape mangling_descend(struct mangling *m, struct shape (*parse)(struct mangling *))
 {
     if (m->depth == MANGLING_MAX_DEPTH || m->at == m->end)
@@ -119,10 +121,12 @@ static struct shape operand(struct mangling *m, char kind)
     }
 }
 
-/* Appends to `head` the operands that follow, spelled one letter each:
- *   a template argument   c encoding   d template parameter declaration   e expression
- *   n name   o operator   q cv-qualifiers   s source name   t type   x dimension   # number
- * "E", "_" and "p" stand for themselves. "*tE" is any number of types, up to an "E". */
+/*
+ * Appends to `head` the operands that follow, spelled one letter each: a template argument c
+ * encoding d template parameter declaration e expression n name o operator q cv-qualifiers s source
+ * name t type x dimension # number "E", "_" and "p" stand for themselves. "*tE" is any number of
+ * types, up to an "E".
+ */
 struct shape mangling_operands(struct mangling *m, struct shape head, const char *operands)
 {
     for (const char *kind = operands; *kind; kind++) {

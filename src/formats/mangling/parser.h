@@ -1,8 +1,9 @@
-/* The parser of Itanium C++ ABI manglings, private to this folder.
- * Grammar: https://itanium-cxx-abi.github.io/cxx-abi/abi.html#mangling
- *
- * Each function consumes one production and returns its shape. Failure is sticky and moves to the
- * end of the text, where every loop stops, so callers test it once. Nothing backtracks. */
+/*
+ * The parser of Itanium C++ ABI manglings, private to this folder. Grammar:
+ * https://itanium-cxx-abi.github.io/cxx-abi/abi.html#mangling Each function consumes one production
+ * and returns its shape. Failure is sticky and moves to the end of the text, where every loop
+ * stops, so callers test it once. Nothing backtracks.
+ */
 #ifndef FORMATS_MANGLING_PARSER_H
 #define FORMATS_MANGLING_PARSER_H
 
@@ -24,8 +25,10 @@ struct shape_filter {
 struct mangling {
     const char *at, *end;
     struct shape_filter filter;
-    /* What tells apart symbols that count as equivalent: thunk offsets, and where a template
-     * parameter stood in place of its argument. */
+    /*
+     * What tells apart symbols that count as equivalent: thunk offsets, and where a template
+     * parameter stood in place of its argument.
+     */
     struct shape detail;
     bool failed;
     bool in_conversion_type; /* "I" after a type opens the operator's arguments, not the type's */

@@ -4,7 +4,7 @@
  */
 #include "formats/mangling/rules.h"
 
-#include "base/words.h"
+#include "base/str.h"
 #include "formats/mangling/parser.h"
 
 typedef struct shape fragment_parser(struct mangling *m);

@@ -1,6 +1,8 @@
-/* A shape is a 128-bit fingerprint of one node of a mangled name's syntax tree, made from the
+/*
+ * A shape is a 128-bit fingerprint of one node of a mangled name's syntax tree, made from the
  * shapes of its children. It stands in for the node itself, so a name is canonicalised without
- * building a tree, without allocating and without touching shared state. */
+ * building a tree, without allocating and without touching shared state.
+ */
 #ifndef FORMATS_MANGLING_SHAPE_H
 #define FORMATS_MANGLING_SHAPE_H
 

@@ -1,5 +1,7 @@
-/* The MemProf section of an indexed profile, versions 2 to 4. Its offsets count from the file's
- * start. */
+/*
+ * The MemProf section of an indexed profile, versions 2 to 4. Its offsets count from the file's
+ * start.
+ */
 #ifndef FORMATS_MEMPROF_SECTION_H
 #define FORMATS_MEMPROF_SECTION_H
 
@@ -37,10 +39,15 @@ MUST_USE pk_error *memprof_section_open(struct memprof_section *section, struct 
 /* The same for an indexed file, whose bytes the section then borrows. */
 MUST_USE pk_error *memprof_section_open_in(const pk_env *env, struct memprof_section *section,
                                            struct source *source, uint64_t offset);
-/* Fills an empty profile, which becomes a full one if the section has more than the brief schema.
+/*
+ * Fills an empty profile, which becomes a full one if the section has more than the brief schema.
  */
 MUST_USE pk_error *memprof_section_read(const pk_env *env, const struct memprof_section *section,
                                         struct memprof *profile);
+
+/* Opens and reads it. The caller ends *profile with memprof_delete(), even if this fails. */
+MUST_USE pk_error *memprof_section_load(const pk_env *env, struct source *source, uint64_t offset,
+                                        struct memprof **profile);
 
 /* Appends the section as it will lie at `offset`. target_llvm may be 0. */
 MUST_USE pk_error *memprof_section_write(const pk_env *env, const struct memprof *profile,

@@ -267,3 +267,13 @@ pk_error *memprof_section_read(const pk_env *env, const struct memprof_section *
     TRY(refuse_allocations_without_frames(profile));
     return section->data.data ? data_access_read(env, section->data, &profile->data) : NULL;
 }
+
+pk_error *memprof_section_load(const pk_env *env, struct source *source, uint64_t offset,
+                               struct memprof **profile)
+{
+    struct memprof_section section;
+    TRY_ALLOC(*profile = memprof_new(false));
+    pk_error *error = memprof_section_open_in(env, &section, source, offset);
+    return error_in_file(error ? error : memprof_section_read(env, &section, *profile),
+                         source->path);
+}

@@ -13,7 +13,8 @@ struct function_section {
     struct ext_offsets offsets;
 };
 
-/* Either `whole` is set, or the rest describes an ext-binary file whose name ids are its indices.
+/*
+ * Either `whole` is set, or the rest describes an ext-binary file whose name ids are its indices.
  */
 struct sample_file {
     struct source source;

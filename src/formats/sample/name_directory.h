@@ -23,8 +23,10 @@ static inline bool name_section_is_streamed(const struct ext_section *section)
     return section && !(section->flags & (EXT_COMPRESSED | EXT_NAMES_MD5 | EXT_NAMES_FIXED_MD5));
 }
 
-/* `section` may be NULL. The arena must outlive the directory. name_directory_free() is needed even
- * if this fails. */
+/*
+ * `section` may be NULL. The arena must outlive the directory. name_directory_free() is needed even
+ * if this fails.
+ */
 MUST_USE pk_error *name_directory_open(const pk_env *env, const struct source *source,
                                        const struct ext_section *section, struct arena *arena,
                                        struct name_directory *directory);

@@ -33,7 +33,8 @@ struct name_walk {
 };
 
 struct name_walk name_walk_from(const struct name_table *table, size_t index);
-/* Indices must rise and stay below the count. A key is in decimal, and lasts until the next call.
+/*
+ * Indices must rise and stay below the count. A key is in decimal, and lasts until the next call.
  */
 struct str name_walk_to(struct name_walk *walk, size_t index);
 

@@ -57,8 +57,10 @@ static pk_error *open_node(struct text_parser *parser, pk_sample_node node, size
     return NULL;
 }
 
-/* The draft has parents after their inlinees. A copy lies in the order of a walk, which halves its
- * time. */
+/*
+ * The draft has parents after their inlinees. A copy lies in the order of a walk, which halves its
+ * time.
+ */
 static pk_error *keep_function(struct text_parser *parser, const pk_sample_node *draft)
 {
     TRY(sample_take_marks(&parser->draft, &parser->function.marks));

@@ -22,8 +22,10 @@ MUST_USE pk_error *sample_write_binary(const struct sample_writing *writing);
 MUST_USE pk_error *sample_write_ext(const struct sample_writing *writing);
 MUST_USE pk_error *sample_write_gcc(const struct sample_writing *writing);
 
-/* Functions by total lie all over memory. `left` is how many follow the one that `listed` points
- * to. */
+/*
+ * Functions by total lie all over memory. `left` is how many follow the one that `listed` points
+ * to.
+ */
 static ALWAYS_INLINE void sample_prefetch_listed(const struct sample_writing *writing,
                                                  const uint32_t *listed, size_t left)
 {

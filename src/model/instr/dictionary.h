@@ -32,7 +32,8 @@ void dictionary_release(struct dictionary *dictionary);
 MUST_USE pk_error *dictionary_expect(struct dictionary *dictionary, size_t count);
 /* Sets the ids, to NO_NAME for new names, and returns how many are new. */
 size_t dictionary_find(struct dictionary *dictionary, struct name_batch batch);
-/* Adds the names whose id is NO_NAME. It copies them, unless given their arena, which it empties.
+/*
+ * Adds the names whose id is NO_NAME. It copies them, unless given their arena, which it empties.
  */
 MUST_USE pk_error *dictionary_add(struct dictionary *dictionary, struct name_batch batch,
                                   struct arena *owner);

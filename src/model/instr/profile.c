@@ -173,6 +173,16 @@ struct site_values instr_site(const struct instr_record *record, uint32_t kind, 
     return (struct site_values){count ? record->values + first : NULL, count};
 }
 
+bool instr_has_run(const struct instr_record *record)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < record->counter_count; i++)
+        bits |= record->counters[i];
+    for (size_t i = 0; i < record->bitmap_size; i++)
+        bits |= record->bitmap[i];
+    return bits != 0;
+}
+
 uint64_t instr_record_total(const struct instr_record *record)
 {
     uint64_t total = 0;

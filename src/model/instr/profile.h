@@ -38,7 +38,8 @@ struct instr_trace {
 struct pk_instr_profile {
     struct dictionary *dictionary; /* may hold more names than the records use */
     VEC(struct instr_record) records;
-    /* One record per function; by name, then by arrival; each site sorted and cut. Writers need it.
+    /*
+     * One record per function; by name, then by arrival; each site sorted and cut. Writers need it.
      */
     bool is_merged;
     uint64_t flags;
@@ -94,16 +95,21 @@ struct site_values {
 };
 
 struct site_values instr_site(const struct instr_record *record, uint32_t kind, uint32_t site);
+/* Whether any counter or bit is set. */
+bool instr_has_run(const struct instr_record *record);
 /* The saturating sum of the counters; 0 for a pseudo record. */
 uint64_t instr_record_total(const struct instr_record *record);
 void instr_summary_add(struct summary_builder *builder, const struct instr_record *record);
-/* The summary that an indexed file stores: of the records with the context bit, or of the others.
+/*
+ * The summary that an indexed file stores: of the records with the context bit, or of the others.
  */
 MUST_USE pk_error *instr_summarize(const pk_env *env, const pk_instr_profile *profile,
                                    bool context_bit, pk_summary *summary);
 
-/* Whether counters under these flags mean the same. Context-sensitive and temporal data mix with
- * any. */
+/*
+ * Whether counters under these flags mean the same. Context-sensitive and temporal data mix with
+ * any.
+ */
 static inline bool instr_kinds_mix(uint64_t a, uint64_t b)
 {
     return !((a ^ b) & INSTR_ALL_FLAGS &

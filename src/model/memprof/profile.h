@@ -95,7 +95,8 @@ MUST_USE pk_error *memprof_add_call(struct memprof *profile, uint32_t function, 
  * that are new. Both keep the same fields.
  */
 MUST_USE pk_error *memprof_append(struct memprof *profile, const struct memprof *from);
-/* The same with all calls, for the pieces of one input. An allocation's function may be NO_INDEX.
+/*
+ * The same with all calls, for the pieces of one input. An allocation's function may be NO_INDEX.
  */
 MUST_USE pk_error *memprof_append_piece(struct memprof *profile, const struct memprof *from);
 

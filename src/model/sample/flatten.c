@@ -24,7 +24,8 @@ struct flattening {
     sample_functions *results; /* by bucket */
 };
 
-/* While it counts, it also leaves each node's head estimate in `head`, where its parent's finds it.
+/*
+ * While it counts, it also leaves each node's head estimate in `head`, where its parent's finds it.
  */
 static void deal_node(const struct flattening *job, size_t *places, pk_sample_node *node,
                       bool is_top)

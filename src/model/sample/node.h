@@ -112,7 +112,8 @@ static inline int sample_inlinee_compare(const pk_sample_node *a, const pk_sampl
 
 MUST_USE pk_error *sample_too_deep(void);
 
-/* A tree lies mostly in one stretch of memory. Fetch the next one's start while walking this one.
+/*
+ * A tree lies mostly in one stretch of memory. Fetch the next one's start while walking this one.
  */
 static ALWAYS_INLINE void sample_prefetch(const pk_sample_node *node)
 {

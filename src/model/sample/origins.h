@@ -27,7 +27,8 @@ MUST_USE pk_error *sample_origins_add_all(struct sample_origins *origins,
  * So each name with a file is read with that file's suffix, and drops it again after merging, if
  * it is that of the least file.
  */
-/* Notes the file, and replaces the name by one with its suffix, which lasts as long as the origins.
+/*
+ * Notes the file, and replaces the name by one with its suffix, which lasts as long as the origins.
  */
 MUST_USE pk_error *sample_origins_qualify(struct sample_origins *origins, struct str file,
                                           struct str *name);

@@ -28,8 +28,10 @@ MUST_USE pk_error *sample_functions_check_settled(const pk_env *env,
 MUST_USE pk_error *sample_functions_settle(const pk_env *env, sample_functions *functions,
                                            struct sample_work *work);
 
-/* Writes up to SAMPLE_FRAME_KEY_SIZE bytes for each frame, and returns their end. Runs on any
- * thread. */
+/*
+ * Writes up to SAMPLE_FRAME_KEY_SIZE bytes for each frame, and returns their end. Runs on any
+ * thread.
+ */
 typedef char *sample_key_writer(const void *context, const struct sample_function *function,
                                 char *to);
 enum { SAMPLE_FRAME_KEY_SIZE = sizeof(name_id) + sizeof(sample_loc) };

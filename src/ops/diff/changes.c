@@ -1,6 +1,6 @@
 #include "ops/diff/changes.h"
 
-#include "base/sort_keys.h"
+#include "base/sort.h"
 
 #include <math.h>
 

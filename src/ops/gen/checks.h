@@ -8,7 +8,8 @@
 MUST_USE pk_error *warn_of_share(const struct gen *gen, uint64_t part, uint64_t whole,
                                  const char *what);
 
-/* Of the addresses of an input that lie in the code, how many cannot be what they are said to be.
+/*
+ * Of the addresses of an input that lie in the code, how many cannot be what they are said to be.
  */
 struct fit {
     uint64_t tested, misfits;
@@ -19,7 +20,8 @@ void fit_test_branch(struct fit *fit, const struct code *code, uint64_t from, ui
 /* Refuses an input of another build, for which no build id has vouched. */
 MUST_USE pk_error *check_fit(const struct gen *gen, struct fit fit, const char *path);
 
-/* Refuses counts that start in the code of a missing .dwo file. They are settled, with one owner.
+/*
+ * Refuses counts that start in the code of a missing .dwo file. They are settled, with one owner.
  */
 MUST_USE pk_error *check_no_unit_is_missed(const struct gen *gen, struct count_slice unplaced);
 

@@ -29,8 +29,10 @@ struct code {
     VEC(struct code_label) labels;
     code_pos end;
     instruction_decoder *decode;
-    /* For each byte: 0 until it is decoded, then size | kind << 4, or FACT_INSIDE. Threads that
-     * race store equal values. */
+    /*
+     * For each byte: 0 until it is decoded, then size | kind << 4, or FACT_INSIDE. Threads that
+     * race store equal values.
+     */
     _Atomic uint8_t *facts;
     struct arena arena;
 };

@@ -46,7 +46,8 @@ void counts_parts_free(struct counts_parts *parts);
 MUST_USE pk_error *counts_gather(const pk_env *env, struct counts *counts,
                                  const struct counts_parts *parts);
 
-/* Renumbers the owners, unless that is NULL. Sorts by owner, `from` and `to`, and adds up repeats.
+/*
+ * Renumbers the owners, unless that is NULL. Sorts by owner, `from` and `to`, and adds up repeats.
  */
 MUST_USE pk_error *counts_settle_as(const pk_env *env, struct counts *counts,
                                     const uint32_t *new_owners);

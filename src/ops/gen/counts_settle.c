@@ -1,4 +1,5 @@
-/* Sorting counts on all cores: they are dealt into buckets that fit the cache, and each is sorted.
+/*
+ * Sorting counts on all cores: they are dealt into buckets that fit the cache, and each is sorted.
  */
 #include "base/parallel.h"
 #include "base/search.h"

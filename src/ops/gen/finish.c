@@ -1,5 +1,5 @@
 /* The last steps on a profile's functions: totals, trimming, and the density. */
-#include "base/sort_keys.h"
+#include "base/sort.h"
 #include "model/sample/transform.h"
 #include "ops/gen/gen.h"
 

@@ -55,7 +55,8 @@ static pk_error *note_loss(struct function *function, enum loss_kind kind, struc
     return NULL;
 }
 
-/* A bitmap or a kind of site that the function lacks so far is taken over; any other size is not.
+/*
+ * A bitmap or a kind of site that the function lacks so far is taken over; any other size is not.
  */
 static pk_error *reconcile(struct function *function, const struct instr_record *shape,
                            struct origin origin)

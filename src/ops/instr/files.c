@@ -2,17 +2,8 @@
 #include "formats/instr/indexed.h"
 #include "formats/instr/read.h"
 #include "formats/instr/text.h"
+#include "formats/memprof/section.h"
 #include "ops/instr/merge.h"
-
-static pk_error *read_heap_section(const pk_env *env, struct source *source, uint64_t offset,
-                                   pk_instr_profile *profile)
-{
-    struct memprof_merge *reader;
-    TRY(memprof_merge_new(env, NULL, &reader));
-    pk_error *error = memprof_merge_read(env, reader, source, offset, &profile->memprof);
-    memprof_merge_free(reader);
-    return error;
-}
 
 static pk_error *load(const pk_env *env, const pk_input *input, pk_instr_profile *profile)
 {
@@ -22,7 +13,8 @@ static pk_error *load(const pk_env *env, const pk_input *input, pk_instr_profile
     TRY(source_open(&source, input));
     TRY(instr_detect(&source, &format));
     TRY(instr_read(env, &source, format, profile, &heap_section));
-    return heap_section ? read_heap_section(env, &source, heap_section, profile) : NULL;
+    return heap_section ? memprof_section_load(env, &source, heap_section, &profile->memprof)
+                        : NULL;
 }
 
 pk_error *pk_instr_load(const pk_env *env, const pk_input *input, pk_instr_profile **profile)

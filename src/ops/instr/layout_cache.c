@@ -111,7 +111,8 @@ static void publish(struct layout_cache *cache, struct cached_layout *cached, bo
     cached->bytes =
         cached->layout.arena.reserved + (cached->layout.shape.counter_count * sizeof(uint64_t));
     cache->bytes += cached->bytes;
-    /* More layouts are kept once the inputs show that they come back, in proportion to the result.
+    /*
+     * More layouts are kept once the inputs show that they come back, in proportion to the result.
      */
     if (u64_map_find(&cache->evicted, cached->fingerprint))
         cache->budget =
@@ -228,7 +229,8 @@ static pk_error *flush_layout(const pk_env *env, const struct layout_cache *cach
     return error;
 }
 
-/* Takes out an unusable layout or, over budget, the least recently used, but never the latest two.
+/*
+ * Takes out an unusable layout or, over budget, the least recently used, but never the latest two.
  */
 static struct cached_layout *take_victim(struct layout_cache *cache)
 {

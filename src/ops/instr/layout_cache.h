@@ -30,14 +30,17 @@ void layout_cache_free(struct layout_cache *cache);
 
 /* A raw_layout_finder whose context is a layout_user, who holds the layout until it lets go. */
 raw_layout_finder layout_cache_find;
-/* Adds the counters and bitmap of a run whose layout the user holds. The counters may be changed.
+/*
+ * Adds the counters and bitmap of a run whose layout the user holds. The counters may be changed.
  */
 MUST_USE pk_error *layout_cache_add(const struct layout_user *user, const struct raw_run *run,
                                     uint64_t *counters, uint64_t weight, struct origin origin);
 /* Lets go of all, and moves the sums of layouts that no longer fit into the totals. */
 MUST_USE pk_error *layout_cache_let_go(struct layout_user *user, struct totals *totals);
-/* Moves all sums into the totals. No thread may be adding. Layouts that take much memory are
- * dropped, and decoded again if they come back. */
+/*
+ * Moves all sums into the totals. No thread may be adding. Layouts that take much memory are
+ * dropped, and decoded again if they come back.
+ */
 MUST_USE pk_error *layout_cache_flush(const pk_env *env, struct layout_cache *cache,
                                       struct totals *totals);
 

@@ -14,7 +14,8 @@ struct receipt {
     pk_error *skipped;
     bool has_functions;
     bool is_other_kind; /* a sample profile: not bad, so no failure mode may skip it */
-    /* All of the input but its counts; its records are those with unknown targets. NULL if skipped.
+    /*
+     * All of the input but its counts; its records are those with unknown targets. NULL if skipped.
      */
     pk_instr_profile *rest;
 };

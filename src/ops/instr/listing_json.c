@@ -1,7 +1,7 @@
 /* An instrumentation profile as JSON. docs/instrumentation.md has an example. */
 #include "ops/instr/listing.h"
 
-#include "base/json_bytes.h"
+#include "base/json.h"
 
 enum { FUNCTION_DEPTH = 2 };
 

@@ -25,7 +25,8 @@ static pk_error *keep_lowest_lots(struct reservoir *reservoir)
     return NULL;
 }
 
-/* A trace that stands for several runs draws the lowest of as many lots (Efraimidis and Spirakis).
+/*
+ * A trace that stands for several runs draws the lowest of as many lots (Efraimidis and Spirakis).
  */
 static pk_error *add_trace(struct reservoir *reservoir, struct instr_trace trace, double runs)
 {

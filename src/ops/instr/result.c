@@ -49,16 +49,6 @@ static pk_error *gather(const struct finishing *job, name_id name, struct combin
     return NULL;
 }
 
-static bool has_run(const struct instr_record *record)
-{
-    uint64_t bits = 0;
-    for (size_t i = 0; i < record->counter_count; i++)
-        bits |= record->counters[i];
-    for (size_t i = 0; i < record->bitmap_size; i++)
-        bits |= record->bitmap[i];
-    return bits != 0;
-}
-
 /* Most names have one total, which is their record as it stands. */
 static bool is_final(const struct combiner *combiner, name_id name)
 {
@@ -73,13 +63,13 @@ static pk_error *combine_gathered(const struct finishing *job, name_id name, uns
     bool wanted = !job->merge->options.sparse;
     if (is_final(combiner, name)) {
         job->combined[name] = (struct combined){
-            IN_TOTALS, 0, wanted || has_run(&combiner->contributions.items->record)};
+            IN_TOTALS, 0, wanted || instr_has_run(&combiner->contributions.items->record)};
         return NULL;
     }
     size_t first = combiner->records.count;
     TRY(combine_name(combiner, name));
     for (size_t record = first; !wanted && record < combiner->records.count; record++)
-        wanted = has_run(&combiner->records.items[record]);
+        wanted = instr_has_run(&combiner->records.items[record]);
     if (!wanted)
         combiner->records.count = first;
     job->combined[name] =

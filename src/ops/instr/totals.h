@@ -56,7 +56,8 @@ static inline bool shapes_equal(const struct instr_record *a, const struct instr
            instr_is_pseudo(a) == instr_is_pseudo(b);
 }
 
-/* Adds counters of the same number, and tells whether one saturated. Pseudo counts keep the hotter.
+/*
+ * Adds counters of the same number, and tells whether one saturated. Pseudo counts keep the hotter.
  */
 static inline bool counters_add(uint64_t *sums, const struct instr_record *record, uint64_t weight)
 {

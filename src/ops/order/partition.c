@@ -8,7 +8,6 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "base/sort.h"
-#include "base/sort_keys.h"
 
 #include <stdatomic.h>
 

@@ -62,7 +62,8 @@ pk_error *renaming_start(struct renaming *renaming, const pk_env *env, const pk_
     return NULL;
 }
 
-/* NULL data if there is none. A name that is itself a symbol keeps it, whatever else is equivalent.
+/*
+ * NULL data if there is none. A name that is itself a symbol keeps it, whatever else is equivalent.
  */
 static struct str find_symbol(const struct renaming *renaming, struct str name)
 {

@@ -6,8 +6,10 @@
 #include "ops/report/leaders.h"
 #include "ops/weights/weights.h"
 
-/* Both fill empty leaders and settle them. A frame's weight includes all beneath it, and its
- * parent comes before it. */
+/*
+ * Both fill empty leaders and settle them. A frame's weight includes all beneath it, and its parent
+ * comes before it.
+ */
 MUST_USE pk_error *tally_frames(const pk_env *env, const struct weights *weights,
                                 struct leaders *frames);
 MUST_USE pk_error *tally_calls(const pk_env *env, const struct weights *weights,

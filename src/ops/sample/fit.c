@@ -211,8 +211,10 @@ static pk_error *check_keys_differ(const struct sample_writing *writing)
     return NULL;
 }
 
-/* LLVM's ext-binary has none but for contexts and a pre-inliner. We match it where nesting made
- * them. */
+/*
+ * LLVM's ext-binary has none but for contexts and a pre-inliner. We match it where nesting made
+ * them.
+ */
 static bool needs_attributes(const struct sample_writing *writing)
 {
     return writing->census->attributes &

@@ -1,4 +1,5 @@
-/* The losses of a batch of inputs, told with their files and in an order that no schedule changes.
+/*
+ * The losses of a batch of inputs, told with their files and in an order that no schedule changes.
  */
 #ifndef OPS_SAMPLE_MERGE_LOSSES_H
 #define OPS_SAMPLE_MERGE_LOSSES_H

@@ -18,7 +18,8 @@ struct twins {
     struct u64_map plain_for; /* for an MD5-only id that stands in for its twin, that twin */
 };
 
-/* Renames within the addends, whose trees grow in `work`, and the first time also within the sum.
+/*
+ * Renames within the addends, whose trees grow in `work`, and the first time also within the sum.
  */
 MUST_USE pk_error *twins_join(struct twins *twins, struct sample_sum *sum,
                               const struct sample_addend *addends, size_t count,

@@ -1,8 +1,6 @@
 #include "ops/weights/idle.h"
 
-#include "base/md5.h"
 #include "base/parallel.h"
-#include "formats/instr/faults.h"
 
 enum { KEYS_PER_TASK = 32768 };
 
@@ -44,25 +42,6 @@ static pk_error *start_slice(struct sifter *sifter, const struct instr_slice *sl
     return NULL;
 }
 
-static pk_error *check_names(struct sifter *sifter, const struct instr_slice *slice)
-{
-    size_t count = names_in(slice);
-    md5_keys(slice->texts, count, sifter->keys);
-    for (size_t i = 0; i < count; i++)
-        if (sifter->keys[i] != slice->keys[i])
-            return MALFORMED("the name '%.*s' does not match its key",
-                             STR_EXCERPT(slice->texts[i]));
-    return NULL;
-}
-
-static bool has_run(const struct instr_record *record)
-{
-    uint64_t any = record->value_count;
-    for (size_t i = 0; i < record->counter_count; i++)
-        any |= record->counters[i];
-    return any;
-}
-
 /* Its name is for now an index into the sifter's. Bitmaps weigh nothing. */
 static pk_error *keep_record(struct sifter *sifter, struct instr_record record)
 {
@@ -87,7 +66,8 @@ static pk_error *sift_function(const struct sifting *job, struct sifter *sifter,
     bool is_known = job->known_names && sifter->ids[name] < job->known_names;
     bool is_kept = is_known;
     for (; *next < slice->count && slice->records[*next].name == name; ++*next) {
-        is_kept = is_kept || has_run(&slice->records[*next]);
+        is_kept =
+            is_kept || slice->records[*next].value_count || instr_has_run(&slice->records[*next]);
         idle.record_counts[instr_has_context_bit(&slice->records[*next])]++;
     }
     if (!is_kept) {
@@ -112,7 +92,7 @@ static pk_error *sift_slice(void *context, const struct instr_slice *slice, unsi
     struct name_batch names = {slice->texts, slice->keys, sifter->ids, names_in(slice)};
     /* Names that the dictionary has under these keys are right. */
     if (!job->known_names || dictionary_find(dictionary, names))
-        TRY(check_names(sifter, slice));
+        TRY(indexed_check_keys(slice->texts, slice->keys, names.count, &sifter->scratch));
     for (size_t next = 0; next < slice->count;)
         TRY(sift_function(job, sifter, slice, &next));
     TRY(dictionary_add(

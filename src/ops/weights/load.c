@@ -105,15 +105,6 @@ static pk_error *read_records(const pk_env *env, struct source *source, struct r
     return instr_read(env, source, format, records->profile, memprof_offset);
 }
 
-static pk_error *read_memprof(const pk_env *env, struct source *source, uint64_t offset,
-                              pk_instr_profile *profile)
-{
-    struct memprof_section section;
-    TRY_ALLOC(profile->memprof = memprof_new(false));
-    TRY(memprof_section_open_in(env, &section, source, offset));
-    return memprof_section_read(env, &section, profile->memprof);
-}
-
 pk_error *named_records_load(const pk_env *env, const pk_input *input, struct record_needs needs,
                              struct named_records *records)
 {
@@ -124,8 +115,7 @@ pk_error *named_records_load(const pk_env *env, const pk_input *input, struct re
                      : pk_instr_new(0, &records->profile));
     TRY(read_records(env, &source, needs, records, &memprof_offset));
     if (needs.memprof && memprof_offset)
-        TRY(error_in_file(read_memprof(env, &source, memprof_offset, records->profile),
-                          source.path));
+        TRY(memprof_section_load(env, &source, memprof_offset, &records->profile->memprof));
     return index_or_add_up(env, records);
 }
 
