@@ -208,8 +208,9 @@ static ALWAYS_INLINE void fetch_ahead(const struct preinliner *job, const contex
     const struct context_node *node = &gen->tree.nodes.items[where];
     __builtin_prefetch(&gen->tree.nodes.items[node->previous ? node->previous : node->parent]);
     __builtin_prefetch(&gen->tree.nodes.items[node->next]);
-    for (size_t i = 0; i < LINES; i++)
-        __builtin_prefetch((const char *)gen->samples.items[where].node.records + (i * CACHE_LINE));
+    const char *records = (const char *)gen->samples.items[where].node.records;
+    for (size_t i = 0; records && i < LINES; i++)
+        __builtin_prefetch(records + (i * CACHE_LINE));
 }
 
 static pk_error *decide_function(struct preinliner *job, name_id name)
