@@ -26,7 +26,7 @@ test: all
 
 # qemu-user cannot start under a memory cap, and hides from posix_spawn() why a program did not start.
 # The commands in the docs find profkit by PATH, which only a native build can be on.
-NATIVE_ONLY = test_memory_does_not_follow_the_recording or test_commands_without_profiles or test_docs
+NATIVE_ONLY = test_memory_does_not_follow_the_recording or test_commands_that_cannot_start or test_docs
 
 test-aarch64:
 	@scripts/install-packages build aarch64
