@@ -1,19 +1,16 @@
 """libprofkit beside LLVM's readers. The programs time only the API calls, not their start-up."""
 import random
+from functools import partial
 from typing import Iterator
 
 from bench.api import workloads
-from bench.api.programs import Query, query_llvm, query_profkit, write_script
+from bench.api.programs import Query
+from bench.api.timing import query_job
 from bench.harness import Bench, Job
 
 
 def jobs(bench: Bench) -> Iterator[Job]:
-    ours, theirs = query_profkit(bench.profkit.parent), query_llvm()
-
-    def job(name: str, speedup: float, setup: list[Query], *timed: Query) -> Job:
-        script = write_script(bench.scratch / "queries", [*setup, ["clock"], *timed])
-        return Job(f"API: {name}", [ours, script], [theirs, script], speedup, times_itself=True)
-
+    job = partial(query_job, bench)
     names = random.Random(1).sample(workloads.sample_functions("all-tests"), 200)
     module: list[Query] = [["define", name] for name in names]
     plain, md5 = workloads.sample("all-tests"), workloads.sample("all-tests", "--use-md5")

@@ -4,7 +4,8 @@ import re
 from typing import Iterator
 
 from bench.api import workloads
-from bench.api.programs import Query, query_llvm, query_profkit, write_script
+from bench.api.programs import Query
+from bench.api.timing import query_job
 from bench.harness import Bench, Job
 
 
@@ -25,11 +26,8 @@ def places(workload: str) -> Iterator[list[str]]:
 
 
 def jobs(bench: Bench) -> Iterator[Job]:
-    ours, theirs = query_profkit(bench.profkit.parent), query_llvm()
-
     def job(name: str, setup: list[Query], *timed: Query) -> Job:
-        script = write_script(bench.scratch / "queries", [*setup, ["clock"], *timed])
-        return Job(f"API: {name}", [ours, script], [theirs, script], 3, times_itself=True)
+        return query_job(bench, name, 3, setup, *timed)
 
     lines: list[Query] = [["place", *place] for place in places("host-0")]
     variants: dict[str, list[str]] = {"plain": [], "MD5": ["--use-md5"]}

@@ -25,6 +25,8 @@
 
 typedef unsigned __int128 uint128;
 
+enum { CACHE_LINE = 64 };
+
 static inline uint64_t saturating_add(uint64_t a, uint64_t b)
 {
     uint64_t sum;

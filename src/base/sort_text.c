@@ -12,7 +12,6 @@ enum {
     TEXTS_PER_PART = 4096,
     SAMPLES_PER_PART = 16,
     PREFETCH_DISTANCE = 12,
-    CACHE_LINE = 64,
 };
 
 /* Texts that agree in their first `depth` bytes. */

@@ -120,17 +120,12 @@ static pk_error *render_buckets(void *context, size_t begin, size_t end, unsigne
     return NULL;
 }
 
-static bool starts_name(const struct instr_record *records, size_t index)
-{
-    return !index || records[index].name != records[index - 1].name;
-}
-
 static pk_error *count_names(void *context, size_t begin, size_t end, unsigned worker)
 {
     const struct writing *job = context;
     uint32_t count = 0;
     for (size_t i = begin; i < end; i++)
-        count += starts_name(job->profile->records.items, i);
+        count += instr_starts_name(job->profile->records.items, i);
     job->names_before[(begin / RECORDS_PER_TASK) + 1] = count;
     return NULL;
 }
@@ -143,7 +138,7 @@ static pk_error *measure_names(void *context, size_t begin, size_t end, unsigned
     const struct instr_record *records = job->profile->records.items;
     size_t item = job->names_before[begin / RECORDS_PER_TASK];
     uint64_t total = 0;
-    while (begin < end && !starts_name(records, begin))
+    while (begin < end && !instr_starts_name(records, begin))
         begin++;
     for (size_t i = begin; i < end; item++) {
         name_id ahead = records[MIN(i + (2 * PREFETCH_DISTANCE), end - 1)].name;
@@ -154,7 +149,7 @@ static pk_error *measure_names(void *context, size_t begin, size_t end, unsigned
         uint64_t size = INDEXED_ITEM_HEADER_SIZE + names_text(names, records[i].name).size;
         do
             size += record_size(&records[i++], job->version);
-        while (i < job->profile->records.count && !starts_name(records, i));
+        while (i < job->profile->records.count && !instr_starts_name(records, i));
         total += job->sizes[item] = size;
     }
     job->total_size += total;

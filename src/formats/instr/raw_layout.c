@@ -184,7 +184,6 @@ static pk_error *list_unclaimed(const struct raw_header *header, struct raw_layo
         struct raw_span span = span_of(header, &layout->functions[i]);
         memset(is_claimed + span.first, true, span.count);
     }
-    layout->unclaimed.count = 0;
     for (uint32_t start = 0, end; start < count; start = end + 1) {
         for (end = start; end < count && !is_claimed[end];)
             end++;

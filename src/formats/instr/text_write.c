@@ -132,7 +132,7 @@ static pk_error *render_records(void *context, size_t begin, size_t end, unsigne
     const pk_instr_profile *profile = context;
     const struct instr_record *records = profile->records.items;
     AUTO_FREE VEC(struct keyed) by_hash = {0};
-    while (begin && begin < end && records[begin].name == records[begin - 1].name)
+    while (begin < end && !instr_starts_name(records, begin))
         begin++;
     while (begin < end) {
         name_id name = records[begin].name;

@@ -73,6 +73,12 @@ static inline struct str instr_name(const pk_instr_profile *profile, name_id nam
 /* Empty if the profile has no name with this key. */
 struct str instr_name_of_key(const pk_instr_profile *profile, uint64_t key);
 
+/* In a merged profile, the records of one name follow each other. */
+static inline bool instr_starts_name(const struct instr_record *records, size_t index)
+{
+    return !index || records[index].name != records[index - 1].name;
+}
+
 static inline bool instr_is_pseudo(const struct instr_record *record)
 {
     return record->counters[0] > PK_INSTR_MAX_COUNT;

@@ -117,7 +117,7 @@ MUST_USE pk_error *sample_too_deep(void);
  */
 static ALWAYS_INLINE void sample_prefetch(const pk_sample_node *node)
 {
-    enum { CACHE_LINE = 64, LINES = 12 };
+    enum { LINES = 12 };
     __builtin_prefetch(node->records);
     for (size_t i = 0; i < LINES && node->inlinees; i++)
         __builtin_prefetch((const char *)node->inlinees + (i * CACHE_LINE));

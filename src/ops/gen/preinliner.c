@@ -193,7 +193,7 @@ static pk_error *inline_into(struct preinliner *job, context_id function)
 static ALWAYS_INLINE void fetch_ahead(const struct preinliner *job, const context_id *next,
                                       size_t left)
 {
-    enum { AHEAD = 3, CACHE_LINE = 64, LINES = 4 };
+    enum { AHEAD = 3, LINES = 4 };
     const struct gen *gen = job->gen;
     if (left > 3 * AHEAD)
         __builtin_prefetch(&job->holdings[next[3 * AHEAD]]);

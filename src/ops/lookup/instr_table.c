@@ -7,7 +7,6 @@ enum {
     /* Reading and indexing this many names takes about as long as one look-up in the file. */
     NAMES_PER_SLOW_FIND = 100,
     WINDOW_SIZE = 1024,
-    CACHE_LINE = 64,
     PREFETCH_DISTANCE = 2048,
 };
 
