@@ -43,10 +43,10 @@ add_library(profkit_objects OBJECT ${library_sources})
 target_include_directories(profkit_objects PUBLIC include src)
 include(cmake/ReportAssets.cmake)
 
-file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(profkit_command ${command_sources} $<TARGET_OBJECTS:profkit_objects>)
 set_target_properties(profkit_command PROPERTIES OUTPUT_NAME profkit)
-target_include_directories(profkit_command PRIVATE include)
+target_include_directories(profkit_command PRIVATE include cli)
 target_link_libraries(profkit_command PRIVATE ${PROFKIT_COMMAND_LIBRARIES})
 
 include(cmake/Install.cmake)

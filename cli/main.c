@@ -1,6 +1,7 @@
 /* Picks the subcommand from the program's name and its first argument. */
-#include "help.h"
-#include "response_files.h"
+#include "common/commands.h"
+#include "common/help.h"
+#include "common/response_files.h"
 
 #include <ctype.h>
 #include <signal.h>
@@ -8,9 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The bounds of the section that COMMAND() fills. */
-extern const struct command *const commands_begin[] __asm__("__start_commands");
-extern const struct command *const commands_end[] __asm__("__stop_commands");
+static const struct command *const commands_begin[] = {
+    &check_command, &collect_command, &diff_command,  &gen_command,    &merge_command,
+    &order_command, &overlap_command, &remap_command, &report_command, &show_command};
+static const struct command *const *const commands_end = commands_begin + COUNT_OF(commands_begin);
 
 /*
  * The command leaves its memory to the end of the process; the unit tests check the library for
@@ -49,7 +51,7 @@ static bool is_started_as(struct cli *cli, const char *tool)
 
 static bool is_offered(const struct cli *cli, const struct command *command)
 {
-    return !cli->drop_in || command->in_llvm_profdata;
+    return !cli->drop_in || command->is_llvm_profdata;
 }
 
 static void print_overview(const struct cli *cli)

@@ -1,6 +1,6 @@
 # Sets PROFKIT_LIBRARIES (shared, for libprofkit) and PROFKIT_COMMAND_LIBRARIES (archives where
 # there are any: each shared library adds to the command's start-up). Users come before what they use.
-set(PROFKIT_DEPENDENCY_NAMES dw elf Zydis yaml json-c iberty deflate zstd lzma bz2 z)
+set(PROFKIT_DEPENDENCY_NAMES dw elf Zydis yaml iberty deflate zstd lzma bz2 z)
 
 set(PROFKIT_LIBRARIES)
 set(PROFKIT_COMMAND_LIBRARIES)

@@ -1,5 +1,5 @@
 /* ELF files with DWARF: sections, entries, range lists, line tables and package indexes. */
-#include "formats/object/symbolizer.h"
+#include "dwarf/symbolizer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 /* Pseudo-probes: two bytes give the size of the descriptors, and the probes follow those. */
 #include "base/cursor.h"
-#include "formats/object/probes.h"
+#include "object/probes.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

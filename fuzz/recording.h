@@ -33,9 +33,9 @@ static inline pk_error *read_recording(const pk_input *input)
 {
     const pk_env env = {.threads = 1};
     const struct perf_target target = fuzz_target(input->size);
-    SCOPED(source_close) struct source source = {0};
+    SCOPED(input_file_close) struct input_file source = {0};
     SCOPED(recording_close) struct recording recording = {0};
-    TRY(source_open(&source, input));
+    TRY(input_file_open(&source, input));
     TRY(recording_open(&env, &recording, &source, &target));
     TRY(recording_read(&env, &recording, check_sample, &recording));
     return address_map_explain_miss(&recording.map);

@@ -1,6 +1,6 @@
 /* Remapping files, and the mangled names that they are applied to: one on each line after a "=". */
-#include "formats/mangling/rules.h"
 #include "support.h"
+#include "symbol/mangling/rules.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -18,7 +18,7 @@ static pk_error *read_and_remember(const pk_input *input, char **text)
 }
 
 #define pk_input_read_text read_and_remember
-#include "../cli/response_files.c" // NOLINT(bugprone-suspicious-include)
+#include "../cli/common/response_files.c" // NOLINT(bugprone-suspicious-include)
 
 void cli_fail(const char *format, ...)
 {

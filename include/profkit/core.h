@@ -50,6 +50,8 @@ PK_API const char *pk_error_message(const pk_error *error);
 PK_API const char *pk_error_file(const pk_error *error);
 /* A second line, as LLVM prints it after this error, or NULL. */
 PK_API const char *pk_error_note(const pk_error *error);
+/* Whether a warning tells of counts or samples that are left out of the result, or cut. */
+PK_API bool pk_error_loses_counts(const pk_error *error);
 /* Accepts NULL. */
 PK_API void pk_error_free(pk_error *error);
 

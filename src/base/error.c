@@ -20,6 +20,7 @@ enum part {
 
 struct pk_error {
     pk_code code;
+    bool is_loss;
     char *parts[PART_COUNT];
     char *message;
 };
@@ -166,6 +167,13 @@ pk_error *error_sequel(pk_error *error, const char *text)
     return set_part(error, PART_NOTE, "%s", text);
 }
 
+pk_error *error_as_loss(pk_error *warning)
+{
+    if (warning && warning != &no_memory)
+        warning->is_loss = true;
+    return warning;
+}
+
 pk_error *error_in_file(pk_error *error, const char *path)
 {
     return path ? set_part(error, PART_FILE, "%s", path) : error;
@@ -222,7 +230,7 @@ pk_error *error_copy(const pk_error *error)
     for (enum part part = 0; part < PART_COUNT; part++)
         if (error->parts[part])
             copy = set_part(copy, part, "%s", error->parts[part]);
-    return copy;
+    return error->is_loss ? error_as_loss(copy) : copy;
 }
 
 pk_error *warn(const pk_env *env, pk_error *warning)
@@ -263,6 +271,11 @@ pk_code pk_error_code(const pk_error *error)
 const char *pk_error_message(const pk_error *error)
 {
     return error == &no_memory ? "out of memory; free some, or use fewer threads" : error->message;
+}
+
+bool pk_error_loses_counts(const pk_error *error)
+{
+    return error->is_loss || error->code == PK_CONFLICT || error->code == PK_OVERFLOW;
 }
 
 const char *pk_error_file(const pk_error *error)

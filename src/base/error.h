@@ -31,6 +31,16 @@ MUST_USE PRINTF_LIKE(2, 3) pk_error *error_remedy(pk_error *error, const char *f
 MUST_USE PRINTF_LIKE(2, 3) pk_error *error_note(pk_error *error, const char *format, ...);
 MUST_USE pk_error *error_sequel(pk_error *error, const char *text);
 
+/* Marks a warning of lost counts. Those of PK_CONFLICT and PK_OVERFLOW need no mark. */
+MUST_USE pk_error *error_as_loss(pk_error *warning);
+
+/*
+ * Within a message, these name a field of an options struct and a public function. The command
+ * shows its own words for them: SETTING(skip_missing_dwo) as --skip-missing-dwo.
+ */
+#define SETTING(field) #field
+#define OPERATION(function) #function
+
 /* Hands a warning to env's callback and frees it. Fails only if it could not be built. */
 MUST_USE pk_error *warn(const pk_env *env, pk_error *warning);
 

@@ -1,7 +1,7 @@
 /* Gathering the inputs of a command from paths, directories and list files. */
 #include "base/arena.h"
+#include "base/input_file.h"
 #include "base/memory.h"
-#include "base/source.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -52,10 +52,10 @@ static pk_error *add_file(pk_inputs *inputs, const char *path, uint64_t weight, 
     pk_input input = {.path = arena_string(&inputs->arena, path, strlen(path)), .weight = weight};
     TRY_ALLOC(input.path);
     if (is_stream) {
-        SCOPED(source_close) struct source source = {0};
+        SCOPED(input_file_close) struct input_file infile = {0};
         struct str content;
-        TRY(source_open(&source, &input));
-        TRY(source_view_all(NULL, &source, &content));
+        TRY(input_file_open(&infile, &input));
+        TRY(input_file_view_all(NULL, &infile, &content));
         TRY_ALLOC(input.data = arena_copy(&inputs->arena, content.data, content.size));
         input.size = content.size;
     }
@@ -173,16 +173,16 @@ pk_error *pk_inputs_add_list(pk_inputs *inputs, const char *list_path)
 
 pk_error *pk_input_read_text(const pk_input *input, char **text)
 {
-    SCOPED(source_close) struct source source = {0};
+    SCOPED(input_file_close) struct input_file infile = {0};
     struct str content;
     *text = NULL;
-    TRY(source_open(&source, input));
-    TRY(source_view_all(NULL, &source, &content));
+    TRY(input_file_open(&infile, input));
+    TRY(input_file_view_all(NULL, &infile, &content));
     size_t nul = str_find(content, '\0');
     if (nul < content.size) {
         pk_error *error = error_new(PK_MALFORMED, "a NUL byte shows that this is not UTF-8 text");
         return error_in_file(error_at_byte(error_remedy(error, "save it as UTF-8"), nul),
-                             source.path);
+                             infile.path);
     }
     TRY_ALLOC(*text = NEW_ARRAY(char, content.size + 1));
     *put_bytes(*text, content.data, content.size) = '\0';

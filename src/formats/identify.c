@@ -50,20 +50,20 @@ static pk_kind identify_text(struct str first, struct str second)
     return starts_as_sample ? PK_KIND_SAMPLE : PK_KIND_UNKNOWN;
 }
 
-pk_error *identify_source(struct source *source, pk_kind *kind)
+pk_error *identify_source(struct input_file *infile, pk_kind *kind)
 {
-    struct str head = source_head(source);
+    struct str head = input_file_head(infile);
     *kind = identify_binary(head);
     if (*kind != PK_KIND_UNKNOWN || str_find(head, '\0') < head.size)
         return NULL;
     for (uint64_t size = TEXT_LOOKAHEAD;; size *= 4) {
         struct lines lines = {0};
-        TRY(source_view(source, 0, MIN(size, source->size), &lines.rest));
+        TRY(input_file_view(infile, 0, MIN(size, infile->size), &lines.rest));
         struct str found[2] = {0};
         for (size_t i = 0; i < COUNT_OF(found); i++)
             if (!lines_next_content(&lines, &found[i]))
                 found[i] = STR("");
-        if (lines.rest.size || size >= source->size) {
+        if (lines.rest.size || size >= infile->size) {
             *kind = identify_text(found[0], found[1]);
             return NULL;
         }
@@ -72,16 +72,16 @@ pk_error *identify_source(struct source *source, pk_kind *kind)
 
 pk_error *pk_input_identify(const pk_input *input, pk_kind *kind)
 {
-    SCOPED(source_close) struct source source = {0};
-    TRY(source_open_start(&source, input));
-    return identify_source(&source, kind);
+    SCOPED(input_file_close) struct input_file infile = {0};
+    TRY(input_file_open_start(&infile, input));
+    return identify_source(&infile, kind);
 }
 
 bool pk_input_is_raw(const pk_input *input)
 {
-    SCOPED(source_close) struct source source = {0};
-    pk_error *error = source_open_start(&source, input);
-    bool is_raw = !error && is_raw_profile(source_head(&source));
+    SCOPED(input_file_close) struct input_file infile = {0};
+    pk_error *error = input_file_open_start(&infile, input);
+    bool is_raw = !error && is_raw_profile(input_file_head(&infile));
     pk_error_free(error);
     return is_raw;
 }

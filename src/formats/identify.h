@@ -2,8 +2,8 @@
 #ifndef FORMATS_IDENTIFY_H
 #define FORMATS_IDENTIFY_H
 
-#include "base/source.h"
+#include "base/input_file.h"
 
-MUST_USE pk_error *identify_source(struct source *source, pk_kind *kind);
+MUST_USE pk_error *identify_source(struct input_file *infile, pk_kind *kind);
 
 #endif

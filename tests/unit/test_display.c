@@ -1,8 +1,8 @@
 /* Demangling and JSON: how names reach a reader. */
 #include "support.h"
 
-#include "base/demangle.h"
 #include "base/json.h"
+#include "symbol/demangle.h"
 
 static void assert_text(struct buffer *text, const char *expected)
 {

@@ -1,8 +1,8 @@
 /* The algorithms beneath `gen`, against plain versions of them. */
 #include "support.h"
 
-#include "formats/object/instruction.h"
 #include "formats/perf/script_branch.h"
+#include "object/instruction.h"
 #include "ops/gen/call_order.h"
 #include "ops/gen/counts.h"
 #include "ops/gen/paths.h"

@@ -2,7 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/yaml_text.h"
-#include "formats/object/code_entry.h"
+#include "dwarf/code_entry.h"
 
 #include <dwarf.h>
 

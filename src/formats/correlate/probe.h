@@ -2,7 +2,7 @@
 #ifndef FORMATS_CORRELATE_PROBE_H
 #define FORMATS_CORRELATE_PROBE_H
 
-#include "formats/object/file_table.h"
+#include "dwarf/file_table.h"
 
 struct maybe {
     uint64_t value;

@@ -3,8 +3,8 @@
 #define FORMATS_CORRELATE_READER_H
 
 #include "base/u64_map.h"
+#include "dwarf/debug_info.h"
 #include "formats/correlate/correlation.h"
-#include "formats/object/debug_info.h"
 #include "profkit/correlate.h"
 
 #define UNABLE_TO_CORRELATE "unable to correlate profile"

@@ -3,7 +3,7 @@
 #include "base/cursor.h"
 #include "formats/instr/faults.h"
 
-pk_error *binary_ids_read(const struct source *source, uint64_t offset, uint64_t size,
+pk_error *binary_ids_read(const struct input_file *infile, uint64_t offset, uint64_t size,
                           bool big_endian, pk_instr_profile *profile)
 {
     if (size % 8)
@@ -13,12 +13,12 @@ pk_error *binary_ids_read(const struct source *source, uint64_t offset, uint64_t
                                      size),
                            HEADLINE_BAD_HEADER),
             offset);
-    if (saturating_add(offset, size) > source->size)
-        return cut_short(HEADLINE_BAD_HEADER, "binary ids", source->size,
+    if (saturating_add(offset, size) > infile->size)
+        return cut_short(HEADLINE_BAD_HEADER, "binary ids", infile->size,
                          saturating_add(offset, size));
     uint8_t *section = ARENA_ARRAY(&profile->arena, uint8_t, size);
     TRY_ALLOC(section);
-    TRY(source_read(source, offset, section, size));
+    TRY(input_file_read(infile, offset, section, size));
     struct cursor cursor = {.data = section, .size = size, .big_endian = big_endian};
     while (cursor_left(&cursor)) {
         uint64_t place = offset + cursor.pos;

@@ -72,7 +72,7 @@ static pk_error *read_version(struct cursor *cursor, struct indexed_header *head
     return NULL;
 }
 
-static pk_error *check_sections(const struct source *source, struct indexed_header *header)
+static pk_error *check_sections(const struct input_file *infile, struct indexed_header *header)
 {
     static const char *const names[INDEXED_SECTIONS] = {"table", "MemProf data", "binary ids",
                                                         "traces", "vtable names"};
@@ -85,8 +85,8 @@ static pk_error *check_sections(const struct source *source, struct indexed_head
                         (i != SECTION_TRACES || header->flags & PK_INSTR_TEMPORAL);
         uint64_t needed =
             saturating_add(header->offsets[i], (i == SECTION_TABLE ? 2 : 1) * sizeof(uint64_t));
-        if (needed > source->size)
-            return cut_short(HEADLINE_TRUNCATED, names[i], source->size, needed);
+        if (needed > infile->size)
+            return cut_short(HEADLINE_TRUNCATED, names[i], infile->size, needed);
         if (expected && header->offsets[i] < header->items_offset)
             return MALFORMED("the offset of the %s points into the header", names[i]);
     }
@@ -95,11 +95,11 @@ static pk_error *check_sections(const struct source *source, struct indexed_head
     return NULL;
 }
 
-static pk_error *read_table_size(const struct source *source, struct indexed_header *header)
+static pk_error *read_table_size(const struct input_file *infile, struct indexed_header *header)
 {
     uint64_t offset = header->offsets[SECTION_TABLE];
     uint64_t sizes[2];
-    TRY(source_read(source, offset, sizes, sizeof sizes));
+    TRY(input_file_read(infile, offset, sizes, sizeof sizes));
     header->bucket_count = sizes[0];
     header->name_count = sizes[1];
     header->buckets_offset = offset + sizeof sizes;
@@ -110,15 +110,15 @@ static pk_error *read_table_size(const struct source *source, struct indexed_hea
                              offset);
     uint64_t needed = saturating_add(header->buckets_offset,
                                      saturating_mul(header->bucket_count, sizeof(uint64_t)));
-    return needed > source->size ? cut_short(HEADLINE_TRUNCATED, "table", source->size, needed)
+    return needed > infile->size ? cut_short(HEADLINE_TRUNCATED, "table", infile->size, needed)
                                  : NULL;
 }
 
-static pk_error *read_header(const struct source *source, struct indexed_header *header)
+static pk_error *read_header(const struct input_file *infile, struct indexed_header *header)
 {
     uint8_t bytes[MAX_HEADER_SIZE];
-    struct cursor cursor = cursor_over(bytes, MIN(source->size, sizeof bytes));
-    TRY(source_read(source, 0, bytes, cursor.size));
+    struct cursor cursor = cursor_over(bytes, MIN(infile->size, sizeof bytes));
+    TRY(input_file_read(infile, 0, bytes, cursor.size));
     *header = (struct indexed_header){0};
     TRY(read_version(&cursor, header));
     for (size_t i = 0; i < indexed_section_count(header->version); i++)
@@ -128,25 +128,25 @@ static pk_error *read_header(const struct source *source, struct indexed_header 
     if (header->version >= INDEXED_SUMMARY && header->flags & PK_INSTR_CONTEXT_SENSITIVE)
         TRY(read_summary(&cursor, &header->context_summary));
     if (cursor.failed)
-        return cut_short(HEADLINE_TRUNCATED, "header", source->size, cursor.pos + sizeof(uint64_t));
+        return cut_short(HEADLINE_TRUNCATED, "header", infile->size, cursor.pos + sizeof(uint64_t));
     header->items_offset = cursor.pos;
-    TRY(check_sections(source, header));
-    return read_table_size(source, header);
+    TRY(check_sections(infile, header));
+    return read_table_size(infile, header);
 }
 
-pk_error *indexed_read_header(const struct source *source, struct indexed_header *header)
+pk_error *indexed_read_header(const struct input_file *infile, struct indexed_header *header)
 {
-    return error_in_file(read_header(source, header), source->path);
+    return error_in_file(read_header(infile, header), infile->path);
 }
 
-static pk_error *read_vtable_names(const pk_env *env, const struct source *source, uint64_t offset,
-                                   pk_instr_profile *profile)
+static pk_error *read_vtable_names(const pk_env *env, const struct input_file *infile,
+                                   uint64_t offset, pk_instr_profile *profile)
 {
     uint64_t size;
-    TRY(source_read(source, offset, &size, sizeof size));
+    TRY(input_file_read(infile, offset, &size, sizeof size));
     offset += sizeof size;
-    if (size > source->size - offset)
-        return cut_short(HEADLINE_TRUNCATED, "vtable names", source->size,
+    if (size > infile->size - offset)
+        return cut_short(HEADLINE_TRUNCATED, "vtable names", infile->size,
                          saturating_add(offset, size));
     if (!size)
         return NULL;
@@ -154,7 +154,7 @@ static pk_error *read_vtable_names(const pk_env *env, const struct source *sourc
     AUTO_FREE str_list names = {0};
     char *blob = ARENA_ARRAY(&arena, char, size);
     TRY_ALLOC(blob);
-    TRY(source_read(source, offset, blob, size));
+    TRY(input_file_read(infile, offset, blob, size));
     TRY(error_at_byte(
         error_headline(name_blob_decode(env, (struct str){blob, size}, false, &arena, &names),
                        HEADLINE_MALFORMED),
@@ -166,13 +166,13 @@ static pk_error *read_vtable_names(const pk_env *env, const struct source *sourc
                              profile->vtable_names.items);
 }
 
-static pk_error *read_traces(const struct source *source, uint64_t offset,
+static pk_error *read_traces(const struct input_file *infile, uint64_t offset,
                              pk_instr_profile *profile)
 {
-    uint64_t size = source->size - offset;
+    uint64_t size = infile->size - offset;
     uint64_t *words = ARENA_ARRAY(&profile->arena, uint64_t, (size + 7) / 8);
     TRY_ALLOC(words);
-    TRY(source_read(source, offset, words, size));
+    TRY(input_file_read(infile, offset, words, size));
     struct cursor cursor = cursor_over(words, size);
     uint64_t count = cursor_u64(&cursor);
     profile->traces_seen = cursor_u64(&cursor);
@@ -183,11 +183,11 @@ static pk_error *read_traces(const struct source *source, uint64_t offset,
         if (cursor_take(&cursor, trace.count, sizeof(uint64_t)))
             TRY_ALLOC(vec_push(&profile->traces, trace));
     }
-    return cursor.failed ? cut_short(HEADLINE_TRUNCATED, "traces", source->size, source->size + 1)
+    return cursor.failed ? cut_short(HEADLINE_TRUNCATED, "traces", infile->size, infile->size + 1)
                          : NULL;
 }
 
-pk_error *indexed_read_extras(const pk_env *env, const struct source *source,
+pk_error *indexed_read_extras(const pk_env *env, const struct input_file *infile,
                               const struct indexed_header *header, pk_instr_profile *profile)
 {
     profile->format = INSTR_INDEXED;
@@ -195,13 +195,13 @@ pk_error *indexed_read_extras(const pk_env *env, const struct source *source,
     profile->flags = header->flags;
     if (header->offsets[SECTION_BINARY_IDS]) {
         uint64_t size;
-        TRY(source_read(source, header->offsets[SECTION_BINARY_IDS], &size, sizeof size));
-        TRY(binary_ids_read(source, header->offsets[SECTION_BINARY_IDS] + sizeof size, size, false,
+        TRY(input_file_read(infile, header->offsets[SECTION_BINARY_IDS], &size, sizeof size));
+        TRY(binary_ids_read(infile, header->offsets[SECTION_BINARY_IDS] + sizeof size, size, false,
                             profile));
     }
     if (header->offsets[SECTION_VTABLE_NAMES])
-        TRY(read_vtable_names(env, source, header->offsets[SECTION_VTABLE_NAMES], profile));
+        TRY(read_vtable_names(env, infile, header->offsets[SECTION_VTABLE_NAMES], profile));
     return header->offsets[SECTION_TRACES]
-               ? read_traces(source, header->offsets[SECTION_TRACES], profile)
+               ? read_traces(infile, header->offsets[SECTION_TRACES], profile)
                : NULL;
 }

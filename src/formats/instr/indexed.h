@@ -5,7 +5,7 @@
 #ifndef FORMATS_INSTR_INDEXED_H
 #define FORMATS_INSTR_INDEXED_H
 
-#include "base/source.h"
+#include "base/input_file.h"
 #include "formats/instr/scan.h"
 #include "formats/instr/value_data.h"
 
@@ -52,7 +52,8 @@ static inline bool is_indexed_profile(struct str head)
     return head.size >= sizeof(uint64_t) && load_u64(head.data) == INDEXED_MAGIC;
 }
 
-MUST_USE pk_error *indexed_read_header(const struct source *source, struct indexed_header *header);
+MUST_USE pk_error *indexed_read_header(const struct input_file *infile,
+                                       struct indexed_header *header);
 
 /* A name and its records. A bucket is a u16 count and that many of these. */
 struct indexed_item {
@@ -112,12 +113,12 @@ static ALWAYS_INLINE const char *indexed_next_record(struct cursor *records, uin
 }
 
 /* The file's sections after the table: binary ids, vtable names and traces. */
-MUST_USE pk_error *indexed_read_extras(const pk_env *env, const struct source *source,
+MUST_USE pk_error *indexed_read_extras(const pk_env *env, const struct input_file *infile,
                                        const struct indexed_header *header,
                                        pk_instr_profile *profile);
 
 /* Checks and decodes the table on all cores. The empty profile gets all but records and MemProf. */
-MUST_USE pk_error *indexed_scan(const pk_env *env, const struct source *source,
+MUST_USE pk_error *indexed_scan(const pk_env *env, const struct input_file *infile,
                                 const struct indexed_header *header, pk_instr_profile *profile,
                                 const struct instr_scan *scan);
 

@@ -20,7 +20,7 @@ struct scan_worker {
 };
 
 struct scanning {
-    const struct source *source;
+    const struct input_file *infile;
     const struct indexed_header *header;
     pk_instr_profile *profile;
     const struct instr_scan *scan;
@@ -35,8 +35,8 @@ static pk_error *cut_into_slices(struct scanning *job)
     const struct indexed_header *header = job->header;
     uint64_t end = header->offsets[SECTION_TABLE];
     TRY_ALLOC(job->buckets = NEW_ARRAY(uint64_t, header->bucket_count));
-    TRY(source_read(job->source, header->buckets_offset, job->buckets,
-                    header->bucket_count * sizeof(uint64_t)));
+    TRY(input_file_read(job->infile, header->buckets_offset, job->buckets,
+                        header->bucket_count * sizeof(uint64_t)));
     struct slice_bounds last = {0, header->items_offset};
     TRY_ALLOC(vec_push(&job->bounds, last));
     for (size_t bucket = 0; bucket < header->bucket_count; bucket++) {
@@ -174,7 +174,7 @@ static pk_error *read_slice(void *context, size_t index, unsigned number)
         arena_reset(&worker->counts);
     worker->records.count = 0;
     TRY_ALLOC(buffer_space(&worker->bytes, size));
-    TRY(source_read(job->source, bounds->offset, worker->bytes.data, size));
+    TRY(input_file_read(job->infile, bounds->offset, worker->bytes.data, size));
     struct cursor cursor = cursor_over(worker->bytes.data, size);
     pk_error *error = decode_buckets(job, bounds, &cursor, worker);
     TRY(error_at_byte(error, bounds->offset + cursor.pos));
@@ -219,21 +219,21 @@ static pk_error *scan_slices(const pk_env *env, struct scanning *job)
         return error_at_byte(MALFORMED("the table claims %" PRIu64 " names and holds %" PRIu64,
                                        job->header->name_count, job->names_seen),
                              job->header->offsets[SECTION_TABLE]);
-    return source_check_unchanged(job->source);
+    return input_file_check_unchanged(job->infile);
 }
 
-pk_error *indexed_scan(const pk_env *env, const struct source *source,
+pk_error *indexed_scan(const pk_env *env, const struct input_file *infile,
                        const struct indexed_header *header, pk_instr_profile *profile,
                        const struct instr_scan *scan)
 {
-    TRY(error_in_file(indexed_read_extras(env, source, header, profile), source->path));
+    TRY(error_in_file(indexed_read_extras(env, infile, header, profile), infile->path));
     if (scan->keeps) {
         TRY_ALLOC(vec_reserve(&profile->records, header->name_count + (header->name_count / 16)));
         TRY(dictionary_expect(profile->dictionary, header->name_count));
     }
-    struct scanning job = {.source = source, .header = header, .profile = profile, .scan = scan};
+    struct scanning job = {.infile = infile, .header = header, .profile = profile, .scan = scan};
     pk_error *error = scan_slices(env, &job);
     free(job.buckets);
     vec_free(&job.bounds);
-    return error_in_file(error, source->path);
+    return error_in_file(error, infile->path);
 }

@@ -10,7 +10,7 @@ enum { COUNTERS_PER_READ = 32768, PADDING_PER_READ = 4096 };
 
 struct reading {
     struct raw_reader *reader;
-    const struct source *source;
+    const struct input_file *infile;
     struct raw_hooks hooks;
     struct raw_runs *runs;
     pk_instr_profile *profile;
@@ -93,7 +93,7 @@ static pk_error *read_counters(struct reading *job, const struct raw_header *hea
         size_t step = MIN(count - done, COUNTERS_PER_READ);
         size_t offset = done * header->counter_size;
         size_t size = (step * header->counter_size) - (done + step == count ? skew : 0);
-        TRY(source_read(job->source, header->counters + skew + offset, stored + offset, size));
+        TRY(input_file_read(job->infile, header->counters + skew + offset, stored + offset, size));
         if (header->counter_size == sizeof *counters)
             bits |= words_or(cpu_level(), counters + done, step);
     }
@@ -139,8 +139,8 @@ static pk_error *read_run(struct reading *job, uint64_t *offset)
     pk_instr_profile *profile = job->profile;
     struct raw_header header;
     struct raw_run run = {0};
-    TRY(raw_read_header(job->source, *offset, &header, profile));
-    TRY(job->hooks.find_layout(job->hooks.context, job->reader, job->source, &header, profile,
+    TRY(raw_read_header(job->infile, *offset, &header, profile));
+    TRY(job->hooks.find_layout(job->hooks.context, job->reader, job->infile, &header, profile,
                                &run.layout));
     profile->version = MAX(profile->version, header.version);
     *offset = header.values;
@@ -151,19 +151,19 @@ static pk_error *read_run(struct reading *job, uint64_t *offset)
         return NULL;
     TRY(read_counters(job, &header, &run));
     TRY_ALLOC(run.bitmap = ARENA_ARRAY(&profile->arena, uint8_t, header.shape.bitmap_size));
-    TRY(source_read(job->source, header.bitmap, run.bitmap, header.shape.bitmap_size));
+    TRY(input_file_read(job->infile, header.bitmap, run.bitmap, header.shape.bitmap_size));
     if (run.layout->with_sites.count)
-        TRY(raw_read_values(job->reader, job->source, &header, &profile->arena, &run, offset));
+        TRY(raw_read_values(job->reader, job->infile, &header, &profile->arena, &run, offset));
     TRY_ALLOC(vec_push(&job->runs->runs, run));
     return job->hooks.after_run ? job->hooks.after_run(job->hooks.context, profile) : NULL;
 }
 
-static pk_error *skip_padding(const struct source *source, uint64_t *offset)
+static pk_error *skip_padding(const struct input_file *infile, uint64_t *offset)
 {
-    while (*offset < source->size) {
+    while (*offset < infile->size) {
         uint8_t bytes[PADDING_PER_READ];
-        size_t size = MIN(source->size - *offset, sizeof bytes);
-        TRY(source_read(source, *offset, bytes, size));
+        size_t size = MIN(infile->size - *offset, sizeof bytes);
+        TRY(input_file_read(infile, *offset, bytes, size));
         for (size_t i = 0; i < size; i++, ++*offset)
             if (bytes[i])
                 return NULL;
@@ -193,23 +193,23 @@ static pk_error *build_trace(struct reading *job)
 
 static pk_error *read_runs(struct reading *job)
 {
-    for (uint64_t offset = 0; offset < job->source->size;) {
+    for (uint64_t offset = 0; offset < job->infile->size;) {
         TRY(read_run(job, &offset));
-        TRY(skip_padding(job->source, &offset));
+        TRY(skip_padding(job->infile, &offset));
     }
-    TRY(source_check_unchanged(job->source));
+    TRY(input_file_check_unchanged(job->infile));
     return job->first_calls.count ? build_trace(job) : NULL;
 }
 
-pk_error *raw_read_runs(struct raw_reader *reader, const struct source *source,
+pk_error *raw_read_runs(struct raw_reader *reader, const struct input_file *infile,
                         struct raw_hooks hooks, struct raw_runs *runs, pk_instr_profile *profile)
 {
     runs->runs.count = runs->counters.count = 0;
     profile->format = INSTR_RAW;
-    struct reading job = {reader, source, hooks, runs, profile, {0}};
+    struct reading job = {reader, infile, hooks, runs, profile, {0}};
     pk_error *error = read_runs(&job);
     vec_free(&job.first_calls);
-    return error_in_file(error, source->path);
+    return error_in_file(error, infile->path);
 }
 
 void raw_runs_free(struct raw_runs *runs)

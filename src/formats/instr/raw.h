@@ -27,7 +27,8 @@ struct raw_runs {
 
 /* Supplies the layout for a header. It must stay valid while the runs are in use. */
 typedef pk_error *raw_layout_finder(void *context, struct raw_reader *reader,
-                                    const struct source *source, const struct raw_header *header,
+                                    const struct input_file *infile,
+                                    const struct raw_header *header,
                                     const pk_instr_profile *profile,
                                     const struct raw_layout **layout);
 
@@ -39,18 +40,18 @@ struct raw_hooks {
 };
 
 /* Checks the whole file. The empty profile gets all of it but the records, which stay in `runs`. */
-MUST_USE pk_error *raw_read_runs(struct raw_reader *reader, const struct source *source,
+MUST_USE pk_error *raw_read_runs(struct raw_reader *reader, const struct input_file *infile,
                                  struct raw_hooks hooks, struct raw_runs *runs,
                                  pk_instr_profile *profile);
 /* The same, but the records are handed out. */
-MUST_USE pk_error *raw_scan(const pk_env *env, const struct source *source,
+MUST_USE pk_error *raw_scan(const pk_env *env, const struct input_file *infile,
                             pk_instr_profile *profile, const struct instr_scan *scan);
 
 void raw_runs_free(struct raw_runs *runs);
 void raw_reader_free(struct raw_reader *reader);
 
 /* Reads a run's value data, turning addresses into name keys. Sets *end to the offset after it. */
-MUST_USE pk_error *raw_read_values(struct raw_reader *reader, const struct source *source,
+MUST_USE pk_error *raw_read_values(struct raw_reader *reader, const struct input_file *infile,
                                    const struct raw_header *header, struct arena *arena,
                                    struct raw_run *run, uint64_t *end);
 

@@ -72,20 +72,21 @@ static pk_error *unknown_version(uint64_t version)
                                "regenerate raw profile with expected version.");
 }
 
-static pk_error *header_is_cut(const struct source *source, uint64_t start, size_t words)
+static pk_error *header_is_cut(const struct input_file *infile, uint64_t start, size_t words)
 {
     return cut_short(start ? HEADLINE_MALFORMED ": not enough space for another header"
                            : HEADLINE_BAD_HEADER,
-                     "header", source->size, start + (words * sizeof(uint64_t)));
+                     "header", infile->size, start + (words * sizeof(uint64_t)));
 }
 
 /* Fills words[], where word 0 reads as 0 so that a missing field does too. */
-static pk_error *read_words(const struct source *source, struct raw_header *header, uint64_t *words)
+static pk_error *read_words(const struct input_file *infile, struct raw_header *header,
+                            uint64_t *words)
 {
-    size_t available = MIN((source->size - header->start) / sizeof *words, MAX_HEADER_WORDS);
+    size_t available = MIN((infile->size - header->start) / sizeof *words, MAX_HEADER_WORDS);
     if (available < raw_versions[0].words)
-        return header_is_cut(source, header->start, raw_versions[0].words);
-    TRY(source_read(source, header->start, words, available * sizeof *words));
+        return header_is_cut(infile, header->start, raw_versions[0].words);
+    TRY(input_file_read(infile, header->start, words, available * sizeof *words));
     if (header->start % 8 || !is_raw_profile((struct str){(const char *)words, sizeof *words}))
         return error_at_byte(
             error_headline(
@@ -108,10 +109,10 @@ static pk_error *read_words(const struct source *source, struct raw_header *head
                                       words[1] & ~(header->flags | UINT32_MAX)),
                             "update profkit");
     size_t needed = raw_versions[header->version - OLDEST_RAW_VERSION].words;
-    return available < needed ? header_is_cut(source, header->start, needed) : NULL;
+    return available < needed ? header_is_cut(infile, header->start, needed) : NULL;
 }
 
-static pk_error *place_sections(const struct source *source, struct raw_header *header,
+static pk_error *place_sections(const struct input_file *infile, struct raw_header *header,
                                 const struct raw_version *version, const uint64_t *words)
 {
     const struct raw_shape *shape = &header->shape;
@@ -136,19 +137,19 @@ static pk_error *place_sections(const struct source *source, struct raw_header *
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         *sections[i].offset = end;
         end = saturating_add(saturating_add(end, sections[i].size), sections[i].padding);
-        if (end > source->size && !cut)
+        if (end > infile->size && !cut)
             cut = sections[i].name;
     }
     header->values = end;
-    return cut ? cut_short(HEADLINE_BAD_HEADER, cut, source->size, end) : NULL;
+    return cut ? cut_short(HEADLINE_BAD_HEADER, cut, infile->size, end) : NULL;
 }
 
-pk_error *raw_read_header(const struct source *source, uint64_t start, struct raw_header *header,
-                          pk_instr_profile *profile)
+pk_error *raw_read_header(const struct input_file *infile, uint64_t start,
+                          struct raw_header *header, pk_instr_profile *profile)
 {
     uint64_t words[MAX_HEADER_WORDS] = {0};
     *header = (struct raw_header){.start = start, .first_binary_id = profile->binary_ids.count};
-    TRY(read_words(source, header, words));
+    TRY(read_words(infile, header, words));
     const struct raw_version *version = &raw_versions[header->version - OLDEST_RAW_VERSION];
     if (words[version->gpu_counters])
         return error_remedy(
@@ -168,9 +169,9 @@ pk_error *raw_read_header(const struct source *source, uint64_t start, struct ra
     shape->bitmap_delta = shape->bitmap_size ? words[version->bitmap_delta] : 0;
     *(version->relative_pointers ? &shape->counters_delta : &header->counters_address) =
         words[version->counters_delta];
-    TRY(binary_ids_read(source, start + (version->words * sizeof *words),
+    TRY(binary_ids_read(infile, start + (version->words * sizeof *words),
                         words[version->binary_ids], header->big_endian, profile));
-    TRY(place_sections(source, header, version, words));
+    TRY(place_sections(infile, header, version, words));
     if ((shape->record_count | shape->counter_count | shape->bitmap_size) > INT32_MAX)
         return error_new(PK_LIMIT,
                          "it has more than the limit of 2^31 functions, counters or bitmap bytes");

@@ -6,7 +6,7 @@
 #define FORMATS_INSTR_RAW_HEADER_H
 
 #include "base/cursor.h"
-#include "base/source.h"
+#include "base/input_file.h"
 #include "model/instr/profile.h"
 
 /* The names and records are in the program's debug info instead. */
@@ -46,7 +46,7 @@ enum { OLDEST_RAW_VERSION = 4, NEWEST_RAW_VERSION = 11 };
 struct raw_record_fields raw_record_fields(uint32_t number, unsigned pointer_size);
 bool is_raw_profile(struct str head);
 /* Reads the header at `start`, and appends its binary ids to the profile's. */
-MUST_USE pk_error *raw_read_header(const struct source *source, uint64_t start,
+MUST_USE pk_error *raw_read_header(const struct input_file *infile, uint64_t start,
                                    struct raw_header *header, pk_instr_profile *profile);
 
 static inline uint64_t raw_number(const struct raw_header *header, const uint8_t *at, size_t size)

@@ -29,7 +29,7 @@ static bool is_nameless(const struct raw_header *header)
     return !header->shape.record_count && header->shape.counter_count;
 }
 
-pk_error *raw_layout_matches(struct raw_reader *reader, const struct source *source,
+pk_error *raw_layout_matches(struct raw_reader *reader, const struct input_file *infile,
                              const struct raw_header *header, const pk_instr_profile *profile,
                              const struct raw_layout *layout, bool *matches)
 {
@@ -38,7 +38,7 @@ pk_error *raw_layout_matches(struct raw_reader *reader, const struct source *sou
         TRY(find_program(reader, header, profile, &program));
     *matches = memcmp(&header->shape, &layout->shape, sizeof layout->shape) == 0 &&
                program == layout->correlated_with;
-    return *matches ? raw_stored_match(reader, source, header, layout, matches) : NULL;
+    return *matches ? raw_stored_match(reader, infile, header, layout, matches) : NULL;
 }
 
 #define BAD_RECORD(...)                                                                            \
@@ -126,7 +126,7 @@ static pk_error *decode_function(const struct raw_header *header, const uint8_t 
 
 struct decoding {
     struct raw_reader *reader;
-    const struct source *source;
+    const struct input_file *infile;
     const struct raw_header *header;
     struct raw_layout *layout;
 };
@@ -136,7 +136,7 @@ static pk_error *decode_range(void *context, size_t begin, size_t end, unsigned 
     const struct decoding *job = context;
     const struct raw_header *header = job->header;
     uint8_t *stored = (uint8_t *)job->layout->stored_records;
-    TRY(raw_read_records(job->source, header, begin, end - begin, job->reader->addresses.items,
+    TRY(raw_read_records(job->infile, header, begin, end - begin, job->reader->addresses.items,
                          stored + (begin * header->fields.size)));
     for (size_t i = begin; i < end; i++) {
         size_t offset = i * header->fields.size;
@@ -147,7 +147,7 @@ static pk_error *decode_range(void *context, size_t begin, size_t end, unsigned 
     return NULL;
 }
 
-static pk_error *decode_records(struct raw_reader *reader, const struct source *source,
+static pk_error *decode_records(struct raw_reader *reader, const struct input_file *infile,
                                 const struct raw_header *header, struct raw_layout *layout)
 {
     size_t count = layout->function_count = header->shape.record_count;
@@ -158,13 +158,13 @@ static pk_error *decode_records(struct raw_reader *reader, const struct source *
     TRY(raw_expect_addresses(reader, count));
     if (count) {
         uint8_t first[RAW_RECORD_GROUP * MAX_RAW_RECORD_SIZE];
-        TRY(raw_read_records(source, header, 0, 1, NULL, first));
+        TRY(raw_read_records(infile, header, 0, 1, NULL, first));
         layout->counter_skew =
             skew_of(header, section_offset(header, first + header->fields.counters, 0,
                                            header->shape.counters_delta));
     }
     return parallel_ranges(reader->env, count, RECORDS_PER_TASK, decode_range,
-                           &(struct decoding){reader, source, header, layout});
+                           &(struct decoding){reader, infile, header, layout});
 }
 
 /* The counters of a function, with its timestamp. */
@@ -283,14 +283,14 @@ static struct lineage layout_lineage(const struct raw_header *header,
     return lineage_conclude(&evidence);
 }
 
-pk_error *raw_layout_decode(struct raw_reader *reader, const struct source *source,
+pk_error *raw_layout_decode(struct raw_reader *reader, const struct input_file *infile,
                             const struct raw_header *header, const pk_instr_profile *profile,
                             struct raw_layout *layout)
 {
     layout->shape = header->shape;
-    TRY(decode_records(reader, source, header, layout));
+    TRY(decode_records(reader, infile, header, layout));
     TRY(survey_functions(header, layout));
-    TRY(raw_read_names(reader, source, header, layout));
+    TRY(raw_read_names(reader, infile, header, layout));
     if (layout->unclaimed.count)
         TRY(correlate(reader, header, profile, layout));
     layout->lineage = layout_lineage(header, layout);

@@ -49,11 +49,11 @@ struct raw_layout {
 };
 
 /* raw_layout_free() is needed even if this fails. */
-MUST_USE pk_error *raw_layout_decode(struct raw_reader *reader, const struct source *source,
+MUST_USE pk_error *raw_layout_decode(struct raw_reader *reader, const struct input_file *infile,
                                      const struct raw_header *header,
                                      const pk_instr_profile *profile, struct raw_layout *layout);
 /* Compares every byte that decoding would use. */
-MUST_USE pk_error *raw_layout_matches(struct raw_reader *reader, const struct source *source,
+MUST_USE pk_error *raw_layout_matches(struct raw_reader *reader, const struct input_file *infile,
                                       const struct raw_header *header,
                                       const pk_instr_profile *profile,
                                       const struct raw_layout *layout, bool *matches);

@@ -60,29 +60,29 @@ pk_error *raw_name_functions(const struct raw_reader *reader, const struct raw_h
     return NULL;
 }
 
-static pk_error *read_section(const struct raw_reader *reader, const struct source *source,
+static pk_error *read_section(const struct raw_reader *reader, const struct input_file *infile,
                               uint64_t offset, size_t size, struct raw_layout *layout,
                               char **stored, struct arena *arena, str_list *names)
 {
     TRY_ALLOC(*stored = ARENA_ARRAY(&layout->arena, char, size));
-    TRY(source_read(source, offset, *stored, size));
+    TRY(input_file_read(infile, offset, *stored, size));
     pk_error *error =
         name_blob_decode(reader->env, (struct str){*stored, size}, false, arena, names);
     return error_at_byte(error_headline(error, HEADLINE_MALFORMED), offset);
 }
 
-pk_error *raw_read_names(const struct raw_reader *reader, const struct source *source,
+pk_error *raw_read_names(const struct raw_reader *reader, const struct input_file *infile,
                          const struct raw_header *header, struct raw_layout *layout)
 {
     SCOPED(arena_free) struct arena texts = {0};
     AUTO_FREE str_list names = {0};
-    TRY(read_section(reader, source, header->names, header->shape.names_size, layout,
+    TRY(read_section(reader, infile, header->names, header->shape.names_size, layout,
                      &layout->stored_names, &texts, &names));
     TRY(raw_name_functions(reader, header, &names, &texts, layout->functions,
                            layout->function_count));
 
     names.count = 0;
-    TRY(read_section(reader, source, header->vtable_names, header->shape.vtable_names_size, layout,
+    TRY(read_section(reader, infile, header->vtable_names, header->shape.vtable_names_size, layout,
                      &layout->stored_vtable_names, &texts, &names));
     AUTO_FREE uint64_t *keys = NEW_ARRAY(uint64_t, names.count);
     TRY_ALLOC(keys && vec_reserve(&layout->vtable_names, names.count));

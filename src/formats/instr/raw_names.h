@@ -6,7 +6,7 @@
 #include "formats/name_blob.h"
 
 /* Stores and decodes both sections of names, for a layout whose functions are decoded. */
-MUST_USE pk_error *raw_read_names(const struct raw_reader *reader, const struct source *source,
+MUST_USE pk_error *raw_read_names(const struct raw_reader *reader, const struct input_file *infile,
                                   const struct raw_header *header, struct raw_layout *layout);
 /* Names some functions from a list. The dictionary may take `owner`, the texts' arena, if given. */
 MUST_USE pk_error *raw_name_functions(const struct raw_reader *reader,

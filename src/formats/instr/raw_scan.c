@@ -12,7 +12,7 @@ struct run_scan {
 
 /* Unless the names are kept, each run has a dictionary of its own. */
 static pk_error *decode_layout(void *context, struct raw_reader *reader,
-                               const struct source *source, const struct raw_header *header,
+                               const struct input_file *infile, const struct raw_header *header,
                                const pk_instr_profile *profile, const struct raw_layout **layout)
 {
     struct run_scan *job = context;
@@ -22,7 +22,7 @@ static pk_error *decode_layout(void *context, struct raw_reader *reader,
         job->scan->keeps ? dictionary_retain(profile->dictionary) : dictionary_new();
     TRY_ALLOC(reader->dictionary);
     *layout = &job->layout;
-    return raw_layout_decode(reader, source, header, profile, &job->layout);
+    return raw_layout_decode(reader, infile, header, profile, &job->layout);
 }
 
 static pk_error *hand_out_run(void *context, pk_instr_profile *profile)
@@ -50,12 +50,12 @@ static pk_error *hand_out_run(void *context, pk_instr_profile *profile)
         job->scan);
 }
 
-pk_error *raw_scan(const pk_env *env, const struct source *source, pk_instr_profile *profile,
+pk_error *raw_scan(const pk_env *env, const struct input_file *infile, pk_instr_profile *profile,
                    const struct instr_scan *scan)
 {
     struct run_scan job = {.env = env, .scan = scan, .reader = {.env = env}};
     pk_error *error =
-        raw_read_runs(&job.reader, source, (struct raw_hooks){decode_layout, hand_out_run, &job},
+        raw_read_runs(&job.reader, infile, (struct raw_hooks){decode_layout, hand_out_run, &job},
                       &job.runs, profile);
     if (!scan->keeps)
         profile->vtable_names.count = 0;

@@ -4,11 +4,11 @@
 
 enum { RECORDS_PER_READ = 4096, BYTES_PER_READ = 256 << 10 };
 
-pk_error *raw_read_records(const struct source *source, const struct raw_header *header,
+pk_error *raw_read_records(const struct input_file *infile, const struct raw_header *header,
                            size_t first, size_t count, uint64_t *addresses, uint8_t *to)
 {
     size_t size = header->fields.size;
-    TRY(source_read(source, header->records + (first * size), to, count * size));
+    TRY(input_file_read(infile, header->records + (first * size), to, count * size));
     memset(to + (count * size), 0, (-count % RAW_RECORD_GROUP) * size);
     for (size_t i = 0; addresses && i < count; i++)
         addresses[first + i] =
@@ -32,7 +32,7 @@ pk_error *raw_expect_addresses(struct raw_reader *reader, size_t count)
     return NULL;
 }
 
-static pk_error *records_match(struct raw_reader *reader, const struct source *source,
+static pk_error *records_match(struct raw_reader *reader, const struct input_file *infile,
                                const struct raw_header *header, const struct raw_layout *layout,
                                bool *matches)
 {
@@ -49,7 +49,7 @@ static pk_error *records_match(struct raw_reader *reader, const struct source *s
         size_t bytes = align_up(count, RAW_RECORD_GROUP) * size;
         void *chunk = buffer_space(&reader->chunk, bytes);
         TRY_ALLOC(chunk);
-        TRY(raw_read_records(source, header, first, count,
+        TRY(raw_read_records(infile, header, first, count,
                              layout->with_sites.count ? reader->addresses.items : NULL, chunk));
         *matches = words_match(cpu_level(), chunk, layout->stored_records + (first * size / 8),
                                bytes / 8, mask, size);
@@ -57,27 +57,27 @@ static pk_error *records_match(struct raw_reader *reader, const struct source *s
     return NULL;
 }
 
-static pk_error *bytes_match(struct raw_reader *reader, const struct source *source,
+static pk_error *bytes_match(struct raw_reader *reader, const struct input_file *infile,
                              uint64_t offset, const char *expected, size_t size, bool *matches)
 {
     for (size_t done = 0; *matches && done < size; done += BYTES_PER_READ) {
         size_t step = MIN(size - done, BYTES_PER_READ);
         char *chunk = buffer_space(&reader->chunk, step);
         TRY_ALLOC(chunk);
-        TRY(source_read(source, offset + done, chunk, step));
+        TRY(input_file_read(infile, offset + done, chunk, step));
         *matches = memcmp(chunk, expected + done, step) == 0;
     }
     return NULL;
 }
 
-pk_error *raw_stored_match(struct raw_reader *reader, const struct source *source,
+pk_error *raw_stored_match(struct raw_reader *reader, const struct input_file *infile,
                            const struct raw_header *header, const struct raw_layout *layout,
                            bool *matches)
 {
     reader->chunk.size = 0;
-    TRY(records_match(reader, source, header, layout, matches));
-    TRY(bytes_match(reader, source, header->names, layout->stored_names, header->shape.names_size,
+    TRY(records_match(reader, infile, header, layout, matches));
+    TRY(bytes_match(reader, infile, header->names, layout->stored_names, header->shape.names_size,
                     matches));
-    return bytes_match(reader, source, header->vtable_names, layout->stored_vtable_names,
+    return bytes_match(reader, infile, header->vtable_names, layout->stored_vtable_names,
                        header->shape.vtable_names_size, matches);
 }

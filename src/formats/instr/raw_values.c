@@ -20,23 +20,23 @@ static pk_error *check_sites(struct raw_reader *reader, const struct raw_functio
 }
 
 /* Nothing says how long the section is, so read ahead, and further when a block needs it. */
-static pk_error *read_at_least(struct raw_reader *reader, const struct source *source,
+static pk_error *read_at_least(struct raw_reader *reader, const struct input_file *infile,
                                uint64_t start, size_t needed, size_t wanted)
 {
     struct buffer *chunk = &reader->chunk;
     if (LIKELY(needed <= chunk->size))
         return NULL;
-    if (needed > source->size - start)
-        return cut_short(HEADLINE_TRUNCATED, "value data", source->size, start + needed);
-    size_t more = MIN(MAX(wanted, 2 * needed), source->size - start) - chunk->size;
+    if (needed > infile->size - start)
+        return cut_short(HEADLINE_TRUNCATED, "value data", infile->size, start + needed);
+    size_t more = MIN(MAX(wanted, 2 * needed), infile->size - start) - chunk->size;
     char *space = buffer_space(chunk, more);
     TRY_ALLOC(space);
-    TRY(source_read(source, start + chunk->size, space, more));
+    TRY(input_file_read(infile, start + chunk->size, space, more));
     chunk->size += more;
     return NULL;
 }
 
-static pk_error *parse_blocks(struct raw_reader *reader, const struct source *source,
+static pk_error *parse_blocks(struct raw_reader *reader, const struct input_file *infile,
                               const struct raw_header *header, struct arena *arena,
                               struct raw_run *run, uint64_t *end)
 {
@@ -46,10 +46,10 @@ static pk_error *parse_blocks(struct raw_reader *reader, const struct source *so
     reader->chunk.size = 0;
     TRY_ALLOC(run->values = ARENA_ARRAY(arena, struct raw_values, layout->with_sites.count));
     for (size_t i = 0; i < layout->with_sites.count; i++) {
-        TRY(read_at_least(reader, source, header->values, position + sizeof(uint64_t), wanted));
+        TRY(read_at_least(reader, infile, header->values, position + sizeof(uint64_t), wanted));
         uint64_t size =
             raw_number(header, (const uint8_t *)reader->chunk.data + position, sizeof(uint32_t));
-        TRY(read_at_least(reader, source, header->values, position + size, wanted));
+        TRY(read_at_least(reader, infile, header->values, position + size, wanted));
         struct cursor cursor = {(const uint8_t *)reader->chunk.data, reader->chunk.size, position,
                                 header->big_endian, false};
         struct value_data data;
@@ -118,14 +118,14 @@ static uint64_t vtable_at(const struct raw_header *header, const uint8_t *record
                                                   : 0;
 }
 
-static pk_error *name_vtables(const struct source *source, const struct raw_header *header,
+static pk_error *name_vtables(const struct input_file *infile, const struct raw_header *header,
                               const struct raw_run *run)
 {
     size_t count = header->shape.vtable_count;
     AUTO_FREE uint8_t *records = NEW_ARRAY(uint8_t, count * header->vtable_record_size);
     AUTO_FREE struct keyed *starts = NEW_ARRAY(struct keyed, count);
     TRY_ALLOC(records && starts);
-    TRY(source_read(source, header->vtables, records, count * header->vtable_record_size));
+    TRY(input_file_read(infile, header->vtables, records, count * header->vtable_record_size));
     for (size_t i = 0; i < count; i++) {
         size_t offset = i * header->vtable_record_size;
         starts[i] = (struct keyed){
@@ -139,11 +139,11 @@ static pk_error *name_vtables(const struct source *source, const struct raw_head
     return NULL;
 }
 
-pk_error *raw_read_values(struct raw_reader *reader, const struct source *source,
+pk_error *raw_read_values(struct raw_reader *reader, const struct input_file *infile,
                           const struct raw_header *header, struct arena *arena, struct raw_run *run,
                           uint64_t *end)
 {
-    TRY(parse_blocks(reader, source, header, arena, run, end));
+    TRY(parse_blocks(reader, infile, header, arena, run, end));
     TRY(name_call_targets(reader, run));
-    return name_vtables(source, header, run);
+    return name_vtables(infile, header, run);
 }

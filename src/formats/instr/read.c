@@ -57,31 +57,31 @@ static pk_error *find_format(struct str head, pk_kind kind, enum instr_format *f
         "Perhaps you forgot to use the --sample or --memory option?");
 }
 
-pk_error *instr_format_of(const struct source *source, pk_kind kind, enum instr_format *format)
+pk_error *instr_format_of(const struct input_file *infile, pk_kind kind, enum instr_format *format)
 {
-    return error_in_file(find_format(source_head(source), kind, format), source->path);
+    return error_in_file(find_format(input_file_head(infile), kind, format), infile->path);
 }
 
-pk_error *instr_detect(struct source *source, enum instr_format *format)
+pk_error *instr_detect(struct input_file *infile, enum instr_format *format)
 {
     pk_kind kind;
-    TRY(identify_source(source, &kind));
-    return instr_format_of(source, kind, format);
+    TRY(identify_source(infile, &kind));
+    return instr_format_of(infile, kind, format);
 }
 
-pk_error *instr_scan(const pk_env *env, const struct source *source, enum instr_format format,
+pk_error *instr_scan(const pk_env *env, const struct input_file *infile, enum instr_format format,
                      pk_instr_profile *profile, const struct instr_scan *scan,
                      uint64_t *memprof_offset)
 {
     *memprof_offset = 0;
     if (format == INSTR_RAW)
-        return raw_scan(env, source, profile, scan);
+        return raw_scan(env, infile, profile, scan);
     if (format == INSTR_TEXT)
-        return instr_text_scan(env, source, profile, scan);
+        return instr_text_scan(env, infile, profile, scan);
     struct indexed_header header;
-    TRY(indexed_read_header(source, &header));
+    TRY(indexed_read_header(infile, &header));
     *memprof_offset = header.offsets[SECTION_MEMPROF];
-    return indexed_scan(env, source, &header, profile, scan);
+    return indexed_scan(env, infile, &header, profile, scan);
 }
 
 static pk_error *keep_slice(void *context, const struct instr_slice *slice, unsigned worker)
@@ -93,11 +93,11 @@ static pk_error *keep_slice(void *context, const struct instr_slice *slice, unsi
     return NULL;
 }
 
-pk_error *instr_read(const pk_env *env, const struct source *source, enum instr_format format,
+pk_error *instr_read(const pk_env *env, const struct input_file *infile, enum instr_format format,
                      pk_instr_profile *profile, uint64_t *memprof_offset)
 {
     const struct instr_scan keep = {.keeps = true, .in_order = keep_slice, .context = profile};
-    TRY(instr_scan(env, source, format, profile, &keep, memprof_offset));
+    TRY(instr_scan(env, infile, format, profile, &keep, memprof_offset));
     if (format != INSTR_RAW)
         profile->lineage = lineage_of(profile);
     return NULL;

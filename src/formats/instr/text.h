@@ -2,7 +2,7 @@
 #ifndef FORMATS_INSTR_TEXT_H
 #define FORMATS_INSTR_TEXT_H
 
-#include "base/source.h"
+#include "base/input_file.h"
 #include "formats/instr/scan.h"
 
 /* Stands for a call target or vtable whose name is not known. */
@@ -16,7 +16,7 @@ static inline bool starts_bitmap(struct str line)
 }
 
 /* The empty profile gets all but the records. */
-MUST_USE pk_error *instr_text_scan(const pk_env *env, const struct source *source,
+MUST_USE pk_error *instr_text_scan(const pk_env *env, const struct input_file *infile,
                                    pk_instr_profile *profile, const struct instr_scan *scan);
 
 /* The profile is a merged one. */

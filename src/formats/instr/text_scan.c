@@ -21,7 +21,7 @@ struct text_worker {
 
 struct text_scanning {
     const pk_env *env_per_piece;
-    const struct source *source;
+    const struct input_file *infile;
     pk_instr_profile *profile;
     const struct instr_scan *scan;
     VEC(struct piece_start) starts; /* and the end of the file */
@@ -30,20 +30,20 @@ struct text_scanning {
     struct text_worker *workers;
 };
 
-static pk_error *read_range(const struct source *source, uint64_t offset, uint64_t end,
+static pk_error *read_range(const struct input_file *infile, uint64_t offset, uint64_t end,
                             struct buffer *bytes, struct str *text)
 {
     char *space = buffer_space(bytes, end - offset);
     TRY_ALLOC(space);
     *text = (struct str){space, end - offset};
-    return source_read(source, offset, space, text->size);
+    return input_file_read(infile, offset, space, text->size);
 }
 
 /* Starts a piece soon after `offset`, if a function does. */
 static pk_error *cut_near(struct text_scanning *job, uint64_t offset)
 {
     struct str window;
-    TRY(read_range(job->source, offset, offset + SEARCH_SIZE, &job->workers->bytes, &window));
+    TRY(read_range(job->infile, offset, offset + SEARCH_SIZE, &job->workers->bytes, &window));
     struct str rest = window;
     str_take_until(&rest, '\n');
     while (rest.size) {
@@ -59,13 +59,13 @@ static pk_error *cut_near(struct text_scanning *job, uint64_t offset)
 
 static pk_error *cut_into_pieces(struct text_scanning *job)
 {
-    uint64_t size = job->source->size;
+    uint64_t size = job->infile->size;
     TRY_ALLOC(vec_push(&job->starts, (struct piece_start){0}));
     for (uint64_t offset = PIECE_SIZE; offset + SEARCH_SIZE < size; offset += PIECE_SIZE)
         TRY(cut_near(job, offset));
     if (job->starts.count > 1) {
         struct str first;
-        TRY(read_range(job->source, 0, job->starts.items[1].offset, &job->workers->bytes, &first));
+        TRY(read_range(job->infile, 0, job->starts.items[1].offset, &job->workers->bytes, &first));
         if (text_starts_with_traces(first))
             job->starts.count = 1;
     }
@@ -116,8 +116,8 @@ static pk_error *read_piece(void *context, size_t index, unsigned number)
         arena_reset(&worker->arena);
     worker->parser.arena = header ? &header->arena : &worker->arena;
     struct str text;
-    TRY(read_range(job->source, start->offset, start[1].end, &worker->bytes, &text));
-    worker->fault = text_parse(&worker->parser, text, job->source->size - start[1].end, header);
+    TRY(read_range(job->infile, start->offset, start[1].end, &worker->bytes, &text));
+    worker->fault = text_parse(&worker->parser, text, job->infile->size - start[1].end, header);
     if (worker->fault)
         return NULL;
     if (job->scan->keeps)
@@ -150,16 +150,16 @@ static pk_error *scan_pieces(const pk_env *env, struct text_scanning *job)
     job->pieces_done = 1;
     job->env_per_piece = &ONE_THREAD;
     TRY(parallel_pipeline(env, job->starts.count - 2, read_piece, deliver_piece, job));
-    return source_check_unchanged(job->source);
+    return input_file_check_unchanged(job->infile);
 }
 
-pk_error *instr_text_scan(const pk_env *env, const struct source *source, pk_instr_profile *profile,
-                          const struct instr_scan *scan)
+pk_error *instr_text_scan(const pk_env *env, const struct input_file *infile,
+                          pk_instr_profile *profile, const struct instr_scan *scan)
 {
     profile->format = INSTR_TEXT;
     struct text_worker workers[MAX_WORKERS];
-    size_t used = MIN(parallel_workers(env), (source->size / PIECE_SIZE) + 1);
-    struct text_scanning job = {env, source, profile, scan,
+    size_t used = MIN(parallel_workers(env), (infile->size / PIECE_SIZE) + 1);
+    struct text_scanning job = {env, infile, profile, scan,
                                 .workers = memset(workers, 0, used * sizeof *workers)};
     pk_error *error = scan_pieces(env, &job);
     for (struct text_worker *worker = workers; worker < workers + used; worker++) {
@@ -170,5 +170,5 @@ pk_error *instr_text_scan(const pk_env *env, const struct source *source, pk_ins
         pk_error_free(worker->fault);
     }
     vec_free(&job.starts);
-    return error_in_file(error, source->path);
+    return error_in_file(error, infile->path);
 }

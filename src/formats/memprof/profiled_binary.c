@@ -2,8 +2,8 @@
 
 #include "base/md5.h"
 #include "base/parallel.h"
-#include "formats/object/file_table.h"
-#include "model/name_suffix.h"
+#include "dwarf/file_table.h"
+#include "symbol/name_suffix.h"
 
 enum { ADDRESSES_PER_TASK = 512, MAX_CODE_SEGMENTS = 16 };
 
@@ -61,7 +61,7 @@ static pk_error *wrong_binary(const struct object *object, const struct raw_memp
     TRY(buffer_check(&cause));
     pk_error *error = error_new(PK_INCOMPATIBLE, "%.*s", STR_ARG(buffer_text(&cause)));
     error = error_headline(error, "No matching executable segments found in binary %s",
-                           object->source.path);
+                           object->infile.path);
     return error_remedy(error, "give the build that wrote this profile");
 }
 
@@ -87,7 +87,7 @@ static pk_error *find_layout(const struct object *object, const struct raw_mempr
             header++;
         if (header == object->segments.count || layout->count == MAX_CODE_SEGMENTS)
             return error_new(PK_MALFORMED, "it lists too many executable segments for %s",
-                             object->source.path);
+                             object->infile.path);
         layout->segments[layout->count].start = segment->start;
         layout->segments[layout->count].end = segment->end;
         layout->segments[layout->count++].linked_at = object->segments.items[header++].p_vaddr;
@@ -141,10 +141,10 @@ static pk_error *resolve(struct resolving *job, unsigned worker, struct keyed ad
     struct named_frame *frames = ARENA_ARRAY(&job->arenas[worker], struct named_frame, count);
     TRY_ALLOC(frames);
     for (size_t i = 0; i < count; i++) {
-        const struct source_frame *source = &stack->frames.items[i];
-        struct str name = strip_clone_suffixes(str_of(source->name ? source->name : "<invalid>"));
+        const struct source_frame *infile = &stack->frames.items[i];
+        struct str name = strip_clone_suffixes(str_of(infile->name ? infile->name : "<invalid>"));
         frames[i] = (struct named_frame){
-            {md5_key(name), source->line - source->start_line, source->column, i + 1 < count},
+            {md5_key(name), infile->line - infile->start_line, infile->column, i + 1 < count},
             name};
     }
     job->binary->places.items[address.value] = (struct place){frames, count};

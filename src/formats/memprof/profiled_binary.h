@@ -3,8 +3,8 @@
 #define FORMATS_MEMPROF_PROFILED_BINARY_H
 
 #include "base/u64_map.h"
+#include "dwarf/symbolizer.h"
 #include "formats/memprof/raw.h"
-#include "formats/object/symbolizer.h"
 #include "model/memprof/stacks.h"
 
 struct named_frame {

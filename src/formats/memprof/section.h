@@ -6,7 +6,7 @@
 #define FORMATS_MEMPROF_SECTION_H
 
 #include "base/cursor.h"
-#include "base/source.h"
+#include "base/input_file.h"
 #include "model/memprof/summary.h"
 
 enum {
@@ -38,7 +38,7 @@ MUST_USE pk_error *memprof_section_open(struct memprof_section *section, struct 
                                         uint64_t offset);
 /* The same for an indexed file, whose bytes the section then borrows. */
 MUST_USE pk_error *memprof_section_open_in(const pk_env *env, struct memprof_section *section,
-                                           struct source *source, uint64_t offset);
+                                           struct input_file *infile, uint64_t offset);
 /*
  * Fills an empty profile, which becomes a full one if the section has more than the brief schema.
  */
@@ -46,8 +46,8 @@ MUST_USE pk_error *memprof_section_read(const pk_env *env, const struct memprof_
                                         struct memprof *profile);
 
 /* Opens and reads it. The caller ends *profile with memprof_delete(), even if this fails. */
-MUST_USE pk_error *memprof_section_load(const pk_env *env, struct source *source, uint64_t offset,
-                                        struct memprof **profile);
+MUST_USE pk_error *memprof_section_load(const pk_env *env, struct input_file *infile,
+                                        uint64_t offset, struct memprof **profile);
 
 /* Appends the section as it will lie at `offset`. target_llvm may be 0. */
 MUST_USE pk_error *memprof_section_write(const pk_env *env, const struct memprof *profile,

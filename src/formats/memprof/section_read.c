@@ -85,13 +85,13 @@ pk_error *memprof_section_open(struct memprof_section *section, struct str bytes
 }
 
 pk_error *memprof_section_open_in(const pk_env *env, struct memprof_section *section,
-                                  struct source *source, uint64_t offset)
+                                  struct input_file *infile, uint64_t offset)
 {
     struct str bytes;
     /* Only a whole file is read on all cores. */
-    if (offset < source->size / 4)
-        TRY(source_view_all(env, source, &bytes));
-    TRY(source_view(source, offset, source->size - offset, &bytes));
+    if (offset < infile->size / 4)
+        TRY(input_file_view_all(env, infile, &bytes));
+    TRY(input_file_view(infile, offset, infile->size - offset, &bytes));
     return memprof_section_open(section, bytes, offset);
 }
 
@@ -268,12 +268,12 @@ pk_error *memprof_section_read(const pk_env *env, const struct memprof_section *
     return section->data.data ? data_access_read(env, section->data, &profile->data) : NULL;
 }
 
-pk_error *memprof_section_load(const pk_env *env, struct source *source, uint64_t offset,
+pk_error *memprof_section_load(const pk_env *env, struct input_file *infile, uint64_t offset,
                                struct memprof **profile)
 {
     struct memprof_section section;
     TRY_ALLOC(*profile = memprof_new(false));
-    pk_error *error = memprof_section_open_in(env, &section, source, offset);
+    pk_error *error = memprof_section_open_in(env, &section, infile, offset);
     return error_in_file(error ? error : memprof_section_read(env, &section, *profile),
-                         source->path);
+                         infile->path);
 }

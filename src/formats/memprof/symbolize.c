@@ -71,7 +71,7 @@ static pk_error *find_frames(struct symbolizing *job, struct profiled_binary *bi
         return NULL;
     pk_error *error =
         error_new(PK_INCOMPATIBLE, "no entries in callstack map after symbolization with %s",
-                  binary->object.source.path);
+                  binary->object.infile.path);
     return error_remedy(error, "give the unstripped program, built with -g or -gmlt");
 }
 

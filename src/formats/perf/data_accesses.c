@@ -4,7 +4,7 @@
 #include "formats/perf/text_pieces.h"
 
 struct access_reading {
-    struct source source;
+    struct input_file infile;
     struct address_map map;
     data_access_visitor *visit;
     void *context;
@@ -12,7 +12,7 @@ struct access_reading {
 
 static void free_reading(struct access_reading *reading)
 {
-    source_close(&reading->source);
+    input_file_close(&reading->infile);
     address_map_free(&reading->map);
 }
 
@@ -62,16 +62,16 @@ static pk_error *read_lines(struct access_reading *reading,
                             pk_error *(*note)(struct access_reading *, struct str, uint64_t))
 {
     SCOPED(buffer_free) struct buffer room = {0};
-    for (size_t i = 0; i < text_piece_count(&reading->source); i++) {
+    for (size_t i = 0; i < text_piece_count(&reading->infile); i++) {
         struct text_piece piece;
-        TRY(error_in_file(text_piece_read(&reading->source, i, &room, &piece),
-                          reading->source.path));
+        TRY(error_in_file(text_piece_read(&reading->infile, i, &room, &piece),
+                          reading->infile.path));
         for (struct str rest = piece.text; rest.size;) {
             struct str line = str_take_until(&rest, '\n');
             TRY(note(reading, line, text_piece_offset(&piece, line.data)));
         }
     }
-    return source_check_unchanged(&reading->source);
+    return input_file_check_unchanged(&reading->infile);
 }
 
 pk_error *data_accesses_read(const pk_input *input, const struct perf_target *target,
@@ -82,7 +82,7 @@ pk_error *data_accesses_read(const pk_input *input, const struct perf_target *ta
         .map = {.target = target, .ignores_pids = true, .maps_data = true},
         .visit = visit,
         .context = context};
-    TRY(source_open_spooled(&reading.source, input));
+    TRY(input_file_open_spooled(&reading.infile, input));
     TRY(read_lines(&reading, note_mapping));
     TRY(address_map_finish(&reading.map));
     return read_lines(&reading, note_access);

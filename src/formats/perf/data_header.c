@@ -32,24 +32,24 @@ static pk_error *damaged(const char *part)
                         "copy it again, or record again");
 }
 
-static pk_error *check_part(const struct source *source, struct file_part part)
+static pk_error *check_part(const struct input_file *infile, struct file_part part)
 {
     uint64_t end = saturating_add(part.offset, part.size);
-    if (end <= source->size)
+    if (end <= infile->size)
         return NULL;
     return error_remedy(
         error_new(PK_TRUNCATED, "the recording is cut short: it has %" PRIu64 " bytes of %" PRIu64,
-                  source->size, end),
+                  infile->size, end),
         "copy it again, or record again");
 }
 
-static pk_error *load_part(const struct source *source, struct file_part part, struct buffer *to,
-                           struct cursor *in)
+static pk_error *load_part(const struct input_file *infile, struct file_part part,
+                           struct buffer *to, struct cursor *in)
 {
-    TRY(check_part(source, part));
+    TRY(check_part(infile, part));
     TRY_ALLOC(buffer_space(to, part.size));
     *in = cursor_over(to->data, part.size);
-    return source_read(source, part.offset, to->data, part.size);
+    return input_file_read(infile, part.offset, to->data, part.size);
 }
 
 static pk_error *add_event(struct perf_data *data, struct str attributes, struct cursor ids)
@@ -90,20 +90,20 @@ pk_error *perf_data_add_piped_event(struct perf_data *data, struct cursor body)
     return add_event(data, attributes, body);
 }
 
-static pk_error *read_events(struct perf_data *data, const struct source *source,
+static pk_error *read_events(struct perf_data *data, const struct input_file *infile,
                              struct file_part part, uint64_t entry_size)
 {
     SCOPED(buffer_free) struct buffer entries = {0};
     SCOPED(buffer_free) struct buffer id_bytes = {0};
     struct cursor in, ids;
-    TRY(load_part(source, part, &entries, &in));
+    TRY(load_part(infile, part, &entries, &in));
     for (uint64_t ids_size = 0; cursor_left(&in);) {
         struct str attributes = cursor_str(&in, entry_size - sizeof(struct file_part));
         struct file_part id_part = read_part(&in);
         ids_size = saturating_add(ids_size, id_part.size);
-        if (in.failed || ids_size > source->size)
+        if (in.failed || ids_size > infile->size)
             return damaged("list of events");
-        TRY(load_part(source, id_part, &id_bytes, &ids));
+        TRY(load_part(infile, id_part, &id_bytes, &ids));
         TRY(add_event(data, attributes, ids));
     }
     return NULL;
@@ -142,15 +142,15 @@ struct str perf_data_build_id(const struct perf_data *data, struct str path)
 }
 
 /* The places of the features that are present follow the records, in the order of their bits. */
-static pk_error *read_build_ids(struct perf_data *data, const struct source *source,
+static pk_error *read_build_ids(struct perf_data *data, const struct input_file *infile,
                                 uint64_t records_end, uint64_t features)
 {
     SCOPED(buffer_free) struct buffer bytes = {0};
     struct cursor in;
     uint64_t before = (uint64_t)__builtin_popcountll(features & ((1U << FEATURE_BUILD_IDS) - 1));
     struct file_part entry = {records_end + (before * sizeof entry), sizeof entry};
-    TRY(load_part(source, entry, &bytes, &in));
-    TRY(load_part(source, read_part(&in), &bytes, &in));
+    TRY(load_part(infile, entry, &bytes, &in));
+    TRY(load_part(infile, read_part(&in), &bytes, &in));
     while (cursor_left(&in)) {
         cursor_u32(&in);
         uint16_t misc = cursor_u16(&in);
@@ -160,16 +160,16 @@ static pk_error *read_build_ids(struct perf_data *data, const struct source *sou
     return NULL;
 }
 
-pk_error *perf_data_read_header(struct perf_data *data, const struct source *source)
+pk_error *perf_data_read_header(struct perf_data *data, const struct input_file *infile)
 {
-    struct str head = source_head(source);
+    struct str head = input_file_head(infile);
     if (*head.data != 'P')
         return error_remedy(error_new(PK_UNSUPPORTED, "the recording is from a big-endian machine"),
                             "give the output of perf script instead");
     struct cursor in = cursor_over(head.data, head.size);
     cursor_seek(&in, 8);
     if (cursor_u64(&in) == PIPE_HEADER_SIZE)
-        return record_files_add(&data->records, source, PIPE_HEADER_SIZE, source->size);
+        return record_files_add(&data->records, infile, PIPE_HEADER_SIZE, infile->size);
     uint64_t entry_size = cursor_u64(&in);
     struct file_part events = read_part(&in);
     struct file_part records = read_part(&in);
@@ -180,13 +180,13 @@ pk_error *perf_data_read_header(struct perf_data *data, const struct source *sou
     if (!records.size)
         return error_remedy(error_new(PK_TRUNCATED, "perf record did not finish this recording"),
                             "stop perf with Ctrl-C or SIGINT, and wait for it to end");
-    TRY(check_part(source, records));
+    TRY(check_part(infile, records));
     uint64_t end = records.offset + records.size;
-    TRY(record_files_add(&data->records, source, records.offset, end));
+    TRY(record_files_add(&data->records, infile, records.offset, end));
     if (features >> FEATURE_DIRECTORY & 1)
-        TRY(record_files_add_numbered(&data->records, source));
-    TRY(read_events(data, source, events, entry_size));
-    return features >> FEATURE_BUILD_IDS & 1 ? read_build_ids(data, source, end, features) : NULL;
+        TRY(record_files_add_numbered(&data->records, infile));
+    TRY(read_events(data, infile, events, entry_size));
+    return features >> FEATURE_BUILD_IDS & 1 ? read_build_ids(data, infile, end, features) : NULL;
 }
 
 void perf_data_free(struct perf_data *data)

@@ -3,8 +3,8 @@
 #define FORMATS_PERF_DATA_HEADER_H
 
 #include "base/cursor.h"
+#include "base/input_file.h"
 #include "base/names.h"
-#include "base/source.h"
 #include "base/u64_map.h"
 #include "formats/perf/record_files.h"
 
@@ -30,7 +30,7 @@ struct perf_data {
     struct arena arena;
 };
 
-MUST_USE pk_error *perf_data_read_header(struct perf_data *data, const struct source *source);
+MUST_USE pk_error *perf_data_read_header(struct perf_data *data, const struct input_file *infile);
 void perf_data_free(struct perf_data *data);
 
 /* A piped recording has records in place of a header. These take their bodies. */

@@ -212,7 +212,7 @@ static pk_error *survey_records(void *context, struct str records, uint64_t posi
 pk_error *perf_data_survey(const pk_env *env, struct recording *recording)
 {
     TRY_ALLOC(recording->data = NEW_ZEROED(struct perf_data, 1));
-    TRY(perf_data_read_header(recording->data, recording->source));
+    TRY(perf_data_read_header(recording->data, recording->infile));
     struct survey survey = {recording, 0};
     TRY(record_files_survey(env, &recording->data->records, survey_records, &survey));
     if (!survey.lost_events)
@@ -220,7 +220,7 @@ pk_error *perf_data_survey(const pk_env *env, struct recording *recording)
     pk_error *warning =
         error_new(PK_NOTICE, "perf lost %" PRIu64 " events while recording", survey.lost_events);
     warning = error_remedy(warning, "give perf record a larger -m or a lower rate");
-    return warn(env, error_in_file(warning, recording->source->path));
+    return warn(env, error_in_file(warning, recording->infile->path));
 }
 
 static pk_error *translate_sample(const struct recording *recording, const struct raw_sample *raw,

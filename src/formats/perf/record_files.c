@@ -13,7 +13,7 @@ struct record_file {
     pthread_mutex_t lock;
     size_t reader_count; /* 0 unless it is packed */
     bool has_failed;
-    struct source own_source;
+    struct input_file own_source;
 };
 
 /* The records that start from `offset` up to `limit`, or a place among a packed file's readers. */
@@ -30,12 +30,12 @@ static pk_error *new_file(struct record_files *list, struct record_file **file)
     return NULL;
 }
 
-pk_error *record_files_add(struct record_files *list, const struct source *source, uint64_t start,
-                           uint64_t end)
+pk_error *record_files_add(struct record_files *list, const struct input_file *infile,
+                           uint64_t start, uint64_t end)
 {
     struct record_file *file;
     TRY(new_file(list, &file));
-    file->stream = (struct record_stream){.source = source, .offset = start, .end = end};
+    file->stream = (struct record_stream){.infile = infile, .offset = start, .end = end};
     return NULL;
 }
 
@@ -60,7 +60,7 @@ static pk_error *find_last_number(const char *path, uint64_t *last)
     return NULL;
 }
 
-pk_error *record_files_add_numbered(struct record_files *list, const struct source *main_file)
+pk_error *record_files_add_numbered(struct record_files *list, const struct input_file *main_file)
 {
     if (!main_file->is_file || main_file->is_spooled)
         return error_remedy(error_new(PK_NOT_FOUND, "its samples are in other files beside it"),
@@ -75,9 +75,9 @@ pk_error *record_files_add_numbered(struct record_files *list, const struct sour
         buffer_printf(&name, "%s.%zu%c", path, number, 0);
         TRY(buffer_check(&name));
         TRY(new_file(list, &file));
-        TRY(source_open_spooled(&file->own_source, &(const pk_input){.path = name.data}));
+        TRY(input_file_open_spooled(&file->own_source, &(const pk_input){.path = name.data}));
         file->stream =
-            (struct record_stream){.source = &file->own_source, .end = file->own_source.size};
+            (struct record_stream){.infile = &file->own_source, .end = file->own_source.size};
     }
     return NULL;
 }
@@ -87,7 +87,7 @@ void record_files_free(struct record_files *list)
     for (size_t i = 0; i < list->files.count; i++) {
         record_stream_free(&list->files.items[i]->stream);
         buffer_free(&list->files.items[i]->window.bytes);
-        source_close(&list->files.items[i]->own_source);
+        input_file_close(&list->files.items[i]->own_source);
     }
     vec_free(&list->files);
     vec_free(&list->pieces);
@@ -122,7 +122,7 @@ static pk_error *visit_window(const struct pass *pass, struct record_stream *str
         if (!records.size)
             return NULL;
         TRY(error_in_file(pass->visit(pass->context, records, position, worker),
-                          stream->source->path));
+                          stream->infile->path));
     }
 }
 
@@ -227,6 +227,6 @@ pk_error *record_files_read(const pk_env *env, const struct record_files *list,
     SCOPED(free_pass) struct pass pass = {visit, context, .pieces = list->pieces.items};
     TRY(parallel_for(env, list->pieces.count, read_piece, &pass));
     for (size_t i = 0; i < list->files.count; i++)
-        TRY(source_check_unchanged(list->files.items[i]->stream.source));
+        TRY(input_file_check_unchanged(list->files.items[i]->stream.infile));
     return NULL;
 }

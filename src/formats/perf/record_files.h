@@ -3,8 +3,8 @@
 #define FORMATS_PERF_RECORD_FILES_H
 
 #include "base/arena.h"
+#include "base/input_file.h"
 #include "base/memory.h"
-#include "base/source.h"
 
 /* {0} is empty. */
 struct record_files {
@@ -14,11 +14,11 @@ struct record_files {
 };
 
 /* The source must outlive the list. */
-MUST_USE pk_error *record_files_add(struct record_files *list, const struct source *source,
+MUST_USE pk_error *record_files_add(struct record_files *list, const struct input_file *infile,
                                     uint64_t start, uint64_t end);
 /* Adds MAIN.0, MAIN.1 and so on, in which `perf record --threads` puts each thread's records. */
 MUST_USE pk_error *record_files_add_numbered(struct record_files *list,
-                                             const struct source *main_file);
+                                             const struct input_file *main_file);
 void record_files_free(struct record_files *list);
 
 /* `position` is the size of all records before these, unpacked. */

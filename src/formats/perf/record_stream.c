@@ -8,7 +8,7 @@ enum { MAX_RECORD_SIZE = UINT16_MAX, UNPACKED_PER_STEP = 256 << 10 };
 static pk_error *damaged(const struct record_stream *stream, pk_code code, const char *cause)
 {
     pk_error *error = error_remedy(error_new(code, "%s", cause), "copy it again, or record again");
-    return error_in_file(error_at_byte(error, stream->offset), stream->source->path);
+    return error_in_file(error_at_byte(error, stream->offset), stream->infile->path);
 }
 
 static pk_error *cut_short(const struct record_stream *stream)
@@ -25,7 +25,7 @@ pk_error *record_window_read(struct record_window *window, const struct record_s
     window->bytes.size = 0;
     TRY_ALLOC(buffer_space(&window->bytes, size));
     window->bytes.size = size;
-    return source_read(stream->source, offset, window->bytes.data, size);
+    return input_file_read(stream->infile, offset, window->bytes.data, size);
 }
 
 /* The first record, or nothing if it is not whole. */

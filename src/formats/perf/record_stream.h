@@ -2,7 +2,7 @@
 #ifndef FORMATS_PERF_RECORD_STREAM_H
 #define FORMATS_PERF_RECORD_STREAM_H
 
-#include "base/source.h"
+#include "base/input_file.h"
 
 #include <zstd.h>
 
@@ -10,7 +10,7 @@ enum { RECORD_HEADER_SIZE = 8, RECORD_WINDOW_SIZE = 512 << 10 };
 
 /* A place among the records. Start with the first four fields set. */
 struct record_stream {
-    const struct source *source;
+    const struct input_file *infile;
     uint64_t offset, end; /* of the next record in the file, and of the last one's end */
     uint64_t delivered;   /* the size of all earlier records, unpacked */
 

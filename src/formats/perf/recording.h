@@ -5,7 +5,7 @@
 #ifndef FORMATS_PERF_RECORDING_H
 #define FORMATS_PERF_RECORDING_H
 
-#include "base/source.h"
+#include "base/input_file.h"
 #include "formats/perf/address_map.h"
 
 struct perf_branch {
@@ -26,7 +26,7 @@ typedef pk_error *perf_sample_visitor(void *context, const struct perf_sample *s
 
 /* {0} is closed. */
 struct recording {
-    const struct source *source;
+    const struct input_file *infile;
     bool has_branches, has_stacks;
     struct address_map map;
 
@@ -34,12 +34,14 @@ struct recording {
 };
 
 bool is_perf_data(struct str start);
-/* source_open_spooled(), or the main file of a folder from `perf record --threads` or `--kcore`. */
-MUST_USE pk_error *recording_source_open(struct source *source, const pk_input *input);
+/* input_file_open_spooled(), or the main file of a folder from `perf record --threads` or
+ * `--kcore`. */
+MUST_USE pk_error *recording_source_open(struct input_file *infile, const pk_input *input);
 
 /* The source and the target must outlive it, and recording_close() is needed even if this fails. */
 MUST_USE pk_error *recording_open(const pk_env *env, struct recording *recording,
-                                  const struct source *source, const struct perf_target *target);
+                                  const struct input_file *infile,
+                                  const struct perf_target *target);
 /* Visits the samples in any order. */
 MUST_USE pk_error *recording_read(const pk_env *env, struct recording *recording,
                                   perf_sample_visitor *visit, void *context);

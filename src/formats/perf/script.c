@@ -62,12 +62,12 @@ static pk_error *warn_of_bad_lines(const pk_env *env, const struct script_job *j
         add_bad_lines(&bad, job->workers[i].bad.count, job->workers[i].bad.first_offset);
     if (!bad.count)
         return NULL;
-    const struct source *source = job->recording->source;
+    const struct input_file *infile = job->recording->infile;
     pk_error *warning = error_new(
         PK_MALFORMED, "the rest of the line is left out (%" PRIu64 " such lines)", bad.count);
     warning = error_remedy(error_headline(warning, "%s", headline), "run perf script again");
     return warn(env,
-                error_in_file(error_at_line_of(warning, source, bad.first_offset), source->path));
+                error_in_file(error_at_line_of(warning, infile, bad.first_offset), infile->path));
 }
 
 /* Samples have no capital F, so looking for that letter finds the events at the speed of memchr. */
@@ -75,7 +75,7 @@ static pk_error *find_mapping_lines(void *context, size_t index, unsigned worker
 {
     const struct script_job *job = context;
     struct script_worker *own = &job->workers[worker];
-    TRY(text_piece_read(job->recording->source, index, &own->room, &own->piece));
+    TRY(text_piece_read(job->recording->infile, index, &own->room, &own->piece));
     own->may_have_branches = str_contains(own->piece.text, STR("/0x"));
     own->events.count = 0;
     size_t lead = strlen("PER");
@@ -128,7 +128,7 @@ static pk_error *add_mappings(void *context, size_t index, unsigned worker)
         if (script_line_mapping(own->events.items[i], &mapping, id))
             TRY(address_map_add(&job->surveyed->map, offset, &mapping));
         else if (names_target(job->surveyed->map.target, own->events.items[i]))
-            return error_at_line_of(unplaced_binary(), job->recording->source, offset);
+            return error_at_line_of(unplaced_binary(), job->recording->infile, offset);
         else
             add_bad_lines(&own->bad, 1, offset);
     }
@@ -140,7 +140,7 @@ pk_error *script_survey(const pk_env *env, struct recording *recording)
     SCOPED(free_job) struct script_job job = {.recording = recording, .surveyed = recording};
     TRY(start_job(env, &job));
     recording->map.ignores_pids = true;
-    TRY(parallel_pipeline(env, text_piece_count(recording->source), find_mapping_lines,
+    TRY(parallel_pipeline(env, text_piece_count(recording->infile), find_mapping_lines,
                           add_mappings, &job));
     return warn_of_bad_lines(env, &job, "Cannot parse mmap event");
 }
@@ -249,7 +249,7 @@ static pk_error *read_piece(void *context, size_t index, unsigned worker)
 {
     const struct script_job *job = context;
     struct script_worker *own = &job->workers[worker];
-    TRY(text_piece_read(job->recording->source, index, &own->room, &own->piece));
+    TRY(text_piece_read(job->recording->infile, index, &own->room, &own->piece));
     return job->recording->has_branches ? read_branch_samples(job, worker)
                                         : read_plain_samples(job, worker);
 }
@@ -260,7 +260,7 @@ pk_error *script_read(const pk_env *env, const struct recording *recording,
     SCOPED(free_job)
     struct script_job job = {.recording = recording, .visit = visit, .context = context};
     TRY(start_job(env, &job));
-    TRY(parallel_for(env, text_piece_count(recording->source), read_piece, &job));
-    TRY(source_check_unchanged(recording->source));
+    TRY(parallel_for(env, text_piece_count(recording->infile), read_piece, &job));
+    TRY(input_file_check_unchanged(recording->infile));
     return warn_of_bad_lines(env, &job, "Invalid address in LBR record");
 }

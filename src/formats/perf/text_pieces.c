@@ -2,9 +2,9 @@
 
 enum { PIECE_SIZE = 256 << 10, USUAL_SAMPLE_SIZE = 8 << 10, MAX_SAMPLE_SIZE = 128 << 10 };
 
-size_t text_piece_count(const struct source *source)
+size_t text_piece_count(const struct input_file *infile)
 {
-    return (source->size + PIECE_SIZE - 1) / PIECE_SIZE;
+    return (infile->size + PIECE_SIZE - 1) / PIECE_SIZE;
 }
 
 /* A blank line or a line of branches ends a sample. A frame, which starts with a tab, does not. */
@@ -38,17 +38,17 @@ static size_t find_cut(struct str text)
     return first_line < window.size ? first_line + 1 : SIZE_MAX;
 }
 
-pk_error *text_piece_read(const struct source *source, size_t index, struct buffer *room,
+pk_error *text_piece_read(const struct input_file *infile, size_t index, struct buffer *room,
                           struct text_piece *piece)
 {
     uint64_t offset = (uint64_t)index * PIECE_SIZE;
-    size_t most = MIN(source->size - offset, PIECE_SIZE + MAX_SAMPLE_SIZE);
+    size_t most = MIN(infile->size - offset, PIECE_SIZE + MAX_SAMPLE_SIZE);
     TRY_ALLOC(buffer_space(room, most));
     struct str text = {room->data, MIN(most, PIECE_SIZE + USUAL_SAMPLE_SIZE)};
     size_t due_end = MIN(most, PIECE_SIZE);
-    TRY(source_read(source, offset, room->data, text.size));
+    TRY(input_file_read(infile, offset, room->data, text.size));
     if (find_sample_end(str_from(text, due_end)) == SIZE_MAX) {
-        TRY(source_read(source, offset + text.size, room->data + text.size, most - text.size));
+        TRY(input_file_read(infile, offset + text.size, room->data + text.size, most - text.size));
         text.size = most;
     }
     size_t start = index ? find_cut(text) : 0;
@@ -63,13 +63,13 @@ pk_error *text_piece_read(const struct source *source, size_t index, struct buff
     return NULL;
 }
 
-pk_error *error_at_line_of(pk_error *error, const struct source *source, uint64_t offset)
+pk_error *error_at_line_of(pk_error *error, const struct input_file *infile, uint64_t offset)
 {
-    char bytes[SOURCE_HEAD_SIZE];
+    char bytes[INPUT_HEAD_SIZE];
     uint64_t line = 1;
     for (uint64_t done = 0; done < offset; done += sizeof bytes) {
         size_t size = MIN(offset - done, sizeof bytes);
-        pk_error *failure = source_read(source, done, bytes, size);
+        pk_error *failure = input_file_read(infile, done, bytes, size);
         if (failure) {
             pk_error_free(failure);
             return error_at_byte(error, offset);

@@ -72,7 +72,7 @@ pk_error *sample_read_binary(struct sample_reading *reading)
 {
     bool compact = reading->format == PK_SAMPLE_COMPACT;
     struct str bytes;
-    TRY(source_view_all(reading->env, reading->source, &bytes));
+    TRY(input_file_view_all(reading->env, reading->infile, &bytes));
     struct cursor cursor = cursor_over(bytes.data, bytes.size);
     TRY(binary_decode_header(&cursor));
     TRY(binary_decode_summary(&cursor, &reading->summary));

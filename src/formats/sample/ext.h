@@ -43,7 +43,7 @@ struct ext_section {
 };
 
 struct ext_file {
-    struct source *source;
+    struct input_file *infile;
     struct ext_section *sections;
     size_t count;
     uint32_t flags; /* pk_sample_flag */
@@ -53,7 +53,7 @@ struct ext_file {
 };
 
 /* Reads the section table and the summary. ext_close() is needed even if this fails. */
-MUST_USE pk_error *ext_open(struct source *source, struct ext_file *file);
+MUST_USE pk_error *ext_open(struct input_file *infile, struct ext_file *file);
 void ext_close(struct ext_file *file);
 
 /* LLVM's name for the type, or NULL if it is unknown. */

@@ -42,7 +42,7 @@ pk_error *ext_fault_in(const struct ext_section *section, pk_error *error)
 }
 
 struct section_read {
-    const struct source *source;
+    const struct input_file *infile;
     uint64_t offset;
     char *to;
 };
@@ -50,16 +50,16 @@ struct section_read {
 static pk_error *read_range(void *context, size_t begin, size_t end, unsigned worker)
 {
     const struct section_read *job = context;
-    return source_read(job->source, job->offset + begin, job->to + begin, end - begin);
+    return input_file_read(job->infile, job->offset + begin, job->to + begin, end - begin);
 }
 
-static pk_error *read_stored(const pk_env *env, struct source *source,
+static pk_error *read_stored(const pk_env *env, struct input_file *infile,
                              const struct ext_section *section, struct arena *arena,
                              struct str *stored)
 {
-    if (!source->is_file)
-        return source_view(source, section->offset, section->size, stored);
-    struct section_read job = {source, section->offset, ARENA_ARRAY(arena, char, section->size)};
+    if (!infile->is_file)
+        return input_file_view(infile, section->offset, section->size, stored);
+    struct section_read job = {infile, section->offset, ARENA_ARRAY(arena, char, section->size)};
     TRY_ALLOC(job.to);
     TRY(parallel_ranges(env, section->size, READ_STEP, read_range, &job));
     *stored = (struct str){job.to, section->size};
@@ -89,10 +89,10 @@ pk_error *ext_load(const pk_env *env, const struct ext_file *file, struct ext_se
     if (section->content.data)
         return NULL;
     if (!(section->flags & EXT_COMPRESSED))
-        return read_stored(env, file->source, section, arena, &section->content);
+        return read_stored(env, file->infile, section, arena, &section->content);
     SCOPED(arena_free) struct arena packed = {0};
     struct str stored;
-    TRY(read_stored(env, file->source, section, &packed, &stored));
+    TRY(read_stored(env, file->infile, section, &packed, &stored));
     return ext_fault_in(
         section, error_headline(unpack(stored, arena, &section->content), "Uncompress failure"));
 }
@@ -128,7 +128,7 @@ pk_error *ext_load_tables(const pk_env *env, struct ext_file *file, uint64_t lef
             TRY(ext_load(env, file, section, &file->tables));
         }
     }
-    pk_error *error = parallel_for(threads_if(packed_size >= SOURCE_HEAD_SIZE, env), packed.count,
+    pk_error *error = parallel_for(threads_if(packed_size >= INPUT_HEAD_SIZE, env), packed.count,
                                    load_packed, packed.items);
     for (size_t i = 0; i < packed.count; i++)
         arena_adopt(&file->tables, &packed.items[i].arena);
@@ -146,18 +146,18 @@ struct binary_tables ext_tables_of(const struct ext_file *file,
 
 static pk_error *read_section_table(struct ext_file *file)
 {
-    struct str head = source_head(file->source);
+    struct str head = input_file_head(file->infile);
     struct cursor cursor = cursor_over(head.data, head.size);
     TRY(binary_decode_header(&cursor));
     uint64_t count = cursor_u64(&cursor);
-    if (cursor.failed || count > (file->source->size - cursor.pos) / EXT_ENTRY_SIZE)
+    if (cursor.failed || count > (file->infile->size - cursor.pos) / EXT_ENTRY_SIZE)
         return error_new(PK_TRUNCATED, "the section table is cut short");
     if (count > EXT_MAX_SECTIONS)
         return error_new(PK_LIMIT, "%" PRIu64 " sections are over the limit of %d", count,
                          EXT_MAX_SECTIONS);
     AUTO_FREE uint64_t *words = mem_alloc(count, EXT_ENTRY_SIZE);
     TRY_ALLOC(words && (file->sections = NEW_ARRAY(struct ext_section, count)));
-    TRY(source_read(file->source, cursor.pos, words, count * EXT_ENTRY_SIZE));
+    TRY(input_file_read(file->infile, cursor.pos, words, count * EXT_ENTRY_SIZE));
     for (const uint64_t *entry = words; file->count < count; entry += 4)
         file->sections[file->count++] = (struct ext_section){
             .type = entry[0], .flags = entry[1], .offset = entry[2], .size = entry[3]};
@@ -170,12 +170,12 @@ static pk_error *check_places(const struct ext_file *file)
     for (size_t i = 0; i < file->count; i++) {
         const struct ext_section *section = &file->sections[i];
         uint64_t end = saturating_add(section->offset, section->size);
-        if (section->size && end > file->source->size)
+        if (section->size && end > file->infile->size)
             return error_new(PK_TRUNCATED,
                              "section %zu ends at byte %" PRIu64 ", but the file has %" PRIu64,
-                             i + 1, end, file->source->size);
+                             i + 1, end, file->infile->size);
         total += section->size;
-        if (total > file->source->size)
+        if (total > file->infile->size)
             return error_new(PK_MALFORMED, "the sections overlap");
     }
     return NULL;
@@ -202,9 +202,9 @@ static pk_error *check_contexts(const struct ext_file *file)
     return error_remedy(error, "convert it to text with the llvm-profdata that wrote it");
 }
 
-pk_error *ext_open(struct source *source, struct ext_file *file)
+pk_error *ext_open(struct input_file *infile, struct ext_file *file)
 {
-    *file = (struct ext_file){.source = source};
+    *file = (struct ext_file){.infile = infile};
     TRY(read_section_table(file));
     TRY(check_places(file));
     for (size_t i = 0; i < file->count; i++) {

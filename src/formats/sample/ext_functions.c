@@ -52,7 +52,8 @@ static pk_error *decode_piece(void *context, size_t piece, unsigned worker, samp
             bytes.data = section->content.data + run.begin;
         } else {
             TRY_ALLOC(bytes.data = buffer_space(&copy, bytes.size));
-            TRY(source_read(job->file->source, section->offset + run.begin, copy.data, bytes.size));
+            TRY(input_file_read(job->file->infile, section->offset + run.begin, copy.data,
+                                bytes.size));
         }
         TRY(binary_decode_functions(job->tables, bytes, section->offset + run.begin,
                                     &job->work[worker], found));

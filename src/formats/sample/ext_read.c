@@ -70,7 +70,7 @@ static pk_error *read_other_section(struct ext_reader *reader, const struct ext_
         return NULL;
     SCOPED(buffer_free) struct buffer part = {0};
     buffer_printf(&part, "the unknown section of type %" PRIu64 " of %s", section->type,
-                  reading->source->path);
+                  reading->infile->path);
     TRY_ALLOC(!part.failed &&
               sample_texts_add(&reading->unkept, &reading->work->arena, buffer_text(&part)));
     return NULL;
@@ -80,7 +80,7 @@ pk_error *sample_read_ext(struct sample_reading *reading)
 {
     SCOPED(free_reader) struct ext_reader reader = {.reading = reading};
     const struct ext_file *file = &reader.file;
-    TRY(ext_open(reading->source, &reader.file));
+    TRY(ext_open(reading->infile, &reader.file));
     TRY(ext_load_tables(reading->env, &reader.file, 0));
     reading->version = SAMPLE_BINARY_VERSION;
     reading->flags = file->flags;

@@ -265,7 +265,7 @@ static pk_error *read_sections(struct gcc_reader *reader)
 pk_error *sample_read_gcc(struct sample_reading *reading)
 {
     struct str bytes;
-    TRY(source_view_all(reading->env, reading->source, &bytes));
+    TRY(input_file_view_all(reading->env, reading->infile, &bytes));
     SCOPED(free_reader)
     struct gcc_reader reader = {.reading = reading, .cursor = cursor_over(bytes.data, bytes.size)};
     reading->flags = 0;

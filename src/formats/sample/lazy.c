@@ -17,7 +17,7 @@ struct function_section {
  * Either `whole` is set, or the rest describes an ext-binary file whose name ids are its indices.
  */
 struct sample_file {
-    struct source source;
+    struct input_file infile;
     struct sample_file_info info;
     pk_sample_profile *whole;
 
@@ -60,14 +60,14 @@ static pk_error *index_sections(const pk_env *env, const pk_sample_read_options 
                                 struct sample_file *file, bool *indexed)
 {
     struct ext_file *ext = &file->ext;
-    TRY(ext_open(&file->source, ext));
+    TRY(ext_open(&file->infile, ext));
     if (!ext->has_summary || !has_one_table(ext, EXT_NAMES) || !has_one_table(ext, EXT_CONTEXTS))
         return NULL;
     const struct ext_section *names = ext_table_for(ext, ext->sections, EXT_NAMES);
     TRY(ext_load_tables(env, ext,
                         EXT_TYPE_BIT(EXT_SYMBOLS) |
                             (name_section_is_streamed(names) ? EXT_TYPE_BIT(EXT_NAMES) : 0)));
-    TRY(name_directory_open(env, &file->source, names, &ext->tables, &file->names));
+    TRY(name_directory_open(env, &file->infile, names, &ext->tables, &file->names));
     file->tables = ext_tables_of(ext, options, &file->contexts);
     file->tables.name_count = file->names.count;
     TRY(ext_read_contexts(env, ext_table_for(ext, ext->sections, EXT_CONTEXTS), &file->tables,
@@ -79,18 +79,18 @@ static pk_error *index_sections(const pk_env *env, const pk_sample_read_options 
             TRY(index_part(file, &ext->sections[i], indexed));
     *indexed &= file->parts.count > 0;
     file->info = (struct sample_file_info){ext->flags, ext->has_uniq_suffix, ext->summary,
-                                           file->source.path};
-    return source_check_unchanged(&file->source);
+                                           file->infile.path};
+    return input_file_check_unchanged(&file->infile);
 }
 
 static pk_error *read_whole(const pk_env *env, const pk_sample_read_options *options,
                             struct sample_file *file)
 {
-    TRY(sample_load(env, &file->source, options, &file->whole));
+    TRY(sample_load(env, &file->infile, options, &file->whole));
     const pk_sample_profile *whole = file->whole;
     file->info = (struct sample_file_info){
-        .flags = whole->flags, .summary = whole->stored_summary, .path = file->source.path};
-    file->info.has_uniq_suffix = !file->ext.source || file->ext.has_uniq_suffix;
+        .flags = whole->flags, .summary = whole->stored_summary, .path = file->infile.path};
+    file->info.has_uniq_suffix = !file->ext.infile || file->ext.has_uniq_suffix;
     return whole->has_stored_summary
                ? NULL
                : sample_summarize(env, &whole->functions, false, &file->info.summary);
@@ -100,15 +100,15 @@ pk_error *sample_file_open(const pk_env *env, const pk_input *input,
                            const pk_sample_read_options *options, struct sample_file **file)
 {
     TRY_ALLOC(*file = NEW_ZEROED(struct sample_file, 1));
-    struct source *source = &(*file)->source;
-    TRY(source_open(source, input));
+    struct input_file *infile = &(*file)->infile;
+    TRY(input_file_open(infile, input));
     pk_sample_read_options known;
     TRY(sample_load_options(options, &known));
     pk_sample_format format;
     bool indexed = false;
-    TRY(sample_read_error(sample_format_of(source, &format), source->path));
+    TRY(sample_read_error(sample_format_of(infile, &format), infile->path));
     if (format == PK_SAMPLE_EXT_BINARY)
-        TRY(sample_read_error(index_sections(env, &known, *file, &indexed), source->path));
+        TRY(sample_read_error(index_sections(env, &known, *file, &indexed), infile->path));
     return indexed ? NULL : read_whole(env, &known, *file);
 }
 
@@ -121,7 +121,7 @@ void sample_file_close(struct sample_file *file)
     vec_free(&file->contexts);
     name_directory_free(&file->names);
     ext_close(&file->ext);
-    source_close(&file->source);
+    input_file_close(&file->infile);
     free(file);
 }
 
@@ -338,7 +338,7 @@ static pk_error *take_names(const pk_env *env, struct loading *job)
     TRY_ALLOC(profile->names = NEW_ARRAY(struct str, profile->name_count));
     if (!file->whole) {
         TRY(name_directory_visit(env, &file->names, job->wanted, keep_name, job));
-        return source_check_unchanged(&file->source);
+        return input_file_check_unchanged(&file->infile);
     }
     for (size_t i = 0; i < job->name_count; i++)
         if (job->wanted[i])
@@ -379,7 +379,7 @@ pk_error *sample_file_load(const pk_env *env, struct sample_file *file,
     TRY_ALLOC(job.wanted = ARENA_ZEROED(arena, bool, job.name_count));
     TRY(list_names(&job));
     TRY(file->whole ? copy_from_whole(&job)
-                    : sample_read_error(decode_from_sections(env, &job), file->source.path));
+                    : sample_read_error(decode_from_sections(env, &job), file->infile.path));
     /* A module's share is settled before a thread has started. */
     bool is_small = job.profile->functions.count < (size_t)16 * SAMPLE_GRAIN;
     TRY(make_own(threads_if(!is_small, env), &job));

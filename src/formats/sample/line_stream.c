@@ -7,14 +7,14 @@ static pk_error *read_more(struct line_stream *stream, bool *more)
 {
     struct buffer *buffer = stream->buffer;
     uint64_t offset = stream->next + stream->rest.size;
-    size_t step = MIN(MAX(READ_STEP, stream->rest.size), stream->source->size - offset);
+    size_t step = MIN(MAX(READ_STEP, stream->rest.size), stream->infile->size - offset);
     *more = step > 0;
     if (stream->rest.size)
         memmove(buffer->data, stream->rest.data, stream->rest.size);
     buffer->size = stream->rest.size;
     char *to = buffer_space(buffer, step);
     TRY_ALLOC(to);
-    TRY(source_read(stream->source, offset, to, step));
+    TRY(input_file_read(stream->infile, offset, to, step));
     stream->rest = (struct str){buffer->data, buffer->size + step};
     return NULL;
 }
@@ -46,10 +46,10 @@ pk_error *line_stream_skip(struct line_stream *stream, uint64_t limit)
     return NULL;
 }
 
-pk_error *line_number_at(const struct source *source, uint64_t offset, uint64_t *number)
+pk_error *line_number_at(const struct input_file *infile, uint64_t offset, uint64_t *number)
 {
     SCOPED(buffer_free) struct buffer buffer = {0};
-    struct line_stream stream = {.source = source, .buffer = &buffer};
+    struct line_stream stream = {.infile = infile, .buffer = &buffer};
     for (*number = 1; stream.next < offset; ++*number) {
         struct str line;
         TRY(line_stream_next(&stream, &line));

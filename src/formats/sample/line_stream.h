@@ -2,11 +2,11 @@
 #ifndef FORMATS_SAMPLE_LINE_STREAM_H
 #define FORMATS_SAMPLE_LINE_STREAM_H
 
-#include "base/source.h"
+#include "base/input_file.h"
 
 /* Start as {.source, .buffer (any, to be reused), .next = the first offset}. */
 struct line_stream {
-    const struct source *source;
+    const struct input_file *infile;
     struct buffer *buffer;
     struct str rest; /* read, and not yet given out */
     uint64_t next;   /* the offset of `rest` */
@@ -30,6 +30,7 @@ static inline MUST_USE pk_error *line_stream_next(struct line_stream *stream, st
 MUST_USE pk_error *line_stream_skip(struct line_stream *stream, uint64_t limit);
 
 /* The number, from 1, of the line that starts at the offset. */
-MUST_USE pk_error *line_number_at(const struct source *source, uint64_t offset, uint64_t *number);
+MUST_USE pk_error *line_number_at(const struct input_file *infile, uint64_t offset,
+                                  uint64_t *number);
 
 #endif

@@ -8,7 +8,7 @@ pk_error *sample_load_options(const pk_sample_read_options *given, pk_sample_rea
     return NULL;
 }
 
-pk_error *sample_load(const pk_env *env, struct source *source,
+pk_error *sample_load(const pk_env *env, struct input_file *infile,
                       const pk_sample_read_options *options, pk_sample_profile **profile)
 {
     SCOPED(sample_profile_release) pk_sample_profile *loaded = NULL;
@@ -18,7 +18,7 @@ pk_error *sample_load(const pk_env *env, struct source *source,
     SCOPED(sample_reading_free)
     struct sample_reading reading = {.env = env,
                                      .options = options,
-                                     .source = source,
+                                     .infile = infile,
                                      .pool = pool,
                                      .work = loaded->work,
                                      .is_alone = true};

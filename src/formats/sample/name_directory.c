@@ -46,7 +46,7 @@ static pk_error *fetch(const struct name_directory *directory, uint64_t begin, u
         return NULL;
     }
     TRY_ALLOC(bytes->data = buffer_space(storage, bytes->size));
-    return source_read(directory->source, section->offset + offset, storage->data, bytes->size);
+    return input_file_read(directory->infile, section->offset + offset, storage->data, bytes->size);
 }
 
 /* ---- Finding the names ---- */
@@ -171,11 +171,11 @@ static pk_error *open_texts(const pk_env *env, struct arena *arena,
     return scan_pieces(env, directory);
 }
 
-pk_error *name_directory_open(const pk_env *env, const struct source *source,
+pk_error *name_directory_open(const pk_env *env, const struct input_file *infile,
                               const struct ext_section *section, struct arena *arena,
                               struct name_directory *directory)
 {
-    *directory = (struct name_directory){.source = source, .section = section};
+    *directory = (struct name_directory){.infile = infile, .section = section};
     if (section && !(section->flags & (EXT_NAMES_MD5 | EXT_NAMES_FIXED_MD5)))
         return ext_fault_in(section, open_texts(env, arena, directory));
     TRY(ext_read_names(section, &directory->keys));

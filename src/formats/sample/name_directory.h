@@ -9,7 +9,7 @@
 
 /* {0} is empty. It borrows the file, and is constant once it is open. */
 struct name_directory {
-    const struct source *source;
+    const struct input_file *infile;
     const struct ext_section *section;
     size_t count;
     struct name_table keys; /* of a file with MD5 names; otherwise there are marks */
@@ -27,7 +27,7 @@ static inline bool name_section_is_streamed(const struct ext_section *section)
  * `section` may be NULL. The arena must outlive the directory. name_directory_free() is needed even
  * if this fails.
  */
-MUST_USE pk_error *name_directory_open(const pk_env *env, const struct source *source,
+MUST_USE pk_error *name_directory_open(const pk_env *env, const struct input_file *infile,
                                        const struct ext_section *section, struct arena *arena,
                                        struct name_directory *directory);
 void name_directory_free(struct name_directory *directory);

@@ -65,13 +65,13 @@ pk_error *sample_read_error(pk_error *error, const char *path)
     return error_in_file(error, path);
 }
 
-pk_error *sample_format_of(struct source *source, pk_sample_format *format)
+pk_error *sample_format_of(struct input_file *infile, pk_sample_format *format)
 {
-    if (is_binary(source_head(source), format))
+    if (is_binary(input_file_head(infile), format))
         return NULL;
     *format = PK_SAMPLE_TEXT;
     pk_kind kind;
-    TRY(identify_source(source, &kind));
+    TRY(identify_source(infile, &kind));
     if (kind == PK_KIND_SAMPLE)
         return NULL;
     if (kind == PK_KIND_EMPTY)
@@ -88,7 +88,7 @@ pk_error *sample_format_of(struct source *source, pk_sample_format *format)
 static pk_error *read_any_format(struct sample_reading *reading)
 {
     reading->flags = reading->options->flow_sensitive ? PK_SAMPLE_FLOW_SENSITIVE : 0;
-    TRY(sample_format_of(reading->source, &reading->format));
+    TRY(sample_format_of(reading->infile, &reading->format));
     if (reading->format == PK_SAMPLE_TEXT) {
         TRY(sample_read_text(reading));
     } else if (reading->format == PK_SAMPLE_EXT_BINARY) {
@@ -97,12 +97,12 @@ static pk_error *read_any_format(struct sample_reading *reading)
         TRY(reading->format == PK_SAMPLE_GCC ? sample_read_gcc(reading)
                                              : sample_read_binary(reading));
     }
-    return source_check_unchanged(reading->source);
+    return input_file_check_unchanged(reading->infile);
 }
 
 pk_error *sample_read(struct sample_reading *reading)
 {
-    return sample_read_error(read_any_format(reading), reading->source->path);
+    return sample_read_error(read_any_format(reading), reading->infile->path);
 }
 
 void sample_reading_free(struct sample_reading *reading)

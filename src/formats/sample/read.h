@@ -2,14 +2,14 @@
 #ifndef FORMATS_SAMPLE_READ_H
 #define FORMATS_SAMPLE_READ_H
 
-#include "base/source.h"
+#include "base/input_file.h"
 #include "model/sample/settle.h"
 
 struct sample_reading {
     /* Given. Worker N uses work[N] and is worker first_worker + N to the pool. */
     const pk_env *env;
     const pk_sample_read_options *options;
-    struct source *source;
+    struct input_file *infile;
     struct name_pool *pool;
     struct sample_work *work;
     unsigned first_worker;
@@ -38,7 +38,7 @@ MUST_USE pk_error *sample_reading_settle(const pk_env *env, bool has_own_names,
                                          pk_sample_profile *profile);
 
 /* Fails if the source is no sample profile. */
-MUST_USE pk_error *sample_format_of(struct source *source, pk_sample_format *format);
+MUST_USE pk_error *sample_format_of(struct input_file *infile, pk_sample_format *format);
 const char *sample_format_name(pk_sample_format format);
 
 /* ---- For the readers ---- */

@@ -214,10 +214,10 @@ static pk_error *parse_body(struct text_parser *parser, struct str line, size_t 
     return parsed.text.size ? parse_targets(parser, &parsed, PK_SAMPLE_CALL, line) : NULL;
 }
 
-static pk_error *fault_at(const struct source *source, uint64_t offset, pk_error *error)
+static pk_error *fault_at(const struct input_file *infile, uint64_t offset, pk_error *error)
 {
     uint64_t number;
-    pk_error *unknown = line_number_at(source, offset, &number);
+    pk_error *unknown = line_number_at(infile, offset, &number);
     if (!unknown)
         return error_at_line_as_llvm(error, number);
     pk_error_free(error);
@@ -266,7 +266,7 @@ static pk_error *parse_lines(struct text_parser *parser, struct line_stream *str
         started = true;
         pk_error *error = depth ? parse_body(parser, line, depth) : parse_header(parser, line);
         if (UNLIKELY(error))
-            return fault_at(stream->source, offset, error);
+            return fault_at(stream->infile, offset, error);
     }
     return close_to_depth(parser, 0);
 }
@@ -283,7 +283,7 @@ static pk_error *parse_piece(void *context, size_t piece, unsigned worker, sampl
                                  .functions = found};
     SCOPED(buffer_free) struct buffer buffer = {0};
     struct line_stream stream = {
-        .source = reading->source, .buffer = &buffer, .next = piece * PIECE_SIZE};
+        .infile = reading->infile, .buffer = &buffer, .next = piece * PIECE_SIZE};
     return parse_lines(&parser, &stream, stream.next + PIECE_SIZE);
 }
 
@@ -327,7 +327,7 @@ static pk_error *set_flags(struct sample_reading *reading)
 
 pk_error *sample_read_text(struct sample_reading *reading)
 {
-    TRY(sample_read_pieces(reading->env, (reading->source->size + PIECE_SIZE - 1) / PIECE_SIZE,
+    TRY(sample_read_pieces(reading->env, (reading->infile->size + PIECE_SIZE - 1) / PIECE_SIZE,
                            parse_piece, reading, 0, &reading->functions));
 
     return set_flags(reading);

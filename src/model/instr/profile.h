@@ -2,7 +2,7 @@
 #ifndef MODEL_INSTR_PROFILE_H
 #define MODEL_INSTR_PROFILE_H
 
-#include "model/instr/dictionary.h"
+#include "base/dictionary.h"
 #include "model/instr/lineage.h"
 #include "model/summary.h"
 #include "profkit/instr.h"

@@ -1,7 +1,7 @@
 #include "model/memprof/data_access.h"
 
 #include "base/md5.h"
-#include "model/unique_mark.h"
+#include "symbol/unique_mark.h"
 
 void data_access_free(struct data_access *data)
 {

@@ -17,10 +17,10 @@ static pk_error *compare_with_summary(const pk_env *env, const pk_input *input,
 {
     if (!profile || profile->format != INSTR_INDEXED || profile->version <= INDEXED_SUMMARY)
         return NULL;
-    SCOPED(source_close) struct source source = {0};
+    SCOPED(input_file_close) struct input_file infile = {0};
     struct indexed_header header;
-    TRY(source_open(&source, input));
-    TRY(indexed_read_header(&source, &header));
+    TRY(input_file_open(&infile, input));
+    TRY(indexed_read_header(&infile, &header));
     for (int context_bit = 0; context_bit <= ((profile->flags & PK_INSTR_CONTEXT_SENSITIVE) != 0);
          context_bit++) {
         uint64_t stored = (context_bit ? &header.context_summary : &header.summary)->total_count;

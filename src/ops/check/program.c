@@ -1,9 +1,9 @@
 #include "ops/check/program.h"
 
 #include "base/md5.h"
+#include "dwarf/symbolizer.h"
 #include "formats/correlate/correlation.h"
-#include "formats/object/probes.h"
-#include "formats/object/symbolizer.h"
+#include "object/probes.h"
 
 enum { RANGES_PER_TASK = 64 };
 

@@ -1,9 +1,9 @@
 #include "ops/check/staleness.h"
 
 #include "base/atomics.h"
-#include "base/demangle.h"
 #include "base/md5.h"
-#include "model/name_suffix.h"
+#include "symbol/demangle.h"
+#include "symbol/name_suffix.h"
 
 enum { NAMES_PER_TASK = 4096 };
 

@@ -1,8 +1,8 @@
 #include "ops/collect/fold.h"
 
+#include "base/input_file.h"
 #include "base/output.h"
 #include "base/parallel.h"
-#include "base/source.h"
 #include "model/instr/profile.h"
 
 #include <errno.h>
@@ -28,11 +28,11 @@ void folding_free(struct folding *folding)
 
 pk_error *copy_durably(const pk_env *env, const char *from, const char *to)
 {
-    SCOPED(source_close) struct source source = {0};
+    SCOPED(input_file_close) struct input_file infile = {0};
     SCOPED(output_release) pk_output *output = NULL;
     struct str bytes;
-    TRY(source_open(&source, &(const pk_input){.path = from}));
-    TRY(source_view_all(env, &source, &bytes));
+    TRY(input_file_open(&infile, &(const pk_input){.path = from}));
+    TRY(input_file_view_all(env, &infile, &bytes));
     TRY(pk_output_open(to, &output));
     TRY(pk_output_write(output, bytes.data, bytes.size));
     return output_commit_durably(output);

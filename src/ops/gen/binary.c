@@ -1,6 +1,6 @@
 #include "ops/gen/binary.h"
 
-#include "formats/object/probes.h"
+#include "object/probes.h"
 
 enum { PAGE = 4096 };
 

@@ -3,7 +3,7 @@
 #define OPS_GEN_BINARY_H
 
 #include "base/hash.h"
-#include "formats/object/symbolizer.h"
+#include "dwarf/symbolizer.h"
 #include "formats/perf/address_map.h"
 #include "ops/gen/code.h"
 #include "profkit/gen.h"

@@ -58,7 +58,7 @@ pk_error *check_no_unit_is_missed(const struct gen *gen, struct count_slice unpl
             error_new(PK_NOT_FOUND, "the samples of the functions in %s would be lost", unit->name);
         error = error_remedy(error, "put that file beside the binary, give --dwp, or do without "
                                     "them by --skip-missing-dwo");
-        return error_in_file(error, binary->object.source.path);
+        return error_in_file(error, binary->object.infile.path);
     }
     return NULL;
 }

@@ -2,8 +2,8 @@
 #ifndef OPS_GEN_CODE_H
 #define OPS_GEN_CODE_H
 
-#include "formats/object/instruction.h"
-#include "formats/object/object.h"
+#include "object/instruction.h"
+#include "object/object.h"
 
 /* A byte of code, counted through all code sections in order of address. */
 typedef uint32_t code_pos;

@@ -102,7 +102,7 @@ pk_error *collector_read(struct collector *collector, struct recording *recordin
     gen->report.samples_in_binary = sum.in_binary;
     struct fit fit = take_fit(collector);
     bool is_vouched_for = recording->map.is_mapped && !recording->map.is_unconfirmed;
-    return is_vouched_for || !*in_binary ? NULL : check_fit(gen, fit, recording->source->path);
+    return is_vouched_for || !*in_binary ? NULL : check_fit(gen, fit, recording->infile->path);
 }
 
 /* Each distinct range is checked against the code once, however often it was sampled. */

@@ -1,6 +1,6 @@
 /* Dividing a binary's code among named functions. */
-#include "model/name_suffix.h"
 #include "ops/gen/binary.h"
+#include "symbol/name_suffix.h"
 
 struct str strip_symbol_suffixes(struct str name)
 {

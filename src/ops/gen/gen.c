@@ -63,7 +63,7 @@ static pk_error *read_counts(struct gen *gen, const pk_input *inputs, size_t cou
 
 static pk_error *nothing_counted(const struct gen *gen)
 {
-    const char *path = gen->binary.object.source.path;
+    const char *path = gen->binary.object.infile.path;
     if (!gen->binary.symbolizer.ranges.count)
         return error_in_file(lacks_debug_info(), path);
     const char *cause = "no sample falls in a function that has debug information";

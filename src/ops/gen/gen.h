@@ -6,7 +6,7 @@
 #define OPS_GEN_GEN_H
 
 #include "base/name_pool.h"
-#include "formats/object/probes.h"
+#include "object/probes.h"
 #include "ops/gen/binary.h"
 #include "ops/gen/context_tree.h"
 #include "ops/gen/counts.h"
@@ -85,8 +85,8 @@ MUST_USE pk_error *gen_find_thresholds(const struct gen *gen, const sample_funct
 MUST_USE pk_error *gen_finish_contexts(struct gen *gen);
 
 /* unsymbolized.c */
-MUST_USE pk_error *gen_read_unsymbolized(struct gen *gen, struct source *source, uint64_t weight,
-                                         bool *has_contexts);
+MUST_USE pk_error *gen_read_unsymbolized(struct gen *gen, struct input_file *source,
+                                         uint64_t weight, bool *has_contexts);
 MUST_USE pk_error *gen_write_unsymbolized(struct gen *gen, pk_output *output);
 
 #endif

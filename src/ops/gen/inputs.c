@@ -63,7 +63,7 @@ static bool wants_contexts(const struct gen *gen)
     return !gen->options.ignore_stacks && !gen->options.for_gcc;
 }
 
-static pk_error *read_recording(struct input_reading *reading, const struct source *source,
+static pk_error *read_recording(struct input_reading *reading, const struct input_file *source,
                                 uint64_t weight)
 {
     struct gen *gen = reading->gen;
@@ -90,23 +90,23 @@ static pk_error *read_recording(struct input_reading *reading, const struct sour
 }
 
 /* A view of the source itself would reserve memory for all of a recording. */
-static pk_error *identify_start(const struct source *source, pk_kind *kind)
+static pk_error *identify_start(const struct input_file *source, pk_kind *kind)
 {
     size_t size = MIN(source->size, START_SIZE);
     AUTO_FREE char *start = NEW_ARRAY(char, size);
     TRY_ALLOC(start);
-    TRY(source_read(source, 0, start, size));
+    TRY(input_file_read(source, 0, start, size));
     return pk_input_identify(&(const pk_input){source->path, start, size, 0}, kind);
 }
 
 /* Profiles are merged at the end, when a pipe can no longer be read. */
 static pk_error *list_profile(struct input_reading *reading, pk_input input,
-                              const struct source *source)
+                              const struct input_file *source)
 {
     if (source->is_spooled) {
         char *copy = ARENA_ARRAY(&reading->copies, char, source->size);
         TRY_ALLOC(copy);
-        TRY(source_read(source, 0, copy, source->size));
+        TRY(input_file_read(source, 0, copy, source->size));
         input = (pk_input){input.path, copy, source->size, input.weight};
     }
     reading->modes |= 1U << PK_GEN_PROFILE;
@@ -116,10 +116,10 @@ static pk_error *list_profile(struct input_reading *reading, pk_input input,
 
 static pk_error *read_input(struct input_reading *reading, const pk_input *input)
 {
-    SCOPED(source_close) struct source source = {0};
+    SCOPED(input_file_close) struct input_file source = {0};
     TRY(recording_source_open(&source, input));
     uint64_t weight = input->weight ? input->weight : 1;
-    struct str head = source_head(&source);
+    struct str head = input_file_head(&source);
     pk_kind kind;
     TRY(identify_start(&source, &kind));
     if (kind == PK_KIND_SAMPLE)

@@ -123,11 +123,11 @@ static pk_error *add_count(void *context, bool is_branch, struct address_count f
     return NULL;
 }
 
-pk_error *gen_read_unsymbolized(struct gen *gen, struct source *source, uint64_t weight,
+pk_error *gen_read_unsymbolized(struct gen *gen, struct input_file *source, uint64_t weight,
                                 bool *has_contexts)
 {
     struct str text;
-    TRY(source_view_all(gen->env, source, &text));
+    TRY(input_file_view_all(gen->env, source, &text));
     struct count_reading job = {.gen = gen, .weight = weight};
     const struct unsymbolized_visitor visitor = {start_block, add_count, &job};
     TRY(error_in_file(unsymbolized_parse(text, &visitor), source->path));

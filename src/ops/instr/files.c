@@ -7,13 +7,13 @@
 
 static pk_error *load(const pk_env *env, const pk_input *input, pk_instr_profile *profile)
 {
-    SCOPED(source_close) struct source source = {0};
+    SCOPED(input_file_close) struct input_file infile = {0};
     enum instr_format format;
     uint64_t heap_section;
-    TRY(source_open(&source, input));
-    TRY(instr_detect(&source, &format));
-    TRY(instr_read(env, &source, format, profile, &heap_section));
-    return heap_section ? memprof_section_load(env, &source, heap_section, &profile->memprof)
+    TRY(input_file_open(&infile, input));
+    TRY(instr_detect(&infile, &format));
+    TRY(instr_read(env, &infile, format, profile, &heap_section));
+    return heap_section ? memprof_section_load(env, &infile, heap_section, &profile->memprof)
                         : NULL;
 }
 

@@ -121,9 +121,9 @@ static void publish(struct layout_cache *cache, struct cached_layout *cached, bo
     pthread_mutex_unlock(&cache->lock);
 }
 
-pk_error *layout_cache_find(void *context, struct raw_reader *reader, const struct source *source,
-                            const struct raw_header *header, const pk_instr_profile *profile,
-                            const struct raw_layout **layout)
+pk_error *layout_cache_find(void *context, struct raw_reader *reader,
+                            const struct input_file *infile, const struct raw_header *header,
+                            const pk_instr_profile *profile, const struct raw_layout **layout)
 {
     struct layout_user *user = context;
     uint64_t fingerprint = fingerprint_of(header, profile);
@@ -136,12 +136,12 @@ pk_error *layout_cache_find(void *context, struct raw_reader *reader, const stru
         user->held.items[user->held.count++] = cached;
         *layout = &cached->layout;
         if (is_new) {
-            pk_error *error = raw_layout_decode(reader, source, header, profile, &cached->layout);
+            pk_error *error = raw_layout_decode(reader, infile, header, profile, &cached->layout);
             publish(user->cache, cached, !error, dictionary_count(reader->dictionary));
             return error;
         }
         if (cached->state == READY)
-            TRY(raw_layout_matches(reader, source, header, profile, *layout, &matches));
+            TRY(raw_layout_matches(reader, infile, header, profile, *layout, &matches));
         serial = cached->serial;
     }
     return NULL;

@@ -174,29 +174,29 @@ static pk_error *add_runs(const struct intake *intake, const struct raw_runs *ru
 }
 
 /* Reads and checks all of an input, and adds none of it. */
-static pk_error *read_input(const struct intake *intake, struct source *source)
+static pk_error *read_input(const struct intake *intake, struct input_file *infile)
 {
     struct merge_worker *worker = intake->worker;
     pk_instr_profile *profile = worker->input;
-    if (is_raw_profile(source_head(source)))
+    if (is_raw_profile(input_file_head(infile)))
         return raw_read_runs(
-            &worker->reader, source,
+            &worker->reader, infile,
             (struct raw_hooks){.find_layout = layout_cache_find, .context = &worker->layouts},
             &worker->runs, profile);
     pk_kind kind;
     uint64_t heap_section = 0;
-    TRY(identify_source(source, &kind));
+    TRY(identify_source(infile, &kind));
     intake->receipt->is_other_kind = kind == PK_KIND_SAMPLE;
     if (kind == PK_KIND_MEMPROF) {
         profile->flags = PK_INSTR_MEMPROF;
         profile->lineage = lineage_of(profile);
     } else {
         enum instr_format format;
-        TRY(instr_format_of(source, kind, &format));
-        TRY(instr_read(intake->env, source, format, profile, &heap_section));
+        TRY(instr_format_of(infile, kind, &format));
+        TRY(instr_read(intake->env, infile, format, profile, &heap_section));
     }
     return profile->flags & PK_INSTR_MEMPROF
-               ? memprof_merge_read(intake->env, intake->merge->ledger.memprof, source,
+               ? memprof_merge_read(intake->env, intake->merge->ledger.memprof, infile,
                                     heap_section, &profile->memprof)
                : NULL;
 }
@@ -209,16 +209,16 @@ static pk_error *take_input(const struct intake *intake, const pk_input *input)
         instr_profile_reset(worker->input);
     else
         TRY(instr_profile_new(intake->merge->dictionary, &worker->input));
-    SCOPED(source_close) struct source source = {0};
-    pk_error *error = source_open(&source, input);
-    if (error || (error = read_input(intake, &source))) {
+    SCOPED(input_file_close) struct input_file infile = {0};
+    pk_error *error = input_file_open(&infile, input);
+    if (error || (error = read_input(intake, &infile))) {
         receipt->skipped = pk_error_code(error) == PK_NO_MEMORY ? NULL : error;
         return receipt->skipped ? NULL : error;
     }
     pk_instr_profile *profile = worker->input;
     TRY(receipt_fill(receipt, profile, intake->merge->options.keep_vtable_names));
     if (profile->format == INSTR_BUILT)
-        memprof_describe(profile->memprof, &source, &receipt->outcome);
+        memprof_describe(profile->memprof, &infile, &receipt->outcome);
     receipt->rest->memprof = profile->memprof;
     profile->memprof = NULL;
     return profile->format == INSTR_RAW ? add_runs(intake, &worker->runs)

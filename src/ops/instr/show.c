@@ -234,16 +234,16 @@ static bool needs_all_names(const pk_instr_show_options *options)
     return options->traces || (lists_values && (options->all_functions || options->function));
 }
 
-static pk_error *list_records(const pk_env *env, struct source *source, pk_instr_profile *profile,
-                              struct showing *job)
+static pk_error *list_records(const pk_env *env, struct input_file *infile,
+                              pk_instr_profile *profile, struct showing *job)
 {
     enum instr_format format;
     uint64_t unused;
-    TRY(instr_detect(source, &format));
+    TRY(instr_detect(infile, &format));
     const struct instr_scan scan = {.visit = render_slice, .in_order = emit_slice, .context = job};
     if (!needs_all_names(job->listing.options))
-        return instr_scan(env, source, format, profile, &scan, &unused);
-    TRY(instr_read(env, source, format, profile, &unused));
+        return instr_scan(env, infile, format, profile, &scan, &unused);
+    TRY(instr_read(env, infile, format, profile, &unused));
     return scan_records(env,
                         (struct instr_slice){profile->records.items, profile->records.count,
                                              profile->dictionary->names.texts.items, NULL},
@@ -261,14 +261,14 @@ pk_error *pk_instr_show(const pk_env *env, const pk_input *input,
         options.all_functions |= !options.function;
         options.list_below_cutoff = false;
     }
-    SCOPED(source_close) struct source source = {0};
+    SCOPED(input_file_close) struct input_file infile = {0};
     SCOPED(instr_profile_release) pk_instr_profile *profile = NULL;
-    TRY(source_open(&source, input));
+    TRY(input_file_open(&infile, input));
     TRY(pk_instr_new(0, &profile));
     unsigned workers = parallel_workers(env);
     struct showing job = {.listing = {.options = &options, .profile = profile}, .output = output};
     TRY_ALLOC(job.workers = NEW_ZEROED(struct show_worker, workers));
-    pk_error *error = list_records(env, &source, profile, &job);
+    pk_error *error = list_records(env, &infile, profile, &job);
     if (!error)
         error = write_closing(env, &job, workers);
     for (struct show_worker *worker = job.workers; worker < job.workers + workers; worker++) {

@@ -13,10 +13,10 @@ static pk_error *convert(const pk_env *env, const pk_input *input, pk_instr_read
 {
     /* A pipe has been read by now, and cannot be opened again. */
     struct str bytes;
-    struct source *source = &reader->table->source;
-    TRY(source_view_all(env, source, &bytes));
+    struct input_file *infile = &reader->table->infile;
+    TRY(input_file_view_all(env, infile, &bytes));
     SCOPED(instr_profile_release) pk_instr_profile *profile = NULL;
-    TRY(pk_instr_load(env, &(pk_input){source->path, bytes.data, bytes.size, 0}, &profile));
+    TRY(pk_instr_load(env, &(pk_input){infile->path, bytes.data, bytes.size, 0}, &profile));
     TRY(pk_output_open_memory(&reader->converted));
     TRY(pk_instr_write(env, profile, NULL, reader->converted));
 
@@ -110,7 +110,7 @@ static pk_error *search_records(const struct instr_table *table, struct indexed_
         const char *fault = indexed_next_record(&item->records, table->header.version, &record);
         if (fault)
             return error_in_file(MALFORMED("in '%.*s', %s", STR_EXCERPT(item->name), fault),
-                                 table->source.path);
+                                 table->infile.path);
         if (record.hash == hash) {
             hand_out(&record, counts);
             break;

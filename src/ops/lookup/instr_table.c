@@ -23,7 +23,7 @@ static uint64_t image_size(const struct instr_table *table)
 static pk_error *broken_chain(const struct instr_table *table, uint64_t offset)
 {
     pk_error *error = MALFORMED("an entry of the table lies outside it");
-    return error_in_file(error_at_byte(error, offset), table->source.path);
+    return error_in_file(error_at_byte(error, offset), table->infile.path);
 }
 
 static pk_error *set_memory_aside(struct instr_table *table)
@@ -31,16 +31,16 @@ static pk_error *set_memory_aside(struct instr_table *table)
     /* The index holds 32-bit offsets. It shares the image's huge pages, and is cleared later. */
     if (chains_end(table) < NO_INDEX)
         table->by_text.capacity = power_of_two_at_least((3 * table->header.name_count / 2) + 1);
-    size_t image_words = table->source.is_file ? (image_size(table) + 7) / 8 : 0;
+    size_t image_words = table->infile.is_file ? (image_size(table) + 7) / 8 : 0;
     TRY_ALLOC(table->by_text.slots = NEW_ARRAY(uint64_t, table->by_text.capacity + image_words));
     table->image_storage = (char *)(table->by_text.slots + table->by_text.capacity);
-    if (table->source.is_file) {
+    if (table->infile.is_file) {
         table->found_capacity = 4 * chains_end(table) / NAMES_PER_SLOW_FIND;
         TRY_ALLOC(table->found_items = NEW_ARRAY(char, table->found_capacity));
         return NULL;
     }
     struct str all;
-    TRY(source_view(&table->source, 0, table->source.size, &all));
+    TRY(input_file_view(&table->infile, 0, table->infile.size, &all));
     table->image = all.data;
     return NULL;
 }
@@ -48,16 +48,16 @@ static pk_error *set_memory_aside(struct instr_table *table)
 pk_error *instr_table_open(struct instr_table *table, const pk_input *input)
 {
     table->loading = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    TRY(source_open(&table->source, input));
-    if (!is_indexed_profile(source_head(&table->source)))
+    TRY(input_file_open(&table->infile, input));
+    if (!is_indexed_profile(input_file_head(&table->infile)))
         return NULL;
-    TRY(indexed_read_header(&table->source, &table->header));
+    TRY(indexed_read_header(&table->infile, &table->header));
     return set_memory_aside(table);
 }
 
 void instr_table_close(struct instr_table *table)
 {
-    source_close(&table->source);
+    input_file_close(&table->infile);
     free(table->found_items);
     hash_index_free(&table->by_text);
     equivalents_free(&table->renamed);
@@ -70,8 +70,8 @@ static pk_error *read_image(struct instr_table *table)
 {
     if (table->image)
         return NULL;
-    TRY(source_read(&table->source, 0, table->image_storage, image_size(table)));
-    TRY(source_check_unchanged(&table->source));
+    TRY(input_file_read(&table->infile, 0, table->image_storage, image_size(table)));
+    TRY(input_file_check_unchanged(&table->infile));
     table->image = table->image_storage;
     return NULL;
 }
@@ -185,8 +185,8 @@ static pk_error *peek(const struct instr_table *table, struct window *window, ui
     const char *image = table->image;
     if (!image && !window_has(window, offset, size)) {
         window->offset = offset;
-        window->size = MIN(sizeof window->bytes, table->source.size - offset);
-        TRY(source_read(&table->source, offset, window->bytes, window->size));
+        window->size = MIN(sizeof window->bytes, table->infile.size - offset);
+        TRY(input_file_read(&table->infile, offset, window->bytes, window->size));
     }
     *bytes = image ? image + offset : window->bytes + (offset - window->offset);
     return NULL;
@@ -205,7 +205,7 @@ static pk_error *keep(struct instr_table *table, const struct window *window, ui
     }
     *bytes = table->found_items + at;
     if (!window_has(window, offset, size))
-        return source_read(&table->source, offset, table->found_items + at, size);
+        return input_file_read(&table->infile, offset, table->found_items + at, size);
     memcpy(table->found_items + at, window->bytes + (offset - window->offset), size);
     return NULL;
 }
@@ -256,7 +256,7 @@ static pk_error *find_by_key(struct instr_table *table, pk_symbol symbol, struct
     if (table->image)
         chain = load_u64(table->image + place);
     else
-        TRY(source_read(&table->source, place, &chain, sizeof chain));
+        TRY(input_file_read(&table->infile, place, &chain, sizeof chain));
     *item = (struct indexed_item){0};
     return chain ? search_bucket(table, &window, chain, symbol, item) : NULL;
 }
@@ -308,5 +308,5 @@ pk_error *instr_table_find_batch(struct instr_table *table, const pk_instr_query
         else
             TRY(find_by_key(table, queries[i].function, &items[i]));
     }
-    return reads_file ? source_check_unchanged(&table->source) : NULL;
+    return reads_file ? input_file_check_unchanged(&table->infile) : NULL;
 }

@@ -14,7 +14,7 @@
 
 /* {0} is closed. It must not be moved while open. */
 struct instr_table {
-    struct source source;
+    struct input_file infile;
     struct indexed_header header;
 
     atomic_uint_fast64_t slow_finds;

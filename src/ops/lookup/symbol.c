@@ -1,7 +1,7 @@
 #include "ops/lookup/symbol.h"
 
 #include "base/md5.h"
-#include "model/name_suffix.h"
+#include "symbol/name_suffix.h"
 
 uint64_t pk_symbol_md5(pk_symbol symbol)
 {

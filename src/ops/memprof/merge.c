@@ -89,37 +89,37 @@ static pk_error *read_raw(const pk_env *env, struct memprof_merge *merge, struct
     return memprof_symbolize(env, &raw, merge->binary, part, NULL);
 }
 
-static pk_error *read_part(const pk_env *env, struct memprof_merge *merge, struct source *source,
-                           uint64_t offset, struct memprof *part)
+static pk_error *read_part(const pk_env *env, struct memprof_merge *merge,
+                           struct input_file *infile, uint64_t offset, struct memprof *part)
 {
     if (offset) {
         struct memprof_section section;
-        TRY(memprof_section_open_in(env, &section, source, offset));
+        TRY(memprof_section_open_in(env, &section, infile, offset));
         return memprof_section_read(env, &section, part);
     }
     struct str bytes;
-    TRY(source_view_all(env, source, &bytes));
+    TRY(input_file_view_all(env, infile, &bytes));
     uint32_t schema;
     return is_raw_memprof(bytes) ? read_raw(env, merge, bytes, part)
                                  : memprof_read_yaml(env, bytes, part, &schema);
 }
 
-pk_error *memprof_merge_read(const pk_env *env, struct memprof_merge *merge, struct source *source,
-                             uint64_t section, struct memprof **part)
+pk_error *memprof_merge_read(const pk_env *env, struct memprof_merge *merge,
+                             struct input_file *infile, uint64_t section, struct memprof **part)
 {
     TRY_ALLOC(*part = memprof_new(merge->options.full_schema));
-    pk_error *error = read_part(env, merge, source, section, *part);
+    pk_error *error = read_part(env, merge, infile, section, *part);
     if (error) {
         memprof_delete(*part);
         *part = NULL;
     }
-    return error_in_file(error, source->path);
+    return error_in_file(error, infile->path);
 }
 
-void memprof_describe(const struct memprof *part, const struct source *source,
+void memprof_describe(const struct memprof *part, const struct input_file *infile,
                       pk_input_outcome *outcome)
 {
-    struct str head = source_head(source);
+    struct str head = input_file_head(infile);
     outcome->format = is_raw_memprof(head) ? "raw" : "YAML";
     outcome->kind = "MemProf";
     outcome->version = is_raw_memprof(head) ? load_u64(head.data + sizeof(uint64_t)) : 0;

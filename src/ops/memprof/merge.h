@@ -2,7 +2,7 @@
 #ifndef OPS_MEMPROF_MERGE_H
 #define OPS_MEMPROF_MERGE_H
 
-#include "base/source.h"
+#include "base/input_file.h"
 #include "model/memprof/profile.h"
 #include "profkit/memprof.h"
 
@@ -18,10 +18,10 @@ void memprof_merge_free(struct memprof_merge *merge);
  * It changes no counts, and may run on many threads at once. See memprof_delete().
  */
 MUST_USE pk_error *memprof_merge_read(const pk_env *env, struct memprof_merge *merge,
-                                      struct source *source, uint64_t section,
+                                      struct input_file *infile, uint64_t section,
                                       struct memprof **part);
 /* Sets the format, kind, version and total count (of allocations) for a part from that source. */
-void memprof_describe(const struct memprof *part, const struct source *source,
+void memprof_describe(const struct memprof *part, const struct input_file *infile,
                       pk_input_outcome *outcome);
 
 /* Takes the part, also if it fails. Call it in the order of the inputs. Weights do not apply. */

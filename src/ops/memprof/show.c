@@ -48,16 +48,16 @@ static pk_error *no_memprof_data(void)
     return error_remedy(error, "leave out --memory to see another kind of profile");
 }
 
-static pk_error *show_indexed(const pk_env *env, struct source *source,
+static pk_error *show_indexed(const pk_env *env, struct input_file *infile,
                               const pk_memprof_options *options, pk_output *output)
 {
     struct indexed_header header;
-    TRY(indexed_read_header(source, &header));
+    TRY(indexed_read_header(infile, &header));
     uint64_t offset = header.offsets[SECTION_MEMPROF];
     if (!offset)
         return no_memprof_data();
     struct memprof_section section;
-    TRY(memprof_section_open_in(env, &section, source, offset));
+    TRY(memprof_section_open_in(env, &section, infile, offset));
     SCOPED(memprof_free) struct memprof profile = EMPTY_MEMPROF(false);
     TRY(memprof_section_read(env, &section, &profile));
     if (section.version < MEMPROF_DATA_VERSION)
@@ -65,13 +65,13 @@ static pk_error *show_indexed(const pk_env *env, struct source *source,
     return memprof_write_yaml(env, &profile, &section.summary, section.schema, output);
 }
 
-static pk_error *show(const pk_env *env, struct source *source, const pk_memprof_options *options,
-                      pk_output *output)
+static pk_error *show(const pk_env *env, struct input_file *infile,
+                      const pk_memprof_options *options, pk_output *output)
 {
-    if (is_indexed_profile(source_head(source)))
-        return show_indexed(env, source, options, output);
+    if (is_indexed_profile(input_file_head(infile)))
+        return show_indexed(env, infile, options, output);
     pk_kind kind;
-    TRY(identify_source(source, &kind));
+    TRY(identify_source(infile, &kind));
     if (kind == PK_KIND_EMPTY)
         return error_new(PK_EMPTY, "the file is empty");
     if (kind == PK_KIND_UNKNOWN)
@@ -80,7 +80,7 @@ static pk_error *show(const pk_env *env, struct source *source, const pk_memprof
     if (kind != PK_KIND_MEMPROF)
         return no_memprof_data();
     struct str bytes;
-    TRY(source_view_all(env, source, &bytes));
+    TRY(input_file_view_all(env, infile, &bytes));
     return is_raw_memprof(bytes) ? show_raw(env, bytes, options, output)
                                  : show_yaml(env, bytes, options, output);
 }
@@ -90,7 +90,7 @@ pk_error *pk_memprof_show(const pk_env *env, const pk_input *input, const pk_mem
 {
     pk_memprof_options options;
     TRY(options_load(&options, sizeof options, given));
-    SCOPED(source_close) struct source source = {0};
-    TRY(source_open(&source, input));
-    return error_in_file(show(env, &source, &options, output), source.path);
+    SCOPED(input_file_close) struct input_file infile = {0};
+    TRY(input_file_open(&infile, input));
+    return error_in_file(show(env, &infile, &options, output), infile.path);
 }

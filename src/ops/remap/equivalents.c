@@ -1,7 +1,7 @@
 #include "ops/remap/equivalents.h"
 
+#include "base/input_file.h"
 #include "base/parallel.h"
-#include "base/source.h"
 
 enum { NAMES_PER_TASK = 1024, PREFETCH_DISTANCE = 8 };
 
@@ -67,13 +67,13 @@ void equivalents_free(struct equivalents *equivalents)
 pk_error *pk_remapper_open(const pk_input *rules, pk_remapper **remapper)
 {
     *remapper = NULL;
-    SCOPED(source_close) struct source source = {0};
+    SCOPED(input_file_close) struct input_file infile = {0};
     struct str text;
-    TRY(source_open(&source, rules));
-    TRY(source_view(&source, 0, source.size, &text));
+    TRY(input_file_open(&infile, rules));
+    TRY(input_file_view(&infile, 0, infile.size, &text));
     pk_remapper *made = NEW_ZEROED(pk_remapper, 1);
     TRY_ALLOC(made);
-    pk_error *error = error_in_file(mangling_rules_parse(&made->rules, text), source.path);
+    pk_error *error = error_in_file(mangling_rules_parse(&made->rules, text), infile.path);
     if (error)
         pk_remapper_free(made);
     else

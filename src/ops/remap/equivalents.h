@@ -2,7 +2,7 @@
 #ifndef OPS_REMAP_EQUIVALENTS_H
 #define OPS_REMAP_EQUIVALENTS_H
 
-#include "formats/mangling/rules.h"
+#include "symbol/mangling/rules.h"
 
 #include <profkit.h>
 

@@ -4,7 +4,7 @@
 #include "base/output.h"
 #include "base/parallel.h"
 #include "base/sort.h"
-#include "model/name_suffix.h"
+#include "symbol/name_suffix.h"
 
 #include <ctype.h>
 
@@ -26,10 +26,10 @@ static struct str symbol_on_line(struct str line)
 
 static pk_error *read_symbols(struct renaming *renaming, const pk_env *env, const pk_input *input)
 {
-    struct source *file = &renaming->symbol_file;
+    struct input_file *file = &renaming->symbol_file;
     struct lines lines = {0};
-    TRY(source_open(file, input));
-    TRY(source_view_all(env, file, &lines.rest));
+    TRY(input_file_open(file, input));
+    TRY(input_file_view_all(env, file, &lines.rest));
     if (str_find(lines.rest, '\0') < lines.rest.size)
         return error_in_file(error_remedy(error_new(PK_UNRECOGNIZED, "the symbol list is not text"),
                                           "for a binary, give the output of nm"),
@@ -182,7 +182,7 @@ pk_error *renaming_fill_map(const struct renaming *renaming, const uint64_t *key
 
 void renaming_free(struct renaming *renaming)
 {
-    source_close(&renaming->symbol_file);
+    input_file_close(&renaming->symbol_file);
     vec_free(&renaming->symbols);
     equivalents_free(&renaming->equivalents);
     names_free(&renaming->rivals);

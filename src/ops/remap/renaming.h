@@ -2,13 +2,13 @@
 #ifndef OPS_REMAP_RENAMING_H
 #define OPS_REMAP_RENAMING_H
 
-#include "base/source.h"
+#include "base/input_file.h"
 #include "model/name_map.h"
 #include "ops/remap/equivalents.h"
 
 /* Start as {0}. It must not be moved. */
 struct renaming {
-    struct source symbol_file;
+    struct input_file symbol_file;
     VEC(struct str) symbols;
     struct equivalents equivalents;
     struct names rivals; /* the symbols that have an equivalent among the others */

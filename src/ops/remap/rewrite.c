@@ -70,29 +70,29 @@ static pk_error *rename_symbol_list(const struct rewrite *job, pk_sample_profile
     return sample_symbols_settle(job->env, profile);
 }
 
-static pk_error *copy_compression(struct source *source, pk_sample_write_options *writing)
+static pk_error *copy_compression(struct input_file *infile, pk_sample_write_options *writing)
 {
     SCOPED(ext_close) struct ext_file file = {0};
-    TRY(ext_open(source, &file));
+    TRY(ext_open(infile, &file));
     for (size_t i = 0; i < file.count; i++)
         writing->compress |= (file.sections[i].flags & EXT_COMPRESSED) != 0;
     return NULL;
 }
 
-static pk_error *copy_format(struct source *source, pk_sample_write_options *writing)
+static pk_error *copy_format(struct input_file *infile, pk_sample_write_options *writing)
 {
-    TRY(sample_format_of(source, &writing->format));
+    TRY(sample_format_of(infile, &writing->format));
     if (writing->format == PK_SAMPLE_GCC)
-        writing->gcov_version = load_u32(source_head(source).data + sizeof(uint32_t));
-    return writing->format == PK_SAMPLE_EXT_BINARY ? copy_compression(source, writing) : NULL;
+        writing->gcov_version = load_u32(input_file_head(infile).data + sizeof(uint32_t));
+    return writing->format == PK_SAMPLE_EXT_BINARY ? copy_compression(infile, writing) : NULL;
 }
 
-static pk_error *rewrite_sample(const struct rewrite *job, struct source *source)
+static pk_error *rewrite_sample(const struct rewrite *job, struct input_file *infile)
 {
     SCOPED(sample_profile_release) pk_sample_profile *profile = NULL;
     TRY(pk_sample_read(job->env, &job->input, NULL, &profile));
     if (profile->flags & PK_SAMPLE_MD5)
-        return error_in_file(remap_needs_names(PK_UNSUPPORTED), source->path);
+        return error_in_file(remap_needs_names(PK_UNSUPPORTED), infile->path);
     TRY(renaming_match(job->renaming, job->env, profile->names, profile->name_count));
     if (job->options.list_renames)
         return renaming_list(job->renaming, job->env, job->output);
@@ -103,33 +103,33 @@ static pk_error *rewrite_sample(const struct rewrite *job, struct source *source
     for (size_t i = 0; i < profile->functions.count; i++)
         writing.split_layout |= (profile->functions.items[i].marks & SAMPLE_IS_FLAT) != 0;
     TRY(sample_rename(job->env, profile, rename_sample_name, job->renames));
-    TRY(sample_report_marked((struct loss_listener){.env = job->env}, source->path, profile));
+    TRY(sample_report_marked((struct loss_listener){.env = job->env}, infile->path, profile));
     TRY(rename_symbol_list(job, profile));
-    TRY(copy_format(source, &writing));
+    TRY(copy_format(infile, &writing));
     return pk_sample_write(job->env, profile, &writing, job->output);
 }
 
-static bool is_plain_file(const pk_input *input, const struct source *source)
+static bool is_plain_file(const pk_input *input, const struct input_file *infile)
 {
     struct stat status;
     return !input->data && strcmp(input->path, "-") != 0 && stat(input->path, &status) == 0 &&
-           S_ISREG(status.st_mode) && (uint64_t)status.st_size == source->size;
+           S_ISREG(status.st_mode) && (uint64_t)status.st_size == infile->size;
 }
 
 static pk_error *rewrite_profile(struct rewrite *job, const pk_input *input)
 {
-    SCOPED(source_close) struct source source = {0};
+    SCOPED(input_file_close) struct input_file infile = {0};
     pk_kind kind;
-    TRY(source_open(&source, input));
-    TRY(identify_source(&source, &kind));
-    job->input = (pk_input){.path = source.path};
+    TRY(input_file_open(&infile, input));
+    TRY(identify_source(&infile, &kind));
+    job->input = (pk_input){.path = infile.path};
     /* It is opened again, so a pipe or a packed file is held in memory. */
-    if (!is_plain_file(input, &source)) {
+    if (!is_plain_file(input, &infile)) {
         struct str bytes;
-        TRY(source_view_all(job->env, &source, &bytes));
-        job->input = (pk_input){.path = source.path, .data = bytes.data, .size = bytes.size};
+        TRY(input_file_view_all(job->env, &infile, &bytes));
+        job->input = (pk_input){.path = infile.path, .data = bytes.data, .size = bytes.size};
     }
-    return kind == PK_KIND_SAMPLE ? rewrite_sample(job, &source) : rewrite_instr(job);
+    return kind == PK_KIND_SAMPLE ? rewrite_sample(job, &infile) : rewrite_instr(job);
 }
 
 static void name_map_release(pk_name_map **map)

@@ -1,6 +1,6 @@
 #include "ops/report/page_names.h"
 
-#include "base/demangle.h"
+#include "symbol/demangle.h"
 
 enum { MAX_SHOWN_SIZE = 800 };
 

@@ -107,20 +107,20 @@ static pk_error *read_part(void *context, size_t index, unsigned worker)
     struct merger *merger = context;
     struct part *part = &merger->batch.items[index];
     const pk_env env = {.threads = merger->batch.count > 1 ? 1 : merger->env.threads};
-    SCOPED(source_close) struct source source = {0};
+    SCOPED(input_file_close) struct input_file infile = {0};
     part->reading =
         (struct sample_reading){.env = &env,
                                 .options = &merger->options,
-                                .source = &source,
+                                .infile = &infile,
                                 .pool = merger->names,
                                 .work = &merger->scratch[worker],
                                 .first_worker = worker,
                                 .is_alone = merger->input_count == 1 && weight_of(merger, 0) == 1};
-    part->error = source_open(&source, &merger->inputs[part->input]);
+    part->error = input_file_open(&infile, &merger->inputs[part->input]);
     if (!part->error)
         part->error = sample_read(&part->reading);
     part->reading.env = NULL;
-    part->reading.source = NULL;
+    part->reading.infile = NULL;
     merger->scratch[worker].marks = 0;
     return NULL;
 }
@@ -353,11 +353,11 @@ pk_error *pk_sample_read(const pk_env *env, const pk_input *input,
     *profile = NULL;
     pk_sample_read_options known;
     TRY(sample_load_options(options, &known));
-    SCOPED(source_close) struct source source = {0};
-    TRY(source_open(&source, input));
+    SCOPED(input_file_close) struct input_file infile = {0};
+    TRY(input_file_open(&infile, input));
     SCOPED(sample_profile_release) pk_sample_profile *loaded = NULL;
-    TRY(sample_load(env, &source, &known, &loaded));
-    TRY(rename_and_report(env, &known, source.path, loaded));
+    TRY(sample_load(env, &infile, &known, &loaded));
+    TRY(rename_and_report(env, &known, infile.path, loaded));
     *profile = sample_profile_move(&loaded);
     return NULL;
 }

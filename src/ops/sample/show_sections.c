@@ -42,16 +42,16 @@ static void render_section(const struct ext_section *section, struct buffer *to)
 
 pk_error *sample_show_sections(const pk_env *env, const pk_input *input, pk_output *output)
 {
-    SCOPED(source_close) struct source source = {0};
-    TRY(source_open(&source, input));
+    SCOPED(input_file_close) struct input_file infile = {0};
+    TRY(input_file_open(&infile, input));
     pk_sample_format format;
-    TRY(sample_read_error(sample_format_of(&source, &format), source.path));
+    TRY(sample_read_error(sample_format_of(&infile, &format), infile.path));
     if (format != PK_SAMPLE_EXT_BINARY)
         return warn(env, error_new(PK_NOTICE, "-show-sec-info-only is only supported for sample "
                                               "profile in extbinary format and is ignored for "
                                               "other formats."));
     SCOPED(ext_close) struct ext_file file = {0};
-    TRY(sample_read_error(ext_open(&source, &file), source.path));
+    TRY(sample_read_error(ext_open(&infile, &file), infile.path));
     SCOPED(buffer_free) struct buffer text = {0};
     uint64_t total = 0;
     uint64_t end = 0;
@@ -63,6 +63,6 @@ pk_error *sample_show_sections(const pk_env *env, const pk_input *input, pk_outp
     buffer_printf(&text,
                   "Header Size: %" PRIu64 "\nTotal Sections Size: %" PRIu64 "\nFile Size: %" PRIu64
                   "\n",
-                  file.count ? file.sections[0].offset : source.size, total, end);
+                  file.count ? file.sections[0].offset : infile.size, total, end);
     return output_drain(output, &text);
 }

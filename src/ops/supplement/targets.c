@@ -3,7 +3,7 @@
 
 #include "base/md5.h"
 #include "base/parallel.h"
-#include "model/unique_mark.h"
+#include "symbol/unique_mark.h"
 
 #include <strings.h>
 

@@ -114,7 +114,7 @@ static pk_error *append_slice(void *context, const struct instr_slice *slice, un
     return NULL;
 }
 
-pk_error *indexed_read_active(const pk_env *env, const struct source *source,
+pk_error *indexed_read_active(const pk_env *env, const struct input_file *infile,
                               const struct indexed_header *header, pk_instr_profile *profile,
                               struct idle_functions *idle)
 {
@@ -123,7 +123,7 @@ pk_error *indexed_read_active(const pk_env *env, const struct source *source,
     struct sifting job = {
         .profile = profile, .idle = idle, .known_names = dictionary_count(profile->dictionary)};
     pk_error *error = indexed_scan(
-        env, source, header, profile,
+        env, infile, header, profile,
         &(struct instr_scan){.visit = sift_slice, .in_order = append_slice, .context = &job});
     for (size_t i = 0; i < MAX_WORKERS; i++) {
         arena_adopt(&profile->arena, &job.sifters[i].kept);

@@ -20,7 +20,7 @@ struct idle_functions {
 };
 
 /* Like instr_read(). A function whose name the dictionary has already is never idle. */
-MUST_USE pk_error *indexed_read_active(const pk_env *env, const struct source *source,
+MUST_USE pk_error *indexed_read_active(const pk_env *env, const struct input_file *infile,
                                        const struct indexed_header *header,
                                        pk_instr_profile *profile, struct idle_functions *idle);
 

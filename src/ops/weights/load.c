@@ -90,32 +90,33 @@ static bool may_skip_idle(const struct indexed_header *header, struct record_nee
     return !(needs.callees && header->flags & PK_INSTR_IR);
 }
 
-static pk_error *read_records(const pk_env *env, struct source *source, struct record_needs needs,
-                              struct named_records *records, uint64_t *memprof_offset)
+static pk_error *read_records(const pk_env *env, struct input_file *infile,
+                              struct record_needs needs, struct named_records *records,
+                              uint64_t *memprof_offset)
 {
     enum instr_format format;
-    TRY(instr_detect(source, &format));
+    TRY(instr_detect(infile, &format));
     if (format == INSTR_INDEXED) {
         struct indexed_header header;
-        TRY(indexed_read_header(source, &header));
+        TRY(indexed_read_header(infile, &header));
         *memprof_offset = header.offsets[SECTION_MEMPROF];
         if (may_skip_idle(&header, needs))
-            return indexed_read_active(env, source, &header, records->profile, &records->idle);
+            return indexed_read_active(env, infile, &header, records->profile, &records->idle);
     }
-    return instr_read(env, source, format, records->profile, memprof_offset);
+    return instr_read(env, infile, format, records->profile, memprof_offset);
 }
 
 pk_error *named_records_load(const pk_env *env, const pk_input *input, struct record_needs needs,
                              struct named_records *records)
 {
-    SCOPED(source_close) struct source source = {0};
+    SCOPED(input_file_close) struct input_file infile = {0};
     uint64_t memprof_offset = 0;
-    TRY(source_open(&source, input));
+    TRY(input_file_open(&infile, input));
     TRY(needs.beside ? instr_profile_new(needs.beside->profile->dictionary, &records->profile)
                      : pk_instr_new(0, &records->profile));
-    TRY(read_records(env, &source, needs, records, &memprof_offset));
+    TRY(read_records(env, &infile, needs, records, &memprof_offset));
     if (needs.memprof && memprof_offset)
-        TRY(memprof_section_load(env, &source, memprof_offset, &records->profile->memprof));
+        TRY(memprof_section_load(env, &infile, memprof_offset, &records->profile->memprof));
     return index_or_add_up(env, records);
 }
 

@@ -1,7 +1,7 @@
 #include "ops/weights/weights.h"
 
 #include "base/atomics.h"
-#include "base/demangle.h"
+#include "symbol/demangle.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,0 +1,141 @@
+/* Errors, warnings and the progress bar on standard error. */
+#include "common/cli.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { BAR_WIDTH = 30, QUIET_MILLISECONDS = 500, REDRAW_MILLISECONDS = 100 };
+
+static bool colored;
+static bool bar_is_shown;
+static int64_t next_redraw;
+
+void cli_set_color(bool enabled)
+{
+    colored = enabled;
+}
+
+static void erase_bar(void)
+{
+    if (bar_is_shown)
+        (void)fputs("\r\033[K", stderr);
+    bar_is_shown = false;
+}
+
+/* Under LLVM's name, the warnings that LLVM does not have wait here. */
+static FILE *later;
+static char *later_text;
+static size_t later_size;
+
+static void print_later_warnings(void)
+{
+    if (fclose(later) == 0)
+        (void)fputs(later_text, stderr);
+}
+
+void cli_print_as_llvm(void)
+{
+    later = open_memstream(&later_text, &later_size);
+    if (!later || atexit(print_later_warnings))
+        cli_fail("out of memory");
+}
+
+enum label { NO_LABEL, WARNING, ERROR };
+
+static void print_message(FILE *stream, enum label label, const char *text, const char *note)
+{
+    static const char *const labels[2][3] = {
+        {"", "warning: ", "error: "},
+        {"", "\033[0;1;35mwarning: \033[0m", "\033[0;1;31merror: \033[0m"},
+    };
+    erase_bar();
+    (void)fprintf(stream, "%s%s\n%s%s", labels[colored][label], text, note ? note : "",
+                  note ? "\n" : "");
+}
+
+__attribute__((format(printf, 3, 0))) static void print_formatted(FILE *stream, enum label label,
+                                                                  const char *format, va_list list)
+{
+    char *text;
+    if (vasprintf(&text, format, list) < 0)
+        text = NULL;
+    print_message(stream, label, text ? text : format, NULL);
+    free(text);
+}
+
+void cli_fail(const char *format, ...)
+{
+    va_list list;
+    va_start(list, format);
+    print_formatted(stderr, ERROR, format, list);
+    va_end(list);
+    exit(EXIT_FAILURE);
+}
+
+void cli_warn(const char *format, ...)
+{
+    va_list list;
+    va_start(list, format);
+    print_formatted(later ? later : stderr, WARNING, format, list);
+    va_end(list);
+}
+
+void cli_exit_with(pk_error *error, int status)
+{
+    print_message(stderr, ERROR, pk_error_message(error), pk_error_note(error));
+    pk_error_free(error);
+    exit(status);
+}
+
+void cli_check(pk_error *error)
+{
+    if (error)
+        cli_exit_with(error, EXIT_FAILURE);
+}
+
+static void show_warning(void *user, const pk_error *warning)
+{
+    pk_code code = pk_error_code(warning);
+    bool is_ours = code == PK_NOTICE || code == PK_EMPTY;
+    bool is_bare = code == PK_INFO || (later && (code == PK_CONFLICT || code == PK_OVERFLOW));
+    /* LLVM advises on an unknown format only when that is fatal. */
+    print_message(later && is_ours ? later : stderr, is_bare ? NO_LABEL : WARNING,
+                  pk_error_message(warning),
+                  code == PK_UNRECOGNIZED ? NULL : pk_error_note(warning));
+}
+
+static int64_t milliseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (now.tv_sec * 1000) + (now.tv_nsec / 1000000);
+}
+
+static void show_progress(void *user, uint64_t done, uint64_t total)
+{
+    if (done >= total) {
+        erase_bar();
+        return;
+    }
+    if (milliseconds() < next_redraw)
+        return;
+    next_redraw = milliseconds() + REDRAW_MILLISECONDS;
+    double share = (double)done / (double)total;
+    char bar[BAR_WIDTH + 1] = {0};
+    memset(bar, '#', (size_t)(share * BAR_WIDTH));
+    (void)fprintf(stderr, "\r[%-*s] %3d%%", BAR_WIDTH, bar, (int)(share * 100));
+    bar_is_shown = true;
+}
+
+pk_env cli_terminal_env(void)
+{
+    const char *terminal = getenv("TERM");
+    bool interactive = isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
+    colored = interactive && !getenv("NO_COLOR");
+    next_redraw = milliseconds() + QUIET_MILLISECONDS;
+    return (pk_env){.on_warning = show_warning, .on_progress = interactive ? show_progress : NULL};
+}

@@ -1,0 +1,212 @@
+#include "common/options.h"
+
+#include "common/help.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void words_push(struct words *words, const char *word)
+{
+    if ((words->count & (words->count - 1)) == 0)
+        words->items =
+            (const char **)cli_resize((void *)words->items, 2 * words->count, sizeof *words->items);
+    words->items[words->count++] = word;
+}
+
+void options_add(struct options *options, const struct option_spec *specs, size_t count)
+{
+    options->specs = cli_resize(options->specs, options->count + count, sizeof *specs);
+    memcpy(options->specs + options->count, specs, count * sizeof *specs);
+    options->count += count;
+}
+
+struct use {
+    const struct cli *cli;
+    const struct option_spec *spec;
+    const char *spelling; /* the name or the alias */
+};
+
+_Noreturn __attribute__((format(printf, 2, 3))) static void reject(struct use use,
+                                                                   const char *format, ...)
+{
+    (void)fprintf(stderr, "%s: for the %s%s option: ", use.cli->program, help_dashes(use.spelling),
+                  use.spelling);
+    va_list list;
+    va_start(list, format);
+    (void)vfprintf(stderr, format, list);
+    va_end(list);
+    (void)fputc('\n', stderr);
+    exit(EXIT_FAILURE);
+}
+
+static bool parse_flag(struct use use, const char *value)
+{
+    static const char *const spellings[] = {"0",     "1",    "false", "true",
+                                            "FALSE", "TRUE", "False", "True"};
+    if (!value || !*value)
+        return true;
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        if (strcmp(value, spellings[i]) == 0)
+            return i % 2;
+    reject(use, "'%s' is invalid value for boolean argument! Try 0 or 1", value);
+}
+
+static uint64_t parse_unsigned(struct use use, const char *value, uint64_t most, const char *type)
+{
+    char *end;
+    errno = 0;
+    uint64_t number = strtoull(value, &end, 0);
+    if (!isdigit((unsigned char)*value) || *end || errno || number > most)
+        reject(use, "'%s' value invalid for %s argument!", value, type);
+    return number;
+}
+
+static int32_t parse_signed(struct use use, const char *value)
+{
+    bool negative = *value == '-';
+    int64_t size =
+        (int64_t)parse_unsigned(use, value + negative, (uint64_t)INT32_MAX + negative, "integer");
+    return (int32_t)(negative ? -size : size);
+}
+
+static double parse_real(struct use use, const char *value)
+{
+    char *end;
+    double number = strtod(value, &end);
+    if (end == value || *end)
+        reject(use, "'%s' value invalid for floating point argument!", value);
+    return number;
+}
+
+static void parse_numbers(struct use use, const char *value, struct numbers *numbers)
+{
+    size_t size = strlen(value) + 1;
+    char *rest = memcpy(cli_resize(NULL, size, 1), value, size);
+    numbers->items = cli_resize(numbers->items, numbers->count + size, sizeof *numbers->items);
+    while (rest)
+        numbers->items[numbers->count++] =
+            (uint32_t)parse_unsigned(use, strsep(&rest, ","), UINT32_MAX, "uint");
+}
+
+static int parse_choice(struct use use, const char *value)
+{
+    const struct choice *choice = use.spec->choices;
+    if (!choice && value)
+        reject(use, "does not allow a value! '%s' specified.", value);
+    if (!choice)
+        return use.spec->value;
+    for (; choice->name; choice++)
+        if (strcmp(choice->name, value) == 0)
+            return choice->value;
+    reject(use, "Cannot find option named '%s'! See --help for the choices.", value);
+}
+
+static void store(struct use use, const char *value)
+{
+    const struct option_spec *spec = use.spec;
+    if (spec->given)
+        *spec->given = true;
+    if (spec->flag)
+        *spec->flag = parse_flag(use, value);
+    else if (spec->choice)
+        *spec->choice = parse_choice(use, value);
+    else if (spec->text)
+        *spec->text = value;
+    else if (spec->words)
+        words_push(spec->words, value);
+    else if (spec->numbers)
+        parse_numbers(use, value, spec->numbers);
+    else if (spec->u32)
+        *spec->u32 = (uint32_t)parse_unsigned(use, value, UINT32_MAX, "uint");
+    else if (spec->u64)
+        *spec->u64 = parse_unsigned(use, value, UINT64_MAX, "ulong");
+    else if (spec->i32)
+        *spec->i32 = parse_signed(use, value);
+    else
+        *spec->real = parse_real(use, value);
+}
+
+static bool find(const struct options *options, const char *name, size_t size, struct use *use)
+{
+    for (size_t i = 0; i < 2 * options->count; i++) {
+        use->spec = &options->specs[i / 2];
+        use->spelling = i % 2 ? use->spec->alias : use->spec->name;
+        if (use->spelling && strlen(use->spelling) == size &&
+            memcmp(use->spelling, name, size) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool options_has(const struct options *options, const char *name)
+{
+    return find(options, name, strlen(name), &(struct use){0});
+}
+
+/* Returns how many words the option took. */
+static int parse_option(const struct options *options, const struct cli *cli, int index)
+{
+    const char *word = cli->argv[index];
+    const char *name = word + (word[1] == '-' ? 2 : 1);
+    size_t size = strcspn(name, "=");
+    const char *value = name[size] ? name + size + 1 : NULL;
+    struct use use = {.cli = cli};
+    if (!find(options, name, size, &use)) {
+        /* -j8, as make has it. */
+        if (!size || !isdigit((unsigned char)name[1]) || !find(options, name, 1, &use) ||
+            !use.spec->u32)
+            help_unknown_option(options, cli, word, name, size);
+        value = name + 1;
+    }
+    bool takes_next = !value && help_takes_value(use.spec);
+    if (takes_next && index + 1 == cli->argc)
+        reject(use, "requires a value!");
+    if (takes_next)
+        value = cli->argv[index + 1];
+    use.spelling = use.spec->name;
+    store(use, value);
+    return 1 + takes_next;
+}
+
+struct words options_parse(struct options *options, const struct cli *cli)
+{
+    struct builtin_flags builtin = {0};
+    if (cli->command->is_llvm_profdata)
+        options_add_inert(options);
+    help_add_builtin_options(options, &builtin);
+    struct words operands = {0};
+    bool only_operands = false;
+    for (int i = 0; i < cli->argc;) {
+        const char *word = cli->argv[i];
+        if (only_operands || word[0] != '-' || !word[1]) {
+            words_push(&operands, cli->argv[i++]);
+            only_operands |= options->stop_at_operand;
+        } else if (strcmp(word, "--") == 0) {
+            only_operands = true;
+            i++;
+        } else {
+            i += parse_option(options, cli, i);
+            help_obey_builtin_options(options, cli, &builtin);
+        }
+    }
+    return operands;
+}
+
+void options_need_operands(const struct cli *cli, struct words operands, size_t least, size_t most)
+{
+    if (operands.count >= least && operands.count <= most)
+        return;
+    bool too_few = operands.count < least;
+    size_t bound = too_few ? least : most;
+    (void)fprintf(stderr, "%s: %s specified!\n%s %zu positional argument%s: See: %s %s --help\n",
+                  cli->program,
+                  too_few ? "Not enough positional command line arguments"
+                          : "Too many positional arguments",
+                  too_few ? "Must specify at least" : "Can specify at most", bound,
+                  too_few && bound == 1 ? "" : "s", cli->program, cli->command->name);
+    exit(EXIT_FAILURE);
+}

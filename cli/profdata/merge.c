@@ -1,0 +1,219 @@
+/* profkit merge: gathers the inputs and hands them to the code for their kind. */
+#include "common/commands.h"
+#include "common/overwrite.h"
+#include "profdata/merge_account.h"
+#include "profdata/merge_instr.h"
+#include "profdata/merge_sample.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct merge_flags {
+    int kind;
+    const char *output, *list, *remapping_file;
+    struct words weighted;
+    bool dump_inputs, has_failure_mode;
+};
+
+static const struct choice failure_modes[] = {
+    {"any", PK_FAIL_IF_ANY, "Fail if any input is bad (default)"},
+    {"all", PK_FAIL_IF_ALL, "Skip bad inputs; fail only if all are bad"},
+    {"warn", PK_FAIL_NEVER, "Skip bad inputs and never fail"},
+    {0},
+};
+
+static void add_options(struct options *options, struct merge_flags *flags,
+                        struct merge_request *request)
+{
+    options_add_output(options, &flags->output);
+    OPTIONS_ADD(
+        options,
+        {.name = "input-files",
+         .alias = "f",
+         .text = &flags->list,
+         .value_name = "LIST",
+         .help = "Read [WEIGHT,]FILE lines from LIST; - is standard input"},
+        {.name = "weighted-input",
+         .words = &flags->weighted,
+         .value_name = "WEIGHT,FILE",
+         .help = "An input whose counts are multiplied"},
+        {.name = "instr",
+         .choice = &flags->kind,
+         .value = PK_KIND_INSTR,
+         .help = "Inputs are instrumentation profiles (default: by content)"},
+        {.name = "sample",
+         .choice = &flags->kind,
+         .value = PK_KIND_SAMPLE,
+         .help = "Inputs are sample profiles"},
+        {.name = "text", .choice = &request->format, .value = FORMAT_TEXT, .help = "Write text"},
+        {.name = "binary",
+         .choice = &request->format,
+         .value = FORMAT_BINARY,
+         .help = "Write the indexed or the plain binary sample format"},
+        {.name = "extbinary",
+         .choice = &request->format,
+         .value = FORMAT_EXTBINARY,
+         .help = "Write the indexed or the ext-binary format (default)"},
+        {.name = "gcc",
+         .choice = &request->format,
+         .value = FORMAT_GCC,
+         .help = "Write GCC's sample format"},
+        {.name = "failure-mode",
+         .choice = &request->failure_mode,
+         .choices = failure_modes,
+         .given = &flags->has_failure_mode,
+         .help = "What a bad input does"},
+        {.name = "function",
+         .text = &request->function,
+         .value_name = "REGEX",
+         .help = "Keep only the functions that match"},
+        {.name = "no-function",
+         .text = &request->no_function,
+         .value_name = "REGEX",
+         .help = "Drop the functions that match"},
+        {.name = "remapping-file",
+         .alias = "r",
+         .text = &flags->remapping_file,
+         .value_name = "FILE",
+         .help = "Rename functions by the OLD NEW lines in FILE"},
+        {.name = "dump-input-file-list",
+         .flag = &flags->dump_inputs,
+         .hidden = true,
+         .help = "Print the inputs and their weights, then exit"});
+    options_add_hotness(options, &request->hotness);
+}
+
+static void gather_inputs(const struct merge_flags *flags, struct words operands,
+                          struct merge_request *request)
+{
+    pk_inputs *inputs;
+    cli_check(pk_inputs_new(&inputs));
+    for (size_t i = 0; i < operands.count; i++)
+        cli_check(pk_inputs_add(inputs, operands.items[i], 1));
+    for (size_t i = 0; i < flags->weighted.count; i++)
+        cli_check(pk_inputs_add_weighted(inputs, flags->weighted.items[i]));
+    if (flags->list && *flags->list)
+        cli_check(pk_inputs_add_list(inputs, flags->list));
+    request->inputs = pk_inputs_items(inputs);
+    request->input_count = pk_inputs_count(inputs);
+    if (!request->input_count)
+        cli_fail("no input files specified. See %s merge -help", request->cli->program);
+}
+
+static void dump_inputs(const struct merge_request *request)
+{
+    for (size_t i = 0; i < request->input_count; i++) {
+        const pk_input *input = &request->inputs[i];
+        if (!input->data && access(input->path, F_OK))
+            cli_fail("%s: %m", input->path);
+        printf("%" PRIu64 ",%s\n", input->weight, input->path);
+    }
+}
+
+static bool is_an_input(const char *output, const struct merge_request *request)
+{
+    for (size_t i = 0; i < request->input_count; i++) {
+        const char *path = request->inputs[i].path;
+        if (strcmp(basename(path), basename(output)) == 0 && cli_is_same_file(path, output))
+            return true;
+    }
+    return false;
+}
+
+static void check_old_output(const char *output, const struct merge_request *request)
+{
+    struct stat old;
+    if (strcmp(output, "-") == 0 || stat(output, &old) || !S_ISREG(old.st_mode))
+        return;
+    /* Some scripts accumulate this way; others double their counts unawares. */
+    if (is_an_input(output, request))
+        cli_warn("%s: the output was also read as an input, so its old counts are added in; "
+                 "delete it first to start afresh",
+                 output);
+    else if (pk_input_is_raw(&(pk_input){.path = output}))
+        cli_fail("%s: the output would replace a raw profile that is not an input; check the word "
+                 "after -o, or delete the file",
+                 output);
+}
+
+static void check_destinations(const char *output, const char *report,
+                               const struct merge_request *request)
+{
+    output = output && *output ? output : "-";
+    if (strcmp(output, "-") == 0 && request->format != FORMAT_TEXT && isatty(STDOUT_FILENO))
+        cli_fail("cannot write a non-text format profile to the terminal; pass -o FILE or --text");
+    if (report && cli_is_same_file(report, output))
+        cli_fail("the report and the profile would both go to '%s'; pass -o and --report different "
+                 "files",
+                 output);
+    for (size_t i = 0; report && strcmp(report, "-") != 0 && i < request->input_count; i++)
+        if (cli_is_same_file(report, request->inputs[i].path) &&
+            cli_guess_kind(&request->inputs[i], 1) != PK_KIND_UNKNOWN)
+            cli_fail("%s: the report would replace this input; pass --report another file", report);
+    check_old_output(output, request);
+}
+
+static int run(struct cli *cli)
+{
+    struct merge_flags flags = {0};
+    struct merge_request request = {.cli = cli};
+    struct merge_sample_flags sample = {0};
+    struct merge_instr_flags instr = {0};
+    struct merge_account account = {0};
+    struct options options = {0};
+    add_options(&options, &flags, &request);
+    options_add_threads(&options, cli);
+    options_add_target(&options, cli);
+    merge_account_add_options(&options, &account);
+    merge_instr_add_options(&options, &instr);
+    merge_sample_add_options(&options, &sample);
+    struct words operands = options_parse(&options, cli);
+
+    gather_inputs(&flags, operands, &request);
+    if (flags.dump_inputs) {
+        dump_inputs(&request);
+        return EXIT_SUCCESS;
+    }
+    if (flags.remapping_file && *flags.remapping_file) {
+        pk_name_map *renames;
+        cli_check(pk_name_map_new(&renames));
+        cli_check(pk_name_map_read(renames, &(pk_input){.path = flags.remapping_file}));
+        request.renames = renames;
+    }
+    if (account.max_skipped && !flags.has_failure_mode)
+        request.failure_mode = PK_FAIL_IF_ALL;
+    if (account.json && !account.report)
+        account.report = "-";
+    CLI_REFUSE_OVERWRITE(flags.output, flags.list, flags.remapping_file, instr.supplement_path,
+                         instr.memprof.options.profiled_binary, sample.symbol_list);
+    cli_refuse_overwrite(flags.output, instr.correlate.binary_files.items,
+                         instr.correlate.binary_files.count);
+    cli_refuse_overwrite(flags.output, instr.correlate.debug_info_files.items,
+                         instr.correlate.debug_info_files.count);
+    check_destinations(flags.output, account.report, &request);
+    if (flags.kind == PK_KIND_UNKNOWN)
+        flags.kind = (int)cli_guess_kind(request.inputs, request.input_count);
+    if (flags.kind == PK_KIND_SAMPLE && instr.supplement_path && *instr.supplement_path)
+        cli_fail("-supplement-instr-with-sample can only work with -instr. ");
+    merge_account_open(&account, &request);
+    request.output = cli_open_output(flags.output);
+    merge_account_close(&account, &request,
+                        flags.kind == PK_KIND_SAMPLE
+                            ? merge_sample(&request, &sample)
+                            : merge_instr(&request, &instr, &sample.reading));
+    return EXIT_SUCCESS;
+}
+
+const struct command merge_command = {
+    .name = "merge",
+    .summary = "Merge profiles, or convert one to another format",
+    .operands = "FILE|DIRECTORY...",
+    .example =
+        "profkit merge -sparse -o app.profdata runs/\nprofkit merge --text -o app.txt app.afdo",
+    .is_llvm_profdata = true,
+    .run = run,
+};

@@ -1,0 +1,20 @@
+/* The command line of `gen`, which is also that of llvm-profgen. */
+#ifndef CLI_PROFGEN_GEN_OPTIONS_H
+#define CLI_PROFGEN_GEN_OPTIONS_H
+
+#include "common/options.h"
+
+struct gen_flags {
+    const char *binary, *output;
+    struct words inputs;
+    size_t recording_count; /* the inputs after these are sample profiles */
+    pk_gen_options gen;
+    pk_sample_write_options write;
+    double density_threshold;
+    bool unsymbolized, show_density, show_mappings;
+};
+
+/* Exits on a mistake. */
+struct gen_flags gen_parse_options(struct cli *cli);
+
+#endif

@@ -1,0 +1,78 @@
+/* profkit check: a gate for CI. */
+#include "common/commands.h"
+#include "common/options.h"
+#include "common/overwrite.h"
+
+#include <stdlib.h>
+
+enum { DEFAULT_TOP = 10 };
+
+static void add_options(struct options *options, pk_check_options *settings, const char **baseline)
+{
+    OPTIONS_ADD(options,
+                {.name = "binary",
+                 .text = &settings->binary,
+                 .value_name = "FILE",
+                 .help = "Check that the profile still applies to this program"},
+                {.name = "baseline",
+                 .text = baseline,
+                 .value_name = "OLD",
+                 .help = "Check that it has not collapsed since this profile"},
+                {.name = "max-count",
+                 .u64 = &settings->max_count,
+                 .help = "A larger count is absurd (default: 2^56)"},
+                {.name = "min-applied",
+                 .real = &settings->min_applied.percent,
+                 .given = &settings->min_applied.is_set,
+                 .value_name = "PERCENT",
+                 .help = "Of the weight must apply to the binary (default: 50)"},
+                {.name = "min-total",
+                 .real = &settings->min_total.percent,
+                 .given = &settings->min_total.is_set,
+                 .value_name = "PERCENT",
+                 .help = "Of the baseline's total count must be reached (default: 50)"},
+                {.name = "min-covered",
+                 .real = &settings->min_covered.percent,
+                 .given = &settings->min_covered.is_set,
+                 .value_name = "PERCENT",
+                 .help = "Of the baseline's number of functions must have run (default: 75)"},
+                {.name = "target-llvm",
+                 .u32 = &settings->target_llvm,
+                 .help = "Check that clang N can load the file"},
+                {.name = "top",
+                 .u32 = &settings->top,
+                 .help = "Gone or changed functions to name; 0 for all (default: 10)"},
+                {.name = "json", .flag = &settings->json, .help = "Print JSON"});
+}
+
+static int run(struct cli *cli)
+{
+    const char *path = NULL;
+    const char *baseline = NULL;
+    pk_check_options settings =
+        PK_OPTIONS(pk_check_options, .top = DEFAULT_TOP, .target_llvm = cli->target_llvm);
+    struct options options = {0};
+    options_add_output(&options, &path);
+    add_options(&options, &settings, &baseline);
+    options_add_threads(&options, cli);
+    struct words operands = options_parse(&options, cli);
+    options_need_operands(cli, operands, 1, 1);
+    CLI_REFUSE_OVERWRITE(path, operands.items[0], baseline, settings.binary);
+
+    const pk_input *profile = cli_input(operands.items[0]);
+    settings.baseline = baseline ? cli_input(baseline) : NULL;
+    pk_output *output = cli_open_output(path);
+    bool sound;
+    cli_check(pk_check(&cli->env, profile, &settings, output, &sound));
+    cli_commit_output(output);
+    return sound ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .summary = "Exit 1 if a profile is damaged, empty, stale or has collapsed",
+    .operands = "PROFILE",
+    .example = "profkit check app.profdata\n"
+               "profkit check today.afdo --binary build/app --baseline last-week.afdo",
+    .run = run,
+};

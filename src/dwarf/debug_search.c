@@ -1,0 +1,145 @@
+#include "dwarf/debug_search.h"
+
+#include "dwarf/debug_sections.h"
+
+#include <elfutils/libdwelf.h>
+#include <libdeflate.h>
+
+/* With its last slash; empty for a bare name. */
+static struct str directory_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return (struct str){path, slash ? (size_t)(slash + 1 - path) : 0};
+}
+
+static bool is_regular_file(const struct buffer *path)
+{
+    struct stat status;
+    return !path->failed && stat(path->data, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+/* Makes *path the parts joined, and tells whether that is a regular file. */
+static bool try_path(struct buffer *path, const char *root, struct str directory,
+                     const char *between, const char *name)
+{
+    path->size = 0;
+    buffer_printf(path, "%s%.*s%s%s%c", root, STR_ARG(directory), between, name, 0);
+    return is_regular_file(path);
+}
+
+bool find_split_file(const char *binary_path, const char *build_directory, const char *name,
+                     struct buffer *path)
+{
+    struct str beside = directory_of(binary_path);
+    return (*name != '/' && build_directory &&
+            try_path(path, build_directory, STR(""), "/", name)) ||
+           try_path(path, "", STR(""), "", name) || try_path(path, "", beside, "", name) ||
+           try_path(path, "", beside, "", name + directory_of(name).size);
+}
+
+static bool have_build_ids(const struct object *binary, const struct object *file)
+{
+    return binary->build_id.size && file->build_id.size;
+}
+
+/* A debug file keeps the headers of the code sections, which nearly every rebuild changes. */
+static bool is_other_build(const struct object *binary, const struct object *file)
+{
+    if (have_build_ids(binary, file))
+        return !str_equal(binary->build_id, file->build_id);
+    const struct object_section *own = object_find_section(binary, ".text");
+    const struct object_section *other = object_find_section(file, ".text");
+    return own && other &&
+           (own->header.sh_addr != other->header.sh_addr ||
+            own->header.sh_size != other->header.sh_size);
+}
+
+static pk_error *open_named(const struct object *binary, const char *path, struct object *file)
+{
+    TRY(object_open(file, &(const pk_input){.path = path}));
+    if (!is_other_build(binary, file))
+        return NULL;
+    SCOPED(buffer_free) struct buffer cause = {0};
+    if (have_build_ids(binary, file)) {
+        buffer_c_str(&cause, "its build id is ");
+        buffer_hex(&cause, file->build_id.data, file->build_id.size);
+        buffer_printf(&cause, ", but %s has ", binary->infile.path);
+        buffer_hex(&cause, binary->build_id.data, binary->build_id.size);
+    } else {
+        buffer_printf(&cause, "its .text differs in place or size from that of %s",
+                      binary->infile.path);
+    }
+    TRY(buffer_check(&cause));
+    pk_error *error = error_new(PK_INCOMPATIBLE, "%.*s", STR_ARG(buffer_text(&cause)));
+    return error_in_file(error_remedy(error, "give the debug file of the same build"), path);
+}
+
+/* Keeps the candidate open only if it serves. */
+static pk_error *open_candidate(const struct object *binary, const char *path, struct object *file)
+{
+    TRY(object_open(file, &(const pk_input){.path = path}));
+    if (is_other_build(binary, file) || !object_has_debug_info(file))
+        object_close(file);
+    return NULL;
+}
+
+bool find_by_build_id(const char *directory, struct str build_id, struct buffer *path)
+{
+    path->size = 0;
+    buffer_printf(path, "%s/.build-id/", directory);
+    buffer_hex(path, build_id.data, 1);
+    buffer_char(path, '/');
+    buffer_hex(path, build_id.data + 1, build_id.size - 1);
+    buffer_bytes(path, ".debug", sizeof ".debug");
+    return is_regular_file(path);
+}
+
+static pk_error *has_checksum(const struct input_file *source, uint32_t checksum, bool *agrees)
+{
+    char bytes[16 << 10];
+    uint32_t found = 0;
+    for (uint64_t done = 0; done < source->size; done += sizeof bytes) {
+        size_t size = MIN(source->size - done, sizeof bytes);
+        TRY(input_file_read(source, done, bytes, size));
+        found = libdeflate_crc32(found, bytes, size);
+    }
+    *agrees = found == checksum;
+    return NULL;
+}
+
+/* Without build ids, only the link's checksum tells a file that an earlier build left behind. */
+static pk_error *search_by_link(const struct object *binary, const char *link, uint32_t checksum,
+                                struct object *file)
+{
+    static const struct {
+        const char *root, *between;
+    } places[] = {{"", ""}, {"", ".debug/"}, {SYSTEM_DEBUG_DIRECTORY, ""}};
+
+    AUTO_FREE char *real = realpath(binary->infile.path, NULL);
+    struct str directory = directory_of(real ? real : binary->infile.path);
+    SCOPED(buffer_free) struct buffer path = {0};
+    for (size_t i = 0; i < COUNT_OF(places) && !file->elf; i++) {
+        if (try_path(&path, places[i].root, directory, places[i].between, link))
+            TRY(open_candidate(binary, path.data, file));
+        bool agrees = true;
+        if (file->elf && !have_build_ids(binary, file))
+            TRY(has_checksum(&file->infile, checksum, &agrees));
+        if (!agrees)
+            object_close(file);
+    }
+    return buffer_check(&path);
+}
+
+pk_error *open_separate_debug_file(const struct object *binary, const char *path,
+                                   struct object *file)
+{
+    if (path)
+        return open_named(binary, path, file);
+    SCOPED(buffer_free) struct buffer found = {0};
+    if (binary->build_id.size && find_by_build_id(SYSTEM_DEBUG_DIRECTORY, binary->build_id, &found))
+        TRY(open_candidate(binary, found.data, file));
+    TRY(buffer_check(&found));
+    GElf_Word checksum;
+    const char *link = file->elf ? NULL : dwelf_elf_gnu_debuglink(binary->elf, &checksum);
+    return link ? search_by_link(binary, link, checksum, file) : NULL;
+}

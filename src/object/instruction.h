@@ -1,0 +1,29 @@
+/* What a profile needs to know of a machine instruction: its size and where it may lead. */
+#ifndef OBJECT_INSTRUCTION_H
+#define OBJECT_INSTRUCTION_H
+
+#include "base/str.h"
+
+enum instruction_kind {
+    INSTRUCTION_PLAIN,
+    INSTRUCTION_CONDITIONAL_JUMP,
+    INSTRUCTION_INDIRECT_JUMP,
+    INSTRUCTION_JUMP,
+    INSTRUCTION_CALL,
+    INSTRUCTION_RETURN,
+};
+
+struct instruction {
+    enum instruction_kind kind;
+    uint8_t size; /* 1 to 15; if it is not valid, the bytes to skip */
+    bool is_valid, has_target;
+    int64_t target; /* from the instruction's own address */
+};
+
+/* Decodes the start of `code`, which is not empty. */
+typedef struct instruction instruction_decoder(struct str code);
+
+/* The decoder for an ELF machine, or NULL. */
+instruction_decoder *instruction_decoder_for(uint16_t machine);
+
+#endif

@@ -1,0 +1,115 @@
+#include "symbol/demangle.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+/* libiberty works on the stack, and refuses longer C++ names for that reason. */
+enum { MAX_MANGLED_SIZE = DEMANGLE_RECURSION_LIMIT / 2 };
+
+enum { LONG_NUMBER = 3 }; /* digits in base 62 */
+
+struct sink {
+    struct buffer *to;
+    size_t room;
+    jmp_buf full;
+};
+
+typedef int demangler(const char *mangled, int options, demangle_callbackref callback, void *sink);
+
+static void receive(const char *text, size_t size, void *context)
+{
+    struct sink *sink = context;
+    buffer_bytes(sink->to, text, MIN(size, sink->room));
+    if (size > sink->room)
+        longjmp(sink->full, 1); /* libiberty has no other way to stop */
+    sink->room -= size;
+}
+
+static bool run(demangler *language, const char *mangled, struct buffer *to)
+{
+    size_t start = to->size;
+    struct sink sink = {.to = to, .room = MAX_DEMANGLED_SIZE};
+    if (setjmp(sink.full)) {
+        buffer_c_str(to, "...");
+        return true;
+    }
+    if (language(mangled, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP, receive, &sink))
+        return true;
+    to->size = start;
+    return false;
+}
+
+/*
+ * In a Rust name, "FG" or "DG" and a number bind that many lifetimes, and libiberty counts up to it
+ * silently. Where a long number may follow, the name must also parse with another letter for "G",
+ * which shows that the letters are only part of an identifier.
+ */
+static bool may_bind_too_many(const char *mangled, struct buffer *scratch)
+{
+    char harmless[MAX_MANGLED_SIZE + 1];
+    bool is_suspect = false;
+    size_t size = strlen(mangled);
+    memcpy(harmless, mangled, size + 1);
+    for (size_t i = 1; i + LONG_NUMBER < size; i++)
+        if (mangled[i] == 'G' && strchr("FD", mangled[i - 1]) &&
+            !memchr(mangled + i + 1, '_', LONG_NUMBER)) {
+            harmless[i] = 'g';
+            is_suspect = true;
+        }
+    size_t start = scratch->size;
+    bool may_bind = is_suspect && !run(rust_demangle_callback, harmless, scratch);
+    scratch->size = start;
+    return may_bind;
+}
+
+static bool demangle_whole(struct str symbol, struct buffer *to)
+{
+    char mangled[MAX_MANGLED_SIZE + 1];
+    if (symbol.size > MAX_MANGLED_SIZE || str_find(symbol, '\0') < symbol.size)
+        return false;
+    *put_bytes(mangled, symbol.data, symbol.size) = '\0';
+    if (str_starts_with(symbol, STR("_R")) && may_bind_too_many(mangled, to))
+        return false;
+    /* Rust's older names are valid C++ names too, so it goes first. */
+    return run(rust_demangle_callback, mangled, to) || run(cplus_demangle_v3_callback, mangled, to);
+}
+
+/* For a C++ name that libiberty cannot take: the plain identifiers that it starts with. */
+static bool demangle_start(struct str symbol, struct buffer *to)
+{
+    size_t start = to->size;
+    if (!str_skip(&symbol, STR("_Z")))
+        return false;
+    while (symbol.size && str_contains(STR("ZNKL"), str_before(symbol, 1)))
+        symbol = str_from(symbol, 1);
+    const char *separator = str_skip(&symbol, STR("St")) ? "std::" : "";
+    for (uint64_t size = 0; str_take_u64(&symbol, &size) && size && size < symbol.size;
+         separator = "::") {
+        buffer_printf(to, "%s%.*s", separator, STR_ARG(str_before(symbol, size)));
+        symbol = str_from(symbol, size);
+    }
+    if (to->size > start)
+        buffer_c_str(to, "...");
+    return to->size > start;
+}
+
+struct str without_file_prefix(struct str name)
+{
+    size_t mark = str_find_last(name, ';');
+    if (mark == name.size)
+        mark = str_find_last(name, ':');
+    return mark < name.size ? str_from(name, mark + 1) : name;
+}
+
+bool demangle(struct str name, struct buffer *to)
+{
+    struct str symbol = without_file_prefix(name);
+    bool mangled = str_starts_with(symbol, STR("_Z")) || str_starts_with(symbol, STR("_R"));
+    if (!mangled || !(demangle_whole(symbol, to) || demangle_start(symbol, to))) {
+        buffer_str(to, name);
+        return false;
+    }
+    if (symbol.size < name.size)
+        buffer_printf(to, " [%.*s]", STR_ARG(str_before(name, name.size - symbol.size - 1)));
+    return true;
+}
