@@ -1,10 +1,14 @@
 #include "symbol/demangle.h"
 
+#include "symbol/name.h"
+
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
 /* libiberty works on the stack, and refuses longer C++ names for that reason. */
-enum { MAX_MANGLED_SIZE = DEMANGLE_RECURSION_LIMIT / 2 };
+enum { MAX_CXX_SIZE = DEMANGLE_RECURSION_LIMIT / 2, MAX_MANGLED_SIZE = MAX_DEMANGLED_SIZE };
+
+enum form { SHORT = DMGL_RET_DROP, FULL = DMGL_VERBOSE };
 
 enum { LONG_NUMBER = 3 }; /* digits in base 62 */
 
@@ -25,16 +29,19 @@ static void receive(const char *text, size_t size, void *context)
     sink->room -= size;
 }
 
-static bool run(demangler *language, const char *mangled, struct buffer *to)
+static bool run(demangler *language, const char *mangled, enum form form, struct buffer *to)
 {
     size_t start = to->size;
     struct sink sink = {.to = to, .room = MAX_DEMANGLED_SIZE};
-    if (setjmp(sink.full)) {
+    if (!setjmp(sink.full)) {
+        /* For Rust, verbose would add the hashes. */
+        int options = language == rust_demangle_callback ? 0 : (int)form;
+        if (language(mangled, DMGL_PARAMS | DMGL_ANSI | options, receive, &sink))
+            return true;
+    } else if (form == SHORT) {
         buffer_c_str(to, "...");
         return true;
     }
-    if (language(mangled, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP, receive, &sink))
-        return true;
     to->size = start;
     return false;
 }
@@ -57,12 +64,12 @@ static bool may_bind_too_many(const char *mangled, struct buffer *scratch)
             is_suspect = true;
         }
     size_t start = scratch->size;
-    bool may_bind = is_suspect && !run(rust_demangle_callback, harmless, scratch);
+    bool may_bind = is_suspect && !run(rust_demangle_callback, harmless, SHORT, scratch);
     scratch->size = start;
     return may_bind;
 }
 
-static bool demangle_whole(struct str symbol, struct buffer *to)
+static bool demangle_whole(struct str symbol, enum form form, struct buffer *to)
 {
     char mangled[MAX_MANGLED_SIZE + 1];
     if (symbol.size > MAX_MANGLED_SIZE || str_find(symbol, '\0') < symbol.size)
@@ -71,7 +78,8 @@ static bool demangle_whole(struct str symbol, struct buffer *to)
     if (str_starts_with(symbol, STR("_R")) && may_bind_too_many(mangled, to))
         return false;
     /* Rust's older names are valid C++ names too, so it goes first. */
-    return run(rust_demangle_callback, mangled, to) || run(cplus_demangle_v3_callback, mangled, to);
+    return run(rust_demangle_callback, mangled, form, to) ||
+           (symbol.size <= MAX_CXX_SIZE && run(cplus_demangle_v3_callback, mangled, form, to));
 }
 
 /* For a C++ name that libiberty cannot take: the plain identifiers that it starts with. */
@@ -93,23 +101,33 @@ static bool demangle_start(struct str symbol, struct buffer *to)
     return to->size > start;
 }
 
-struct str without_file_prefix(struct str name)
+/* Drops Mach-O's underscore. */
+static bool is_mangled(struct str *symbol)
 {
-    size_t mark = str_find_last(name, ';');
-    if (mark == name.size)
-        mark = str_find_last(name, ':');
-    return mark < name.size ? str_from(name, mark + 1) : name;
+    if (str_starts_with(*symbol, STR("__")))
+        *symbol = str_from(*symbol, 1);
+    return str_starts_with(*symbol, STR("_Z")) || str_starts_with(*symbol, STR("_R"));
 }
 
 bool demangle(struct str name, struct buffer *to)
 {
-    struct str symbol = without_file_prefix(name);
-    bool mangled = str_starts_with(symbol, STR("_Z")) || str_starts_with(symbol, STR("_R"));
-    if (!mangled || !(demangle_whole(symbol, to) || demangle_start(symbol, to))) {
+    struct split_name split = split_name(name);
+    if (!is_mangled(&split.symbol) ||
+        !(demangle_whole(split.symbol, SHORT, to) || demangle_start(split.symbol, to))) {
         buffer_str(to, name);
         return false;
     }
-    if (symbol.size < name.size)
-        buffer_printf(to, " [%.*s]", STR_ARG(str_before(name, name.size - symbol.size - 1)));
+    if (split.separator)
+        buffer_printf(to, " [%.*s]", STR_ARG(split.file));
     return true;
+}
+
+bool demangle_full(struct str name, struct buffer *to)
+{
+    struct str symbol = without_file_prefix(name), rest = symbol;
+    buffer_str(to, str_before(name, name.size - symbol.size));
+    if (is_mangled(&symbol) && demangle_whole(symbol, FULL, to))
+        return true;
+    buffer_str(to, rest);
+    return false;
 }

@@ -1,19 +1,22 @@
-/* Readable names, for display only. */
+/* The source names of C++ and Rust symbols. Both forms also take Mach-O's extra underscore. */
 #ifndef SYMBOL_DEMANGLE_H
 #define SYMBOL_DEMANGLE_H
 
 #include "base/buffer.h"
 
-/* A few bytes of a mangled name can stand for gigabytes, so the text ends in "..." past this. */
+/* A few bytes of a mangled name can stand for gigabytes, so no demangled name is longer. */
 enum { MAX_DEMANGLED_SIZE = 16 << 10 };
 
-/* Instrumentation profiles put "FILE;" or "FILE:" before the name of a static function. */
-struct str without_file_prefix(struct str name);
-
 /*
- * Appends a C++ or Rust function's source name. A file prefix becomes " [FILE]" at the end. Any
- * other name is appended as it is, and gives false.
+ * Appends the form for tables: no return type, a file prefix as " [FILE]" at the end, and "..."
+ * where the name is too long. Any other name is appended as it is, and gives false.
  */
 bool demangle(struct str name, struct buffer *to);
+
+/*
+ * Appends what c++filt gives for C++ and rustfilt for Rust, with a file prefix left in place. A
+ * name that is not mangled, or is too long to give whole, is appended as it is, and gives false.
+ */
+bool demangle_full(struct str name, struct buffer *to);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "symbol/demangle.h"
+#include "symbol/name.h"
 
 static void assert_text(struct buffer *text, const char *expected)
 {
@@ -31,6 +32,41 @@ static void names_are_demangled(void **state)
         assert_int_equal(demangle(str_of(cases[i][0]), &text),
                          strcmp(cases[i][0], cases[i][1]) != 0);
         assert_text(&text, cases[i][1]);
+    }
+}
+
+static void full_names_are_those_of_the_filters(void **state)
+{
+    static const char *const cases[][2] = {
+        {"a.c:__main", "a.c:__main"},
+        {"_ZN3app4readIiEEvT_", "void app::read<int>(int)"},
+        {"__ZN3app4readIiEEvT_", "void app::read<int>(int)"},
+        {"_Z1fRSo", "f(std::basic_ostream<char, std::char_traits<char> >&)"},
+        {"C:\\a.cc:_ZL4stepv", "C:\\a.cc:step()"},
+        {"__ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"},
+        {"a.rs;__RNvCs1234_7mycrate3run", "a.rs;mycrate::run"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct buffer text = {0};
+        assert_int_equal(demangle_full(str_of(cases[i][0]), &text), i > 0);
+        assert_text(&text, cases[i][1]);
+    }
+}
+
+static void a_file_prefix_is_split_off(void **state)
+{
+    static const char *const cases[][3] = {
+        {"main", "", "main"},
+        {"a;b.c;f", "a;b.c", "f"},
+        {"app/[id]/a.c:f", "app/[id]/a.c", "f"},
+        {"-[View draw:]", "", "-[View draw:]"},
+        {"a.m:-[View draw:at:]", "a.m", "-[View draw:at:]"},
+        {"app::read", "", "app::read"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct split_name split = split_name(str_of(cases[i][0]));
+        assert_true(str_equal(split.file, str_of(cases[i][1])));
+        assert_true(str_equal(split.symbol, str_of(cases[i][2])));
     }
 }
 
@@ -94,6 +130,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_are_demangled),
+        cmocka_unit_test(full_names_are_those_of_the_filters),
+        cmocka_unit_test(a_file_prefix_is_split_off),
         cmocka_unit_test(a_very_long_name_shows_its_start),
         cmocka_unit_test(a_name_that_doubles_at_each_step_is_cut),
         cmocka_unit_test(json_is_indented),

@@ -3,7 +3,7 @@
 #include "base/md5.h"
 #include "base/parallel.h"
 #include "dwarf/file_table.h"
-#include "symbol/name_suffix.h"
+#include "symbol/name.h"
 
 enum { ADDRESSES_PER_TASK = 512, MAX_CODE_SEGMENTS = 16 };
 

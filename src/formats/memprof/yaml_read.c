@@ -2,7 +2,7 @@
 
 #include "base/md5.h"
 #include "formats/memprof/yaml_reader.h"
-#include "symbol/name_suffix.h"
+#include "symbol/name.h"
 
 #include <strings.h>
 

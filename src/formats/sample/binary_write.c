@@ -1,6 +1,7 @@
 /* The binary format, and the parts of it that ext-binary holds in sections. */
 #include "formats/sample/binary.h"
 #include "formats/sample/write.h"
+#include "symbol/name.h"
 
 enum { NAMES_PER_TASK = 2048, MAX_RECORD_SIZE = 4 * MAX_ULEB_SIZE };
 
@@ -58,7 +59,7 @@ static pk_error *render_names(void *context, size_t begin, size_t end, unsigned 
     const struct encoding *job = context;
     for (size_t i = begin; i < end; i++) {
         struct str name = job->writing->profile->names[job->names->ids.items[i]];
-        if (!*job->has_uniq_suffix && sample_has_uniq_suffix(name))
+        if (!*job->has_uniq_suffix && has_unique_mark(name))
             *job->has_uniq_suffix = true;
         buffer_str(to, name);
         buffer_char(to, '\0');

@@ -1,7 +1,7 @@
 #include "model/memprof/data_access.h"
 
 #include "base/md5.h"
-#include "symbol/unique_mark.h"
+#include "symbol/name.h"
 
 void data_access_free(struct data_access *data)
 {
@@ -32,21 +32,12 @@ pk_error *data_access_string(struct data_access *data, struct str text, name_id 
     return names_intern(&data->strings, text, md5_key(text), &data->arena, id);
 }
 
-/* Cuts at the first dot, or at the first after ".__uniq.", which is part of the name. */
-static struct str without_suffix(struct str name)
-{
-    size_t mark = find_unique_mark(name);
-    size_t start = mark < name.size ? mark + UNIQUE_MARK.size : 0;
-    size_t dot = start + str_find(str_from(name, start), '.');
-    return dot ? str_before(name, dot) : name;
-}
-
 pk_error *data_access_named(struct data_access *data, struct str name, struct data_symbol *symbol)
 {
     if (!name.size)
         return error_new(PK_MALFORMED, "a data symbol has an empty name");
     name_id id;
-    TRY(data_access_string(data, without_suffix(name), &id));
+    TRY(data_access_string(data, strip_data_suffixes(name), &id));
     *symbol = (struct data_symbol){.id = id};
     return NULL;
 }

@@ -47,11 +47,6 @@ bool sample_texts_add(sample_texts *texts, struct arena *arena, struct str text)
 }
 
 /* Few names have a dot, and looking for one byte is several times faster. */
-bool sample_has_uniq_suffix(struct str name)
-{
-    return str_contains(str_from(name, str_find(name, '.')), STR(".__uniq."));
-}
-
 bool sample_text_is_key(struct str text, uint32_t flags, uint64_t *key)
 {
     size_t shortest = flags & PK_SAMPLE_MD5 ? 1 : SHORTEST_UNMARKED_KEY;

@@ -93,9 +93,6 @@ static inline bool sample_name_is_key(const pk_sample_profile *profile, name_id 
     return sample_text_is_key(profile->names[name], profile->flags, &key);
 }
 
-/* Whether the name was made unique by -funique-internal-linkage-names. */
-bool sample_has_uniq_suffix(struct str name);
-
 /* LLVM's order: bytewise, but in an MD5 profile the keys come first, in numeric order. */
 int sample_name_compare(struct str a, struct str b, uint32_t flags);
 /* The name, or else its MD5-only twin, or NO_NAME. */

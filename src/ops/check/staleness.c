@@ -2,8 +2,7 @@
 
 #include "base/atomics.h"
 #include "base/md5.h"
-#include "symbol/demangle.h"
-#include "symbol/name_suffix.h"
+#include "symbol/name.h"
 
 enum { NAMES_PER_TASK = 4096 };
 

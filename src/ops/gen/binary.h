@@ -84,7 +84,4 @@ static inline uint32_t binary_function_at(const struct binary *binary, code_pos 
 /* NULL if no function has the symbol's address. */
 struct part *binary_part_of_symbol(const struct binary *binary, const struct object_symbol *symbol);
 
-/* Cuts off the suffixes that a function's symbol may have and its probes lack. */
-struct str strip_symbol_suffixes(struct str name);
-
 #endif

@@ -1,21 +1,6 @@
 /* Dividing a binary's code among named functions. */
 #include "ops/gen/binary.h"
-#include "symbol/name_suffix.h"
-
-struct str strip_symbol_suffixes(struct str name)
-{
-    static const char *const plain[] = {".cleanup", ".destroy", ".resume", ".cold", ".warm"};
-    static const char *const numbered[] = {".llvm.", ".part.", ".isra.", ".constprop.",
-                                           ".lto_priv."};
-    if (str_find(name, '.') == name.size)
-        return name;
-    for (size_t i = 0; i < COUNT_OF(plain); i++)
-        if (str_ends_with(name, str_of(plain[i])))
-            name.size -= strlen(plain[i]);
-    for (size_t i = 0; i < COUNT_OF(numbered); i++)
-        name = strip_numbered(name, str_of(numbered[i]));
-    return name;
-}
+#include "symbol/name.h"
 
 static pk_error *add_part(struct binary *binary, struct str name, uint64_t start, uint64_t end,
                           const struct function_range *dwarf)

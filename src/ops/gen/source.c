@@ -1,6 +1,6 @@
 #include "base/md5.h"
 #include "ops/gen/gen.h"
-#include "symbol/name_suffix.h"
+#include "symbol/name.h"
 
 /* At a call, a binary with probes has the probe in place of a discriminator. */
 static bool is_probe_discriminator(uint32_t bits)

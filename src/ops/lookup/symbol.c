@@ -1,7 +1,7 @@
 #include "ops/lookup/symbol.h"
 
 #include "base/md5.h"
-#include "symbol/name_suffix.h"
+#include "symbol/name.h"
 
 uint64_t pk_symbol_md5(pk_symbol symbol)
 {
@@ -15,5 +15,5 @@ struct str strip_suffixes(struct suffix_rules rules, struct str name)
     if (rules.policy == PK_STRIP_ALL_SUFFIXES)
         return str_before(name, str_find(name, '.'));
     name = strip_clone_suffixes(name);
-    return rules.keep_unique ? name : strip_numbered(name, STR(".__uniq."));
+    return rules.keep_unique ? name : strip_unique_suffix(name);
 }

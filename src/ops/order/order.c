@@ -2,6 +2,7 @@
 #include "base/output.h"
 #include "ops/order/cohorts.h"
 #include "profkit/compare.h"
+#include "symbol/name.h"
 
 #include <inttypes.h>
 
@@ -45,11 +46,11 @@ static pk_error *render_names(void *context, size_t begin, size_t end, unsigned 
     const struct listing *listing = context;
     for (size_t i = begin; i < end; i++) {
         struct str name = instr_name_of_key(listing->profile, listing->keys[listing->order[i]]);
-        size_t mark = str_find(name, ';');
-        if (mark + 1 < name.size) {
-            if (mark)
-                buffer_printf(to, "# %.*s\n", STR_ARG(str_before(name, mark)));
-            name = str_from(name, mark + 1);
+        struct split_name split = split_name(name);
+        if (split.separator == ';') {
+            if (split.file.size)
+                buffer_printf(to, "# %.*s\n", STR_ARG(split.file));
+            name = split.symbol;
         }
         buffer_str(to, name);
         buffer_char(to, '\n');

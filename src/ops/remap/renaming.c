@@ -4,7 +4,7 @@
 #include "base/output.h"
 #include "base/parallel.h"
 #include "base/sort.h"
-#include "symbol/name_suffix.h"
+#include "symbol/name.h"
 
 #include <ctype.h>
 

@@ -3,7 +3,7 @@
 
 #include "base/md5.h"
 #include "base/parallel.h"
-#include "symbol/unique_mark.h"
+#include "symbol/name.h"
 
 #include <strings.h>
 
@@ -31,7 +31,7 @@ static void statics_free(struct statics *statics)
 static bool has_unique_names(const pk_sample_profile *samples)
 {
     for (size_t i = 0; i < samples->functions.count; i++)
-        if (sample_has_uniq_suffix(samples->names[samples->functions.items[i].node.name]))
+        if (has_unique_mark(samples->names[samples->functions.items[i].node.name]))
             return true;
     return false;
 }
@@ -67,16 +67,17 @@ static bool is_source_file(struct str file)
 static pk_error *name_static(struct str name, bool unique_names, struct arena *arena,
                              struct str *text)
 {
-    struct str file = str_take_until(&name, ';');
-    if (!name.size || !is_source_file(file))
+    struct split_name split = split_name(name);
+    if (split.separator != ';' || !is_source_file(split.file))
         return NULL;
+    name = split.symbol;
     size_t mark = find_unique_mark(name);
     *text = unique_names ? name : str_before(name, mark);
     if (!unique_names || mark < name.size)
         return NULL;
     SCOPED(buffer_free) struct buffer longer = {0};
     buffer_str(&longer, name);
-    append_unique_suffix(&longer, file);
+    append_unique_suffix(&longer, split.file);
     TRY(buffer_check(&longer));
     *text = (struct str){arena_copy(arena, longer.data, longer.size), longer.size};
     return text->data ? NULL : error_no_memory();

@@ -6,6 +6,7 @@
 
 #include "base/str.h"
 #include "symbol/mangling/parser.h"
+#include "symbol/name.h"
 
 typedef struct shape fragment_parser(struct mangling *m);
 
@@ -130,18 +131,6 @@ void mangling_rules_free(struct mangling_rules *rules)
 {
     shape_map_free(&rules->replaced);
     vec_free(&rules->replacements);
-}
-
-struct str mangled_part(struct str name)
-{
-    if (str_starts_with(name, STR("_Z")))
-        return str_before(name, str_find(name, ';'));
-    for (size_t i = 0; i < name.size; i++) {
-        struct str after = str_from(name, i + 1);
-        if ((name.data[i] == ';' || name.data[i] == ':') && str_starts_with(after, STR("_Z")))
-            return str_before(after, str_find(after, ';'));
-    }
-    return name;
 }
 
 struct symbol_key mangling_key(const struct mangling_rules *rules, struct str name)

@@ -21,9 +21,6 @@ struct symbol_key {
     struct shape strict; /* also tells apart the thunks and overloads that `loose` joins */
 };
 
-/* The mangled piece of a profile's "FILE;_Z..." or "FILE:_Z..." name, or else the whole name. */
-struct str mangled_part(struct str name);
-
 /* Allocates nothing. A symbol that does not parse is equivalent only to itself. */
 struct symbol_key mangling_key(const struct mangling_rules *rules, struct str name);
 
