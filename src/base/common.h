@@ -25,7 +25,10 @@
 
 typedef unsigned __int128 uint128;
 
-enum { CACHE_LINE = 64 };
+/* Apple's lines have 128 bytes, and x86 fetches its lines in pairs. */
+enum { CACHE_LINE = 64, FALSE_SHARING_SPAN = 128 };
+/* For what one thread writes often. malloc() does not align so: see base/per_worker.h. */
+#define CACHE_ALIGNED _Alignas(FALSE_SHARING_SPAN)
 
 static inline uint64_t saturating_add(uint64_t a, uint64_t b)
 {

@@ -67,6 +67,29 @@ pk_error *distribute(const pk_env *env, size_t count, size_t part_count, part_fi
                            deal_chunk, &job);
 }
 
+pk_error *counting_sort(const void *keys, size_t stride, size_t count, size_t part_count,
+                        struct distribution *result)
+{
+    *result =
+        (struct distribution){NEW_ARRAY(uint32_t, count), NEW_ZEROED(uint32_t, part_count + 2)};
+    TRY_ALLOC(result->items && result->starts && count < UINT32_MAX);
+    /* Filling a part moves its cursor to the next part's start, so the cursors stand one later. */
+    uint32_t *cursors = result->starts + 1;
+    for (size_t i = 0; i < count; i++) {
+        size_t part = load_u32((const char *)keys + (i * stride));
+        if (part < part_count)
+            cursors[part + 1]++;
+    }
+    for (size_t part = 1; part < part_count; part++)
+        cursors[part] += cursors[part - 1];
+    for (size_t i = 0; i < count; i++) {
+        size_t part = load_u32((const char *)keys + (i * stride));
+        if (part < part_count)
+            result->items[cursors[part]++] = (uint32_t)i;
+    }
+    return NULL;
+}
+
 void distribution_free(struct distribution *distribution)
 {
     free(distribution->items);

@@ -1,4 +1,4 @@
-/* Dealing items into parts on all cores, so that each part can then be a task of its own. */
+/* Counting sort: grouping items by a small key, without moving them. */
 #ifndef BASE_DISTRIBUTE_H
 #define BASE_DISTRIBUTE_H
 
@@ -14,9 +14,15 @@ struct distribution {
     uint32_t *items, *starts;
 };
 
-/* Deals out the numbers below `count`. distribution_free() is needed even if this fails. */
+/* Groups the numbers below `count` on all cores. distribution_free() is needed even on failure. */
 MUST_USE pk_error *distribute(const pk_env *env, size_t count, size_t part_count, part_finder *find,
                               const void *context, struct distribution *result);
+/*
+ * The same on one thread, for any number of parts. Item i is in the part that the uint32_t at
+ * keys + i * stride names, or in none if that is not below `part_count`.
+ */
+MUST_USE pk_error *counting_sort(const void *keys, size_t stride, size_t count, size_t part_count,
+                                 struct distribution *result);
 void distribution_free(struct distribution *distribution);
 
 #endif

@@ -1,8 +1,8 @@
-/* Hashes for tables in memory, and the one hash table. */
+/* Hashes, and the index behind the hash tables in memory. */
 #ifndef BASE_HASH_H
 #define BASE_HASH_H
 
-#include "base/common.h"
+#include "base/memory.h"
 
 uint64_t hash_bytes(const void *data, size_t size);
 
@@ -23,14 +23,7 @@ static inline uint64_t hash_u64(uint64_t value)
 
 /*
  * Finds items in an array of the caller's by a hash whose low 32 bits are well mixed. It holds no
- * keys, so the caller compares each candidate. {0} is empty.
- *
- *     TRY_ALLOC(hash_index_reserve(&index, 1));
- *     struct hash_probe probe = hash_index_probe(&index, hash);
- *     for (uint32_t i; (i = hash_probe_next(&probe)) != NO_INDEX;)
- *         if (items[i].key == key)
- *             return found(i);
- *     hash_index_insert(&index, &probe, item_count);
+ * keys, so the caller compares each candidate: see HASH_FIND. {0} is empty.
  */
 struct hash_index {
     uint64_t *slots; /* hash << 32 | (item + 1), or 0 */
@@ -93,5 +86,39 @@ static inline void hash_index_add(struct hash_index *index, uint64_t hash, uint3
         probe.slot = (probe.slot + 1) & probe.mask;
     hash_index_insert(index, &probe, item);
 }
+
+/*
+ * Sets the uint32_t `at` to the item for which `matches`, an expression in `at`, is true, or to
+ * NO_INDEX. Gives whether there is one.
+ *
+ *     if (HASH_FIND(&index, hash_u64(key), at, items[at].key == key))
+ */
+#define HASH_FIND(index, hash, at, matches)                                                        \
+    ({                                                                                             \
+        struct hash_probe find_probe = hash_index_probe(index, hash);                              \
+        HASH_SEARCH(&find_probe, at, matches);                                                     \
+    })
+
+/*
+ * The same over the items of a VEC. Only if none matches, it evaluates the last argument, pushes
+ * that and indexes it, so `at` is the old count. False, with no change, when memory runs out.
+ *
+ *     TRY_ALLOC(HASH_FIND_OR_PUSH(&index, &vec, hash, at, vec.items[at].key == key, new_item));
+ */
+#define HASH_FIND_OR_PUSH(index, vec, hash, at, matches, ...)                                      \
+    (hash_index_reserve(index, 1) && ({                                                            \
+         struct hash_probe push_probe = hash_index_probe(index, hash);                             \
+         HASH_SEARCH(&push_probe, at, matches) ||                                                  \
+             ((vec)->count < NO_INDEX - 1 && vec_push(vec, __VA_ARGS__) &&                         \
+              (hash_index_insert(index, &push_probe, (at) = (uint32_t)(vec)->count - 1), true));   \
+     }))
+
+/* The step that both share, for a caller that keeps the probe for hash_index_insert(). */
+#define HASH_SEARCH(probe, at, matches)                                                            \
+    ({                                                                                             \
+        while (((at) = hash_probe_next(probe)) != NO_INDEX && !(matches))                          \
+            ;                                                                                      \
+        (at) != NO_INDEX;                                                                          \
+    })
 
 #endif

@@ -14,21 +14,12 @@ bool names_reserve(struct names *names, size_t extra)
            hash_index_reserve(&names->index, extra);
 }
 
-static name_id search(const struct names *names, struct hash_probe *probe, struct str text)
-{
-    name_id name = hash_probe_next(probe);
-    while (name != NO_NAME && !str_equal(names_text(names, name), text))
-        name = hash_probe_next(probe);
-    return name;
-}
-
 pk_error *names_intern(struct names *names, struct str text, uint64_t key, struct arena *copy_to,
                        name_id *name)
 {
     TRY_ALLOC(names_reserve(names, 1));
     struct hash_probe probe = hash_index_probe(&names->index, key);
-    *name = search(names, &probe, text);
-    if (*name != NO_NAME)
+    if (HASH_SEARCH(&probe, *name, str_equal(names_text(names, *name), text)))
         return NULL;
     TRY(name_check_size(text));
     if (copy_to)
@@ -42,8 +33,9 @@ pk_error *names_intern(struct names *names, struct str text, uint64_t key, struc
 
 name_id names_find(const struct names *names, struct str text, uint64_t key)
 {
-    struct hash_probe probe = hash_index_probe(&names->index, key);
-    return search(names, &probe, text);
+    name_id name;
+    return HASH_FIND(&names->index, key, name, str_equal(names_text(names, name), text)) ? name
+                                                                                         : NO_NAME;
 }
 
 name_id names_find_key(const struct names *names, uint64_t key)

@@ -1,46 +1,49 @@
 /* Each worker numbers keys as it meets them, and only those that are new to it wait for a turn. */
 #include "base/numbering.h"
 
-#include "base/parallel.h"
+#include "base/per_worker.h"
 
-enum { KEYS_PER_PIECE = 65536, PREFETCH_DISTANCE = 16, CACHED_KEYS = 32768 };
+enum { KEYS_PER_CHUNK = 65536, PREFETCH_DISTANCE = 16, CACHED_KEYS = 32768 };
 
 struct own_numbers {
-    _Alignas(64) struct u64_map of_key;
+    struct u64_map of_key;
     VEC(uint32_t) final; /* by own number */
 };
 
-struct piece {
+struct chunk {
     size_t first_list, end_list;
     unsigned worker;
 };
 
 struct job {
-    struct own_numbers workers[MAX_WORKERS];
+    PER_WORKER(struct own_numbers) workers;
     key_list_getter *get;
     const void *context;
     struct numbering *result;
-    VEC(struct piece) pieces;
+    VEC(struct chunk) chunks;
 };
+
+static void own_numbers_free(struct own_numbers *own)
+{
+    u64_map_free(&own->of_key);
+    vec_free(&own->final);
+}
 
 static void job_free(struct job *job)
 {
-    for (size_t i = 0; i < MAX_WORKERS; i++) {
-        u64_map_free(&job->workers[i].of_key);
-        vec_free(&job->workers[i].final);
-    }
-    vec_free(&job->pieces);
+    per_worker_free(&job->workers, own_numbers_free);
+    vec_free(&job->chunks);
 }
 
-static pk_error *cut_into_pieces(struct job *job, size_t list_count)
+static pk_error *cut_into_chunks(struct job *job, size_t list_count)
 {
     size_t *starts = job->result->starts = NEW_ARRAY(size_t, list_count + 1);
     TRY_ALLOC(starts);
     starts[0] = 0;
     for (size_t list = 0, first = 0; list < list_count; list++) {
         starts[list + 1] = starts[list] + job->get(job->context, list).count;
-        if (starts[list + 1] - starts[first] >= KEYS_PER_PIECE || list + 1 == list_count) {
-            TRY_ALLOC(vec_push(&job->pieces, (struct piece){first, list + 1, 0}));
+        if (starts[list + 1] - starts[first] >= KEYS_PER_CHUNK || list + 1 == list_count) {
+            TRY_ALLOC(vec_push(&job->chunks, (struct chunk){first, list + 1, 0}));
             first = list + 1;
         }
     }
@@ -85,21 +88,21 @@ static pk_error *number_list(struct u64_map *map, struct key_list list, uint32_t
     return NULL;
 }
 
-static pk_error *number_piece(void *context, size_t index, unsigned worker)
+static pk_error *number_chunk(void *context, size_t index, unsigned worker)
 {
     struct job *job = context;
-    struct piece *piece = &job->pieces.items[index];
-    piece->worker = worker;
-    for (size_t list = piece->first_list; list < piece->end_list; list++)
-        TRY(number_list(&job->workers[worker].of_key, job->get(job->context, list),
+    struct chunk *chunk = &job->chunks.items[index];
+    chunk->worker = worker;
+    for (size_t list = chunk->first_list; list < chunk->end_list; list++)
+        TRY(number_list(&per_worker_at(&job->workers, worker)->of_key, job->get(job->context, list),
                         job->result->numbers + job->result->starts[list]));
     return NULL;
 }
 
-static pk_error *settle_new_keys(void *context, size_t index, unsigned worker)
+static pk_error *commit_new_keys(void *context, size_t index, unsigned worker)
 {
     struct job *job = context;
-    struct own_numbers *own = &job->workers[worker];
+    struct own_numbers *own = per_worker_at(&job->workers, worker);
     struct u64_map *all = &job->result->of_key;
     TRY_ALLOC(hash_index_reserve(&all->index, own->of_key.entries.count - own->final.count));
     for (size_t i = own->final.count; i < own->of_key.entries.count; i++) {
@@ -110,14 +113,14 @@ static pk_error *settle_new_keys(void *context, size_t index, unsigned worker)
     return NULL;
 }
 
-static pk_error *finalize_piece(void *context, size_t index, unsigned worker)
+static pk_error *finalize_chunk(void *context, size_t index, unsigned worker)
 {
     const struct job *job = context;
-    struct piece piece = job->pieces.items[index];
-    const uint32_t *final = job->workers[piece.worker].final.items;
+    struct chunk chunk = job->chunks.items[index];
+    const uint32_t *final = per_worker_at(&job->workers, chunk.worker)->final.items;
     uint32_t *numbers = job->result->numbers;
-    size_t end = job->result->starts[piece.end_list];
-    for (size_t i = job->result->starts[piece.first_list]; i < end; i++)
+    size_t end = job->result->starts[chunk.end_list];
+    for (size_t i = job->result->starts[chunk.first_list]; i < end; i++)
         numbers[i] = final[numbers[i]];
     return NULL;
 }
@@ -126,10 +129,11 @@ pk_error *number_keys(const pk_env *env, size_t list_count, key_list_getter *get
                       const void *context, struct numbering *result)
 {
     SCOPED(job_free) struct job job = {.get = get, .context = context, .result = result};
-    TRY(cut_into_pieces(&job, list_count));
-    env = threads_if(job.pieces.count > 2, env);
-    TRY(parallel_pipeline(env, job.pieces.count, number_piece, settle_new_keys, &job));
-    return parallel_for(env, job.pieces.count, finalize_piece, &job);
+    TRY(cut_into_chunks(&job, list_count));
+    env = threads_if(job.chunks.count > 2, env);
+    TRY_ALLOC(per_worker_reserve(&job.workers, env));
+    TRY(parallel_pipeline(env, job.chunks.count, number_chunk, commit_new_keys, &job));
+    return parallel_for(env, job.chunks.count, finalize_chunk, &job);
 }
 
 void numbering_free(struct numbering *numbering)

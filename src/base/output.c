@@ -1,7 +1,7 @@
 #include "base/output.h"
 
 #include "base/memory.h"
-#include "base/parallel.h"
+#include "base/per_worker.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -266,24 +266,21 @@ struct rendering {
     size_t count, grain;
     output_renderer *render;
     void *context;
-    /* Each on its own cache line: appending writes to it all the time. */
-    struct {
-        _Alignas(64) struct buffer buffer;
-    } workers[MAX_WORKERS];
+    PER_WORKER(struct buffer) buffers;
 };
 
-static pk_error *render_piece(void *context, size_t piece, unsigned worker)
+static pk_error *render_chunk(void *context, size_t chunk, unsigned worker)
 {
     struct rendering *job = context;
-    size_t begin = piece * job->grain;
+    size_t begin = chunk * job->grain;
     return job->render(job->context, begin, MIN(begin + job->grain, job->count), worker,
-                       &job->workers[worker].buffer);
+                       per_worker_at(&job->buffers, worker));
 }
 
-static pk_error *write_piece(void *context, size_t piece, unsigned worker)
+static pk_error *write_chunk(void *context, size_t chunk, unsigned worker)
 {
     struct rendering *job = context;
-    return output_drain(job->output, &job->workers[worker].buffer);
+    return output_drain(job->output, per_worker_at(&job->buffers, worker));
 }
 
 pk_error *output_render(const pk_env *env, pk_output *output, size_t count, size_t grain,
@@ -291,9 +288,9 @@ pk_error *output_render(const pk_env *env, pk_output *output, size_t count, size
 {
     struct rendering job = {
         .output = output, .count = count, .grain = grain, .render = render, .context = context};
+    TRY_ALLOC(per_worker_reserve(&job.buffers, env));
     pk_error *error =
-        parallel_pipeline(env, (count + grain - 1) / grain, render_piece, write_piece, &job);
-    for (size_t i = 0; i < MAX_WORKERS; i++)
-        buffer_free(&job.workers[i].buffer);
+        parallel_pipeline(env, (count + grain - 1) / grain, render_chunk, write_chunk, &job);
+    per_worker_free(&job.buffers, buffer_free);
     return error;
 }

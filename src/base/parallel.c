@@ -27,14 +27,24 @@ struct worker {
     unsigned number;
 };
 
-unsigned parallel_workers(const pk_env *env)
+static unsigned usable_cores(void)
 {
-    if (env && env->threads)
-        return MIN(env->threads, MAX_WORKERS);
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed))
         return MAX_WORKERS; /* it fails on machines with more cores than the set holds */
     return (unsigned)MIN(CPU_COUNT(&allowed), MAX_WORKERS);
+}
+
+unsigned parallel_workers(const pk_env *env)
+{
+    if (env && env->threads)
+        return MIN(env->threads, MAX_WORKERS);
+    /* Arrays are sized by this, so the first answer must hold even if the affinity changes. */
+    static atomic_uint cores;
+    unsigned unknown = 0;
+    if (!cores)
+        atomic_compare_exchange_strong(&cores, &unknown, usable_cores());
+    return cores;
 }
 
 static bool may_stop_waiting(struct job *job, size_t index)

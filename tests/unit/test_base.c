@@ -2,9 +2,11 @@
 
 #include "base/arena.h"
 #include "base/cursor.h"
+#include "base/distribute.h"
 #include "base/md5.h"
 #include "base/names.h"
-#include "base/parallel.h"
+#include "base/per_worker.h"
+#include "base/text_chunks.h"
 #include "base/u64_map.h"
 #include "model/summary.h"
 
@@ -151,6 +153,60 @@ static void a_summary_total_saturates(void **state)
     assert_int_equal(summary.cutoffs[0].counts, 1);
 }
 
+static void per_worker_items_are_apart_and_survive_growth(void **state)
+{
+    PER_WORKER(uint64_t) sums = {0};
+    FOR_EACH_WORKER (sum, &sums)
+        fail();
+    assert_true(per_worker_reserve(&sums, &(pk_env){.threads = 2}));
+    *per_worker_at(&sums, 1) = 7;
+    assert_true(per_worker_reserve(&sums, &(pk_env){.threads = 5}));
+    unsigned seen = 0;
+    FOR_EACH_WORKER (sum, &sums) {
+        assert_int_equal((uintptr_t)sum % FALSE_SHARING_SPAN, 0);
+        assert_int_equal(*sum, seen++ == 1 ? 7 : 0);
+    }
+    assert_int_equal(seen, 5);
+    per_worker_free(&sums, (void));
+}
+
+static void counting_sort_is_stable_and_drops_other_keys(void **state)
+{
+    const uint32_t keys[] = {2, 0, NO_INDEX, 2, 0, 3};
+    SCOPED(distribution_free) struct distribution groups = {0};
+    assert_ok(counting_sort(keys, sizeof *keys, COUNT_OF(keys), 4, &groups));
+    const uint32_t items[] = {1, 4, 0, 3, 5}, starts[] = {0, 2, 2, 4, 5};
+    assert_memory_equal(groups.items, items, sizeof items);
+    assert_memory_equal(groups.starts, starts, sizeof starts);
+}
+
+static bool starts_paragraph(struct str previous_line, struct str line)
+{
+    return !previous_line.size && str_equal(line, STR("a"));
+}
+
+static void text_is_cut_only_where_the_predicate_allows(void **state)
+{
+    char text[20000];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < sizeof text; i++)
+        text[i] = next_random(&seed) % 3 ? 'a' : '\n';
+    SCOPED(input_file_close) struct input_file file = {0};
+    assert_ok(input_file_open(&file, &(pk_input){.data = text, .size = sizeof text}));
+    SCOPED(text_chunks_free) struct text_chunks chunks = {0};
+    assert_ok(text_chunks_cut(NULL, &file, 50, starts_paragraph, &chunks));
+    assert_in_range(chunks.count, 100, 400);
+    assert_int_equal(chunks.starts[chunks.count], sizeof text);
+    uint64_t expected_line = 1, line;
+    for (size_t i = 1; i < chunks.count; i++) {
+        assert_memory_equal(text + chunks.starts[i] - 2, "\n\na\n", 4);
+        for (uint64_t at = chunks.starts[i - 1]; at < chunks.starts[i]; at++)
+            expected_line += text[at] == '\n';
+        assert_ok(text_line_number(&file, chunks.starts[i], &line));
+        assert_int_equal(line, expected_line);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +218,9 @@ int main(void)
         cmocka_unit_test(colliding_names_stay_apart),
         cmocka_unit_test(the_first_failure_wins_on_any_schedule),
         cmocka_unit_test(a_message_stays_on_one_line),
+        cmocka_unit_test(per_worker_items_are_apart_and_survive_growth),
+        cmocka_unit_test(counting_sort_is_stable_and_drops_other_keys),
+        cmocka_unit_test(text_is_cut_only_where_the_predicate_allows),
         cmocka_unit_test(a_summary_total_saturates),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
