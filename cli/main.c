@@ -1,7 +1,11 @@
-/* Picks the subcommand from the program's name and its first argument. */
-#include "common/commands.h"
+/* Picks the tool by the program's name, and the command by its first argument. */
 #include "common/help.h"
+#include "common/manual.h"
 #include "common/response_files.h"
+#include "common/suggest.h"
+#include "profdata/tool.h"
+#include "profgen/tool.h"
+#include "profkit/tool.h"
 
 #include <ctype.h>
 #include <signal.h>
@@ -9,10 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct command *const commands_begin[] = {
-    &check_command, &collect_command, &diff_command,  &gen_command,    &merge_command,
-    &order_command, &overlap_command, &remap_command, &report_command, &show_command};
-static const struct command *const *const commands_end = commands_begin + COUNT_OF(commands_begin);
+static const struct tool *const llvm_tools[] = {&profgen_tool, &profdata_tool};
 
 /*
  * The command leaves its memory to the end of the process; the unit tests check the library for
@@ -36,74 +37,78 @@ static uint32_t parse_llvm_version(const char *text, const char *origin)
 }
 
 /* Matches TOOL and TOOL-N, also after a prefix such as a target triple. */
-static bool is_started_as(struct cli *cli, const char *tool)
+static const struct tool *pick_tool(struct cli *cli)
 {
-    const char *found = strstr(cli->program, tool);
-    if (!found)
-        return false;
-    const char *suffix = found + strlen(tool);
-    if (suffix[0] == '-' && isdigit((unsigned char)suffix[1]))
-        cli->target_llvm = parse_llvm_version(suffix + 1, cli->program);
-    cli->drop_in = true;
-    cli_print_as_llvm();
-    return true;
-}
-
-static bool is_offered(const struct cli *cli, const struct command *command)
-{
-    return !cli->drop_in || command->is_llvm_profdata;
-}
-
-static void print_overview(const struct cli *cli)
-{
-    printf("OVERVIEW: %s\n\nUSAGE: %s [subcommand] [options]\n\nSUBCOMMANDS:\n\n",
-           cli->drop_in ? "LLVM profile data, by profkit"
-                        : "Merge, inspect and generate coverage and PGO profiles",
-           cli->program);
-    for (const struct command *const *entry = commands_begin; entry < commands_end; entry++)
-        if (is_offered(cli, *entry))
-            printf("  %-7s - %s\n", (*entry)->name, (*entry)->summary);
-    printf("\n  Type \"%s <subcommand> --help\" to get more help on a specific subcommand\n"
-           "\nEXAMPLE:\n  %s merge -o app.profdata *.profraw\n",
-           cli->program, cli->program);
-}
-
-static int run_without_command(const struct cli *cli)
-{
-    const char *word = cli->argc ? cli->argv[0] : "";
-    const char *name = word + strspn(word, "-");
-    if (name != word && strcmp(name, "version") == 0) {
-        help_print_version(cli);
-        return EXIT_SUCCESS;
+    for (size_t i = 0; i < COUNT_OF(llvm_tools); i++) {
+        const char *found = strstr(cli->program, llvm_tools[i]->name);
+        if (!found)
+            continue;
+        const char *suffix = found + strlen(llvm_tools[i]->name);
+        if (suffix[0] == '-' && isdigit((unsigned char)suffix[1]))
+            cli->target_llvm = parse_llvm_version(suffix + 1, cli->program);
+        cli->drop_in = true;
+        cli_print_as_llvm();
+        return llvm_tools[i];
     }
-    if (strncmp(name, "help", strlen("help")) == 0 || strcmp(word, "-h") == 0) {
-        print_overview(cli);
-        return EXIT_SUCCESS;
-    }
-    if (!cli->argc)
-        (void)fprintf(stderr, "%s: No subcommand specified! Run %s --help for usage.\n",
-                      cli->program, cli->drop_in ? "llvm-profdata" : cli->program);
-    else
-        (void)fprintf(stderr, "%s: Unknown %s '%s'.  Try: '%s --help'\n", cli->program,
-                      name == word ? "subcommand" : "command line argument", word, cli->program);
-    return EXIT_FAILURE;
+    return &profkit_tool;
 }
 
 static const struct command *pick_command(struct cli *cli)
 {
-    for (const struct command *const *entry = commands_begin; entry < commands_end; entry++)
-        if ((*entry)->own_program && is_started_as(cli, (*entry)->own_program))
-            return *entry;
-    is_started_as(cli, "llvm-profdata");
-    for (const struct command *const *entry = commands_begin; cli->argc && entry < commands_end;
-         entry++) {
-        if (is_offered(cli, *entry) && strcmp(cli->argv[0], (*entry)->name) == 0) {
-            cli->argc--;
-            cli->argv++;
-            return *entry;
+    const struct tool *tool = cli->tool;
+    if (tool->heading)
+        return tool->commands[0];
+    for (size_t i = 0; cli->words.count && tool->commands[i]; i++) {
+        if (strcmp(cli->words.items[0], tool->commands[i]->name) == 0) {
+            cli->words.count--;
+            cli->words.items++;
+            return tool->commands[i];
         }
     }
-    return NULL;
+    return tool->pick ? tool->pick(cli) : NULL;
+}
+
+static int refuse_command(const struct cli *cli, const char *word)
+{
+    (void)fprintf(stderr, "%s: Unknown %s '%s'.  Try: '%s --help'\n", cli->program,
+                  *word == '-' ? "command line argument" : "subcommand", word, cli->program);
+    struct suggestion suggestion = {.typed = word, .size = strlen(word)};
+    for (const struct command *const *command = cli->tool->commands; *command; command++)
+        suggestion_consider(&suggestion, (*command)->name);
+    if (suggestion.best)
+        (void)fprintf(stderr, "%s: Did you mean '%s'?\n", cli->program, suggestion.best);
+    return EXIT_FAILURE;
+}
+
+static int run_without_command(struct cli *cli)
+{
+    if (!cli->words.count) {
+        (void)fprintf(stderr, "%s: No subcommand specified! Run %s --help for usage.\n",
+                      cli->program, cli->drop_in ? cli->tool->name : cli->program);
+        return EXIT_FAILURE;
+    }
+    const char *word = cli->words.items[0];
+    const char *name = word + strspn(word, "-");
+    if (name != word && strcmp(name, "version") == 0)
+        help_print_version(cli);
+    else if (strncmp(name, "help", strlen("help")) == 0 || strcmp(word, "-h") == 0)
+        help_print_overview(cli);
+    else if (cli->drop_in || !manual_print(cli, word))
+        return refuse_command(cli, word);
+    return EXIT_SUCCESS;
+}
+
+static int run_command(struct cli *cli)
+{
+    struct words operands = cli->words;
+    if (cli->command->declare) {
+        struct options options = options_of(cli->command, cli);
+        operands = options_parse(&options, cli);
+    }
+    int status = cli->command->run(cli, operands);
+    if (status == EXIT_SUCCESS)
+        cli_check_strict();
+    return status;
 }
 
 /* With a handler, where SIG_IGN would be inherited by the programs that we start. */
@@ -113,13 +118,16 @@ int main(int argc, char **argv)
 {
     (void)signal(SIGXFSZ, let_write_fail);
     (void)signal(SIGPIPE, let_write_fail);
-    struct cli cli = {.program = argc ? basename(argv[0]) : "profkit", .env = cli_terminal_env()};
-    struct words words = expand_response_files(argc - 1, argv + 1);
-    cli.argc = (int)words.count;
-    cli.argv = (char **)words.items;
+    struct cli cli = {.program = argc ? basename(argv[0]) : "profkit",
+                      .typed = {(const char **)argv, (size_t)argc},
+                      .env = cli_terminal_env()};
+    cli.words = expand_response_files(argc - 1, argv + 1);
     const char *target = getenv("PROFKIT_TARGET_LLVM");
     if (target && *target)
         cli.target_llvm = parse_llvm_version(target, "PROFKIT_TARGET_LLVM");
+    cli.tool = pick_tool(&cli);
     cli.command = pick_command(&cli);
-    return cli.command ? cli.command->run(&cli) : run_without_command(&cli);
+    int status = cli.command ? run_command(&cli) : run_without_command(&cli);
+    cli_flush_standard_output();
+    return status;
 }

@@ -88,23 +88,22 @@ foreach(name IN LISTS drop_in_names)
 endforeach()
 install(DIRECTORY ${generated}/drop-in/ DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/profkit)
 
-# The man page and the completions come from the command's own --help, so it has to run here.
+# The man page and the completions are printed by the command, so it has to run here.
 if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
   message(STATUS "No CMAKE_CROSSCOMPILING_EMULATOR: leaving out the man page and completions")
   return()
 endif()
-function(profkit_from_help style file destination)
+function(profkit_printed_file name option file destination)
   add_custom_command(
     OUTPUT ${generated}/${file}
-    COMMAND sh ${packaging}/from-help.sh ${style} ${generated}/${file}
-            ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:profkit_command>
-    DEPENDS profkit_command ${packaging}/from-help.sh ${packaging}/help.awk
-            ${packaging}/${style}.awk
-    VERBATIM)
-  add_custom_target(profkit_${style} ALL DEPENDS ${generated}/${file})
+    COMMAND profkit_command ${option} > ${generated}/${file}
+    DEPENDS profkit_command)
+  add_custom_target(profkit_${name} ALL DEPENDS ${generated}/${file})
   install(FILES ${generated}/${file} DESTINATION ${destination})
 endfunction()
-profkit_from_help(man profkit.1 ${CMAKE_INSTALL_MANDIR}/man1)
-profkit_from_help(bash profkit ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-profkit_from_help(zsh _profkit ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
-profkit_from_help(fish profkit.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+profkit_printed_file(man --man profkit.1 ${CMAKE_INSTALL_MANDIR}/man1)
+profkit_printed_file(bash --completions=bash profkit
+                     ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+profkit_printed_file(zsh --completions=zsh _profkit ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
+profkit_printed_file(fish --completions=fish profkit.fish
+                     ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)

@@ -8,7 +8,8 @@
  * - Different objects may be used on different threads at once, and so may one object through
  *   const pointers. Any other use of one object needs the caller's lock.
  * - An options struct starts with its own size (see PK_OPTIONS), a zero field means the default,
- *   and NULL stands for all defaults.
+ *   and NULL stands for all defaults. It ends in `reserved`, which must be zero: later releases
+ *   put their fields there, and this one refuses a field that it cannot honour.
  *
  * The library has no global state, and never prints, exits or aborts.
  */

@@ -36,6 +36,7 @@ pk_output *cli_open_output(const char *path)
 
 void cli_commit_output(pk_output *output)
 {
+    cli_check_strict();
     cli_check(pk_output_commit(output));
     for (size_t i = 0; i < MAX_OPEN_OUTPUTS; i++)
         if (open_outputs[i] == output)

@@ -1,10 +1,12 @@
 #include "common/help.h"
 
+#include "common/suggest.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { HELP_COLUMN = 34, LONGEST_NAME = 64, NEWEST_COMMAND_LINE = 22 };
+enum { HELP_COLUMN = 30, HELP_WIDTH = 80, NEWEST_COMMAND_LINE = 22 };
 
 const char *help_dashes(const char *name)
 {
@@ -25,7 +27,7 @@ void help_print_version(const struct cli *cli)
         printf("profkit %s\n", pk_version());
 }
 
-static const char *value_name(const struct option_spec *spec)
+const char *help_value_name(const struct option_spec *spec)
 {
     if (spec->value_name)
         return spec->value_name;
@@ -34,13 +36,62 @@ static const char *value_name(const struct option_spec *spec)
     return spec->text || spec->words ? "TEXT" : "N";
 }
 
+/* Goes on from column `used`, and breaks between words to lines that start at `indent`. */
+static void print_wrapped(int used, int indent, const char *text)
+{
+    for (const char *word = text ? text : ""; *word;) {
+        int size = (int)strcspn(word, " ");
+        int gap = word != text;
+        if (gap && used + gap + size >= HELP_WIDTH) {
+            used = printf("\n%*s", indent, "") - 1;
+            gap = 0;
+        }
+        used += printf("%*s%.*s", gap, "", size, word);
+        word += size + (word[size] != '\0');
+    }
+    putchar('\n');
+}
+
 static void print_help_text(int used, const char *text)
 {
     if (used + 2 > HELP_COLUMN) {
         putchar('\n');
         used = 0;
     }
-    printf("%*s%s\n", HELP_COLUMN - used, "", text ? text : "");
+    printf("%*s", HELP_COLUMN - used, "");
+    print_wrapped(HELP_COLUMN, HELP_COLUMN, text);
+}
+
+/* A long command line goes on after a backslash, so that it still runs as it stands. */
+static void print_example(const char *example)
+{
+    printf("\nEXAMPLE:\n");
+    int used = 0;
+    for (const char *word = example; *word;) {
+        int size = (int)strcspn(word, " \n");
+        if (used + size + (int)strlen("  \\") >= HELP_WIDTH)
+            used = printf(" \\\n     ") - (int)strlen(" \\\n");
+        used += printf("%s%.*s", used ? " " : "  ", size, word);
+        if (word[size] != ' ') {
+            putchar('\n');
+            used = 0;
+        }
+        word += size + (word[size] != '\0');
+    }
+}
+
+void help_print_overview(const struct cli *cli)
+{
+    const struct tool *tool = cli->tool;
+    printf("OVERVIEW: %s\n\nUSAGE: %s [subcommand] [options]\n\nSUBCOMMANDS:\n\n", tool->summary,
+           cli->program);
+    for (const struct command *const *command = tool->commands; *command; command++) {
+        int used = printf("  %-7s - ", (*command)->name);
+        print_wrapped(used, used, (*command)->summary);
+    }
+    printf("\n  Type \"%s <subcommand> --help\" for a subcommand's options.\n"
+           "\nEXAMPLE:\n  %s %s\n",
+           cli->program, cli->program, tool->example);
 }
 
 static void print_option(const struct option_spec *spec)
@@ -50,7 +101,7 @@ static void print_option(const struct option_spec *spec)
         used += printf("%s%s, ", help_dashes(spec->alias), spec->alias);
     used += printf("%s%s", help_dashes(spec->name), spec->name);
     if (help_takes_value(spec))
-        used += printf("=%s", value_name(spec));
+        used += printf("=%s", help_value_name(spec));
     print_help_text(used, spec->help);
     for (const struct choice *choice = spec->choices; choice && choice->name; choice++)
         print_help_text(printf("      =%s", choice->name), choice->help);
@@ -81,91 +132,79 @@ static void print_options_as_llvm(const struct options *options, const char *hea
 static void print_help(const struct options *options, const struct cli *cli, bool with_hidden)
 {
     const struct command *command = cli->command;
-    bool is_whole_program = cli->drop_in && command->own_program;
-    printf("OVERVIEW: %s\n\nUSAGE: %s%s%s [options] %s\n\nOPTIONS:\n",
-           is_whole_program ? command->own_summary : command->summary, cli->program,
-           is_whole_program ? "" : " ", is_whole_program ? "" : command->name, command->operands);
-    if (is_whole_program)
-        print_options_as_llvm(options, command->own_heading, with_hidden);
+    const char *heading = cli->tool->heading;
+    int used = printf("OVERVIEW: ");
+    print_wrapped(used, used, heading ? cli->tool->summary : command->summary);
+    used = printf("\nUSAGE: %s%s%s [options] ", cli->program, heading ? "" : " ",
+                  heading ? "" : command->name);
+    print_wrapped(used - 1, (int)strlen("USAGE: "), command->operands);
+    printf("\nOPTIONS:\n");
+    if (heading)
+        print_options_as_llvm(options, heading, with_hidden);
     else
         print_options(options->specs, options->count, with_hidden);
-    printf("\nEXAMPLE:\n");
-    for (const char *line = command->example; *line;) {
-        size_t size = strcspn(line, "\n");
-        printf("  %.*s\n", (int)size, line);
-        line += size + (line[size] != '\0');
-    }
+    print_example(command->example);
 }
 
-void help_add_builtin_options(struct options *options, struct builtin_flags *flags)
+static struct {
+    bool help, help_hidden, version, color, has_color, strict;
+} builtin;
+
+void help_add_builtin_options(struct options *options)
 {
     OPTIONS_ADD(
         options,
+        {.name = "strict",
+         .flag = &builtin.strict,
+         .help = "Fail on any warning that counts are lost"},
         {.name = "color",
-         .flag = &flags->color,
-         .given = &flags->has_color,
+         .flag = &builtin.color,
+         .given = &builtin.has_color,
          .hidden = true,
          .help = "Colour messages (default: on a terminal)"},
         {.name = "help",
          .alias = "h",
-         .flag = &flags->help,
+         .flag = &builtin.help,
          .help = "Show this help; --help-hidden shows rare options too"},
         {.name = "help-hidden",
-         .flag = &flags->help_hidden,
+         .flag = &builtin.help_hidden,
          .hidden = true,
          .help = "Show all options"},
-        {.name = "help-list", .flag = &flags->help, .hidden = true, .help = "The same as --help"},
+        {.name = "help-list", .flag = &builtin.help, .hidden = true, .help = "The same as --help"},
         {.name = "help-list-hidden",
-         .flag = &flags->help_hidden,
+         .flag = &builtin.help_hidden,
          .hidden = true,
          .help = "The same as --help-hidden"},
-        {.name = "version", .flag = &flags->version, .help = "Show the version"});
+        {.name = "version", .flag = &builtin.version, .help = "Show the version"});
 }
 
-void help_obey_builtin_options(const struct options *options, const struct cli *cli,
-                               const struct builtin_flags *flags)
+void help_obey_builtin_options(const struct options *options, const struct cli *cli)
 {
-    if (flags->has_color)
-        cli_set_color(flags->color);
-    if (flags->version)
+    cli_set_strict(builtin.strict);
+    if (builtin.has_color)
+        cli_set_color(builtin.color);
+    if (builtin.version)
         help_print_version(cli);
-    else if (flags->help || flags->help_hidden)
-        print_help(options, cli, flags->help_hidden);
+    else if (builtin.help || builtin.help_hidden)
+        print_help(options, cli, builtin.help_hidden);
     else
         return;
+    cli_flush_standard_output();
     exit(EXIT_SUCCESS);
-}
-
-static size_t edit_distance(const char *typed, size_t size, const char *known)
-{
-    size_t row[LONGEST_NAME + 1];
-    size = size < LONGEST_NAME ? size : LONGEST_NAME;
-    for (size_t i = 0; i <= size; i++)
-        row[i] = i;
-    for (; *known; known++) {
-        size_t diagonal = row[0]++;
-        for (size_t i = 1; i <= size; i++) {
-            size_t replaced = diagonal + (typed[i - 1] != *known);
-            size_t shifted = 1 + (row[i] < row[i - 1] ? row[i] : row[i - 1]);
-            diagonal = row[i];
-            row[i] = replaced < shifted ? replaced : shifted;
-        }
-    }
-    return row[size];
 }
 
 void help_unknown_option(const struct options *options, const struct cli *cli, const char *word,
                          const char *name, size_t name_size)
 {
-    const char *nearest = "help";
+    bool is_subcommand = !cli->drop_in;
+    (void)fprintf(stderr, "%s: Unknown command line argument '%s'.  Try: '%s%s%s --help'\n",
+                  cli->program, word, cli->program, is_subcommand ? " " : "",
+                  is_subcommand ? cli->command->name : "");
+    struct suggestion suggestion = {.typed = name, .size = name_size};
     for (size_t i = 0; i < options->count; i++)
-        if (edit_distance(name, name_size, options->specs[i].name) <
-            edit_distance(name, name_size, nearest))
-            nearest = options->specs[i].name;
-    (void)fprintf(
-        stderr,
-        "%s: Unknown command line argument '%s'.  Try: '%s --help'\n%s: Did you mean '%s%s%s'?\n",
-        cli->program, word, cli->program, cli->program, help_dashes(nearest), nearest,
-        name + name_size);
+        suggestion_consider(&suggestion, options->specs[i].name);
+    if (suggestion.best)
+        (void)fprintf(stderr, "%s: Did you mean '%s%s%s'?\n", cli->program,
+                      help_dashes(suggestion.best), suggestion.best, name + name_size);
     exit(EXIT_FAILURE);
 }

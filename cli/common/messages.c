@@ -1,6 +1,7 @@
 /* Errors, warnings and the progress bar on standard error. */
 #include "common/cli.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +11,10 @@
 
 enum { BAR_WIDTH = 30, QUIET_MILLISECONDS = 500, REDRAW_MILLISECONDS = 100 };
 
+/* As a shell reports a program that SIGPIPE ended. */
+enum { EXIT_CLOSED_PIPE = 141 };
+
+static bool is_strict, has_lost_counts;
 static bool colored;
 static bool bar_is_shown;
 static int64_t next_redraw;
@@ -84,11 +89,53 @@ void cli_warn(const char *format, ...)
     va_end(list);
 }
 
+static void print_error(FILE *stream, enum label label, const pk_error *error, bool with_note)
+{
+    pk_error *spelled = pk_error_spell(error, cli_spell);
+    print_message(stream, label, pk_error_message(spelled),
+                  with_note ? pk_error_note(spelled) : NULL);
+    pk_error_free(spelled);
+}
+
 void cli_exit_with(pk_error *error, int status)
 {
-    print_message(stderr, ERROR, pk_error_message(error), pk_error_note(error));
+    /* The reader, such as head, has all that it wants. */
+    if (pk_error_errno(error) == EPIPE)
+        status = EXIT_CLOSED_PIPE;
+    else
+        print_error(stderr, ERROR, error, true);
     pk_error_free(error);
     exit(status);
+}
+
+void cli_flush_standard_output(void)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return;
+    if (errno == EPIPE)
+        exit(EXIT_CLOSED_PIPE);
+    cli_fail("cannot write to standard output: %s", strerror(errno));
+}
+
+void cli_set_strict(bool enabled)
+{
+    is_strict = enabled;
+}
+
+bool cli_is_strict(void)
+{
+    return is_strict;
+}
+
+void cli_note_loss(void)
+{
+    has_lost_counts = true;
+}
+
+void cli_check_strict(void)
+{
+    if (is_strict && has_lost_counts)
+        cli_fail("counts would be lost, which --strict forbids; see the warnings");
 }
 
 void cli_check(pk_error *error)
@@ -103,9 +150,9 @@ static void show_warning(void *user, const pk_error *warning)
     bool is_ours = code == PK_NOTICE || code == PK_EMPTY;
     bool is_bare = code == PK_INFO || (later && (code == PK_CONFLICT || code == PK_OVERFLOW));
     /* LLVM advises on an unknown format only when that is fatal. */
-    print_message(later && is_ours ? later : stderr, is_bare ? NO_LABEL : WARNING,
-                  pk_error_message(warning),
-                  code == PK_UNRECOGNIZED ? NULL : pk_error_note(warning));
+    print_error(later && is_ours ? later : stderr, is_bare ? NO_LABEL : WARNING, warning,
+                code != PK_UNRECOGNIZED);
+    has_lost_counts |= pk_error_loses_counts(warning);
 }
 
 static int64_t milliseconds(void)
@@ -137,5 +184,7 @@ pk_env cli_terminal_env(void)
     bool interactive = isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
     colored = interactive && !getenv("NO_COLOR");
     next_redraw = milliseconds() + QUIET_MILLISECONDS;
-    return (pk_env){.on_warning = show_warning, .on_progress = interactive ? show_progress : NULL};
+    return (pk_env){.on_warning = show_warning,
+                    .spell = cli_spell,
+                    .on_progress = interactive ? show_progress : NULL};
 }

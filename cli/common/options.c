@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,11 +74,17 @@ static int32_t parse_signed(struct use use, const char *value)
     return (int32_t)(negative ? -size : size);
 }
 
+static bool is_named(const struct option_spec *spec, const char *value_name)
+{
+    return spec->value_name && strcmp(spec->value_name, value_name) == 0;
+}
+
 static double parse_real(struct use use, const char *value)
 {
     char *end;
     double number = strtod(value, &end);
-    if (end == value || *end)
+    bool has_unit = is_named(use.spec, "PERCENT") && strcmp(end, "%") == 0;
+    if (end == value || (*end && !has_unit) || isnan(number))
         reject(use, "'%s' value invalid for floating point argument!", value);
     return number;
 }
@@ -85,11 +92,13 @@ static double parse_real(struct use use, const char *value)
 static void parse_numbers(struct use use, const char *value, struct numbers *numbers)
 {
     size_t size = strlen(value) + 1;
-    char *rest = memcpy(cli_resize(NULL, size, 1), value, size);
+    char *copy = memcpy(cli_resize(NULL, size, 1), value, size);
     numbers->items = cli_resize(numbers->items, numbers->count + size, sizeof *numbers->items);
-    while (rest)
-        numbers->items[numbers->count++] =
-            (uint32_t)parse_unsigned(use, strsep(&rest, ","), UINT32_MAX, "uint");
+    for (char *item = copy; item < copy + size; item += strlen(item) + 1) {
+        item[strcspn(item, ",")] = '\0';
+        numbers->items[numbers->count++] = (uint32_t)parse_unsigned(use, item, UINT32_MAX, "uint");
+    }
+    free(copy);
 }
 
 static int parse_choice(struct use use, const char *value)
@@ -103,6 +112,18 @@ static int parse_choice(struct use use, const char *value)
         if (strcmp(choice->name, value) == 0)
             return choice->value;
     reject(use, "Cannot find option named '%s'! See --help for the choices.", value);
+}
+
+static void check_repeat(struct use use, const char *earlier, const char *value)
+{
+    const struct option_spec *spec = use.spec;
+    if (!earlier || !*earlier || strcmp(earlier, value) == 0)
+        return;
+    /* LLVM's callers may override the output. */
+    if ((is_named(spec, "FILE") || is_named(spec, "OLD")) && strcmp(spec->name, "output") != 0)
+        reject(use, "it takes one file, and was given both '%s' and '%s'", earlier, value);
+    cli_warn("%s%s was given twice; '%s' replaces '%s'", help_dashes(spec->name), spec->name, value,
+             earlier);
 }
 
 static void store(struct use use, const char *value)
@@ -148,9 +169,10 @@ bool options_has(const struct options *options, const char *name)
 }
 
 /* Returns how many words the option took. */
-static int parse_option(const struct options *options, const struct cli *cli, int index)
+static size_t parse_option(const struct options *options, const struct cli *cli, size_t index,
+                           const char **earlier_texts)
 {
-    const char *word = cli->argv[index];
+    const char *word = cli->words.items[index];
     const char *name = word + (word[1] == '-' ? 2 : 1);
     size_t size = strcspn(name, "=");
     const char *value = name[size] ? name + size + 1 : NULL;
@@ -163,36 +185,48 @@ static int parse_option(const struct options *options, const struct cli *cli, in
         value = name + 1;
     }
     bool takes_next = !value && help_takes_value(use.spec);
-    if (takes_next && index + 1 == cli->argc)
+    if (takes_next && index + 1 == cli->words.count)
         reject(use, "requires a value!");
     if (takes_next)
-        value = cli->argv[index + 1];
+        value = cli->words.items[index + 1];
     use.spelling = use.spec->name;
+    if (use.spec->text) {
+        check_repeat(use, earlier_texts[use.spec - options->specs], value);
+        earlier_texts[use.spec - options->specs] = value;
+    }
     store(use, value);
-    return 1 + takes_next;
+    return takes_next ? 2 : 1;
 }
 
-struct words options_parse(struct options *options, const struct cli *cli)
+struct options options_of(const struct command *command, struct cli *cli)
 {
-    struct builtin_flags builtin = {0};
-    if (cli->command->is_llvm_profdata)
-        options_add_inert(options);
-    help_add_builtin_options(options, &builtin);
+    struct options options = {0};
+    if (command->declare)
+        command->declare(&options, cli);
+    help_add_builtin_options(&options);
+    return options;
+}
+
+struct words options_parse(const struct options *options, const struct cli *cli)
+{
+    const char **earlier_texts = (const char **)cli_resize(NULL, options->count, sizeof(char *));
+    memset((void *)earlier_texts, 0, options->count * sizeof(char *));
     struct words operands = {0};
     bool only_operands = false;
-    for (int i = 0; i < cli->argc;) {
-        const char *word = cli->argv[i];
+    for (size_t i = 0; i < cli->words.count;) {
+        const char *word = cli->words.items[i];
         if (only_operands || word[0] != '-' || !word[1]) {
-            words_push(&operands, cli->argv[i++]);
+            words_push(&operands, cli->words.items[i++]);
             only_operands |= options->stop_at_operand;
         } else if (strcmp(word, "--") == 0) {
             only_operands = true;
             i++;
         } else {
-            i += parse_option(options, cli, i);
-            help_obey_builtin_options(options, cli, &builtin);
+            i += parse_option(options, cli, i, earlier_texts);
+            help_obey_builtin_options(options, cli);
         }
     }
+    free((void *)earlier_texts);
     return operands;
 }
 

@@ -1,16 +1,12 @@
 /*
  * The one option parser, with LLVM's syntax: one dash or two, the value after = or as the next
  * word, =true and =false on flags, options anywhere among the operands, and the last use wins.
+ * A second value for an option that names one file is refused, since the first would be dropped.
  */
 #ifndef CLI_COMMON_OPTIONS_H
 #define CLI_COMMON_OPTIONS_H
 
 #include "common/cli.h"
-
-struct words {
-    const char **items;
-    size_t count;
-};
 
 struct numbers {
     uint32_t *items;
@@ -29,7 +25,7 @@ struct option_spec {
     const char *name;
     const char *help;
     const char *alias;
-    const char *value_name; /* for --help, such as "FILE" */
+    const char *value_name; /* for --help; the parser knows "FILE", "OLD" and "PERCENT" */
     bool hidden;
     bool *given;
 
@@ -72,11 +68,14 @@ void options_add_target(struct options *options, struct cli *cli);
 void options_add_hotness(struct options *options, pk_hotness *hotness);
 /* LLVM's hidden --memprof-* thresholds. Also sets their defaults. */
 void options_add_heap_thresholds(struct options *options, pk_heap_thresholds *thresholds);
+/* LLVM's options without effect. Add them last. */
 void options_add_inert(struct options *options);
 bool options_has(const struct options *options, const char *name);
 
+/* The command's own options, and those that every command has. */
+struct options options_of(const struct command *command, struct cli *cli);
 /* Fills the targets and returns the operands. Exits on a mistake, --help and --version. */
-struct words options_parse(struct options *options, const struct cli *cli);
+struct words options_parse(const struct options *options, const struct cli *cli);
 /* Exits unless there are between `least` and `most` operands. */
 void options_need_operands(const struct cli *cli, struct words operands, size_t least, size_t most);
 

@@ -1,9 +1,9 @@
 /* profkit merge: gathers the inputs and hands them to the code for their kind. */
-#include "common/commands.h"
 #include "common/overwrite.h"
 #include "profdata/merge_account.h"
 #include "profdata/merge_instr.h"
 #include "profdata/merge_sample.h"
+#include "profdata/tool.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -157,54 +157,62 @@ static void check_destinations(const char *output, const char *report,
     check_old_output(output, request);
 }
 
-static int run(struct cli *cli)
-{
-    struct merge_flags flags = {0};
-    struct merge_request request = {.cli = cli};
-    struct merge_sample_flags sample = {0};
-    struct merge_instr_flags instr = {0};
-    struct merge_account account = {0};
-    struct options options = {0};
-    add_options(&options, &flags, &request);
-    options_add_threads(&options, cli);
-    options_add_target(&options, cli);
-    merge_account_add_options(&options, &account);
-    merge_instr_add_options(&options, &instr);
-    merge_sample_add_options(&options, &sample);
-    struct words operands = options_parse(&options, cli);
+static struct {
+    struct merge_flags flags;
+    struct merge_request request;
+    struct merge_sample_flags sample;
+    struct merge_instr_flags instr;
+    struct merge_account account;
+} args;
 
-    gather_inputs(&flags, operands, &request);
-    if (flags.dump_inputs) {
-        dump_inputs(&request);
+static void declare(struct options *options, struct cli *cli)
+{
+    add_options(options, &args.flags, &args.request);
+    options_add_threads(options, cli);
+    options_add_target(options, cli);
+    merge_account_add_options(options, &args.account);
+    merge_instr_add_options(options, &args.instr);
+    merge_sample_add_options(options, &args.sample);
+    options_add_inert(options);
+}
+
+static int run(struct cli *cli, struct words operands)
+{
+    args.request.cli = cli;
+    gather_inputs(&args.flags, operands, &args.request);
+    if (args.flags.dump_inputs) {
+        dump_inputs(&args.request);
         return EXIT_SUCCESS;
     }
-    if (flags.remapping_file && *flags.remapping_file) {
+    if (args.flags.remapping_file && *args.flags.remapping_file) {
         pk_name_map *renames;
         cli_check(pk_name_map_new(&renames));
-        cli_check(pk_name_map_read(renames, &(pk_input){.path = flags.remapping_file}));
-        request.renames = renames;
+        cli_check(pk_name_map_read(renames, &(pk_input){.path = args.flags.remapping_file}));
+        args.request.renames = renames;
     }
-    if (account.max_skipped && !flags.has_failure_mode)
-        request.failure_mode = PK_FAIL_IF_ALL;
-    if (account.json && !account.report)
-        account.report = "-";
-    CLI_REFUSE_OVERWRITE(flags.output, flags.list, flags.remapping_file, instr.supplement_path,
-                         instr.memprof.options.profiled_binary, sample.symbol_list);
-    cli_refuse_overwrite(flags.output, instr.correlate.binary_files.items,
-                         instr.correlate.binary_files.count);
-    cli_refuse_overwrite(flags.output, instr.correlate.debug_info_files.items,
-                         instr.correlate.debug_info_files.count);
-    check_destinations(flags.output, account.report, &request);
-    if (flags.kind == PK_KIND_UNKNOWN)
-        flags.kind = (int)cli_guess_kind(request.inputs, request.input_count);
-    if (flags.kind == PK_KIND_SAMPLE && instr.supplement_path && *instr.supplement_path)
+    if (args.account.max_skipped && !args.flags.has_failure_mode)
+        args.request.failure_mode = PK_FAIL_IF_ALL;
+    if (args.account.json && !args.account.report)
+        args.account.report = "-";
+    CLI_REFUSE_OVERWRITE(args.flags.output, args.flags.list, args.flags.remapping_file,
+                         args.instr.supplement_path, args.instr.memprof.options.profiled_binary,
+                         args.sample.symbol_list);
+    cli_refuse_overwrite(args.flags.output, args.instr.correlate.binary_files.items,
+                         args.instr.correlate.binary_files.count);
+    cli_refuse_overwrite(args.flags.output, args.instr.correlate.debug_info_files.items,
+                         args.instr.correlate.debug_info_files.count);
+    check_destinations(args.flags.output, args.account.report, &args.request);
+    if (args.flags.kind == PK_KIND_UNKNOWN)
+        args.flags.kind = (int)cli_guess_kind(args.request.inputs, args.request.input_count);
+    if (args.flags.kind == PK_KIND_SAMPLE && args.instr.supplement_path &&
+        *args.instr.supplement_path)
         cli_fail("-supplement-instr-with-sample can only work with -instr. ");
-    merge_account_open(&account, &request);
-    request.output = cli_open_output(flags.output);
-    merge_account_close(&account, &request,
-                        flags.kind == PK_KIND_SAMPLE
-                            ? merge_sample(&request, &sample)
-                            : merge_instr(&request, &instr, &sample.reading));
+    merge_account_open(&args.account, &args.request);
+    args.request.output = cli_open_output(args.flags.output);
+    merge_account_close(&args.account, &args.request,
+                        args.flags.kind == PK_KIND_SAMPLE
+                            ? merge_sample(&args.request, &args.sample)
+                            : merge_instr(&args.request, &args.instr, &args.sample.reading));
     return EXIT_SUCCESS;
 }
 
@@ -214,6 +222,6 @@ const struct command merge_command = {
     .operands = "FILE|DIRECTORY...",
     .example =
         "profkit merge -sparse -o app.profdata runs/\nprofkit merge --text -o app.txt app.afdo",
-    .is_llvm_profdata = true,
+    .declare = declare,
     .run = run,
 };

@@ -20,7 +20,8 @@ void merge_account_add_options(struct options *options, struct merge_account *ac
 
 void merge_account_open(struct merge_account *account, struct merge_request *request)
 {
-    pk_account_options options = PK_OPTIONS(pk_account_options, .counts_only = !account->report);
+    pk_account_options options = PK_OPTIONS(pk_account_options, .counts_only = !account->report,
+                                            .strict = cli_is_strict(), .spell = cli_spell);
     if (account->max_skipped) {
         char *end;
         options.max_skipped = strtod(account->max_skipped, &end);
@@ -42,11 +43,13 @@ void merge_account_close(struct merge_account *account, const struct merge_reque
 {
     if (!failure)
         failure = pk_account_check(account->account);
-    if (!failure)
+    if (!failure) {
+        cli_check_strict();
         failure = pk_output_commit(request->output);
+    }
     if (account->output) {
         cli_check(pk_account_write(account->account, failure, account->output));
-        cli_commit_output(account->output);
+        cli_check(pk_output_commit(account->output));
     }
     cli_check(failure);
     if (pk_account_skipped(account->account))

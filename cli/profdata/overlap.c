@@ -1,7 +1,7 @@
 /* profkit overlap: how alike two profiles are. */
-#include "common/commands.h"
 #include "common/overwrite.h"
 #include "common/sample_options.h"
+#include "profdata/tool.h"
 
 #include <stdlib.h>
 
@@ -32,32 +32,39 @@ static void add_options(struct options *options, int *kind, pk_overlap_options *
                  .help = "Instrumentation: compare the context-sensitive counts"});
 }
 
-static int run(struct cli *cli)
+static struct {
+    int kind;
+    const char *path;
+    pk_hotness hotness;
+    struct sample_reading_flags flags;
+    pk_overlap_options settings;
+} args = {.settings = PK_OPTIONS(pk_overlap_options, .hotness = &args.hotness)};
+
+static void declare(struct options *options, struct cli *cli)
 {
-    int kind = PK_KIND_UNKNOWN;
-    const char *path = NULL;
-    pk_hotness hotness = {0};
-    struct sample_reading_flags flags = {0};
-    pk_overlap_options settings = PK_OPTIONS(pk_overlap_options, .hotness = &hotness);
-    struct options options = {0};
-    options_add_output(&options, &path);
-    add_options(&options, &kind, &settings);
-    options_add_threads(&options, cli);
-    options_add_hotness(&options, &hotness);
-    sample_reading_add_options(&options, &flags);
-    struct words operands = options_parse(&options, cli);
+    options_add_output(options, &args.path);
+    add_options(options, &args.kind, &args.settings);
+    options_add_threads(options, cli);
+    options_add_hotness(options, &args.hotness);
+    sample_reading_add_options(options, &args.flags);
+    options_add_inert(options);
+}
+
+static int run(struct cli *cli, struct words operands)
+{
     options_need_operands(cli, operands, 2, 2);
-    CLI_REFUSE_OVERWRITE(path, operands.items[0], operands.items[1]);
-    pk_sample_read_options reading = sample_reading_options(&flags);
-    settings.reading = &reading;
-    settings.summary_by_context = sample_summary_by_context(&flags);
+    CLI_REFUSE_OVERWRITE(args.path, operands.items[0], operands.items[1]);
+    static pk_sample_read_options reading;
+    reading = sample_reading_options(&args.flags);
+    args.settings.reading = &reading;
+    args.settings.summary_by_context = sample_summary_by_context(&args.flags);
 
     const pk_input inputs[] = {*cli_input(operands.items[0]), *cli_input(operands.items[1])};
-    if (kind == PK_KIND_UNKNOWN)
-        kind = (int)cli_guess_kind(inputs, COUNT_OF(inputs));
-    pk_output *output = cli_open_output(path);
-    cli_check((kind == PK_KIND_SAMPLE ? pk_sample_overlap : pk_instr_overlap)(
-        &cli->env, &inputs[0], &inputs[1], &settings, output));
+    if (args.kind == PK_KIND_UNKNOWN)
+        args.kind = (int)cli_guess_kind(inputs, COUNT_OF(inputs));
+    pk_output *output = cli_open_output(args.path);
+    cli_check((args.kind == PK_KIND_SAMPLE ? pk_sample_overlap : pk_instr_overlap)(
+        &cli->env, &inputs[0], &inputs[1], &args.settings, output));
     cli_commit_output(output);
     return EXIT_SUCCESS;
 }
@@ -68,6 +75,6 @@ const struct command overlap_command = {
     .operands = "BASE TEST",
     .example = "profkit overlap training.profdata production.profdata\n"
                "profkit overlap --similarity-cutoff=800000 monday.afdo friday.afdo",
-    .is_llvm_profdata = true,
+    .declare = declare,
     .run = run,
 };

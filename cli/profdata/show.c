@@ -1,7 +1,7 @@
 /* profkit show: hands one profile to the code for its kind. */
-#include "common/commands.h"
 #include "profdata/show_instr.h"
 #include "profdata/show_sample.h"
+#include "profdata/tool.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,52 +73,58 @@ static void add_options(struct options *options, int *kind, struct show_request 
     options_add_hotness(options, &request->hotness);
 }
 
-static int run(struct cli *cli)
+static struct {
+    int kind;
+    bool json;
+    const char *output;
+    struct show_request request;
+    struct show_sample_flags sample;
+    struct show_instr_flags instr;
+} args = {.request.max_correlation_warnings = DEFAULT_CORRELATION_WARNINGS};
+
+static void declare(struct options *options, struct cli *cli)
 {
-    int kind = PK_KIND_UNKNOWN;
-    bool json = false;
-    const char *output = NULL;
-    struct show_request request = {.cli = cli,
-                                   .max_correlation_warnings = DEFAULT_CORRELATION_WARNINGS};
-    struct show_sample_flags sample = {0};
-    struct show_instr_flags instr = {0};
-    struct options options = {0};
-    options_add_output(&options, &output);
-    add_options(&options, &kind, &request);
-    OPTIONS_ADD(&options, {.name = "json", .flag = &json, .help = "The same as --format=json"});
-    options_add_threads(&options, cli);
-    show_instr_add_options(&options, &instr);
-    show_sample_add_options(&options, &sample);
-    struct words operands = options_parse(&options, cli);
+    options_add_output(options, &args.output);
+    add_options(options, &args.kind, &args.request);
+    OPTIONS_ADD(options, {.name = "json", .flag = &args.json, .help = "The same as --format=json"});
+    options_add_threads(options, cli);
+    show_instr_add_options(options, &args.instr);
+    show_sample_add_options(options, &args.sample);
+    options_add_inert(options);
+}
+
+static int run(struct cli *cli, struct words operands)
+{
     options_need_operands(cli, operands, 0, 1);
-    if (json)
-        request.format = SHOW_JSON;
-    if (!operands.count && !request.debug_info)
+    args.request.cli = cli;
+    if (args.json)
+        args.request.format = SHOW_JSON;
+    if (!operands.count && !args.request.debug_info)
         cli_fail("the positional argument '<profdata-file>' is required unless '--debug-info' is "
                  "provided");
-    if (operands.count && output && strcmp(output, "-") != 0 &&
-        cli_is_same_file(operands.items[0], output)) {
+    if (operands.count && args.output && strcmp(args.output, "-") != 0 &&
+        cli_is_same_file(operands.items[0], args.output)) {
         (void)fprintf(stderr,
                       "%s show: Input file name cannot be the same as the output file name!\n",
                       cli->program);
         return EXIT_FAILURE;
     }
-    if (request.all_functions && request.function && *request.function)
+    if (args.request.all_functions && args.request.function && *args.request.function)
         cli_warn("-function argument ignored: showing all functions");
     if (operands.count)
-        request.input = cli_input(operands.items[0]);
-    if (operands.count && kind == PK_KIND_UNKNOWN)
-        kind = (int)cli_guess_kind(request.input, 1);
-    request.output = cli_open_output(output);
-    if (request.debug_info)
-        cli_check(show_debug_info(&request));
-    else if (kind == PK_KIND_MEMPROF)
-        cli_check(show_memory(&request));
-    else if (kind == PK_KIND_SAMPLE)
-        cli_check(show_sample(&request, &sample));
+        args.request.input = cli_input(operands.items[0]);
+    if (operands.count && args.kind == PK_KIND_UNKNOWN)
+        args.kind = (int)cli_guess_kind(args.request.input, 1);
+    args.request.output = cli_open_output(args.output);
+    if (args.request.debug_info)
+        cli_check(show_debug_info(&args.request));
+    else if (args.kind == PK_KIND_MEMPROF)
+        cli_check(show_memory(&args.request));
+    else if (args.kind == PK_KIND_SAMPLE)
+        cli_check(show_sample(&args.request, &args.sample));
     else
-        cli_check(show_instr(&request, &instr));
-    cli_commit_output(request.output);
+        cli_check(show_instr(&args.request, &args.instr));
+    cli_commit_output(args.request.output);
     return EXIT_SUCCESS;
 }
 
@@ -128,6 +134,6 @@ const struct command show_command = {
     .operands = "FILE",
     .example = "profkit show --topn=10 app.profdata\nprofkit show --function=main --counts "
                "app.profdata",
-    .is_llvm_profdata = true,
+    .declare = declare,
     .run = run,
 };

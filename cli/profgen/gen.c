@@ -1,6 +1,6 @@
-#include "common/commands.h"
 #include "common/overwrite.h"
 #include "profgen/gen_options.h"
+#include "profgen/tool.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -67,9 +67,9 @@ static void spare_folders(const char *output, const char *const *inputs, size_t 
     }
 }
 
-static int run_gen(struct cli *cli)
+static int run_gen(struct cli *cli, struct words operands)
 {
-    struct gen_flags flags = gen_parse_options(cli);
+    struct gen_flags flags = gen_parsed_flags(cli, operands);
     pk_input *inputs = cli_resize(NULL, flags.inputs.count, sizeof *inputs);
     for (size_t i = 0; i < flags.inputs.count; i++) {
         need_file("perf file", flags.inputs.items[i]);
@@ -104,8 +104,6 @@ const struct command gen_command = {
     .summary = "Make a sample profile from perf recordings of a binary",
     .operands = "--binary=FILE -o FILE RECORDING...",
     .example = "perf record -b ./app\nprofkit gen --binary=app -o app.afdo perf.data",
-    .own_program = "llvm-profgen",
-    .own_summary = "llvm SPGO profile generator, by profkit",
-    .own_heading = "ProfGen",
+    .declare = gen_declare_options,
     .run = run_gen,
 };

@@ -208,39 +208,44 @@ static void apply_spellings(const struct spellings *as, struct gen_flags *flags)
     }
 }
 
-struct gen_flags gen_parse_options(struct cli *cli)
+static struct gen_flags parsed = {.gen = PK_OPTIONS(pk_gen_options),
+                                  .write = PK_OPTIONS(pk_sample_write_options),
+                                  .density_threshold = 50};
+static struct spellings spelled = {
+    .use_offset = true,
+    .load_from_symbols = true,
+    .infer_frames = true,
+    .nest = true,
+    .preinline = true,
+    .context_cost = true,
+    .sort_cycles = true,
+    .summary_without_contexts = true,
+    .recursion = -1,
+    .context_depth = -1,
+    .stack_depth = -1,
+    .format = PK_SAMPLE_EXT_BINARY,
+};
+
+void gen_declare_options(struct options *options, struct cli *cli)
 {
-    struct gen_flags flags = {
-        .gen.size = sizeof flags.gen, .write.size = sizeof flags.write, .density_threshold = 50};
-    struct spellings as = {
-        .use_offset = true,
-        .load_from_symbols = true,
-        .infer_frames = true,
-        .nest = true,
-        .preinline = true,
-        .context_cost = true,
-        .sort_cycles = true,
-        .summary_without_contexts = true,
-        .recursion = -1,
-        .context_depth = -1,
-        .stack_depth = -1,
-        .format = PK_SAMPLE_EXT_BINARY,
-    };
-    struct options options = {0};
-    add_input_options(&options, &flags, &as);
-    add_output_options(&options, &flags, &as);
-    add_context_options(&options, &flags.gen, &as);
-    add_inliner_options(&options, &flags.gen.inliner, &as);
-    add_disassembly_options(&options, &as);
-    options_add_target(&options, cli);
-    options_add_threads(&options, cli);
-    struct words operands = options_parse(&options, cli);
+    add_input_options(options, &parsed, &spelled);
+    add_output_options(options, &parsed, &spelled);
+    add_context_options(options, &parsed.gen, &spelled);
+    add_inliner_options(options, &parsed.gen.inliner, &spelled);
+    add_disassembly_options(options, &spelled);
+    options_add_target(options, cli);
+    options_add_threads(options, cli);
+}
+
+struct gen_flags gen_parsed_flags(const struct cli *cli, struct words operands)
+{
+    struct gen_flags flags = parsed;
     for (size_t i = 0; i < operands.count; i++)
         words_push(&flags.inputs, operands.items[i]);
     flags.recording_count = flags.inputs.count;
-    for (size_t i = 0; i < as.profiles.count; i++)
-        words_push(&flags.inputs, as.profiles.items[i]);
-    apply_spellings(&as, &flags);
+    for (size_t i = 0; i < spelled.profiles.count; i++)
+        words_push(&flags.inputs, spelled.profiles.items[i]);
+    apply_spellings(&spelled, &flags);
     flags.write.target_llvm = cli->target_llvm;
     if (!flags.binary || !flags.output)
         cli_fail("for the --%s option: must be specified at least once!",

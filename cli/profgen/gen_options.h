@@ -14,7 +14,8 @@ struct gen_flags {
     bool unsymbolized, show_density, show_mappings;
 };
 
+void gen_declare_options(struct options *options, struct cli *cli);
 /* Exits on a mistake. */
-struct gen_flags gen_parse_options(struct cli *cli);
+struct gen_flags gen_parsed_flags(const struct cli *cli, struct words operands);
 
 #endif

@@ -1,7 +1,7 @@
 /* profkit check: a gate for CI. */
-#include "common/commands.h"
 #include "common/options.h"
 #include "common/overwrite.h"
+#include "profkit/tool.h"
 
 #include <stdlib.h>
 
@@ -45,25 +45,29 @@ static void add_options(struct options *options, pk_check_options *settings, con
                 {.name = "json", .flag = &settings->json, .help = "Print JSON"});
 }
 
-static int run(struct cli *cli)
+static struct {
+    const char *path, *baseline;
+    pk_check_options settings;
+} args = {.settings = PK_OPTIONS(pk_check_options, .top = DEFAULT_TOP)};
+
+static void declare(struct options *options, struct cli *cli)
 {
-    const char *path = NULL;
-    const char *baseline = NULL;
-    pk_check_options settings =
-        PK_OPTIONS(pk_check_options, .top = DEFAULT_TOP, .target_llvm = cli->target_llvm);
-    struct options options = {0};
-    options_add_output(&options, &path);
-    add_options(&options, &settings, &baseline);
-    options_add_threads(&options, cli);
-    struct words operands = options_parse(&options, cli);
+    args.settings.target_llvm = cli->target_llvm;
+    options_add_output(options, &args.path);
+    add_options(options, &args.settings, &args.baseline);
+    options_add_threads(options, cli);
+}
+
+static int run(struct cli *cli, struct words operands)
+{
     options_need_operands(cli, operands, 1, 1);
-    CLI_REFUSE_OVERWRITE(path, operands.items[0], baseline, settings.binary);
+    CLI_REFUSE_OVERWRITE(args.path, operands.items[0], args.baseline, args.settings.binary);
 
     const pk_input *profile = cli_input(operands.items[0]);
-    settings.baseline = baseline ? cli_input(baseline) : NULL;
-    pk_output *output = cli_open_output(path);
+    args.settings.baseline = args.baseline ? cli_input(args.baseline) : NULL;
+    pk_output *output = cli_open_output(args.path);
     bool sound;
-    cli_check(pk_check(&cli->env, profile, &settings, output, &sound));
+    cli_check(pk_check(&cli->env, profile, &args.settings, output, &sound));
     cli_commit_output(output);
     return sound ? EXIT_SUCCESS : EXIT_FAILURE;
 }
@@ -74,5 +78,6 @@ const struct command check_command = {
     .operands = "PROFILE",
     .example = "profkit check app.profdata\n"
                "profkit check today.afdo --binary build/app --baseline last-week.afdo",
+    .declare = declare,
     .run = run,
 };

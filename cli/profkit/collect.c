@@ -1,6 +1,6 @@
 /* profkit collect: runs a command and merges its raw profiles meanwhile. */
-#include "common/commands.h"
 #include "profdata/correlate.h"
+#include "profkit/tool.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -54,65 +54,60 @@ static int run_command(pk_collect *collect, struct words command)
     return status;
 }
 
-struct flags {
+static struct {
     pk_collect_options options;
     struct correlate_flags correlate;
     const char *output;
     double linger;
     bool json;
-};
+} args = {.options = PK_OPTIONS(pk_collect_options)};
 
-static struct words parse(struct cli *cli, struct flags *flags)
+static void declare(struct options *options, struct cli *cli)
 {
-    struct options options = {.stop_at_operand = true};
-    OPTIONS_ADD(
-        &options,
-        {.name = "output",
-         .alias = "o",
-         .text = &flags->output,
-         .value_name = "FILE",
-         .help = "The merged profile"},
-        {.name = "resume",
-         .flag = &flags->options.resume,
-         .help = "Finish a collection that was interrupted"},
-        {.name = "json", .flag = &flags->json, .help = "End by printing an account as JSON"},
-        {.name = "sparse",
-         .flag = &flags->options.sparse,
-         .help = "Leave out functions that never ran"},
-        {.name = "work-dir",
-         .text = &flags->options.work_directory,
-         .value_name = "DIR",
-         .help = "Put the folder for raw profiles in DIR (default: beside the output)"},
-        {.name = "linger",
-         .real = &flags->linger,
-         .given = &flags->options.has_linger,
-         .value_name = "SECONDS",
-         .help = "How long to wait for processes that outlive the command (default: 5)"});
-    options_add_threads(&options, cli);
-    options_add_target(&options, cli);
-    correlate_add_options(&options, &flags->correlate);
-    struct words command = options_parse(&options, cli);
-    if (!flags->output)
-        cli_fail("name the merged profile with -o FILE");
-    if (!command.count && !flags->options.resume)
-        cli_fail("give the command to run after --, or --resume");
-    if (!(flags->linger >= 0 && flags->linger <= (double)MAX_LINGER_SECONDS))
-        cli_fail("--linger takes 0 to %d seconds", MAX_LINGER_SECONDS);
-    return command;
+    options->stop_at_operand = true;
+    OPTIONS_ADD(options,
+                {.name = "output",
+                 .alias = "o",
+                 .text = &args.output,
+                 .value_name = "FILE",
+                 .help = "The merged profile"},
+                {.name = "resume",
+                 .flag = &args.options.resume,
+                 .help = "Finish a collection that was interrupted"},
+                {.name = "json", .flag = &args.json, .help = "End by printing an account as JSON"},
+                {.name = "sparse",
+                 .flag = &args.options.sparse,
+                 .help = "Leave out functions that never ran"},
+                {.name = "work-dir",
+                 .text = &args.options.work_directory,
+                 .value_name = "DIR",
+                 .help = "Put the folder for raw profiles in DIR (default: beside the output)"},
+                {.name = "linger",
+                 .real = &args.linger,
+                 .given = &args.options.has_linger,
+                 .value_name = "SECONDS",
+                 .help = "How long to wait for processes that outlive the command (default: 5)"});
+    options_add_threads(options, cli);
+    options_add_target(options, cli);
+    correlate_add_options(options, &args.correlate);
 }
 
-static int run(struct cli *cli)
+static int run(struct cli *cli, struct words command)
 {
-    struct flags flags = {.options.size = sizeof flags.options};
-    struct words command = parse(cli, &flags);
-    flags.options.linger_ms = (uint32_t)(flags.linger * 1000);
-    flags.options.target_llvm = cli->target_llvm;
-    flags.options.correlator = correlate_open(cli, &flags.correlate);
+    if (!args.output)
+        cli_fail("name the merged profile with -o FILE");
+    if (!command.count && !args.options.resume)
+        cli_fail("give the command to run after --, or --resume");
+    if (!(args.linger >= 0 && args.linger <= (double)MAX_LINGER_SECONDS))
+        cli_fail("--linger takes 0 to %d seconds", MAX_LINGER_SECONDS);
+    args.options.linger_ms = (uint32_t)(args.linger * 1000);
+    args.options.target_llvm = cli->target_llvm;
+    args.options.correlator = correlate_open(cli, &args.correlate);
     pk_collect *collect;
-    cli_check(pk_collect_open(&cli->env, flags.output, &flags.options, &collect));
+    cli_check(pk_collect_open(&cli->env, args.output, &args.options, &collect));
     int status = command.count ? run_command(collect, command) : EXIT_SUCCESS;
     pk_error *error = pk_collect_finish(collect);
-    if (flags.json) {
+    if (args.json) {
         pk_output *output = cli_open_output(NULL);
         cli_check(pk_collect_write_json(collect, output));
         cli_commit_output(output);
@@ -129,5 +124,6 @@ const struct command collect_command = {
     .operands = "-o FILE -- COMMAND...",
     .example = "profkit collect -o tests.profdata -- ctest -j8\n"
                "profkit collect --resume -o tests.profdata",
+    .declare = declare,
     .run = run,
 };

@@ -1,35 +1,40 @@
 /* profkit report: one HTML page about a profile. */
-#include "common/commands.h"
 #include "common/options.h"
 #include "common/overwrite.h"
+#include "profkit/tool.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-static int run(struct cli *cli)
+static struct {
+    const char *path, *baseline;
+    pk_report_options settings;
+} args = {.settings = PK_OPTIONS(pk_report_options)};
+
+static void declare(struct options *options, struct cli *cli)
 {
-    const char *path = NULL;
-    const char *baseline = NULL;
-    pk_report_options settings = PK_OPTIONS(pk_report_options);
-    struct options options = {0};
-    options_add_output(&options, &path);
-    OPTIONS_ADD(&options,
-                {.name = "baseline",
-                 .text = &baseline,
-                 .value_name = "OLD",
-                 .help = "Also show what changed since this profile"},
-                {.name = "json", .flag = &settings.json, .help = "Write the page's data as JSON"});
-    options_add_threads(&options, cli);
-    struct words operands = options_parse(&options, cli);
+    options_add_output(options, &args.path);
+    OPTIONS_ADD(
+        options,
+        {.name = "baseline",
+         .text = &args.baseline,
+         .value_name = "OLD",
+         .help = "Also show what changed since this profile"},
+        {.name = "json", .flag = &args.settings.json, .help = "Write the page's data as JSON"});
+    options_add_threads(options, cli);
+}
+
+static int run(struct cli *cli, struct words operands)
+{
     options_need_operands(cli, operands, 1, 1);
-    CLI_REFUSE_OVERWRITE(path, operands.items[0], baseline);
-    if (!path && !settings.json && isatty(STDOUT_FILENO))
+    CLI_REFUSE_OVERWRITE(args.path, operands.items[0], args.baseline);
+    if (!args.path && !args.settings.json && isatty(STDOUT_FILENO))
         cli_fail("the report is a web page; name a file for it, as in -o report.html");
 
     const pk_input *profile = cli_input(operands.items[0]);
-    settings.baseline = baseline ? cli_input(baseline) : NULL;
-    pk_output *output = cli_open_output(path);
-    cli_check(pk_report(&cli->env, profile, &settings, output));
+    args.settings.baseline = args.baseline ? cli_input(args.baseline) : NULL;
+    pk_output *output = cli_open_output(args.path);
+    cli_check(pk_report(&cli->env, profile, &args.settings, output));
     cli_commit_output(output);
     return EXIT_SUCCESS;
 }
@@ -40,5 +45,6 @@ const struct command report_command = {
     .operands = "PROFILE",
     .example = "profkit report app.afdo -o report.html\n"
                "profkit report today.profdata --baseline last-week.profdata -o report.html",
+    .declare = declare,
     .run = run,
 };

@@ -10,8 +10,10 @@ typedef struct pk_account_options {
     size_t size;
     double max_skipped; /* with the flag below: a number of inputs, or a percentage of them */
     bool has_max_skipped, max_is_percentage;
-    bool counts_only; /* costs no time or memory, but leaves nothing to write */
-    bool reserved[5];
+    bool counts_only;  /* costs no time or memory, but leaves nothing to write */
+    bool strict;       /* any skipped input, conflict or overflow fails the check */
+    pk_speller *spell; /* for the messages, or NULL */
+    bool reserved[8];
 } pk_account_options;
 
 /* The caller frees *account with pk_account_free(), which accepts NULL. */

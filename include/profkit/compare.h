@@ -35,6 +35,7 @@ PK_API pk_error *pk_sample_overlap(const pk_env *env, const pk_input *base, cons
 typedef struct pk_order_options {
     size_t size;
     uint64_t test_traces; /* keep the last so many traces aside, and score the order on them */
+    bool reserved[8];
 } pk_order_options;
 
 /* Lists the functions of the profile's temporal traces in an order that touches few pages early. */

@@ -12,7 +12,7 @@
 #define PK_API __attribute__((visibility("default")))
 #endif
 
-#define PK_VERSION "0.1.0"
+#define PK_VERSION "0.2.0"
 
 /* Starts an options struct in C: pk_x_options options = PK_OPTIONS(pk_x_options, .flag = true); */
 #define PK_OPTIONS(type, ...) {.size = sizeof(type), __VA_ARGS__}
@@ -33,11 +33,12 @@ typedef enum pk_code {
     PK_LIMIT,            /* past a limit in docs/limits.md */
     PK_INVALID_ARGUMENT, /* the call or its options are wrong */
     PK_NOT_FOUND,
-    PK_EMPTY,    /* the input holds nothing */
-    PK_CONFLICT, /* two records claim one function and only one can be kept */
-    PK_OVERFLOW, /* a count saturated */
-    PK_NOTICE,   /* any other warning */
-    PK_INFO,     /* no fault: a line that LLVM prints too */
+    PK_EMPTY,     /* the input holds nothing */
+    PK_CONFLICT,  /* two records claim one function and only one can be kept */
+    PK_OVERFLOW,  /* a count saturated */
+    PK_NOTICE,    /* any other warning */
+    PK_INFO,      /* no fault: a line that LLVM prints too */
+    PK_CANCELLED, /* the is_cancelled callback asked for it */
 } pk_code;
 
 /* An error or a warning. It is immutable, and the strings below live as long as it does. */
@@ -50,23 +51,41 @@ PK_API const char *pk_error_message(const pk_error *error);
 PK_API const char *pk_error_file(const pk_error *error);
 /* A second line, as LLVM prints it after this error, or NULL. */
 PK_API const char *pk_error_note(const pk_error *error);
+/* The errno value behind it, or 0. */
+PK_API int pk_error_errno(const pk_error *error);
 /* Whether a warning tells of counts or samples that are left out of the result, or cut. */
 PK_API bool pk_error_loses_counts(const pk_error *error);
 /* Accepts NULL. */
 PK_API void pk_error_free(pk_error *error);
+
+/*
+ * A remedy may name a field of an options struct, such as skip_missing_dwo, or a function, such as
+ * pk_gen. A speller writes the words that your own users know for that name, as snprintf() would.
+ */
+typedef void pk_speller(const char *name, char *words, size_t size);
+
+/* A copy in the speller's words, which the caller frees. `spell` may be NULL. */
+PK_API pk_error *pk_error_spell(const pk_error *error, pk_speller *spell);
 
 /* ---- How an operation runs ---- */
 
 /*
  * Every function that takes a pk_env also takes NULL: all cores, and warnings go unheard.
  * Callbacks may run on any thread, but never two at once within one call, and what they are
- * passed lives only until they return.
+ * passed lives only until they return. Start one from an initialiser, such as {.threads = 4}.
  */
 typedef struct pk_env {
     uint32_t threads; /* 0: one per core. Results never depend on it. */
     void (*on_warning)(void *user, const pk_error *warning);
     void (*on_progress)(void *user, uint64_t done, uint64_t total);
     void *user;
+    /*
+     * Asked between units of work, by several threads at once. Once it gives true, the call ends
+     * with PK_CANCELLED, and the object that it was changing can only be freed.
+     */
+    bool (*is_cancelled)(void *user);
+    pk_speller *spell; /* for the messages that become a part of a report */
+    void *reserved[6]; /* room to grow; must be NULL */
 } pk_env;
 
 /* ---- Inputs ---- */

@@ -22,6 +22,7 @@ typedef struct pk_correlator_options {
     pk_correlation_kind kind; /* of the files that are found by build id */
     uint32_t max_warnings;    /* for each file; 0 is no limit */
     bool debuginfod; /* then ask the servers in $DEBUGINFOD_URLS; else no network is used */
+    bool reserved[7];
 } pk_correlator_options;
 
 /* Matches raw profiles to programs by build id. Any number of merges may use one at once. */
@@ -40,6 +41,7 @@ typedef struct pk_debug_info_show_options {
     uint32_t max_warnings; /* 0 is no limit */
     bool yaml;             /* describe each function, in place of all else */
     bool names, counters_size;
+    bool reserved[1];
 } pk_debug_info_show_options;
 
 /* Appends to `output` what the debug info of a program says about its counters. */

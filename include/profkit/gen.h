@@ -65,6 +65,7 @@ typedef struct pk_gen_options {
     pk_gen_setting density_cutoff; /* parts per million of the samples; 990000 */
 
     bool skip_missing_dwo; /* else a sample in the code of a missing .dwo file is an error */
+    bool reserved[3];
 } pk_gen_options;
 
 typedef enum pk_gen_mode {

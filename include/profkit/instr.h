@@ -104,6 +104,7 @@ typedef struct pk_instr_merge_options {
     bool has_max_traces, has_max_trace_length;
     bool sparse; /* leave out functions that never ran */
     bool keep_vtable_names;
+    bool reserved[8];
 } pk_instr_merge_options;
 
 /* *env is copied. The caller frees *merge with pk_instr_merge_free(), which accepts NULL. */

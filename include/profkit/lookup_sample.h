@@ -43,6 +43,7 @@ typedef struct pk_sample_module_options {
     pk_suffix_policy suffixes;
     bool skip_flat;          /* leave out the functions that a split layout set apart */
     bool ignore_symbol_list; /* for a list that is known to be out of date */
+    bool reserved[2];
 } pk_sample_module_options;
 
 /*

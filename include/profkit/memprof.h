@@ -23,6 +23,7 @@ typedef struct pk_memprof_options {
     uint32_t version;     /* 2 to 4. 0 is 3, or 4 if the inputs hold what only 4 can */
     uint32_t random_seed; /* if not 0, each allocation is made cold or not by chance */
     bool full_schema;     /* keep every statistic, not only the four that compilers use */
+    bool reserved[7];
 } pk_memprof_options;
 
 /*

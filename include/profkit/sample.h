@@ -59,6 +59,7 @@ typedef struct pk_sample_read_options {
     pk_failure_mode failure_mode; /* only in a merge */
     bool limit_symbols;
     bool flow_sensitive; /* for the formats that cannot say so: text and binary */
+    bool reserved[6];
 } pk_sample_read_options;
 
 /* Reads any format. The caller frees *profile with pk_sample_free(); the input may go at once. */
@@ -194,6 +195,7 @@ typedef struct pk_sample_transform_options {
     pk_sample_layout layout;
     bool copy_nested_to_base;           /* nested contexts also add to their function's profile */
     const char *function, *no_function; /* POSIX extended expressions to keep and to drop */
+    bool reserved[8];
 } pk_sample_transform_options;
 
 PK_API pk_error *pk_sample_transform(const pk_env *env, pk_sample_profile *profile,
@@ -216,6 +218,7 @@ typedef struct pk_sample_write_options {
     bool drop_vtables;       /* ext-binary only: by default it has them if the profile does */
     bool force_vtables;      /* ext-binary only: use the layout with vtables even without any */
     bool summary_by_context; /* do not add up each function's contexts for the summary */
+    bool reserved[5];
 } pk_sample_write_options;
 
 /* The version of the "*704" files, which LLVM reads too. */
@@ -242,6 +245,7 @@ typedef struct pk_sample_show_options {
     pk_sample_listing listing;
     uint32_t top; /* list at most this many hot functions; 0: all */
     bool symbols, summary, hot_functions, summary_by_context;
+    bool reserved[4];
 } pk_sample_show_options;
 
 /* Prints a profile as llvm-profdata does. The caller commits the output. */

@@ -20,9 +20,12 @@ enum part {
 
 struct pk_error {
     pk_code code;
+    int errno_value;
     bool is_loss;
-    char *parts[PART_COUNT];
+    char *parts[PART_COUNT]; /* with the marks of SETTING() */
     char *message;
+    const char *note; /* within the message's block */
+    pk_speller *spell;
 };
 
 /* Never written to: it must be had without allocating, and on any thread. */
@@ -55,9 +58,9 @@ static pk_error *give_up(pk_error *error)
 
 /*
  * Control characters in a file's bytes must not reach a terminal or start a new line, and an
- * invisible character is likely to be the fault.
+ * invisible character is likely to be the fault. Only a note has a `line_break`.
  */
-static char *append_printable(char *to, struct str text)
+static char *append_printable(char *to, struct str text, char line_break)
 {
     while (text.size) {
         unsigned char byte = (unsigned char)*text.data;
@@ -65,7 +68,7 @@ static char *append_printable(char *to, struct str text)
         size_t invisible = is_ascii(*text.data) ? 0 : str_invisible_at_start(text, &code_point);
         if (invisible)
             to += snprintf(to, sizeof "<U+0000>", "<U+%04X>", code_point);
-        else if ((byte < ' ' && byte != '\t') || byte == 0x7f)
+        else if ((byte < ' ' && byte != '\t' && byte != line_break) || byte == 0x7f)
             to += snprintf(to, sizeof "\\x00", "\\x%02x", byte);
         else
             *to++ = *text.data;
@@ -74,15 +77,48 @@ static char *append_printable(char *to, struct str text)
     return to;
 }
 
+enum { MAX_SPELLING = 96 };
+
+/* Appends a part in which each name between the marks of SETTING() is spelled. */
+static char *append_spelled(char *to, const char *part, pk_speller *spell, char line_break)
+{
+    for (const char *mark; (mark = strchr(part, *NAME_STARTS));) {
+        to = append_printable(to, (struct str){part, (size_t)(mark - part)}, line_break);
+        size_t size = strspn(mark + 1, "abcdefghijklmnopqrstuvwxyz0123456789_");
+        if (!size || size >= MAX_SPELLING || mark[1 + size] != *NAME_ENDS) {
+            to = append_printable(to, (struct str){mark, 1}, line_break);
+            part = mark + 1;
+            continue;
+        }
+        char name[MAX_SPELLING] = {0};
+        char words[MAX_SPELLING] = {0};
+        memcpy(name, mark + 1, size);
+        if (spell)
+            spell(name, words, sizeof words);
+        to = append_printable(to, str_of(spell ? words : name), line_break);
+        part = mark + size + 2;
+    }
+    return append_printable(to, str_of(part), line_break);
+}
+
+/* An escape takes at most four bytes for each of the text's. */
+static size_t spelled_size(const char *part)
+{
+    size_t size = strlen(part);
+    for (; (part = strchr(part, *NAME_STARTS)); part++)
+        size += MAX_SPELLING;
+    return (4 * size) + 2;
+}
+
 static pk_error *compose(pk_error *error)
 {
     static const char *const separators[PART_NOTE] = {[PART_LINE] = ":", [PART_REMEDY] = "; "};
-    const char *parts[PART_NOTE];
+    const char *parts[PART_COUNT];
     size_t size = 1;
-    for (size_t i = 0; i < PART_NOTE; i++) {
+    for (size_t i = 0; i < PART_COUNT; i++) {
         parts[i] =
             i == PART_REMEDY && !error->parts[i] ? usual_remedy(error->code) : error->parts[i];
-        size += parts[i] ? 4 * strlen(parts[i]) + 2 : 0;
+        size += parts[i] ? spelled_size(parts[i]) : 0;
     }
     free(error->message);
     char *end = error->message = malloc(size);
@@ -92,10 +128,13 @@ static pk_error *compose(pk_error *error)
         if (!parts[i] || !*parts[i] || (i == PART_LINE && end == error->message))
             continue;
         if (end != error->message)
-            end = stpcpy(end, separators[i] ? separators[i] : ": ");
-        end = append_printable(end, str_of(parts[i]));
+            end = append_printable(end, str_of(separators[i] ? separators[i] : ": "), 0);
+        end = append_spelled(end, parts[i], error->spell, 0);
     }
-    *end = '\0';
+    *end++ = '\0';
+    error->note = parts[PART_NOTE] ? end : NULL;
+    if (error->note)
+        *append_spelled(end, parts[PART_NOTE], error->spell, '\n') = '\0';
     return error;
 }
 
@@ -220,17 +259,47 @@ pk_error *error_from_errno(int number, const char *path, const char *action)
         return error_no_memory();
     char text[128];
     pk_error *error = error_new(number == ENOENT ? PK_NOT_FOUND : PK_IO, "cannot %s", action);
+    if (error != &no_memory)
+        error->errno_value = number;
     error = error_headline(error, "%s", strerror_r(number, text, sizeof text));
     return error_in_file(error_remedy(error, "%s", errno_remedy(number)), path);
 }
 
-pk_error *error_copy(const pk_error *error)
+pk_error *pk_error_spell(const pk_error *error, pk_speller *spell)
 {
     pk_error *copy = error == &no_memory ? error_no_memory() : blank_error(error->code);
+    if (copy == &no_memory)
+        return copy;
+    copy->errno_value = error->errno_value;
+    copy->is_loss = error->is_loss;
+    copy->spell = spell;
     for (enum part part = 0; part < PART_COUNT; part++)
         if (error->parts[part])
             copy = set_part(copy, part, "%s", error->parts[part]);
-    return error->is_loss ? error_as_loss(copy) : copy;
+    return copy;
+}
+
+pk_error *error_copy(const pk_error *error)
+{
+    return pk_error_spell(error, error->spell);
+}
+
+static pk_error *check_unset(const void *bytes, size_t begin, size_t end)
+{
+    for (size_t i = begin; i < end; i++)
+        if (((const char *)bytes)[i])
+            return error_new(PK_UNSUPPORTED, "an option needs a newer libprofkit than " PK_VERSION
+                                             ", or its struct was not zeroed first");
+    return NULL;
+}
+
+pk_error *check_cancelled(const pk_env *env)
+{
+    if (!env)
+        return NULL;
+    if (env->is_cancelled && env->is_cancelled(env->user))
+        return error_new(PK_CANCELLED, "the operation was cancelled");
+    return check_unset(env, offsetof(pk_env, reserved), sizeof *env);
 }
 
 pk_error *warn(const pk_env *env, pk_error *warning)
@@ -243,7 +312,7 @@ pk_error *warn(const pk_env *env, pk_error *warning)
     return NULL;
 }
 
-pk_error *options_load(void *ours, size_t our_size, const void *theirs)
+pk_error *options_copy(void *ours, size_t our_size, size_t known_size, const void *theirs)
 {
     memset(ours, 0, our_size);
     if (!theirs)
@@ -251,10 +320,8 @@ pk_error *options_load(void *ours, size_t our_size, const void *theirs)
     size_t their_size = *(const size_t *)theirs;
     if (their_size < sizeof their_size)
         return error_new(PK_INVALID_ARGUMENT, "the options' size field is not set; use PK_OPTIONS");
-    for (size_t i = our_size; i < their_size; i++)
-        if (((const char *)theirs)[i])
-            return error_new(PK_UNSUPPORTED, "an option needs a newer libprofkit than " PK_VERSION);
-    memcpy(ours, theirs, MIN(our_size, their_size));
+    TRY(check_unset(theirs, known_size, their_size));
+    memcpy(ours, theirs, MIN(known_size, their_size));
     return NULL;
 }
 
@@ -273,6 +340,11 @@ const char *pk_error_message(const pk_error *error)
     return error == &no_memory ? "out of memory; free some, or use fewer threads" : error->message;
 }
 
+int pk_error_errno(const pk_error *error)
+{
+    return error->errno_value;
+}
+
 bool pk_error_loses_counts(const pk_error *error)
 {
     return error->is_loss || error->code == PK_CONFLICT || error->code == PK_OVERFLOW;
@@ -285,7 +357,7 @@ const char *pk_error_file(const pk_error *error)
 
 const char *pk_error_note(const pk_error *error)
 {
-    return error->parts[PART_NOTE];
+    return error->note;
 }
 
 void pk_error_free(pk_error *error)

@@ -38,11 +38,16 @@ MUST_USE pk_error *error_as_loss(pk_error *warning);
  * Within a message, these name a field of an options struct and a public function. The command
  * shows its own words for them: SETTING(skip_missing_dwo) as --skip-missing-dwo.
  */
-#define SETTING(field) #field
-#define OPERATION(function) #function
+#define NAME_STARTS "\x1e"
+#define NAME_ENDS "\x1f"
+#define SETTING(field) NAME_STARTS #field NAME_ENDS
+#define OPERATION(function) NAME_STARTS #function NAME_ENDS
 
 /* Hands a warning to env's callback and frees it. Fails only if it could not be built. */
 MUST_USE pk_error *warn(const pk_env *env, pk_error *warning);
+
+/* Gives PK_CANCELLED if env's callback asks for it, and refuses an env of a newer release. */
+MUST_USE pk_error *check_cancelled(const pk_env *env);
 
 /* Returns the error of a call, if it gave one. */
 #define TRY(...)                                                                                   \
@@ -59,7 +64,12 @@ MUST_USE pk_error *warn(const pk_env *env, pk_error *warning);
             return error_no_memory();                                                              \
     } while (0)
 
-/* Copies a caller's size-prefixed options over zeroed ones of the size that we know. */
-MUST_USE pk_error *options_load(void *ours, size_t our_size, const void *theirs);
+/*
+ * Copies a caller's options over zeroed ones of ours. Each options struct ends in `reserved`, which
+ * takes the place of padding. A byte that is set from there on is a field that we cannot honour.
+ */
+#define OPTIONS_LOAD(ours, theirs)                                                                 \
+    options_copy(ours, sizeof *(ours), offsetof(__typeof__(*(ours)), reserved), theirs)
+MUST_USE pk_error *options_copy(void *ours, size_t our_size, size_t known_size, const void *theirs);
 
 #endif

@@ -125,6 +125,14 @@ void json_str(struct json *json, const char *key, struct str text)
     write_string(json, text);
 }
 
+void json_error(struct json *json, const char *key, const pk_error *error, pk_speller *spell)
+{
+    pk_error *spelled = error ? pk_error_spell(error, spell) : NULL;
+    json->to->failed |= spelled && pk_error_code(spelled) != pk_error_code(error);
+    json_c_str(json, key, spelled ? pk_error_message(spelled) : NULL);
+    pk_error_free(spelled);
+}
+
 void json_c_str(struct json *json, const char *key, const char *text)
 {
     start_value(json, key);

@@ -11,7 +11,7 @@ enum { ITEM_DEPTH = 2 };
 struct pk_account {
     pk_account_options options;
     pk_merge_events events;
-    size_t inputs, skipped;
+    size_t inputs, skipped, losses;
     uint64_t total_count;
     /* Array items, each starting with a comma. Those of inputs end in a NUL. */
     struct buffer input_items, conflicts, overflows;
@@ -42,7 +42,7 @@ static void note_input(void *user, const pk_input_outcome *outcome)
     json_u64(&json, "weight", outcome->weight);
     json_c_str(&json, "status", outcome->skipped ? "skipped" : "merged");
     if (outcome->skipped) {
-        json_c_str(&json, "reason", pk_error_message(outcome->skipped));
+        json_error(&json, "reason", outcome->skipped, account->options.spell);
     } else {
         json_c_str(&json, "format", outcome->format);
         json_u64(&json, "version", outcome->version);
@@ -57,13 +57,14 @@ static void note_input(void *user, const pk_input_outcome *outcome)
 static void note_loss(void *user, const char *function, const pk_error *loss)
 {
     pk_account *account = user;
+    account->losses++;
     if (account->options.counts_only)
         return;
     struct json json =
         item_in(pk_error_code(loss) == PK_OVERFLOW ? &account->overflows : &account->conflicts);
     json_c_str(&json, "function", function);
     json_c_str(&json, "path", pk_error_file(loss));
-    json_c_str(&json, "message", pk_error_message(loss));
+    json_error(&json, "message", loss, account->options.spell);
     json_end_object(&json);
 }
 
@@ -71,7 +72,7 @@ pk_error *pk_account_new(const pk_account_options *given, pk_account **account)
 {
     pk_account_options options;
     *account = NULL;
-    TRY(options_load(&options, sizeof options, given));
+    TRY(OPTIONS_LOAD(&options, given));
     TRY_ALLOC(*account = NEW_ZEROED(pk_account, 1));
     (*account)->options = options;
     (*account)->events = (pk_merge_events){note_input, note_loss, *account, options.counts_only};
@@ -108,6 +109,10 @@ pk_error *pk_account_check(const pk_account *account)
 {
     const pk_account_options *options = &account->options;
     double skipped = (double)account->skipped;
+    if (options->strict && (account->skipped || account->losses))
+        return error_remedy(error_new(PK_CONFLICT, "counts would be lost, which " SETTING(
+                                                       strict) " forbids, so nothing was written"),
+                            "see the warnings");
     if (!options->has_max_skipped ||
         (options->max_is_percentage
              ? 100 * skipped <= options->max_skipped * (double)account->inputs
@@ -119,7 +124,7 @@ pk_error *pk_account_check(const pk_account *account)
             "%zu of %zu inputs were skipped, more than the %g%s allowed, so nothing was written",
             account->skipped, account->inputs, options->max_skipped,
             options->max_is_percentage ? "%" : ""),
-        "see the warnings, or raise --max-skipped");
+        "see the warnings, or raise " SETTING(max_skipped));
 }
 
 static void append_item(struct json *json, struct str item)
@@ -151,7 +156,7 @@ pk_error *pk_account_write(const pk_account *account, const pk_error *failure, p
     SCOPED(buffer_free) struct buffer text = {0};
     struct json json = {.to = &text};
     json_object(&json, NULL);
-    json_c_str(&json, "error", failure ? pk_error_message(failure) : NULL);
+    json_error(&json, "error", failure, account->options.spell);
     json_u64(&json, "merged", account->inputs - account->skipped);
     json_u64(&json, "skipped", account->skipped);
     json_u64(&json, "total_count", account->total_count);

@@ -1,8 +1,10 @@
+import json
 import re
+import subprocess
 
 import pytest
 
-from tests.support import drop_in, profkit, run, write
+from tests.support import PROFKIT, drop_in, profkit, run, write
 
 
 def subcommands():
@@ -19,6 +21,41 @@ def test_each_help_has_an_example_of_its_command():
         assert f"profkit {name} " in profkit(name, "--help").stdout.split("EXAMPLE:")[1]
 
 
+def test_help_fits_80_columns():
+    for words in [[]] + [[name] for name in subcommands()]:
+        for line in profkit(*words, "--help-hidden").stdout.splitlines():
+            assert len(line) <= 80, line
+
+
+def test_a_far_word_gets_no_suggestion():
+    assert "Did you mean" not in profkit("diff", "--fail-under=80", status=1).stderr
+    assert "Did you mean" not in profkit("frobnicate", status=1).stderr
+
+
+def test_a_reader_that_leaves_early_is_no_error():
+    write("big.proftext", "".join(f"f{i}\n1\n1\n1\n\n" for i in range(20000)))
+    command = [PROFKIT, "show", "--all-functions", "big.proftext"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as show:
+        show.stdout.readline()
+        show.stdout.close()
+        assert show.stderr.read() == b""
+        assert show.wait() == 141
+
+
+def test_strict_keeps_the_old_output_when_counts_would_be_lost():
+    write("a.proftext", "f\n1\n1\n5\n")
+    write("b.proftext", "f\n1\n2\n5\n6\n")
+    output = write("out", "old")
+    result = profkit(
+        "merge", "--strict", "--json", "-o", "out", "a.proftext", "b.proftext", status=1
+    )
+    assert "--strict forbids" in json.loads(result.stdout)["error"]
+    assert output.read_text() == "old"
+    profkit("merge", "--strict", "-o", "out", "a.proftext", "a.proftext")
+    for name in subcommands():
+        assert "--strict" in profkit(name, "--help").stdout
+
+
 @pytest.mark.parametrize("name, major", [("llvm-profdata", 22), ("llvm-profdata-19", 19)])
 def test_version_suits_scripts_and_names_profkit(name, major):
     for arguments in (["--version"], ["merge", "--version"]):
@@ -32,6 +69,9 @@ def test_version_suits_scripts_and_names_profkit(name, major):
     [
         ([], "No subcommand specified!"),
         (["marge"], "Unknown subcommand 'marge'"),
+        (["mrege"], "Did you mean 'merge'?"),
+        (["check", "--baseline=a", "--baseline=b", "c"], "given both 'a' and 'b'"),
+        (["check", "--min-applied=nan", "c"], "'nan' value invalid"),
         (["merge", "--outptu=x"], "Did you mean '--output=x'?"),
         (["merge", "-o"], "for the -o option: requires a value!"),
         (["merge", "-j", "-1"], "'-1' value invalid for uint argument!"),

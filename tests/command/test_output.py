@@ -44,11 +44,11 @@ def test_no_room(large):
     assert "No space left" in profkit("merge", "-o", "/dev/full", large, status=1).stderr
 
 
-def test_a_closed_pipe_is_an_error_and_no_signal(large):
+def test_a_closed_pipe_ends_the_command_quietly(large):
     reader, writer = os.pipe()
     os.close(reader)
     result = subprocess.run([PROFKIT, "merge", large], stdout=writer, stderr=subprocess.PIPE)
-    assert result.returncode == 1 and b"Broken pipe" in result.stderr
+    assert result.returncode == 141 and not result.stderr
 
 
 def test_a_kill_leaves_the_old_or_the_new_file(large):

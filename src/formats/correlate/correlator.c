@@ -35,7 +35,7 @@ static pk_error *set_up(pk_correlator *correlator, const pk_env *env,
                         const pk_correlator_options *theirs)
 {
     pk_correlator_options options;
-    TRY(options_load(&options, sizeof options, theirs));
+    TRY(OPTIONS_LOAD(&options, theirs));
     correlator->kind = options.kind;
     correlator->max_warnings = options.max_warnings;
     correlator->debuginfod = options.debuginfod;

@@ -2,7 +2,7 @@
 
 pk_error *sample_load_options(const pk_sample_read_options *given, pk_sample_read_options *options)
 {
-    TRY(options_load(options, sizeof *options, given));
+    TRY(OPTIONS_LOAD(options, given));
     if (options->pass > PK_SAMPLE_PASS_3)
         return error_new(PK_INVALID_ARGUMENT, "there is no such discriminator pass");
     return NULL;

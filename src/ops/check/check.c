@@ -194,7 +194,7 @@ pk_error *pk_check(const pk_env *env, const pk_input *profile, const pk_check_op
 {
     *sound = false;
     pk_check_options own = {0};
-    TRY(options_load(&own, sizeof own, options));
+    TRY(OPTIONS_LOAD(&own, options));
     TRY(settle_threshold(&own.min_applied, DEFAULT_MIN_APPLIED, "min-applied"));
     TRY(settle_threshold(&own.min_total, DEFAULT_MIN_TOTAL, "min-total"));
     TRY(settle_threshold(&own.min_covered, DEFAULT_MIN_COVERED, "min-covered"));

@@ -70,7 +70,7 @@ static pk_error *take_over(pk_collect *collect)
 static pk_error *set_up(pk_collect *collect, const char *output, const pk_collect_options *theirs)
 {
     pk_collect_options *options = &collect->options;
-    TRY(options_load(options, sizeof *options, theirs));
+    TRY(OPTIONS_LOAD(options, theirs));
     if (!options->has_linger)
         options->linger_ms = DEFAULT_LINGER_MS;
     collect->folding.target_llvm = options->target_llvm;

@@ -40,7 +40,7 @@ pk_error *pk_debug_info_show(const pk_env *env, const char *path,
                              const pk_debug_info_show_options *theirs, pk_output *output)
 {
     pk_debug_info_show_options options;
-    TRY(options_load(&options, sizeof options, theirs));
+    TRY(OPTIONS_LOAD(&options, theirs));
     SCOPED(correlation_free) struct correlation result = {0};
     SCOPED(correlation_reader_close)
     struct correlation_reader reader = {

@@ -133,7 +133,7 @@ pk_error *pk_diff(const pk_env *env, const pk_input *before, const pk_input *aft
                   const pk_diff_options *options, pk_output *output)
 {
     pk_diff_options own = {0};
-    TRY(options_load(&own, sizeof own, options));
+    TRY(OPTIONS_LOAD(&own, options));
     SCOPED(diff_free) struct diff diff = {.top = own.top ? own.top : SIZE_MAX};
     TRY(weights_load(env, before, (struct record_needs){0}, &diff.before));
     TRY(weights_load_like(env, after, &diff.before, &diff.after));

@@ -37,7 +37,7 @@ static pk_env with_fixed_threads(const pk_env *env)
 
 static pk_error *start(struct gen *gen, const char *binary, const pk_gen_options *options)
 {
-    TRY(options_load(&gen->options, sizeof gen->options, options));
+    TRY(OPTIONS_LOAD(&gen->options, options));
     if (!binary)
         return error_new(PK_INVALID_ARGUMENT, "no binary is given");
     TRY(binary_open(gen->env, &gen->binary, binary, &gen->options));

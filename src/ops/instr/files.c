@@ -42,7 +42,7 @@ pk_error *pk_instr_write(const pk_env *env, const pk_instr_profile *profile,
                          const pk_instr_write_options *given, pk_output *output)
 {
     pk_instr_write_options options;
-    TRY(options_load(&options, sizeof options, given));
+    TRY(OPTIONS_LOAD(&options, given));
     if (profile->is_merged)
         return write_merged(env, profile, &options, output);
     const pk_instr_merge_options keep_all = PK_OPTIONS(

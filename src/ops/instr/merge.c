@@ -19,7 +19,7 @@ static pk_error *start(pk_instr_merge *merge, const pk_instr_merge_options *give
     layout_cache_init(&merge->layouts, merge->worker_count);
     merge->ledger =
         (struct ledger){.env = &merge->env, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER};
-    TRY(options_load(&merge->options, sizeof merge->options, given));
+    TRY(OPTIONS_LOAD(&merge->options, given));
     SCOPED(name_filter_free) struct name_filter checked_early = {0};
     TRY(name_filter_init(&checked_early, options->function, options->no_function));
     TRY_ALLOC(merge->ledger.dictionary = merge->dictionary = dictionary_new());

@@ -254,7 +254,7 @@ pk_error *pk_instr_show(const pk_env *env, const pk_input *input,
                         const pk_instr_show_options *given, pk_output *output)
 {
     pk_instr_show_options options;
-    TRY(options_load(&options, sizeof options, given));
+    TRY(OPTIONS_LOAD(&options, given));
     if (options.function && !*options.function)
         options.function = NULL;
     if (options.listing == PK_INSTR_LIST_JSON || options.listing == PK_INSTR_LIST_FOLDED) {

@@ -124,7 +124,7 @@ pk_error *pk_sample_module_load(const pk_env *env, const pk_sample_reader *reade
 {
     *module = NULL;
     pk_sample_module_options chosen;
-    TRY(options_load(&chosen, sizeof chosen, options));
+    TRY(OPTIONS_LOAD(&chosen, options));
     TRY_ALLOC(*module = NEW_ZEROED(pk_sample_module, 1));
     pk_error *error = load_module(env, reader->file, chosen, *module);
     if (error) {

@@ -24,7 +24,7 @@ struct memprof_merge {
 static pk_error *set_up(struct memprof_merge *merge, const pk_memprof_options *theirs)
 {
     pk_memprof_options *options = &merge->options;
-    TRY(options_load(options, sizeof *options, theirs));
+    TRY(OPTIONS_LOAD(options, theirs));
     if (options->version &&
         (options->version < MEMPROF_FIRST_VERSION || options->version > MEMPROF_LAST_VERSION))
         return error_new(PK_INVALID_ARGUMENT, "MemProf version %u is not among %d to %d",

@@ -89,7 +89,7 @@ pk_error *pk_memprof_show(const pk_env *env, const pk_input *input, const pk_mem
                           pk_output *output)
 {
     pk_memprof_options options;
-    TRY(options_load(&options, sizeof options, given));
+    TRY(OPTIONS_LOAD(&options, given));
     SCOPED(input_file_close) struct input_file infile = {0};
     TRY(input_file_open(&infile, input));
     return error_in_file(show(env, &infile, &options, output), infile.path);

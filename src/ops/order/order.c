@@ -80,7 +80,7 @@ pk_error *pk_instr_order(const pk_env *env, const pk_instr_profile *profile,
                          const pk_order_options *options, pk_output *output)
 {
     pk_order_options own = {0};
-    TRY(options_load(&own, sizeof own, options));
+    TRY(OPTIONS_LOAD(&own, options));
     const struct instr_trace *traces = profile->traces.items;
     if (own.test_traces && own.test_traces >= profile->traces.count)
         return error_new(

@@ -356,7 +356,7 @@ pk_error *pk_instr_overlap(const pk_env *env, const pk_input *base, const pk_inp
 {
     SCOPED(comparison_free) struct comparison comparison = {0};
     SCOPED(buffer_free) struct buffer text = {0};
-    TRY(options_load(&comparison.options, sizeof comparison.options, options));
+    TRY(OPTIONS_LOAD(&comparison.options, options));
     TRY(load(env, base, test, &comparison));
     struct totals *totals = &comparison.totals;
     TRY(sum_profile(env, &comparison, comparison.base.profile, &totals->base));

@@ -288,7 +288,7 @@ pk_error *pk_sample_overlap(const pk_env *env, const pk_input *base, const pk_in
     const pk_input *const inputs[SIDES] = {base, test};
     SCOPED(comparison_free) struct comparison comparison = {0};
     SCOPED(buffer_free) struct buffer text = {0};
-    TRY(options_load(&comparison.options, sizeof comparison.options, options));
+    TRY(OPTIONS_LOAD(&comparison.options, options));
     TRY(load(env, &comparison, inputs));
     TRY(compare_functions(env, &comparison));
     for (size_t i = 0; i < comparison.pair_count; i++)

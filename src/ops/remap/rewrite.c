@@ -145,7 +145,7 @@ pk_error *pk_remap_profile(const pk_env *env, const pk_remapper *remapper, const
     SCOPED(name_map_release) pk_name_map *renames = NULL;
     TRY(pk_name_map_new(&renames));
     struct rewrite job = {.env = env, .renaming = &renaming, .renames = renames, .output = output};
-    TRY(options_load(&job.options, sizeof job.options, options));
+    TRY(OPTIONS_LOAD(&job.options, options));
     TRY(renaming_start(&renaming, env, remapper, symbols));
     TRY(rewrite_profile(&job, profile));
     if (report)

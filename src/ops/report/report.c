@@ -202,7 +202,7 @@ pk_error *pk_report(const pk_env *env, const pk_input *profile, const pk_report_
                     pk_output *output)
 {
     pk_report_options own = {0};
-    TRY(options_load(&own, sizeof own, options));
+    TRY(OPTIONS_LOAD(&own, options));
     SCOPED(report_free) struct report report = {0};
     report.json = (struct json){.to = &report.text, .compact = true, .in_html = true};
     report.names.json = (struct json){.to = &report.names.text, .compact = true, .in_html = true};

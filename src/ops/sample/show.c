@@ -180,7 +180,7 @@ pk_error *pk_sample_show(const pk_env *env, const pk_input *input,
                          const pk_sample_show_options *options, pk_output *output)
 {
     pk_sample_show_options known;
-    TRY(options_load(&known, sizeof known, options));
+    TRY(OPTIONS_LOAD(&known, options));
     if (known.listing == PK_SAMPLE_LIST_SECTIONS)
         return sample_show_sections(env, input, output);
     bool one_function = known.function && *known.function;

@@ -21,7 +21,7 @@ pk_error *pk_sample_transform(const pk_env *env, pk_sample_profile *profile,
                               const pk_sample_transform_options *options)
 {
     pk_sample_transform_options known;
-    TRY(options_load(&known, sizeof known, options));
+    TRY(OPTIONS_LOAD(&known, options));
     if (known.layout > PK_SAMPLE_LAYOUT_FLAT)
         return error_new(PK_INVALID_ARGUMENT, "there is no such layout");
     struct loss_listener listener = {env, known.events};

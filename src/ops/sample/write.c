@@ -73,7 +73,7 @@ pk_error *pk_sample_write(const pk_env *env, const pk_sample_profile *profile,
                           const pk_sample_write_options *options, pk_output *output)
 {
     pk_sample_write_options asked;
-    TRY(options_load(&asked, sizeof asked, options));
+    TRY(OPTIONS_LOAD(&asked, options));
     SCOPED(sample_census_free)
     struct sample_census census = census_for(&asked, sample_writes_vtables(&asked));
 

@@ -136,7 +136,7 @@ pk_error *pk_instr_supplement(const pk_env *env, pk_instr_profile *profile,
                               const pk_supplement_options *options)
 {
     pk_supplement_options own = {0};
-    TRY(options_load(&own, sizeof own, options));
+    TRY(OPTIONS_LOAD(&own, options));
     if (!own.has_max_zero_share)
         own.max_zero_share = default_max_zero_share;
     if (!own.has_min_counters)

@@ -1,0 +1,29 @@
+/* The library names fields and functions in its messages. The command has its own words. */
+#include "common/cli.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Any other field is spelled as an option with dashes, and any other pk_NAME as "profkit NAME". */
+static const struct {
+    const char *name, *words;
+} exceptions[] = {
+    {"pk_instr_merge", "profkit merge"},
+    {"pk_remap_profile", "profkit remap"},
+    {"threads", "--num-threads"},
+};
+
+void cli_spell(const char *name, char *words, size_t size)
+{
+    for (size_t i = 0; i < COUNT_OF(exceptions); i++) {
+        if (strcmp(name, exceptions[i].name) == 0) {
+            (void)snprintf(words, size, "%s", exceptions[i].words);
+            return;
+        }
+    }
+    bool is_function = strncmp(name, "pk_", 3) == 0;
+    (void)snprintf(words, size, "%s%s", is_function ? "profkit " : "--",
+                   is_function ? name + 3 : name);
+    for (char *at = words; (at = strchr(at, '_'));)
+        *at = '-';
+}
