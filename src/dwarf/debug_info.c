@@ -206,12 +206,13 @@ pk_error *debug_info_open(const pk_env *env, struct debug_info *info, const stru
     info->worker_count = parallel_workers(env);
     if (files.separate || !object_has_debug_info(binary))
         TRY(open_separate_debug_file(binary, files.separate, &info->separate));
-    if (info->separate.elf)
+    elf_version(EV_CURRENT);
+    if (info->separate.format)
         info->object = &info->separate;
     if (!object_has_debug_info(info->object))
         return NULL;
     return error_in_file(load_units(env, info, binary->infile.path, files.package),
-                         info->object->infile.path);
+                         info->object->path);
 }
 
 void debug_info_close(struct debug_info *info)

@@ -2,7 +2,6 @@
 
 #include "dwarf/debug_sections.h"
 
-#include <elfutils/libdwelf.h>
 #include <libdeflate.h>
 
 /* With its last slash; empty for a bare name. */
@@ -49,9 +48,7 @@ static bool is_other_build(const struct object *binary, const struct object *fil
         return !str_equal(binary->build_id, file->build_id);
     const struct object_section *own = object_find_section(binary, ".text");
     const struct object_section *other = object_find_section(file, ".text");
-    return own && other &&
-           (own->header.sh_addr != other->header.sh_addr ||
-            own->header.sh_size != other->header.sh_size);
+    return own && other && (own->address != other->address || own->size != other->size);
 }
 
 static pk_error *open_named(const struct object *binary, const char *path, struct object *file)
@@ -118,11 +115,11 @@ static pk_error *search_by_link(const struct object *binary, const char *link, u
     AUTO_FREE char *real = realpath(binary->infile.path, NULL);
     struct str directory = directory_of(real ? real : binary->infile.path);
     SCOPED(buffer_free) struct buffer path = {0};
-    for (size_t i = 0; i < COUNT_OF(places) && !file->elf; i++) {
+    for (size_t i = 0; i < COUNT_OF(places) && !file->format; i++) {
         if (try_path(&path, places[i].root, directory, places[i].between, link))
             TRY(open_candidate(binary, path.data, file));
         bool agrees = true;
-        if (file->elf && !have_build_ids(binary, file))
+        if (file->format && !have_build_ids(binary, file))
             TRY(has_checksum(&file->infile, checksum, &agrees));
         if (!agrees)
             object_close(file);
@@ -139,7 +136,16 @@ pk_error *open_separate_debug_file(const struct object *binary, const char *path
     if (binary->build_id.size && find_by_build_id(SYSTEM_DEBUG_DIRECTORY, binary->build_id, &found))
         TRY(open_candidate(binary, found.data, file));
     TRY(buffer_check(&found));
-    GElf_Word checksum;
-    const char *link = file->elf ? NULL : dwelf_elf_gnu_debuglink(binary->elf, &checksum);
-    return link ? search_by_link(binary, link, checksum, file) : NULL;
+    if (file->format)
+        return NULL;
+    /* The link is a file name, padded to a multiple of 4, and the file's CRC-32. */
+    SCOPED(arena_free) struct arena scratch = {0};
+    struct str link;
+    TRY(object_read_section(binary, object_find_section(binary, ".gnu_debuglink"), &scratch,
+                            &link));
+    struct cursor in = cursor_over(link.data, link.size);
+    in.big_endian = binary->big_endian;
+    cursor_seek(&in, align_up(strlen(link.data) + 1, 4));
+    uint32_t checksum = cursor_u32(&in);
+    return in.failed ? NULL : search_by_link(binary, link.data, checksum, file);
 }

@@ -24,7 +24,7 @@ static const struct object_section *find_section(const struct object *object,
     for (size_t i = object->sections.count; i--;) {
         const struct object_section *section = &object->sections.items[i];
         if ((strcmp(section->name, plain) == 0 || strcmp(section->name, packed) == 0) &&
-            !(section->header.sh_flags & SHF_GROUP))
+            !(section->flags & SECTION_IN_GROUP))
             return section;
     }
     return NULL;
@@ -33,7 +33,7 @@ static const struct object_section *find_section(const struct object *object,
 bool object_has_debug_info(const struct object *object)
 {
     const struct object_section *section = find_section(object, DEBUG_INFO, false);
-    return section && section->header.sh_type != SHT_NOBITS && section->header.sh_size;
+    return section && section->file_size;
 }
 
 pk_error *debug_sections_read(const pk_env *env, const struct object *object, bool split,

@@ -83,7 +83,7 @@ pk_error *symbolizer_prepare(struct symbolizer *symbolizer, size_t unit)
                             symbolizer->lowest_code);
     lines->is_open = !error;
     pthread_mutex_unlock(&lines->lock);
-    return error_in_file(error, info->object->infile.path);
+    return error_in_file(error, info->object->path);
 }
 
 static pk_error *order_extents(struct symbolizer_worker *own)
@@ -145,8 +145,7 @@ pk_error *symbolizer_map(struct symbolizer *symbolizer, unsigned worker,
 {
     const struct symbolizer_worker *own = &symbolizer->workers[worker];
     if (own->mapped != range)
-        TRY(error_in_file(make_map(symbolizer, worker, range),
-                          symbolizer->info->object->infile.path));
+        TRY(error_in_file(make_map(symbolizer, worker, range), symbolizer->info->object->path));
     *map = (struct source_map){own->scopes.items, own->spans.items, own->scopes.count,
                                own->spans.count};
     return NULL;

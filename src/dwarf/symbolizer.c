@@ -148,9 +148,9 @@ pk_error *symbolizer_open(const pk_env *env, struct symbolizer *symbolizer, stru
     *symbolizer = (struct symbolizer){.info = info, .lowest_code = UINT64_MAX};
     for (size_t i = 0; i < info->object->sections.count; i++) {
         const struct object_section *section = &info->object->sections.items[i];
-        uint64_t end = saturating_add(section->header.sh_addr, section->header.sh_size);
+        uint64_t end = saturating_add(section->address, section->size);
         if (section_is_code(section)) {
-            symbolizer->lowest_code = MIN(symbolizer->lowest_code, section->header.sh_addr);
+            symbolizer->lowest_code = MIN(symbolizer->lowest_code, section->address);
             symbolizer->highest_code = MAX(symbolizer->highest_code, end);
         }
     }
@@ -160,7 +160,7 @@ pk_error *symbolizer_open(const pk_env *env, struct symbolizer *symbolizer, stru
     while (symbolizer->line_count < info->units.count)
         symbolizer->lines[symbolizer->line_count++] =
             (struct unit_lines){.lock = PTHREAD_MUTEX_INITIALIZER};
-    TRY(error_in_file(list_units(env, symbolizer), info->object->infile.path));
+    TRY(error_in_file(list_units(env, symbolizer), info->object->path));
     return gather_ranges(symbolizer);
 }
 

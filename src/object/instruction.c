@@ -1,7 +1,6 @@
 #include "object/instruction.h"
 
 #include <Zydis/Decoder.h>
-#include <elf.h>
 
 enum { LOCK_PREFIX = 0xf0 };
 
@@ -77,9 +76,9 @@ static struct instruction decode_aarch64(struct str code)
     return instruction;
 }
 
-instruction_decoder *instruction_decoder_for(uint16_t machine)
+instruction_decoder *instruction_decoder_for(enum architecture architecture)
 {
-    if (machine == EM_X86_64)
+    if (architecture == ARCH_X86_64)
         return decode_x86_64;
-    return machine == EM_AARCH64 ? decode_aarch64 : NULL;
+    return architecture == ARCH_AARCH64 ? decode_aarch64 : NULL;
 }

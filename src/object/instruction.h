@@ -3,6 +3,7 @@
 #define OBJECT_INSTRUCTION_H
 
 #include "base/str.h"
+#include "object/architecture.h"
 
 enum instruction_kind {
     INSTRUCTION_PLAIN,
@@ -23,7 +24,7 @@ struct instruction {
 /* Decodes the start of `code`, which is not empty. */
 typedef struct instruction instruction_decoder(struct str code);
 
-/* The decoder for an ELF machine, or NULL. */
-instruction_decoder *instruction_decoder_for(uint16_t machine);
+/* The decoder for an architecture, or NULL. */
+instruction_decoder *instruction_decoder_for(enum architecture architecture);
 
 #endif

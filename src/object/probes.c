@@ -22,8 +22,8 @@ static pk_error *damaged(const char *section, size_t offset)
 
 bool object_has_probes(const struct object *object)
 {
-    return object_find_section(object, DESCRIPTOR_SECTION) &&
-           object_find_section(object, PROBE_SECTION);
+    return object_find_role(object, ROLE_PROBE_DESCRIPTORS) &&
+           object_find_role(object, ROLE_PROBES);
 }
 
 pk_error *probes_parse_descriptors(struct probes *probes, struct str section)
@@ -48,7 +48,7 @@ pk_error *probes_read_descriptors(struct probes *probes, const struct object *ob
     struct str section;
     TRY(object_read_section(object, object_find_section(object, DESCRIPTOR_SECTION), &probes->arena,
                             &section));
-    return error_in_file(probes_parse_descriptors(probes, section), object->infile.path);
+    return error_in_file(probes_parse_descriptors(probes, section), object->path);
 }
 
 struct probe_parser {
@@ -158,7 +158,7 @@ pk_error *probes_read(struct probes *probes, const struct object *object,
     struct str section;
     TRY(object_read_section(object, object_find_section(object, PROBE_SECTION), &scratch,
                             &section));
-    return error_in_file(probes_parse(probes, section, wanted), object->infile.path);
+    return error_in_file(probes_parse(probes, section, wanted), object->path);
 }
 
 size_t probes_first_from(const struct probes *probes, uint64_t address)

@@ -1,12 +1,11 @@
-/* Reading and unpacking the sections of an ELF file. */
+/* Reading sections, in chunks on all cores, and decompressing those of ELF. */
 #include "base/compress.h"
-#include "base/cursor.h"
 #include "base/parallel.h"
-#include "object/object.h"
+#include "object/reader.h"
 
 #include <zstd.h>
 
-enum { COMPRESSED_WITH_ZSTD = 2, PIECE_SIZE = 2 << 20 };
+enum { COMPRESSED_WITH_ZLIB = 1, COMPRESSED_WITH_ZSTD = 2, CHUNK_SIZE = 2 << 20 };
 
 static char *padded_block(struct arena *arena, uint64_t size)
 {
@@ -16,108 +15,90 @@ static char *padded_block(struct arena *arena, uint64_t size)
     return block;
 }
 
-struct packed_section {
-    uint32_t method;
+/*
+ * The stream follows a header: method 4, [reserved 4 in 64-bit files], size and alignment as words.
+ * GNU's older .zdebug sections have "ZLIB" and a big-endian size of 8 bytes.
+ */
+static pk_error *decompress(const struct object *object, const char *name, struct str stored,
+                            struct arena *arena, struct str *bytes)
+{
+    struct cursor in = cursor_over(stored.data, stored.size);
+    bool is_gnu = str_starts_with(stored, STR("ZLIB"));
+    in.big_endian = object->big_endian || is_gnu;
+    uint32_t method = cursor_u32(&in);
     uint64_t size;
-    struct str stream;
-};
-
-static bool is_gnu_packed(const struct object_section *section)
-{
-    return str_starts_with(str_of(section->name), STR(".zdebug"));
-}
-
-static pk_error *read_packing(const struct object *object, const struct object_section *section,
-                              struct str bytes, struct packed_section *packed)
-{
-    struct cursor in = cursor_over(bytes.data, bytes.size);
-    in.big_endian = object->big_endian || is_gnu_packed(section);
-    packed->method = cursor_u32(&in);
-    if (is_gnu_packed(section)) {
-        packed->method = ELFCOMPRESS_ZLIB;
-        packed->size = cursor_u64(&in);
-    } else if (object->is_64_bit) {
-        cursor_seek(&in, offsetof(Elf64_Chdr, ch_size));
-        packed->size = cursor_u64(&in);
-        cursor_seek(&in, sizeof(Elf64_Chdr));
+    if (is_gnu) {
+        method = COMPRESSED_WITH_ZLIB;
+        size = cursor_u64(&in);
     } else {
-        packed->size = cursor_u32(&in);
-        cursor_seek(&in, sizeof(Elf32_Chdr));
+        cursor_skip(&in, object->is_64_bit ? 4 : 0);
+        size = cursor_word(&in, object);
+        cursor_word(&in, object);
     }
-    packed->stream = cursor_str(&in, cursor_left(&in));
-    if (packed->method == ELFCOMPRESS_ZLIB)
-        return zlib_check_size(packed->stream.size, packed->size);
-    if (packed->method != COMPRESSED_WITH_ZSTD)
-        return error_new(PK_UNSUPPORTED, "%s is packed with neither zlib nor zstd", section->name);
-    return unpack_check_size(packed->stream.size, packed->size);
-}
-
-/* libelf 0.188 knows no zstd, and its zlib is a third as fast as ours. */
-static pk_error *unpack_section(const struct object *object, const struct object_section *section,
-                                struct str stored, struct arena *arena, struct str *bytes)
-{
-    struct packed_section packed;
-    TRY(read_packing(object, section, stored, &packed));
-    char *plain = padded_block(arena, packed.size);
+    struct str stream = cursor_str(&in, cursor_left(&in));
+    if (method != COMPRESSED_WITH_ZLIB && method != COMPRESSED_WITH_ZSTD)
+        return error_new(PK_UNSUPPORTED, "%s is compressed with neither zlib nor zstd", name);
+    TRY(method == COMPRESSED_WITH_ZLIB ? zlib_check_size(stream.size, size)
+                                       : unpack_check_size(stream.size, size));
+    char *plain = padded_block(arena, size);
     TRY_ALLOC(plain);
-    *bytes = (struct str){plain, packed.size};
-    if (packed.method == ELFCOMPRESS_ZLIB)
-        return zlib_unpack(packed.stream, plain, packed.size);
-    if (ZSTD_decompress(plain, packed.size, packed.stream.data, packed.stream.size) != packed.size)
-        return error_new(PK_MALFORMED, "the zstd stream of %s is damaged", section->name);
+    *bytes = (struct str){plain, size};
+    if (method == COMPRESSED_WITH_ZLIB)
+        return zlib_unpack(stream, plain, size);
+    if (ZSTD_decompress(plain, size, stream.data, stream.size) != size)
+        return error_new(PK_MALFORMED, "the zstd stream of %s is damaged", name);
     return NULL;
 }
 
-/* Part of a plain section, or all of a packed one. */
-struct section_piece {
+/* Part of a plain section, or all of a compressed one. */
+struct section_chunk {
     const struct object_section *section;
     struct str *bytes; /* of the whole section */
     uint64_t start;
-    struct arena unpacked;
+    struct arena decompressed;
 };
 
 struct section_reading {
     const struct object *object;
-    VEC(struct section_piece) pieces;
+    VEC(struct section_chunk) chunks;
+    uint64_t file_size; /* of all sections so far */
 };
 
-static bool is_packed(const struct object_section *section)
-{
-    return section->header.sh_flags & SHF_COMPRESSED || is_gnu_packed(section);
-}
-
-static pk_error *read_piece(void *context, size_t index, unsigned worker)
+static pk_error *read_chunk(void *context, size_t index, unsigned worker)
 {
     const struct section_reading *job = context;
-    struct section_piece *piece = &job->pieces.items[index];
-    const struct input_file *infile = &job->object->infile;
-    const GElf_Shdr *header = &piece->section->header;
-    if (!is_packed(piece->section))
-        return input_file_read(infile, header->sh_offset + piece->start,
-                               (char *)piece->bytes->data + piece->start,
-                               MIN(header->sh_size - piece->start, PIECE_SIZE));
-    AUTO_FREE char *packed = NEW_ARRAY(char, header->sh_size);
-    TRY_ALLOC(packed);
-    TRY(input_file_read(infile, header->sh_offset, packed, header->sh_size));
-    return unpack_section(job->object, piece->section, (struct str){packed, header->sh_size},
-                          &piece->unpacked, piece->bytes);
+    const struct object *object = job->object;
+    struct section_chunk *chunk = &job->chunks.items[index];
+    const struct object_section *section = chunk->section;
+    uint64_t offset = object->start + section->offset + chunk->start;
+    if (!(section->flags & SECTION_COMPRESSED))
+        return input_file_read(object->file, offset, (char *)chunk->bytes->data + chunk->start,
+                               MIN(section->file_size - chunk->start, CHUNK_SIZE));
+    AUTO_FREE char *stored = NEW_ARRAY(char, section->file_size);
+    TRY_ALLOC(stored);
+    TRY(input_file_read(object->file, offset, stored, section->file_size));
+    return decompress(object, section->name, (struct str){stored, section->file_size},
+                      &chunk->decompressed, chunk->bytes);
 }
 
-static pk_error *add_pieces(struct section_reading *job, const struct object_section *section,
+static pk_error *add_chunks(struct section_reading *job, const struct object_section *section,
                             struct arena *arena, struct str *bytes)
 {
     *bytes = STR("");
-    if (!section || section->header.sh_type == SHT_NOBITS || !section->header.sh_size)
+    if (!section || !section->file_size)
         return NULL;
-    uint64_t size = section->header.sh_size;
-    if (saturating_add(section->header.sh_offset, size) > job->object->infile.size)
-        return error_new(PK_TRUNCATED, "the file is cut short in %s", section->name);
-    if (!is_packed(section)) {
+    uint64_t size = section->file_size;
+    TRY(object_check_range(job->object, section->name, section->offset, size));
+    job->file_size += size;
+    if (job->file_size > job->object->size)
+        return error_new(PK_MALFORMED, "%s overlaps other sections", section->name);
+    bool is_compressed = section->flags & SECTION_COMPRESSED;
+    if (!is_compressed) {
         *bytes = (struct str){padded_block(arena, size), size};
         TRY_ALLOC(bytes->data);
     }
-    for (uint64_t start = 0; start < size; start += is_packed(section) ? size : PIECE_SIZE)
-        TRY_ALLOC(vec_push(&job->pieces, (struct section_piece){section, bytes, .start = start}));
+    for (uint64_t start = 0; start < size; start += is_compressed ? size : CHUNK_SIZE)
+        TRY_ALLOC(vec_push(&job->chunks, (struct section_chunk){section, bytes, .start = start}));
     return NULL;
 }
 
@@ -127,19 +108,15 @@ pk_error *object_read_sections(const pk_env *env, const struct object *object,
 {
     struct section_reading job = {.object = object};
     pk_error *error = NULL;
-    uint64_t size = 0;
-    for (size_t i = 0; i < count && !error; i++) {
-        error = add_pieces(&job, sections[i], arena, &bytes[i]);
-        size += sections[i] ? sections[i]->header.sh_size : 0;
-    }
+    for (size_t i = 0; i < count && !error; i++)
+        error = add_chunks(&job, sections[i], arena, &bytes[i]);
     if (!error)
-        error = parallel_for(threads_if(size > PIECE_SIZE / 2, env), job.pieces.count, read_piece,
-                             &job);
-    for (size_t i = 0; i < job.pieces.count; i++)
-        arena_adopt(arena, &job.pieces.items[i].unpacked);
-    free(job.pieces.items);
-    return error ? error_in_file(error, object->infile.path)
-                 : input_file_check_unchanged(&object->infile);
+        error = parallel_for(threads_if(job.file_size > CHUNK_SIZE / 2, env), job.chunks.count,
+                             read_chunk, &job);
+    for (size_t i = 0; i < job.chunks.count; i++)
+        arena_adopt(arena, &job.chunks.items[i].decompressed);
+    free(job.chunks.items);
+    return error ? error_in_file(error, object->path) : input_file_check_unchanged(object->file);
 }
 
 pk_error *object_read_section(const struct object *object, const struct object_section *section,

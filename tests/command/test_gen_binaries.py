@@ -223,8 +223,8 @@ def test_symbol_list():
 def test_what_is_no_binary():
     recording = script(build("app"))
     whole = Path("app").read_bytes()
-    assert "Windows PE" in refusal(write("app.exe", b"MZ" + bytes(200)), recording)
-    assert "not an ELF file" in refusal(write("app.sh", "#!/bin/sh\n"), recording)
+    assert "COFF" in refusal(write("app.exe", b"MZ" + bytes(200)), recording)
+    assert "not an ELF" in refusal(write("app.sh", "#!/bin/sh\n"), recording)
     assert "cut short" in refusal(write("cut", whole[: len(whole) // 2]), recording)
     assert "only x86-64" in refusal(write("riscv", whole[:18] + b"\xf3" + whole[19:]), recording)
     assert "Input binary(absent) doesn't exist" in refusal("absent", recording)

@@ -7,7 +7,6 @@
 #include "ops/gen/counts.h"
 #include "ops/gen/paths.h"
 
-#include <elf.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -124,23 +123,23 @@ static void test_callers_come_first(void **state)
 static void test_instructions(void **state)
 {
     const struct {
-        uint16_t machine;
+        enum architecture machine;
         enum instruction_kind kind;
         struct str code;
         int64_t target;
     } cases[] = {
-        {EM_X86_64, INSTRUCTION_CALL, STR("\xe8\xf0\xff\xff\xff"), -11},
-        {EM_X86_64, INSTRUCTION_CALL, STR("\x41\xff\xd3"), 0},
-        {EM_X86_64, INSTRUCTION_CONDITIONAL_JUMP, STR("\x75\x10"), 18},
-        {EM_X86_64, INSTRUCTION_INDIRECT_JUMP, STR("\x3e\xff\xe0"), 0},
-        {EM_X86_64, INSTRUCTION_RETURN, STR("\xf3\xc3"), 0},
-        {EM_AARCH64, INSTRUCTION_JUMP, STR("\xff\xff\xff\x17"), -4},
-        {EM_AARCH64, INSTRUCTION_CALL, STR("\x02\x00\x00\x94"), 8},
-        {EM_AARCH64, INSTRUCTION_CONDITIONAL_JUMP, STR("\xc1\xff\xff\x54"), -8}, /* b.ne */
-        {EM_AARCH64, INSTRUCTION_CONDITIONAL_JUMP, STR("\xe0\xff\x07\x36"), -4}, /* tbz */
-        {EM_AARCH64, INSTRUCTION_CALL, STR("\x01\x08\x3f\xd7"), 0},              /* blraa */
-        {EM_AARCH64, INSTRUCTION_RETURN, STR("\xff\x0b\x5f\xd6"), 0},            /* retaa */
-        {EM_AARCH64, INSTRUCTION_PLAIN, STR("\x1f\x20\x03\xd5"), 0},
+        {ARCH_X86_64, INSTRUCTION_CALL, STR("\xe8\xf0\xff\xff\xff"), -11},
+        {ARCH_X86_64, INSTRUCTION_CALL, STR("\x41\xff\xd3"), 0},
+        {ARCH_X86_64, INSTRUCTION_CONDITIONAL_JUMP, STR("\x75\x10"), 18},
+        {ARCH_X86_64, INSTRUCTION_INDIRECT_JUMP, STR("\x3e\xff\xe0"), 0},
+        {ARCH_X86_64, INSTRUCTION_RETURN, STR("\xf3\xc3"), 0},
+        {ARCH_AARCH64, INSTRUCTION_JUMP, STR("\xff\xff\xff\x17"), -4},
+        {ARCH_AARCH64, INSTRUCTION_CALL, STR("\x02\x00\x00\x94"), 8},
+        {ARCH_AARCH64, INSTRUCTION_CONDITIONAL_JUMP, STR("\xc1\xff\xff\x54"), -8}, /* b.ne */
+        {ARCH_AARCH64, INSTRUCTION_CONDITIONAL_JUMP, STR("\xe0\xff\x07\x36"), -4}, /* tbz */
+        {ARCH_AARCH64, INSTRUCTION_CALL, STR("\x01\x08\x3f\xd7"), 0},              /* blraa */
+        {ARCH_AARCH64, INSTRUCTION_RETURN, STR("\xff\x0b\x5f\xd6"), 0},            /* retaa */
+        {ARCH_AARCH64, INSTRUCTION_PLAIN, STR("\x1f\x20\x03\xd5"), 0},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct instruction found = instruction_decoder_for(cases[i].machine)(cases[i].code);
@@ -149,7 +148,7 @@ static void test_instructions(void **state)
         assert_int_equal(found.kind, cases[i].kind);
         assert_int_equal(found.target, cases[i].target);
     }
-    assert_false(instruction_decoder_for(EM_X86_64)(STR("\xe8\x00")).is_valid);
+    assert_false(instruction_decoder_for(ARCH_X86_64)(STR("\xe8\x00")).is_valid);
 }
 
 static void test_both_branch_parsers_agree(void **state)

@@ -30,8 +30,8 @@ pk_error *correlation_reader_open(struct correlation_reader *reader, const char 
     result->build_id.size = id.size;
     const struct object_section *counters;
     TRY(correlation_section(reader, "__llvm_prf_cnts", &counters));
-    reader->counters_address = counters->header.sh_addr;
-    result->counters_size = counters->header.sh_size;
+    reader->counters_address = counters->address;
+    result->counters_size = counters->size;
     return NULL;
 }
 
@@ -83,7 +83,7 @@ pk_error *correlation_finish(struct correlation_reader *reader, const char *plac
 static bool has_bytes(const struct object *object, const char *name)
 {
     const struct object_section *section = object_find_section(object, name);
-    return section && section->header.sh_type != SHT_NOBITS && section->header.sh_size;
+    return section && section->file_size;
 }
 
 static pk_error *read_as(struct correlation_reader *reader, pk_correlation_kind kind)

@@ -112,11 +112,11 @@ pk_error *read_profile_sections(struct correlation_reader *reader, const char *r
     const struct object_section *bitmaps = object_find_section(object, "__llvm_prf_bits");
     struct records records = {.bytes = cursor_over(bytes.data, bytes.size),
                               .pointer_size = object->is_64_bit ? 8 : 4,
-                              .address = records_section->header.sh_addr,
+                              .address = records_section->address,
                               .counters_address = reader->counters_address,
                               .counters_size = result->counters_size,
-                              .bitmaps_address = bitmaps ? bitmaps->header.sh_addr : 0,
-                              .bitmaps_size = bitmaps ? bitmaps->header.sh_size : 0};
+                              .bitmaps_address = bitmaps ? bitmaps->address : 0,
+                              .bitmaps_size = bitmaps ? bitmaps->size : 0};
     records.bytes.big_endian = object->big_endian;
     TRY(add_records(reader, &records));
     TRY(correlation_finish(reader, "correlated file"));

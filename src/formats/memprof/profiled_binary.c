@@ -60,8 +60,8 @@ static pk_error *wrong_binary(const struct object *object, const struct raw_memp
     buffer_hex(&cause, wanted.data, wanted.size);
     TRY(buffer_check(&cause));
     pk_error *error = error_new(PK_INCOMPATIBLE, "%.*s", STR_ARG(buffer_text(&cause)));
-    error = error_headline(error, "No matching executable segments found in binary %s",
-                           object->infile.path);
+    error =
+        error_headline(error, "No matching executable segments found in binary %s", object->path);
     return error_remedy(error, "give the build that wrote this profile");
 }
 
@@ -83,14 +83,14 @@ static pk_error *find_layout(const struct object *object, const struct raw_mempr
         const struct raw_segment *segment = &raw->segments.items[i];
         if (!str_equal(segment->build_id, object->build_id))
             continue;
-        while (header < object->segments.count && !(object->segments.items[header].p_flags & PF_X))
+        while (header < object->segments.count && !object->segments.items[header].is_code)
             header++;
         if (header == object->segments.count || layout->count == MAX_CODE_SEGMENTS)
             return error_new(PK_MALFORMED, "it lists too many executable segments for %s",
-                             object->infile.path);
+                             object->path);
         layout->segments[layout->count].start = segment->start;
         layout->segments[layout->count].end = segment->end;
-        layout->segments[layout->count++].linked_at = object->segments.items[header++].p_vaddr;
+        layout->segments[layout->count++].linked_at = object->segments.items[header++].address;
     }
     return layout->count ? NULL : wrong_binary(object, raw);
 }

@@ -72,7 +72,8 @@ static pk_error *add_symbols(struct object *object, struct program *program)
     AUTO_FREE object_symbols symbols = {0};
     TRY(object_read_symbols(object, &symbols));
     for (size_t i = 0; i < symbols.count; i++) {
-        if (symbols.items[i].type != STT_FUNC && symbols.items[i].type != STT_GNU_IFUNC)
+        if (symbols.items[i].kind != SYMBOL_FUNCTION &&
+            symbols.items[i].kind != SYMBOL_INDIRECT_FUNCTION)
             continue;
         struct str name = str_of(symbols.items[i].name);
         TRY(add_function(program, md5_key(name), false));

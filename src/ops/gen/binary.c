@@ -8,9 +8,9 @@ static pk_error *read_segments(struct binary *binary)
 {
     bool has_code = false;
     for (size_t i = 0; i < binary->object.segments.count; i++) {
-        const GElf_Phdr *header = &binary->object.segments.items[i];
-        struct perf_segment segment = {header->p_vaddr, header->p_offset, header->p_memsz,
-                                       header->p_flags & PF_X};
+        const struct object_segment *header = &binary->object.segments.items[i];
+        struct perf_segment segment = {header->address, header->offset, header->size,
+                                       header->is_code};
         if (!binary->first_page)
             binary->first_page = segment.address / PAGE * PAGE;
         if (segment.is_code && !has_code)
@@ -115,6 +115,10 @@ static pk_error *load_half(void *context, size_t half, unsigned worker)
 
 static pk_error *load(const pk_env *env, struct binary *binary, const pk_gen_options *options)
 {
+    if (binary->object.format != OBJECT_ELF)
+        return error_remedy(error_new(PK_UNSUPPORTED, "%s files are not supported",
+                                      object_format_name(binary->object.format)),
+                            "give an ELF binary");
     TRY(read_segments(binary));
     struct debug_files files = {options->debug_file, options->dwp};
     TRY(debug_info_open(env, &binary->debug_info, &binary->object, files));

@@ -11,12 +11,12 @@ static pk_error *add_section(struct code *code, const struct object *object, uin
     const struct object_section *section = &object->sections.items[index];
     struct str bytes;
     TRY(object_read_section(object, section, &code->arena, &bytes));
-    if (bytes.size != section->header.sh_size)
+    if (bytes.size != section->size)
         return error_remedy(error_new(PK_UNSUPPORTED, "%s has no content", section->name),
                             "give the binary itself, and this file as --debug-binary");
     if (bytes.size > MAX_CODE_SIZE - code->end)
         return error_new(PK_LIMIT, "the binary has more than 3 GiB of code");
-    struct code_section added = {section->header.sh_addr, code->end, (uint32_t)bytes.size, index,
+    struct code_section added = {section->address, code->end, (uint32_t)bytes.size, index,
                                  bytes.data};
     TRY_ALLOC(vec_push(&code->sections, added));
     if (added.size > code->largest.size)
@@ -32,12 +32,12 @@ static pk_error *load_sections(struct code *code, const struct object *object)
     for (size_t i = 0; i < object->sections.count; i++) {
         const struct object_section *section = &object->sections.items[i];
         if (section_is_code(section) && strcmp(section->name, ".plt") != 0)
-            TRY_ALLOC(vec_push(&order, (struct keyed){section->header.sh_addr, i}));
+            TRY_ALLOC(vec_push(&order, (struct keyed){section->address, i}));
     }
     TRY_ALLOC(sort_keyed(order.items, order.count));
     uint64_t covered = 0;
     for (size_t i = 0; i < order.count; i++) {
-        uint64_t size = object->sections.items[order.items[i].value].header.sh_size;
+        uint64_t size = object->sections.items[order.items[i].value].size;
         if (order.items[i].key < covered || order.items[i].key + size < size)
             continue;
         TRY(add_section(code, object, (uint32_t)order.items[i].value));
@@ -62,8 +62,9 @@ pk_error *code_add_labels(struct code *code, const object_symbols *symbols)
         TRY_ALLOC(vec_push(&labels, (struct keyed){code->sections.items[i].start, false}));
     for (size_t i = 0; i < symbols->count; i++) {
         const struct object_symbol *symbol = &symbols->items[i];
-        code_pos pos = symbol->section && symbol->type != STT_TLS ? code_byte(code, symbol->address)
-                                                                  : NOT_CODE;
+        code_pos pos = symbol->section && symbol->kind != SYMBOL_THREAD_LOCAL
+                           ? code_byte(code, symbol->address)
+                           : NOT_CODE;
         if (pos)
             TRY_ALLOC(vec_push(&labels, (struct keyed){pos, true}));
     }
@@ -78,11 +79,11 @@ pk_error *code_add_labels(struct code *code, const object_symbols *symbols)
 
 pk_error *code_load(struct code *code, const struct object *object)
 {
-    code->decode = instruction_decoder_for(object->machine);
+    code->decode = instruction_decoder_for(object->architecture);
     if (!code->decode || object->big_endian)
-        return error_remedy(
-            error_new(PK_UNSUPPORTED, "the code is for ELF machine %u", object->machine),
-            "only x86-64 and little-endian AArch64 can be decoded");
+        return error_remedy(error_new(PK_UNSUPPORTED, "the code is for %s",
+                                      architecture_name(object->architecture)),
+                            "only x86-64 and little-endian AArch64 can be decoded");
     code->end = NOT_CODE + 1;
     TRY(load_sections(code, object));
     /* Small pages, so that only the facts of functions that were hit take memory. */

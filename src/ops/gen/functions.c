@@ -73,7 +73,7 @@ static pk_error *add_functions_without_dwarf(struct binary *binary)
     AUTO_FREE VEC(const struct object_symbol *) missing = {0};
     for (size_t i = 0; i < binary->symbols.count; i++) {
         const struct object_symbol *symbol = &binary->symbols.items[i];
-        if (symbol->type != STT_FUNC || !symbol->size)
+        if (symbol->kind != SYMBOL_FUNCTION || !symbol->size)
             continue;
         const struct part *part = binary_part_of_symbol(binary, symbol);
         if (!part) {
