@@ -7,7 +7,7 @@ enum { FRAMES_ALWAYS_ALLOWED = 1 << 24, FRAMES_PER_SITE = 1024 };
 enum { SITES_PER_TASK = 32768 };
 
 /* Which of 64 words start a stack that a site uses. */
-struct marks {
+struct start_bits {
     uint64_t bits;
     uint32_t earlier; /* how many words before these do */
 };
@@ -17,7 +17,7 @@ struct reader {
     const char *words;
     size_t word_count, frame_count;
     uint32_t *frames; /* by their index in the file */
-    struct marks *marks;
+    struct start_bits *bitmap;
     VEC(uint32_t) starts; /* the marked words */
     uint32_t *stacks;     /* for each of those */
 };
@@ -25,7 +25,7 @@ struct reader {
 static void reader_free(struct reader *reader)
 {
     free(reader->frames);
-    free(reader->marks);
+    free(reader->bitmap);
     vec_free(&reader->starts);
     free(reader->stacks);
 }
@@ -57,22 +57,22 @@ static inline pk_error *mark(struct reader *reader, uint32_t position)
 {
     if (position >= reader->word_count)
         return damaged_stack(position);
-    reader->marks[position / 64].bits |= UINT64_C(1) << position % 64;
+    reader->bitmap[position / 64].bits |= UINT64_C(1) << position % 64;
     return NULL;
 }
 
 static pk_error *find_starts(struct reader *reader)
 {
     const struct memprof *profile = reader->profile;
-    size_t mark_count = (reader->word_count / 64) + 1;
-    TRY_ALLOC(reader->marks = NEW_ZEROED(struct marks, mark_count));
+    size_t block_count = (reader->word_count / 64) + 1;
+    TRY_ALLOC(reader->bitmap = NEW_ZEROED(struct start_bits, block_count));
     for (size_t i = 0; i < profile->context_stacks.count; i++)
         TRY(mark(reader, profile->context_stacks.items[i]));
     for (size_t i = 0; i < profile->calls.count; i++)
         TRY(mark(reader, profile->calls.items[i].stack));
-    for (uint32_t i = 0; i < mark_count; i++) {
-        reader->marks[i].earlier = (uint32_t)reader->starts.count;
-        for (uint64_t bits = reader->marks[i].bits; bits; bits &= bits - 1)
+    for (uint32_t i = 0; i < block_count; i++) {
+        reader->bitmap[i].earlier = (uint32_t)reader->starts.count;
+        for (uint64_t bits = reader->bitmap[i].bits; bits; bits &= bits - 1)
             TRY_ALLOC(vec_push(&reader->starts, (64 * i) + (uint32_t)__builtin_ctzll(bits)));
     }
     return NULL;
@@ -114,9 +114,9 @@ static pk_error *decode_stack(const void *context, size_t number, frame_list *fr
 
 static uint32_t stack_at(const struct reader *reader, uint32_t position)
 {
-    const struct marks *marks = &reader->marks[position / 64];
-    uint64_t before = marks->bits & ((UINT64_C(1) << position % 64) - 1);
-    return reader->stacks[marks->earlier + (uint32_t)__builtin_popcountll(before)];
+    const struct start_bits *bitmap = &reader->bitmap[position / 64];
+    uint64_t before = bitmap->bits & ((UINT64_C(1) << position % 64) - 1);
+    return reader->stacks[bitmap->earlier + (uint32_t)__builtin_popcountll(before)];
 }
 
 static pk_error *resolve_contexts(void *context, size_t begin, size_t end, unsigned worker)

@@ -98,7 +98,7 @@ pk_error *memprof_section_open_in(const pk_env *env, struct memprof_section *sec
 struct reader {
     const struct memprof_section *section;
     struct memprof *profile;
-    bool is_packed_alike; /* the file has the statistics as the profile keeps them */
+    bool has_same_layout; /* the file has the statistics as the profile keeps them */
 
     /* For version 2. */
     struct u64_map frame_of_id, stack_of_id;
@@ -175,7 +175,7 @@ static inline pk_error *take_stack(struct reader *reader, struct cursor *record,
 
 static void read_stats(const struct reader *reader, struct cursor *record, uint32_t context)
 {
-    if (reader->is_packed_alike) {
+    if (reader->has_same_layout) {
         struct str stats = cursor_str(record, memprof_stats_size(reader->profile));
         memcpy(memprof_packed_stats(reader->profile, context), stats.data, stats.size);
         return;
@@ -227,7 +227,7 @@ static struct str rest_of(struct cursor cursor)
     return cursor_str(&cursor, cursor_left(&cursor));
 }
 
-static bool is_packed_alike(const struct memprof_section *section, const struct memprof *profile)
+static bool has_same_layout(const struct memprof_section *section, const struct memprof *profile)
 {
     for (size_t i = 1; i < section->field_count; i++)
         if (section->fields[i] < section->fields[i - 1])
@@ -253,12 +253,12 @@ pk_error *memprof_section_read(const pk_env *env, const struct memprof_section *
     SCOPED(reader_free)
     struct reader reader = {.section = section,
                             .profile = profile,
-                            .is_packed_alike = is_packed_alike(section, profile)};
+                            .has_same_layout = has_same_layout(section, profile)};
     if (section->version < MEMPROF_RADIX_VERSION) {
         TRY(read_table(&reader, section->frames, section->frame_count, true, read_frame));
         TRY(read_table(&reader, section->stacks, section->stack_count, false, read_stack));
     }
-    if (reader.is_packed_alike)
+    if (reader.has_same_layout)
         TRY(memprof_expect_contexts(profile, cursor_left(&section->records) /
                                                  (sizeof(uint32_t) + memprof_stats_size(profile))));
     TRY(read_table(&reader, section->records, section->record_count, true, read_record));

@@ -1,6 +1,6 @@
 #include "formats/memprof/site_text.h"
 
-enum { ITEMS_PER_PIECE = 128 };
+enum { ITEMS_PER_CHUNK = 128 };
 
 void memprof_put_summary(const struct memprof_summary *summary, struct buffer *to)
 {
@@ -96,7 +96,7 @@ pk_error *site_text_write(const pk_env *env, struct site_text *text, pk_output *
     pk_error *error = prepare(text);
     if (!error) {
         size_t count = first_item(&text->sites, memprof_function_count(text->profile));
-        error = output_render(env, output, count, ITEMS_PER_PIECE, put_items, text);
+        error = output_render(env, output, count, ITEMS_PER_CHUNK, put_items, text);
     }
     memprof_sites_free(&text->sites);
     buffer_free(&text->frames);

@@ -36,13 +36,13 @@ struct yaml_scanner {
 /* Refills the queue. It fails on all that it does not know, whether valid or not. */
 MUST_USE pk_error *yaml_scan(struct yaml_scanner *scanner);
 
-typedef VEC(struct str) yaml_pieces;
+typedef VEC(struct str) yaml_chunks;
 
 /*
  * If the scanner has just given a key whose value is a long block list, it steps over the list and
- * gives it in pieces, each of which is a list on its own. Otherwise it gives none.
+ * gives it in chunks, each of which is a list on its own. Otherwise it gives none.
  */
-MUST_USE pk_error *yaml_take_long_list(struct yaml_scanner *scanner, yaml_pieces *pieces);
+MUST_USE pk_error *yaml_take_long_list(struct yaml_scanner *scanner, yaml_chunks *chunks);
 
 struct yaml_events {
     struct event current;

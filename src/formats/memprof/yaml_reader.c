@@ -59,19 +59,19 @@ pk_error *reader_accept_key(struct reader *reader, size_t index, size_t count, u
 struct splitting {
     struct reader *reader;
     value_reader *read;
-    yaml_pieces pieces;
-    size_t share; /* a larger piece is one huge item, whose own lists get all cores again */
+    yaml_chunks chunks;
+    size_t share; /* a larger chunk is one huge item, whose own lists get all cores again */
     struct part {
         struct memprof profile;
         uint32_t schema;
     } *parts; /* by worker */
 };
 
-static pk_error *read_piece(void *context, size_t index, unsigned worker)
+static pk_error *read_chunk(void *context, size_t index, unsigned worker)
 {
     const struct splitting *job = context;
     struct part *part = &job->parts[worker];
-    struct str text = job->pieces.items[index];
+    struct str text = job->chunks.items[index];
     memprof_free(&part->profile);
     part->profile = EMPTY_MEMPROF(job->reader->profile->full);
     SCOPED(reader_close)
@@ -84,30 +84,30 @@ static pk_error *read_piece(void *context, size_t index, unsigned worker)
     return NULL;
 }
 
-static pk_error *add_piece(void *context, size_t index, unsigned worker)
+static pk_error *add_chunk(void *context, size_t index, unsigned worker)
 {
     const struct splitting *job = context;
     job->reader->schema |= job->parts[worker].schema;
-    return memprof_append_piece(job->reader->profile, &job->parts[worker].profile);
+    return memprof_append_chunk(job->reader->profile, &job->parts[worker].profile);
 }
 
 /* At a key. Sets *is_read unless the value is best read as it comes. */
-static pk_error *read_in_pieces(struct reader *reader, value_reader *read, bool *is_read)
+static pk_error *read_in_chunks(struct reader *reader, value_reader *read, bool *is_read)
 {
     size_t workers = parallel_workers(reader->env);
     if (workers == 1 || reader->events.uses_libyaml)
         return NULL;
     struct splitting job = {reader, read, .share = reader->events.scanner.rest.size / workers / 2};
-    pk_error *error = yaml_take_long_list(&reader->events.scanner, &job.pieces);
-    *is_read = job.pieces.count;
+    pk_error *error = yaml_take_long_list(&reader->events.scanner, &job.chunks);
+    *is_read = job.chunks.count;
     if (!error && *is_read)
         error = (job.parts = NEW_ZEROED(struct part, workers))
-                    ? parallel_pipeline(reader->env, job.pieces.count, read_piece, add_piece, &job)
+                    ? parallel_pipeline(reader->env, job.chunks.count, read_chunk, add_chunk, &job)
                     : error_no_memory();
     for (size_t i = 0; job.parts && i < workers; i++)
         memprof_free(&job.parts[i].profile);
     free(job.parts);
-    vec_free(&job.pieces);
+    vec_free(&job.chunks);
     return error;
 }
 
@@ -115,7 +115,7 @@ static pk_error *read_value(struct reader *reader, const struct key *key)
 {
     bool is_read = false;
     if (key->use == KEY_BULKY)
-        TRY(read_in_pieces(reader, key->read, &is_read));
+        TRY(read_in_chunks(reader, key->read, &is_read));
     if (is_read)
         return NULL;
     TRY(yaml_events_next(&reader->events));

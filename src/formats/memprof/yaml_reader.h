@@ -25,7 +25,7 @@ struct reader {
 
 typedef pk_error *value_reader(struct reader *reader);
 
-/* KEY_BULKY is optional too. A long list under it is read on all cores, each piece on its own. */
+/* KEY_BULKY is optional too. A long list under it is read on all cores, each chunk on its own. */
 enum key_use { KEY_OPTIONAL, KEY_REQUIRED, KEY_BULKY };
 
 struct key {

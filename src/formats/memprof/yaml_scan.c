@@ -1,7 +1,7 @@
 /* Block lists and mappings of single words, with flat bracketed lists and mappings as leaves. */
 #include "formats/memprof/yaml_events.h"
 
-enum { PIECE_SIZE = 1 << 20 };
+enum { CHUNK_SIZE = 1 << 20 };
 
 /* Without room, the scan fails and libyaml takes over, as for any other failure. */
 static inline bool emit(struct yaml_scanner *scanner, enum event_kind kind, struct str text)
@@ -192,10 +192,10 @@ static bool find_item(struct str *rest, size_t column)
     return false;
 }
 
-pk_error *yaml_take_long_list(struct yaml_scanner *scanner, yaml_pieces *pieces)
+pk_error *yaml_take_long_list(struct yaml_scanner *scanner, yaml_chunks *chunks)
 {
     struct str rest = scanner->rest;
-    if (rest.size < 2 * PIECE_SIZE || scanner->taken < scanner->queue.count ||
+    if (rest.size < 2 * CHUNK_SIZE || scanner->taken < scanner->queue.count ||
         !scanner->wants_value)
         return NULL;
     size_t column = skip_spaces(&(struct str){rest.data, rest.size});
@@ -206,12 +206,12 @@ pk_error *yaml_take_long_list(struct yaml_scanner *scanner, yaml_pieces *pieces)
     for (bool has_more = true; has_more;) {
         str_take_until(&rest, '\n');
         has_more = find_item(&rest, column);
-        if (rest.data - start >= PIECE_SIZE || (!has_more && pieces->count)) {
-            TRY_ALLOC(vec_push(pieces, (struct str){start, (size_t)(rest.data - start)}));
+        if (rest.data - start >= CHUNK_SIZE || (!has_more && chunks->count)) {
+            TRY_ALLOC(vec_push(chunks, (struct str){start, (size_t)(rest.data - start)}));
             start = rest.data;
         }
     }
-    if (pieces->count) {
+    if (chunks->count) {
         scanner->rest = rest;
         scanner->wants_value = false;
     }

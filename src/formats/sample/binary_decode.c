@@ -245,7 +245,7 @@ static pk_error *read_function(struct decoder *decoder, sample_functions *functi
     if (!tables->contexts)
         binary_name_at(tables, index, &function.node.name);
     read_body(decoder, &function.node, 0);
-    TRY(sample_take_marks(decoder->work, &function.marks));
+    TRY(sample_take_flags(decoder->work, &function.flags));
     TRY(fault_error(decoder->fault));
     TRY_ALLOC(vec_push(functions, function));
     return NULL;

@@ -1,8 +1,8 @@
 /* The binary format, and the compact one of LLVM 16 and older: MD5 names and a trailing table. */
 #include "formats/sample/binary.h"
+#include "formats/sample/chunks.h"
 #include "formats/sample/name_table.h"
 #include "formats/sample/numbers.h"
-#include "formats/sample/pieces.h"
 
 #include <inttypes.h>
 
@@ -44,15 +44,15 @@ struct decoding {
     struct sample_work *work;
 };
 
-static pk_error *decode_piece(void *context, size_t piece, unsigned worker, sample_functions *found)
+static pk_error *decode_chunk(void *context, size_t chunk, unsigned worker, sample_functions *found)
 {
     const struct decoding *job = context;
-    size_t start = job->cuts[piece];
-    struct str bytes = {job->file + start, job->cuts[piece + 1] - start};
+    size_t start = job->cuts[chunk];
+    struct str bytes = {job->file + start, job->cuts[chunk + 1] - start};
     return binary_decode_functions(job->tables, bytes, start, &job->work[worker], found);
 }
 
-/* Damage ends the cutting, and is left for the decoder of the last piece to describe. */
+/* Damage ends the cutting, and is left for the decoder of the last chunk to describe. */
 static pk_error *read_functions(struct sample_reading *reading, const struct binary_tables *tables,
                                 struct cursor cursor)
 {
@@ -64,7 +64,7 @@ static pk_error *read_functions(struct sample_reading *reading, const struct bin
     }
     TRY_ALLOC(vec_push(&cuts, cursor.size));
     struct decoding job = {tables, (const char *)cursor.data, cuts.items, reading->work};
-    return sample_read_pieces(reading->env, cuts.count - 1, decode_piece, &job, tables->name_count,
+    return sample_read_chunks(reading->env, cuts.count - 1, decode_chunk, &job, tables->name_count,
                               &reading->functions);
 }
 

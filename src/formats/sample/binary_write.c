@@ -12,7 +12,7 @@ pk_error *written_names_init(struct written_names *names, const struct sample_wr
     TRY_ALLOC((names->index_of = NEW_ARRAY(uint32_t, count)) && vec_reserve(&names->ids, count));
     for (name_id name = 0; name < count; name++) {
         names->index_of[name] = first + (uint32_t)names->ids.count;
-        if (writing->census->names[name])
+        if (writing->usage->names[name])
             names->ids.items[names->ids.count++] = name;
     }
     return NULL;
@@ -201,11 +201,11 @@ pk_error *binary_encode_functions(const struct sample_writing *writing,
 {
     struct encoding job = {writing, names, listed, .offsets = offsets};
     TRY(rope_render(writing->env, to, count, SAMPLE_GRAIN, render_functions, &job));
-    uint64_t piece_start = 0;
+    uint64_t strand_start = 0;
     for (size_t i = SAMPLE_GRAIN; i < count; i++) {
         if (i % SAMPLE_GRAIN == 0)
-            piece_start += to->pieces.items[(i / SAMPLE_GRAIN) - 1].size;
-        offsets[i] += piece_start;
+            strand_start += to->strands.items[(i / SAMPLE_GRAIN) - 1].size;
+        offsets[i] += strand_start;
     }
     return NULL;
 }
@@ -216,7 +216,7 @@ pk_error *sample_write_binary(const struct sample_writing *writing)
     TRY(written_names_init(&names, writing, 0));
     SCOPED(buffer_free) struct buffer header = {0};
     binary_encode_header(&header, SAMPLE_MAGIC_BINARY);
-    binary_encode_summary(&writing->census->summary, &header);
+    binary_encode_summary(&writing->usage->summary, &header);
     SCOPED(rope_free) struct rope table = {0};
     TRY(binary_encode_names(writing, &names, &table));
     TRY(output_drain(writing->output, &header));

@@ -39,7 +39,7 @@ uint64_t ext_summary_flags(uint32_t profile_flags);
 
 struct ext_section {
     uint64_t type, flags, offset, size;
-    struct str content; /* unpacked; its data is NULL until it is loaded */
+    struct str content; /* decompressed; its data is NULL until it is loaded */
 };
 
 struct ext_file {

@@ -66,17 +66,17 @@ static pk_error *read_stored(const pk_env *env, struct input_file *infile,
     return NULL;
 }
 
-static pk_error *unpack(struct str stored, struct arena *arena, struct str *content)
+static pk_error *decompress(struct str stored, struct arena *arena, struct str *content)
 {
     struct cursor cursor = cursor_over(stored.data, stored.size);
     uint64_t size = cursor_uleb(&cursor);
-    struct str packed = cursor_str(&cursor, cursor_uleb(&cursor));
+    struct str compressed = cursor_str(&cursor, cursor_uleb(&cursor));
     if (cursor.failed)
         return error_new(PK_MALFORMED, "the compressed data is longer than its section");
-    TRY(zlib_check_size(packed.size, size));
+    TRY(zlib_check_size(compressed.size, size));
     char *plain = ARENA_ARRAY(arena, char, size);
     TRY_ALLOC(plain);
-    TRY(zlib_unpack(packed, plain, size));
+    TRY(zlib_unpack(compressed, plain, size));
     *content = (struct str){plain, size};
     return NULL;
 }
@@ -90,23 +90,23 @@ pk_error *ext_load(const pk_env *env, const struct ext_file *file, struct ext_se
         return NULL;
     if (!(section->flags & EXT_COMPRESSED))
         return read_stored(env, file->infile, section, arena, &section->content);
-    SCOPED(arena_free) struct arena packed = {0};
+    SCOPED(arena_free) struct arena compressed = {0};
     struct str stored;
-    TRY(read_stored(env, file->infile, section, &packed, &stored));
-    return ext_fault_in(
-        section, error_headline(unpack(stored, arena, &section->content), "Uncompress failure"));
+    TRY(read_stored(env, file->infile, section, &compressed, &stored));
+    return ext_fault_in(section, error_headline(decompress(stored, arena, &section->content),
+                                                "Uncompress failure"));
 }
 
-struct packed_section {
+struct compressed_section {
     const struct ext_file *file;
     struct ext_section *section;
     struct arena arena;
 };
 
-static pk_error *load_packed(void *context, size_t index, unsigned worker)
+static pk_error *load_compressed(void *context, size_t index, unsigned worker)
 {
-    struct packed_section *packed = (struct packed_section *)context + index;
-    return ext_load(&ONE_THREAD, packed->file, packed->section, &packed->arena);
+    struct compressed_section *compressed = (struct compressed_section *)context + index;
+    return ext_load(&ONE_THREAD, compressed->file, compressed->section, &compressed->arena);
 }
 
 pk_error *ext_load_tables(const pk_env *env, struct ext_file *file, uint64_t left_out)
@@ -115,23 +115,24 @@ pk_error *ext_load_tables(const pk_env *env, struct ext_file *file, uint64_t lef
     for (size_t i = 0; i < file->count; i++)
         if (file->sections[i].type == EXT_NAMES || file->sections[i].type == EXT_OFFSETS)
             file->tables.shared += file->sections[i].size;
-    AUTO_FREE VEC(struct packed_section) packed = {0};
-    uint64_t packed_size = 0;
+    AUTO_FREE VEC(struct compressed_section) compressed = {0};
+    uint64_t compressed_size = 0;
     for (size_t i = 0; i < file->count; i++) {
         struct ext_section *section = &file->sections[i];
         if (!ext_type_name(section->type) || left_out & EXT_TYPE_BIT(section->type))
             continue;
         if (section->flags & EXT_COMPRESSED) {
-            packed_size += section->size;
-            TRY_ALLOC(vec_push(&packed, (struct packed_section){.file = file, .section = section}));
+            compressed_size += section->size;
+            TRY_ALLOC(vec_push(&compressed,
+                               (struct compressed_section){.file = file, .section = section}));
         } else if (section->type != EXT_FUNCTIONS) {
             TRY(ext_load(env, file, section, &file->tables));
         }
     }
-    pk_error *error = parallel_for(threads_if(packed_size >= INPUT_HEAD_SIZE, env), packed.count,
-                                   load_packed, packed.items);
-    for (size_t i = 0; i < packed.count; i++)
-        arena_adopt(&file->tables, &packed.items[i].arena);
+    pk_error *error = parallel_for(threads_if(compressed_size >= INPUT_HEAD_SIZE, env),
+                                   compressed.count, load_compressed, compressed.items);
+    for (size_t i = 0; i < compressed.count; i++)
+        arena_adopt(&file->tables, &compressed.items[i].arena);
     return error;
 }
 

@@ -1,6 +1,6 @@
 /* Decoding a section of functions, or some of them. Its offset table lets all cores share that. */
+#include "formats/sample/chunks.h"
 #include "formats/sample/ext.h"
-#include "formats/sample/pieces.h"
 
 /* Adjacent functions, which are read at once. */
 struct run {
@@ -13,38 +13,38 @@ struct decoding {
     const struct binary_tables *tables;
     struct sample_work *work;
     VEC(struct run) runs;
-    VEC(size_t) piece_ends; /* among the runs */
-    uint64_t piece_size;
+    VEC(size_t) chunk_ends; /* among the runs */
+    uint64_t chunk_size;
 };
 
 static void free_decoding(struct decoding *job)
 {
     vec_free(&job->runs);
-    vec_free(&job->piece_ends);
+    vec_free(&job->chunk_ends);
 }
 
 static pk_error *add_range(struct decoding *job, uint64_t begin, uint64_t end)
 {
-    bool new_piece = !job->runs.count || job->piece_size >= SAMPLE_PIECE_SIZE;
-    if (new_piece) {
-        job->piece_size = 0;
-        TRY_ALLOC(vec_push(&job->piece_ends, 0));
+    bool new_chunk = !job->runs.count || job->chunk_size >= SAMPLE_CHUNK_SIZE;
+    if (new_chunk) {
+        job->chunk_size = 0;
+        TRY_ALLOC(vec_push(&job->chunk_ends, 0));
     }
-    if (new_piece || job->runs.items[job->runs.count - 1].end != begin)
+    if (new_chunk || job->runs.items[job->runs.count - 1].end != begin)
         TRY_ALLOC(vec_push(&job->runs, (struct run){.begin = begin}));
     job->runs.items[job->runs.count - 1].end = end;
-    job->piece_ends.items[job->piece_ends.count - 1] = job->runs.count;
-    job->piece_size += end - begin;
+    job->chunk_ends.items[job->chunk_ends.count - 1] = job->runs.count;
+    job->chunk_size += end - begin;
     return NULL;
 }
 
 /* A wrong offset cannot give wrong counts: the run before it would end inside a function. */
-static pk_error *decode_piece(void *context, size_t piece, unsigned worker, sample_functions *found)
+static pk_error *decode_chunk(void *context, size_t chunk, unsigned worker, sample_functions *found)
 {
     const struct decoding *job = context;
     const struct ext_section *section = job->section;
     SCOPED(buffer_free) struct buffer copy = {0};
-    for (size_t i = piece ? job->piece_ends.items[piece - 1] : 0; i < job->piece_ends.items[piece];
+    for (size_t i = chunk ? job->chunk_ends.items[chunk - 1] : 0; i < job->chunk_ends.items[chunk];
          i++) {
         struct run run = job->runs.items[i];
         struct str bytes = {.size = run.end - run.begin};
@@ -80,13 +80,13 @@ pk_error *ext_decode_section(const pk_env *env, const struct ext_file *file,
         expected++;
     }
     size_t first = functions->count;
-    TRY(sample_read_pieces(env, job.piece_ends.count, decode_piece, &job,
+    TRY(sample_read_chunks(env, job.chunk_ends.count, decode_chunk, &job,
                            chosen ? 0 : binary_entry_count(tables), functions));
 
     if (functions->count - first < expected)
         return ext_fault_in(section, error_new(PK_MALFORMED, "the section lacks some of the "
                                                              "functions in its offset table"));
     for (size_t i = first; section->flags & EXT_FLAT && i < functions->count; i++)
-        functions->items[i].marks |= SAMPLE_IS_FLAT;
+        functions->items[i].flags |= SAMPLE_IS_FLAT;
     return NULL;
 }

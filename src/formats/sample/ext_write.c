@@ -62,7 +62,7 @@ static pk_error *make_summary(struct ext_writer *writer)
     uint64_t flags = ext_summary_flags(writer->writing->profile->flags) |
                      (options->partial ? EXT_SUMMARY_PARTIAL : 0) |
                      (options->force_vtables ? EXT_SUMMARY_VTABLES : 0);
-    binary_encode_summary(&writer->writing->census->summary, &writer->scratch);
+    binary_encode_summary(&writer->writing->usage->summary, &writer->scratch);
     return rope_append(start_section(writer, SLOT_SUMMARY, EXT_SUMMARY, flags), &writer->scratch);
 }
 
@@ -76,7 +76,7 @@ static pk_error *make_names(struct ext_writer *writer)
         return NULL;
     }
     bool fixed = sample_target_reads(&writing->options, writing->options.compress
-                                                            ? LLVM_WITH_PACKED_FIXED_MD5
+                                                            ? LLVM_WITH_COMPRESSED_FIXED_MD5
                                                             : LLVM_WITH_FIXED_MD5);
     buffer_uleb(&writer->scratch, names->ids.count);
     for (size_t i = 0; i < names->ids.count; i++)

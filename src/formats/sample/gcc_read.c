@@ -1,6 +1,6 @@
 #include "formats/sample/binary.h"
+#include "formats/sample/chunks.h"
 #include "formats/sample/gcc.h"
-#include "formats/sample/pieces.h"
 #include "formats/sample/read.h"
 
 #include <inttypes.h>
@@ -186,7 +186,7 @@ static pk_error *read_body(struct gcc_decoder *decoder, pk_sample_node *node)
         TRY(read_line(decoder, node));
     node->records = sample_alloc(work, decoder->records.count, sizeof *node->records);
     node->inlinees = sample_alloc(work, inlinees, sizeof *node);
-    TRY_ALLOC(!(work->marks & SAMPLE_NO_MEMORY));
+    TRY_ALLOC(!(work->flags & SAMPLE_NO_MEMORY));
     copy_bytes(node->records, decoder->records.items,
                decoder->records.count * sizeof *node->records);
     node->record_count = (uint32_t)decoder->records.count;
@@ -209,18 +209,18 @@ static pk_error *read_function(struct gcc_decoder *decoder, sample_functions *fo
     function.entry = cursor_u32(cursor);
     TRY(name_at(decoder, function.entry, &function.node.name));
     TRY(read_body(decoder, &function.node));
-    TRY(sample_take_marks(decoder->work, &function.marks));
+    TRY(sample_take_flags(decoder->work, &function.flags));
     TRY_ALLOC(vec_push(found, function));
     return NULL;
 }
 
-static pk_error *decode_piece(void *context, size_t piece, unsigned worker, sample_functions *found)
+static pk_error *decode_chunk(void *context, size_t chunk, unsigned worker, sample_functions *found)
 {
     const struct gcc_reader *reader = context;
     struct gcc_decoder decoder = {reader, reader->cursor, .work = &reader->reading->work[worker]};
-    decoder.cursor.pos = reader->cuts.items[piece];
+    decoder.cursor.pos = reader->cuts.items[chunk];
     pk_error *error = NULL;
-    while (!error && decoder.cursor.pos < reader->cuts.items[piece + 1])
+    while (!error && decoder.cursor.pos < reader->cuts.items[chunk + 1])
         error = read_function(&decoder, found);
     vec_free(&decoder.records);
     return error_at_byte(error, decoder.cursor.pos);
@@ -256,7 +256,7 @@ static pk_error *read_sections(struct gcc_reader *reader)
     TRY(read_names(reader, version));
     TRY(expect_tag(cursor, GCC_TAG_FUNCTIONS, "the function table"));
     TRY(find_functions(reader));
-    TRY(sample_read_pieces(reader->reading->env, reader->cuts.count - 1, decode_piece, reader, 0,
+    TRY(sample_read_chunks(reader->reading->env, reader->cuts.count - 1, decode_chunk, reader, 0,
                            &reader->reading->functions));
     drop_repeated_samples(reader);
     return NULL;

@@ -133,14 +133,14 @@ static pk_error *encode_trailer(const struct sample_writing *writing, struct buf
     uint32_t cutoffs[WORKING_SETS];
     for (uint32_t i = 0; i < WORKING_SETS; i++)
         cutoffs[i] = MIN((i + 1) * PK_CUTOFF_SCALE / WORKING_SETS, PK_CUTOFF_SCALE / 1000 * 999);
-    struct sample_census census = {
+    struct sample_usage usage = {
         .with_summary = true, .cutoffs = cutoffs, .cutoff_count = WORKING_SETS};
-    TRY(sample_take_census(writing->env, writing->functions, 0, &census));
+    TRY(sample_find_usage(writing->env, writing->functions, 0, &usage));
     const uint32_t headers[] = {GCC_TAG_MODULES, 0, 0, GCC_TAG_WORKING_SET, 3 * WORKING_SETS};
     buffer_bytes(to, headers, sizeof headers);
     for (size_t i = 0; i < WORKING_SETS; i++) {
-        buffer_u32(to, (uint32_t)MIN(census.summary.cutoffs[i].counts, UINT32_MAX));
-        buffer_u64(to, census.summary.cutoffs[i].min_count);
+        buffer_u32(to, (uint32_t)MIN(usage.summary.cutoffs[i].counts, UINT32_MAX));
+        buffer_u64(to, usage.summary.cutoffs[i].min_count);
     }
     return NULL;
 }
@@ -164,7 +164,7 @@ static pk_error *write_file(struct gcc_writer *writer)
     const uint32_t header[] = {GCC_MAGIC, writing->options.gcov_version, 0};
     buffer_bytes(&bytes, header, sizeof header);
     if (writer->has_files)
-        encode_summary(&writing->census->summary, &bytes);
+        encode_summary(&writing->usage->summary, &bytes);
     TRY(output_drain(writing->output, &bytes));
 
     /* GCC takes index 0 for no name. */

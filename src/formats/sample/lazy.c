@@ -73,7 +73,7 @@ static pk_error *index_sections(const pk_env *env, const pk_sample_read_options 
     TRY(ext_read_contexts(env, ext_table_for(ext, ext->sections, EXT_CONTEXTS), &file->tables,
                           &ext->tables, &file->contexts));
     TRY_ALLOC(file->is_function = ARENA_ZEROED(&ext->tables, bool, file->names.count));
-    TRY(sample_functions_check_settled(env, &file->contexts, indexed));
+    TRY(sample_functions_check_sorted(env, &file->contexts, indexed));
     for (size_t i = 0; *indexed && i < ext->count; i++)
         if (ext->sections[i].type == EXT_FUNCTIONS && ext->sections[i].size)
             TRY(index_part(file, &ext->sections[i], indexed));
@@ -238,10 +238,10 @@ static pk_error *copy_from_whole(struct loading *job)
     TRY(choose(job, &whole->functions));
     for (size_t i = 0; i < whole->functions.count; i++) {
         struct sample_function function = whole->functions.items[i];
-        if (!job->chosen[i] || (job->selection->skip_flat && function.marks & SAMPLE_IS_FLAT))
+        if (!job->chosen[i] || (job->selection->skip_flat && function.flags & SAMPLE_IS_FLAT))
             continue;
         function.node = sample_node_copy(profile->work, &function.node, 1);
-        TRY(sample_take_marks(profile->work, &function.marks));
+        TRY(sample_take_flags(profile->work, &function.flags));
         TRY_ALLOC(vec_push(&profile->functions, function));
     }
     for (size_t i = 0; job->selection->symbols && i < whole->symbols.count; i++)
@@ -285,13 +285,13 @@ static pk_error *decode_from_sections(const pk_env *env, struct loading *job)
 /* Leaves job->wanted true for just those. */
 static pk_error *find_used_names(const pk_env *env, struct loading *job)
 {
-    SCOPED(sample_census_free) struct sample_census census = {.with_vtables = true};
-    TRY(sample_take_census(env, &job->profile->functions, job->name_count, &census));
-    copy_bytes(job->wanted, (const void *)census.names, job->name_count);
+    SCOPED(sample_usage_free) struct sample_usage usage = {.with_vtables = true};
+    TRY(sample_find_usage(env, &job->profile->functions, job->name_count, &usage));
+    copy_bytes(job->wanted, (const void *)usage.names, job->name_count);
     return NULL;
 }
 
-/* In the order that a settled profile has, so that its trees are renumbered only once. */
+/* In the order that a normalized profile has, so that its trees are renumbered only once. */
 static pk_error *number_used_names(struct loading *job)
 {
     const struct name_table *keys = &job->file->names.keys;
@@ -358,10 +358,10 @@ static pk_error *make_own(const pk_env *env, struct loading *job)
                                      function->frame_count * sizeof *function->frames));
     }
     TRY(take_names(env, job));
-    TRY(sample_symbols_settle(env, profile));
+    TRY(sample_sort_symbols(env, profile));
     /* MD5 names that have their keys by now are also in order. */
-    return profile->keys ? sample_functions_settle(env, &profile->functions, profile->work)
-                         : sample_settle_tidy(env, profile);
+    return profile->keys ? sample_functions_sort_and_sum(env, &profile->functions, profile->work)
+                         : sample_normalize_tidy(env, profile);
 }
 
 pk_error *sample_file_load(const pk_env *env, struct sample_file *file,
@@ -380,7 +380,7 @@ pk_error *sample_file_load(const pk_env *env, struct sample_file *file,
     TRY(list_names(&job));
     TRY(file->whole ? copy_from_whole(&job)
                     : sample_read_error(decode_from_sections(env, &job), file->infile.path));
-    /* A module's share is settled before a thread has started. */
+    /* A module's share is normalized before a thread has started. */
     bool is_small = job.profile->functions.count < (size_t)16 * SAMPLE_GRAIN;
     TRY(make_own(threads_if(!is_small, env), &job));
     *profile = sample_profile_move(&job.profile);

@@ -38,7 +38,7 @@ struct sample_selection {
 };
 
 /*
- * Gives a settled profile, for pk_sample_free(). Of a
+ * Gives a normalized profile, for pk_sample_free(). Of a
  * context-sensitive profile it has each context whose leaf is selected, and all beneath those.
  */
 MUST_USE pk_error *sample_file_load(const pk_env *env, struct sample_file *file,

@@ -1,4 +1,4 @@
-/* The lines of a source from some offset on, through a buffer that stays in the cache. */
+/* The lines of a file from some offset on, through a buffer that stays in the cache. */
 #ifndef FORMATS_SAMPLE_LINE_STREAM_H
 #define FORMATS_SAMPLE_LINE_STREAM_H
 

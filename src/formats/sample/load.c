@@ -31,10 +31,10 @@ pk_error *sample_load(const pk_env *env, struct input_file *infile,
     loaded->has_stored_summary = reading.has_summary;
     loaded->stored_summary = reading.summary;
     reading = (struct sample_reading){.names = reading.names};
-    TRY(sample_symbols_settle(env, loaded));
+    TRY(sample_sort_symbols(env, loaded));
     bool has_own_names = reading.names.count > 0;
     TRY(sample_reading_take_names(&reading.names, pool, loaded));
-    TRY(sample_reading_settle(env, has_own_names, loaded));
+    TRY(sample_reading_normalize(env, has_own_names, loaded));
     *profile = sample_profile_move(&loaded);
     return NULL;
 }

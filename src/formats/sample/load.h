@@ -1,4 +1,4 @@
-/* Reading one input into a settled profile. */
+/* Reading one input into a normalized profile. */
 #ifndef FORMATS_SAMPLE_LOAD_H
 #define FORMATS_SAMPLE_LOAD_H
 

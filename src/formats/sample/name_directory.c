@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 enum {
-    PIECE_SIZE = 256 << 10,
+    CHUNK_SIZE = 256 << 10,
     READ_SIZE = 32 << 10,
     SCAN_SIZE = 2 << 10,
     /* Copying a gap of this size costs about as much as one more read. */
@@ -54,8 +54,8 @@ static pk_error *fetch(const struct name_directory *directory, uint64_t begin, u
 /* One worker's. Offsets count from the first text. */
 struct scanner {
     struct buffer storage;
-    VEC(uint64_t) marks; /* of the names that start in its present piece */
-    char apart[72];      /* from the cache lines that another thread is writing */
+    VEC(uint64_t) ends; /* of the names that start in its present chunk */
+    char apart[72];     /* from the cache lines that another thread is writing */
 };
 
 struct scanning {
@@ -64,8 +64,8 @@ struct scanning {
     struct scanner *scanners;
 };
 
-/* Marks the whole names in bytes that lie at *at, and moves *at past them. */
-static pk_error *mark_names(struct scanner *scanner, struct str bytes, uint64_t end, uint64_t *at)
+/* Notes the whole names in bytes that lie at *at, and moves *at past them. */
+static pk_error *find_names(struct scanner *scanner, struct str bytes, uint64_t end, uint64_t *at)
 {
     uint64_t base = *at;
     size_t start = 0;
@@ -73,31 +73,31 @@ static pk_error *mark_names(struct scanner *scanner, struct str bytes, uint64_t 
         uint32_t nuls[SCAN_SIZE + 2];
         struct str part = {bytes.data + done, MIN(bytes.size - done, SCAN_SIZE)};
         size_t count = find_nuls(part, nuls);
-        TRY_ALLOC(vec_reserve(&scanner->marks, count));
-        size_t marked = scanner->marks.count;
+        TRY_ALLOC(vec_reserve(&scanner->ends, count));
+        size_t found = scanner->ends.count;
         for (size_t i = 0; i < count && base + start < end; i++) {
             size_t nul = done + nuls[i];
             uint32_t print = name_print((struct str){bytes.data + start, nul - start});
-            scanner->marks.items[marked++] = (base + nul) << PRINT_BITS | print;
+            scanner->ends.items[found++] = (base + nul) << PRINT_BITS | print;
             start = nul + 1;
         }
-        scanner->marks.count = marked;
+        scanner->ends.count = found;
     }
     *at = base + start;
     return NULL;
 }
 
-static pk_error *scan_piece(void *context, size_t index, unsigned worker)
+static pk_error *scan_chunk(void *context, size_t index, unsigned worker)
 {
     const struct scanning *job = context;
     const struct name_directory *directory = job->directory;
     uint64_t size = texts_size(directory);
-    uint64_t end = MIN((index + 1) * PIECE_SIZE, size);
+    uint64_t end = MIN((index + 1) * CHUNK_SIZE, size);
     struct scanner *scanner = &job->scanners[worker];
-    scanner->marks.count = 0;
-    /* A piece starts inside the last name of the one before, if only at its NUL. */
+    scanner->ends.count = 0;
+    /* A chunk starts inside the last name of the one before, if only at its NUL. */
     bool inside_name = index > 0;
-    uint64_t at = (index * PIECE_SIZE) - inside_name;
+    uint64_t at = (index * CHUNK_SIZE) - inside_name;
     for (uint64_t step = READ_SIZE; at < end;) {
         struct str bytes = {0};
         TRY(fetch(directory, at, MIN(at + step, size), &scanner->storage, &bytes));
@@ -108,7 +108,7 @@ static pk_error *scan_piece(void *context, size_t index, unsigned worker)
             at += rest + !inside_name;
         }
         uint64_t before = at;
-        TRY(mark_names(scanner, bytes, end, &at));
+        TRY(find_names(scanner, bytes, end, &at));
         if (at > before || bytes.size < step)
             continue;
         TRY(name_check_size(bytes));
@@ -122,30 +122,29 @@ static pk_error *wrong_count(uint64_t count)
     return error_new(PK_MALFORMED, "the name table does not hold its %" PRIu64 " names", count);
 }
 
-static pk_error *keep_marks(void *context, size_t index, unsigned worker)
+static pk_error *keep_ends(void *context, size_t index, unsigned worker)
 {
     struct scanning *job = context;
     const struct scanner *scanner = &job->scanners[worker];
-    if (scanner->marks.count > job->directory->count - job->found)
+    if (scanner->ends.count > job->directory->count - job->found)
         return wrong_count(job->directory->count);
-    copy_bytes(job->directory->marks + job->found, scanner->marks.items,
-               scanner->marks.count * sizeof(uint64_t));
-    job->found += scanner->marks.count;
+    copy_bytes(job->directory->ends + job->found, scanner->ends.items,
+               scanner->ends.count * sizeof(uint64_t));
+    job->found += scanner->ends.count;
     return NULL;
 }
 
-static pk_error *scan_pieces(const pk_env *env, struct name_directory *directory)
+static pk_error *scan_chunks(const pk_env *env, struct name_directory *directory)
 {
     const pk_env fixed = {.threads = parallel_workers(env)};
     AUTO_FREE struct scanner *scanners = NEW_ZEROED(struct scanner, fixed.threads);
     TRY_ALLOC(scanners);
     struct scanning job = {.directory = directory, .scanners = scanners};
-    pk_error *error =
-        parallel_pipeline(&fixed, (texts_size(directory) + PIECE_SIZE - 1) / PIECE_SIZE, scan_piece,
-                          keep_marks, &job);
+    pk_error *error = parallel_pipeline(
+        &fixed, (texts_size(directory) + CHUNK_SIZE - 1) / CHUNK_SIZE, scan_chunk, keep_ends, &job);
     for (size_t i = 0; i < fixed.threads; i++) {
         buffer_free(&scanners[i].storage);
-        vec_free(&scanners[i].marks);
+        vec_free(&scanners[i].ends);
     }
     TRY(error);
     return job.found == directory->count ? NULL : wrong_count(directory->count);
@@ -167,8 +166,8 @@ static pk_error *open_texts(const pk_env *env, struct arena *arena,
     if (bytes.size && *bytes.data)
         return wrong_count(directory->count);
 
-    TRY_ALLOC(directory->marks = ARENA_ARRAY(arena, uint64_t, directory->count));
-    return scan_pieces(env, directory);
+    TRY_ALLOC(directory->ends = ARENA_ARRAY(arena, uint64_t, directory->count));
+    return scan_chunks(env, directory);
 }
 
 pk_error *name_directory_open(const pk_env *env, const struct input_file *infile,
@@ -203,7 +202,7 @@ pk_error *name_directory_sift(const struct name_directory *directory, const stru
             prints[(print & (bits - 1)) / 8] |= (uint8_t)(1 << print % 8);
     }
     const char *words =
-        directory->marks ? (const char *)directory->marks : directory->keys.bytes.data;
+        directory->ends ? (const char *)directory->ends : directory->keys.bytes.data;
     for (size_t i = 0, end = directory->count; i < end; i++) {
         uint64_t print = load_u64(words + (i * sizeof print)) & (bits - 1);
         which[i] &= prints[print / 8] >> print % 8;
@@ -224,23 +223,23 @@ static size_t next_chosen(const bool *which, size_t from, size_t end)
     return found ? (size_t)(found - which) : end;
 }
 
-static uint64_t name_end(const uint64_t *marks, size_t i)
+static uint64_t name_end(const uint64_t *ends, size_t i)
 {
-    return marks[i] >> PRINT_BITS;
+    return ends[i] >> PRINT_BITS;
 }
 
-static uint64_t name_start(const uint64_t *marks, size_t i)
+static uint64_t name_start(const uint64_t *ends, size_t i)
 {
-    return i ? name_end(marks, i - 1) + 1 : 0;
+    return i ? name_end(ends, i - 1) + 1 : 0;
 }
 
 /* The last chosen name that is worth reading together with the first. */
-static size_t last_of_run(const uint64_t *marks, const bool *which, size_t first, size_t end)
+static size_t last_of_run(const uint64_t *ends, const bool *which, size_t first, size_t end)
 {
     size_t last = first;
     for (size_t next; (next = next_chosen(which, last + 1, end)) < end; last = next)
-        if (name_start(marks, next) - name_end(marks, last) > LARGEST_GAP ||
-            name_end(marks, next) - name_start(marks, first) >= READ_SIZE)
+        if (name_start(ends, next) - name_end(ends, last) > LARGEST_GAP ||
+            name_end(ends, next) - name_start(ends, first) >= READ_SIZE)
             break;
     return last;
 }
@@ -248,16 +247,16 @@ static size_t last_of_run(const uint64_t *marks, const bool *which, size_t first
 static pk_error *visit_texts(void *context, size_t begin, size_t end, unsigned worker)
 {
     const struct visiting *job = context;
-    const uint64_t *marks = job->directory->marks;
+    const uint64_t *ends = job->directory->ends;
     SCOPED(buffer_free) struct buffer storage = {0};
     for (size_t i = next_chosen(job->which, begin, end); i < end;) {
-        size_t last = last_of_run(marks, job->which, i, end);
-        uint64_t start = name_start(marks, i);
+        size_t last = last_of_run(ends, job->which, i, end);
+        uint64_t start = name_start(ends, i);
         struct str bytes = {0};
-        TRY(fetch(job->directory, start, name_end(marks, last), &storage, &bytes));
+        TRY(fetch(job->directory, start, name_end(ends, last), &storage, &bytes));
         for (; i <= last; i = next_chosen(job->which, i + 1, end)) {
-            struct str text = str_before(bytes, name_end(marks, i) - start);
-            TRY(job->visit(job->context, i, str_from(text, name_start(marks, i) - start), worker));
+            struct str text = str_before(bytes, name_end(ends, i) - start);
+            TRY(job->visit(job->context, i, str_from(text, name_start(ends, i) - start), worker));
         }
     }
     return NULL;
@@ -281,6 +280,6 @@ pk_error *name_directory_visit(const pk_env *env, const struct name_directory *d
     for (size_t chosen = 0; chosen < NAMES_WORTH_A_THREAD && at < count; chosen++)
         at = next_chosen(which, at + 1, count);
     return parallel_ranges(threads_if(at < count, env), count, NAMES_PER_TASK,
-                           directory->marks ? visit_texts : visit_keys,
+                           directory->ends ? visit_texts : visit_keys,
                            &(struct visiting){directory, which, visit, context});
 }

@@ -12,9 +12,9 @@ struct name_directory {
     const struct input_file *infile;
     const struct ext_section *section;
     size_t count;
-    struct name_table keys; /* of a file with MD5 names; otherwise there are marks */
+    struct name_table keys; /* of a file with MD5 names; otherwise there are ends */
     uint64_t texts_offset;  /* in the section */
-    uint64_t *marks;        /* for each name, the offset of its NUL above a fingerprint */
+    uint64_t *ends;         /* for each name, the offset of its NUL above a fingerprint */
 };
 
 /* Whether name_directory_open() reads the section itself, or needs it loaded. */
@@ -39,7 +39,7 @@ MUST_USE pk_error *name_directory_sift(const struct name_directory *directory,
 /* An MD5 comes in decimal. The text lasts until this returns. */
 typedef pk_error *name_visitor(void *context, size_t index, struct str text, unsigned worker);
 
-/* Visits each name i with which[i], on all cores if there are many. End by checking the source. */
+/* Visits each name i with which[i], on all cores if there are many. End by checking the file. */
 MUST_USE pk_error *name_directory_visit(const pk_env *env, const struct name_directory *directory,
                                         const bool *which, name_visitor *visit, void *context);
 

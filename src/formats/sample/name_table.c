@@ -130,7 +130,7 @@ static pk_error *copy_names(void *context, size_t begin, size_t end, unsigned wo
     return NULL;
 }
 
-/* LLVM sorts its tables, so a profile that keeps the numbering is settled almost for free. */
+/* LLVM sorts its tables, so a profile that keeps the numbering is normalized almost for free. */
 pk_error *name_table_intern(const struct name_table *table, struct sample_reading *reading,
                             name_id **ids)
 {

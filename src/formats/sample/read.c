@@ -125,8 +125,9 @@ pk_error *sample_reading_take_names(sample_texts *own_names, struct name_pool *p
     return NULL;
 }
 
-pk_error *sample_reading_settle(const pk_env *env, bool has_own_names, pk_sample_profile *profile)
+pk_error *sample_reading_normalize(const pk_env *env, bool has_own_names,
+                                   pk_sample_profile *profile)
 {
-    TRY(has_own_names ? sample_settle_tidy(env, profile) : sample_settle(env, profile));
+    TRY(has_own_names ? sample_normalize_tidy(env, profile) : sample_normalize(env, profile));
     return sample_join_namesakes(env, profile);
 }

@@ -3,7 +3,7 @@
 #define FORMATS_SAMPLE_READ_H
 
 #include "base/input_file.h"
-#include "model/sample/settle.h"
+#include "model/sample/normalize.h"
 
 struct sample_reading {
     /* Given. Worker N uses work[N] and is worker first_worker + N to the pool. */
@@ -34,10 +34,10 @@ void sample_reading_free(struct sample_reading *reading);
 /* The last two steps for the profile that the functions of readings went into. */
 MUST_USE pk_error *sample_reading_take_names(sample_texts *own_names, struct name_pool *pool,
                                              pk_sample_profile *profile);
-MUST_USE pk_error *sample_reading_settle(const pk_env *env, bool has_own_names,
-                                         pk_sample_profile *profile);
+MUST_USE pk_error *sample_reading_normalize(const pk_env *env, bool has_own_names,
+                                            pk_sample_profile *profile);
 
-/* Fails if the source is no sample profile. */
+/* Fails if the file is no sample profile. */
 MUST_USE pk_error *sample_format_of(struct input_file *infile, pk_sample_format *format);
 const char *sample_format_name(pk_sample_format format);
 

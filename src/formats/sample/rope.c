@@ -13,15 +13,15 @@ static pk_error *keep_bytes(struct arena *arena, struct buffer *buffer, struct s
 
 pk_error *rope_append(struct rope *rope, struct buffer *buffer)
 {
-    struct str piece;
-    TRY(keep_bytes(&rope->arena, buffer, &piece));
-    TRY_ALLOC(vec_push(&rope->pieces, piece));
-    rope->size += piece.size;
+    struct str strand;
+    TRY(keep_bytes(&rope->arena, buffer, &strand));
+    TRY_ALLOC(vec_push(&rope->strands, strand));
+    rope->size += strand.size;
     return NULL;
 }
 
 struct rope_job {
-    struct str *pieces;
+    struct str *strands;
     size_t grain;
     output_renderer *render;
     void *context;
@@ -31,46 +31,46 @@ struct rope_job {
     } workers[MAX_WORKERS];
 };
 
-static pk_error *render_piece(void *context, size_t begin, size_t end, unsigned worker)
+static pk_error *render_strand(void *context, size_t begin, size_t end, unsigned worker)
 {
     struct rope_job *job = context;
     struct buffer *buffer = &job->workers[worker].buffer;
     TRY(job->render(job->context, begin, end, worker, buffer));
-    return keep_bytes(&job->workers[worker].arena, buffer, &job->pieces[begin / job->grain]);
+    return keep_bytes(&job->workers[worker].arena, buffer, &job->strands[begin / job->grain]);
 }
 
 pk_error *rope_render(const pk_env *env, struct rope *rope, size_t count, size_t grain,
                       output_renderer *render, void *context)
 {
-    size_t pieces = (count + grain - 1) / grain;
-    if (!pieces)
+    size_t strands = (count + grain - 1) / grain;
+    if (!strands)
         return NULL;
-    TRY_ALLOC(vec_reserve(&rope->pieces, pieces));
-    struct rope_job job = {.pieces = rope->pieces.items + rope->pieces.count,
+    TRY_ALLOC(vec_reserve(&rope->strands, strands));
+    struct rope_job job = {.strands = rope->strands.items + rope->strands.count,
                            .grain = grain,
                            .render = render,
                            .context = context};
-    pk_error *error = parallel_ranges(env, count, grain, render_piece, &job);
+    pk_error *error = parallel_ranges(env, count, grain, render_strand, &job);
     for (size_t i = 0; i < MAX_WORKERS; i++) {
         buffer_free(&job.workers[i].buffer);
         arena_adopt(&rope->arena, &job.workers[i].arena);
     }
     TRY(error);
-    for (size_t i = 0; i < pieces; i++)
-        rope->size += rope->pieces.items[rope->pieces.count++].size;
+    for (size_t i = 0; i < strands; i++)
+        rope->size += rope->strands.items[rope->strands.count++].size;
     return NULL;
 }
 
 pk_error *rope_write(const struct rope *rope, pk_output *output)
 {
-    for (size_t i = 0; i < rope->pieces.count; i++)
-        TRY(pk_output_write(output, rope->pieces.items[i].data, rope->pieces.items[i].size));
+    for (size_t i = 0; i < rope->strands.count; i++)
+        TRY(pk_output_write(output, rope->strands.items[i].data, rope->strands.items[i].size));
     return NULL;
 }
 
 void rope_free(struct rope *rope)
 {
-    vec_free(&rope->pieces);
+    vec_free(&rope->strands);
     arena_free(&rope->arena);
     rope->size = 0;
 }

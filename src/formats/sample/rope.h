@@ -1,4 +1,4 @@
-/* Bytes in pieces that were made on all cores, for the writers that must know a size first. */
+/* Bytes in strands that were made on all cores, for the writers that must know a size first. */
 #ifndef FORMATS_SAMPLE_ROPE_H
 #define FORMATS_SAMPLE_ROPE_H
 
@@ -8,14 +8,14 @@
 
 /* {0} is empty. */
 struct rope {
-    VEC(struct str) pieces;
+    VEC(struct str) strands;
     uint64_t size;
     struct arena arena;
 };
 
 /* Moves the buffer's bytes to the end of the rope. Reports the buffer's own failure too. */
 MUST_USE pk_error *rope_append(struct rope *rope, struct buffer *buffer);
-/* Like output_render(), into the rope. Each piece of `grain` items is one piece of the rope. */
+/* Like output_render(), into the rope. Each strand of `grain` items is one strand of the rope. */
 MUST_USE pk_error *rope_render(const pk_env *env, struct rope *rope, size_t count, size_t grain,
                                output_renderer *render, void *context);
 /* Replaces each rope that is not empty by its two sizes and a zlib stream, as ext-binary has it. */

@@ -1,13 +1,13 @@
-/* The text format. Each task parses the functions whose header starts in its piece of the file. */
+/* The text format. Each task parses the functions whose header starts in its chunk of the file. */
+#include "formats/sample/chunks.h"
 #include "formats/sample/line_stream.h"
-#include "formats/sample/pieces.h"
 #include "formats/sample/read.h"
 #include "formats/sample/text_line.h"
 
 #define EXPECTED_HEADER "Expected 'mangled_name:NUM:NUM', found "
 #define EXPECTED_BODY "Expected 'NUM[.NUM]: NUM[ mangled_name:NUM]*', found "
 
-enum { PIECE_SIZE = 1 << 20 };
+enum { CHUNK_SIZE = 1 << 20 };
 
 /* A node whose lines are still coming. Its parts so far are on top of the parser's two stacks. */
 struct open_node {
@@ -63,10 +63,10 @@ static pk_error *open_node(struct text_parser *parser, pk_sample_node node, size
  */
 static pk_error *keep_function(struct text_parser *parser, const pk_sample_node *draft)
 {
-    TRY(sample_take_marks(&parser->draft, &parser->function.marks));
+    TRY(sample_take_flags(&parser->draft, &parser->function.flags));
     parser->function.node = sample_node_copy(parser->work, draft, 1);
     arena_reset(&parser->draft.arena);
-    TRY(sample_take_marks(parser->work, &parser->function.marks));
+    TRY(sample_take_flags(parser->work, &parser->function.flags));
     TRY_ALLOC(vec_push(parser->functions, parser->function));
     return NULL;
 }
@@ -178,12 +178,12 @@ static void apply_metadata(struct text_parser *parser, const struct text_line *p
     parser->metadata_depth = depth;
     if (parsed->kind == TEXT_CHECKSUM) {
         node->checksum = parsed->number;
-        parser->function.marks |= is_top ? SAMPLE_HAS_CHECKSUM : 0;
+        parser->function.flags |= is_top ? SAMPLE_HAS_CHECKSUM : 0;
     } else if (parsed->kind == TEXT_ATTRIBUTES) {
         node->attributes = (uint32_t)parsed->number;
-        parser->function.marks |= node->attributes & PK_SAMPLE_SHOULD_INLINE ? SAMPLE_ADVISES : 0;
+        parser->function.flags |= node->attributes & PK_SAMPLE_SHOULD_INLINE ? SAMPLE_ADVISES : 0;
     } else if (is_top) {
-        parser->function.marks |= SAMPLE_IS_FLAT;
+        parser->function.flags |= SAMPLE_IS_FLAT;
     }
 }
 
@@ -271,7 +271,7 @@ static pk_error *parse_lines(struct text_parser *parser, struct line_stream *str
     return close_to_depth(parser, 0);
 }
 
-static pk_error *parse_piece(void *context, size_t piece, unsigned worker, sample_functions *found)
+static pk_error *parse_chunk(void *context, size_t chunk, unsigned worker, sample_functions *found)
 {
     const struct sample_reading *reading = context;
 
@@ -283,8 +283,8 @@ static pk_error *parse_piece(void *context, size_t piece, unsigned worker, sampl
                                  .functions = found};
     SCOPED(buffer_free) struct buffer buffer = {0};
     struct line_stream stream = {
-        .infile = reading->infile, .buffer = &buffer, .next = piece * PIECE_SIZE};
-    return parse_lines(&parser, &stream, stream.next + PIECE_SIZE);
+        .infile = reading->infile, .buffer = &buffer, .next = chunk * CHUNK_SIZE};
+    return parse_lines(&parser, &stream, stream.next + CHUNK_SIZE);
 }
 
 static pk_error *mixed_kinds(size_t some, size_t all, const char *feature)
@@ -299,7 +299,7 @@ static size_t count_checksums(const sample_functions *functions)
 {
     size_t checksums = 0;
     for (size_t i = 0; i < functions->count; i++)
-        checksums += (functions->items[i].marks & SAMPLE_HAS_CHECKSUM) != 0;
+        checksums += (functions->items[i].flags & SAMPLE_HAS_CHECKSUM) != 0;
     return checksums;
 }
 
@@ -310,7 +310,7 @@ static pk_error *set_flags(struct sample_reading *reading)
     for (size_t i = 0; i < functions->count; i++) {
         contexts += functions->items[i].frame_count > 0;
         reading->flags |= functions->items[i].node.checksum ? PK_SAMPLE_PROBES : 0;
-        reading->flags |= functions->items[i].marks & SAMPLE_ADVISES ? PK_SAMPLE_PRE_INLINED : 0;
+        reading->flags |= functions->items[i].flags & SAMPLE_ADVISES ? PK_SAMPLE_PRE_INLINED : 0;
     }
     if (contexts && contexts < functions->count)
         return mixed_kinds(contexts, functions->count, "a calling context");
@@ -318,7 +318,7 @@ static pk_error *set_flags(struct sample_reading *reading)
     if (!(reading->flags & PK_SAMPLE_PROBES) || count_checksums(functions) == functions->count)
         return NULL;
     /* A function that repeats needs its checksum only once. */
-    TRY(sample_functions_settle(reading->env, functions, reading->work));
+    TRY(sample_functions_sort_and_sum(reading->env, functions, reading->work));
     size_t checksums = count_checksums(functions);
     return checksums < functions->count
                ? mixed_kinds(checksums, functions->count, "a pseudo-probe checksum")
@@ -327,8 +327,8 @@ static pk_error *set_flags(struct sample_reading *reading)
 
 pk_error *sample_read_text(struct sample_reading *reading)
 {
-    TRY(sample_read_pieces(reading->env, (reading->infile->size + PIECE_SIZE - 1) / PIECE_SIZE,
-                           parse_piece, reading, 0, &reading->functions));
+    TRY(sample_read_chunks(reading->env, (reading->infile->size + CHUNK_SIZE - 1) / CHUNK_SIZE,
+                           parse_chunk, reading, 0, &reading->functions));
 
     return set_flags(reading);
 }

@@ -1,4 +1,4 @@
-/* Writing a settled sample profile in one of the formats. */
+/* Writing a normalized sample profile in one of the formats. */
 #ifndef FORMATS_SAMPLE_WRITE_H
 #define FORMATS_SAMPLE_WRITE_H
 
@@ -9,10 +9,10 @@
 struct sample_writing {
     const pk_env *env;
     const pk_sample_profile *profile;
-    const sample_functions *functions;  /* the profile's, or the hottest of them */
-    const uint32_t *order;              /* by sample_order_by_total() */
-    const struct sample_census *census; /* with a summary, except for text */
-    pk_sample_write_options options;    /* exactly one of drop_vtables and force_vtables is set */
+    const sample_functions *functions; /* the profile's, or the hottest of them */
+    const uint32_t *order;             /* by sample_order_by_total() */
+    const struct sample_usage *usage;  /* with a summary, except for text */
+    pk_sample_write_options options;   /* exactly one of drop_vtables and force_vtables is set */
     bool with_attributes;
     pk_output *output;
 };
@@ -47,7 +47,7 @@ enum {
     LLVM_WITH_FLOW_SENSITIVE = 13,
     LLVM_WITH_CONTEXT_TEXT = 13, /* checksums and attributes too, but none of inlinees */
     LLVM_WITH_METADATA = 14, /* contexts, checksums and attributes, as they are laid out today */
-    LLVM_WITH_PACKED_FIXED_MD5 = 17, /* earlier ones check it against the wrong buffer */
+    LLVM_WITH_COMPRESSED_FIXED_MD5 = 17, /* earlier ones check it against the wrong buffer */
     LLVM_WITH_FLAT_LINES = 20,
     LLVM_WITH_VTABLES = 22,
 };

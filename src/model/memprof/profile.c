@@ -179,7 +179,7 @@ static pk_error *append_allocations(struct memprof *profile, const struct mempro
 }
 
 /* Only the calls in the index count as known. */
-pk_error *memprof_append_piece(struct memprof *profile, const struct memprof *from)
+pk_error *memprof_append_chunk(struct memprof *profile, const struct memprof *from)
 {
     AUTO_FREE uint32_t *new_stack = NEW_ARRAY(uint32_t, from->stacks.all.count);
     AUTO_FREE uint32_t *new_function = NEW_ARRAY(uint32_t, memprof_function_count(from));
@@ -200,7 +200,7 @@ pk_error *memprof_append_piece(struct memprof *profile, const struct memprof *fr
 pk_error *memprof_append(struct memprof *profile, const struct memprof *from)
 {
     TRY(index_calls(profile));
-    return memprof_append_piece(profile, from);
+    return memprof_append_chunk(profile, from);
 }
 
 /* A counting sort. Placing an item moves starts[function + 1] from its group's start to its end. */

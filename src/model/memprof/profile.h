@@ -96,9 +96,9 @@ MUST_USE pk_error *memprof_add_call(struct memprof *profile, uint32_t function, 
  */
 MUST_USE pk_error *memprof_append(struct memprof *profile, const struct memprof *from);
 /*
- * The same with all calls, for the pieces of one input. An allocation's function may be NO_INDEX.
+ * The same with all calls, for the chunks of one input. An allocation's function may be NO_INDEX.
  */
-MUST_USE pk_error *memprof_append_piece(struct memprof *profile, const struct memprof *from);
+MUST_USE pk_error *memprof_append_chunk(struct memprof *profile, const struct memprof *from);
 
 /* Function f has items[starts[f]] to items[starts[f + 1] - 1]. */
 struct memprof_group {

@@ -5,7 +5,7 @@
 
 /* The indexed format tells a frame from a link by the sign of 32 bits. */
 enum { MAX_ITEMS = INT32_MAX / 4 };
-enum { STACKS_PER_PIECE = 2048, PREFETCH_DISTANCE = 16 };
+enum { STACKS_PER_CHUNK = 2048, PREFETCH_DISTANCE = 16 };
 
 void memprof_stacks_free(struct memprof_stacks *stacks)
 {
@@ -89,10 +89,10 @@ pk_error *memprof_intern_stack(struct memprof_stacks *stacks, struct memprof_sta
 }
 
 /* The stacks that one worker has made and not yet interned. */
-struct piece {
+struct chunk {
     frame_list frames;
-    size_t count, starts[STACKS_PER_PIECE + 1];
-    uint64_t hashes[STACKS_PER_PIECE];
+    size_t count, starts[STACKS_PER_CHUNK + 1];
+    uint64_t hashes[STACKS_PER_CHUNK];
 };
 
 struct making {
@@ -101,40 +101,40 @@ struct making {
     stack_maker *make;
     const void *context;
     uint32_t *indices;
-    struct piece *pieces; /* by worker */
+    struct chunk *chunks; /* by worker */
 };
 
-static struct memprof_stack stack_in(const struct piece *piece, size_t i)
+static struct memprof_stack stack_in(const struct chunk *chunk, size_t i)
 {
-    return (struct memprof_stack){piece->frames.items + piece->starts[i],
-                                  piece->starts[i + 1] - piece->starts[i]};
+    return (struct memprof_stack){chunk->frames.items + chunk->starts[i],
+                                  chunk->starts[i + 1] - chunk->starts[i]};
 }
 
-static pk_error *make_piece(void *context, size_t index, unsigned worker)
+static pk_error *make_chunk(void *context, size_t index, unsigned worker)
 {
     const struct making *job = context;
-    struct piece *piece = &job->pieces[worker];
-    size_t first = index * STACKS_PER_PIECE;
-    piece->count = MIN(STACKS_PER_PIECE, job->count - first);
-    piece->frames.count = 0;
-    TRY_ALLOC(vec_reserve(&piece->frames, piece->count));
-    for (size_t i = 0; i < piece->count; i++) {
-        TRY(job->make(job->context, first + i, &piece->frames));
-        piece->starts[i + 1] = piece->frames.count;
-        piece->hashes[i] = hash_stack(stack_in(piece, i));
+    struct chunk *chunk = &job->chunks[worker];
+    size_t first = index * STACKS_PER_CHUNK;
+    chunk->count = MIN(STACKS_PER_CHUNK, job->count - first);
+    chunk->frames.count = 0;
+    TRY_ALLOC(vec_reserve(&chunk->frames, chunk->count));
+    for (size_t i = 0; i < chunk->count; i++) {
+        TRY(job->make(job->context, first + i, &chunk->frames));
+        chunk->starts[i + 1] = chunk->frames.count;
+        chunk->hashes[i] = hash_stack(stack_in(chunk, i));
     }
     return NULL;
 }
 
-static pk_error *intern_piece(void *context, size_t index, unsigned worker)
+static pk_error *intern_chunk(void *context, size_t index, unsigned worker)
 {
     const struct making *job = context;
-    const struct piece *piece = &job->pieces[worker];
-    for (size_t i = 0; i < piece->count; i++) {
-        if (i + PREFETCH_DISTANCE < piece->count)
-            hash_index_prefetch(&job->stacks->stack_index, piece->hashes[i + PREFETCH_DISTANCE]);
-        TRY(intern_hashed(job->stacks, stack_in(piece, i), piece->hashes[i],
-                          &job->indices[(index * STACKS_PER_PIECE) + i]));
+    const struct chunk *chunk = &job->chunks[worker];
+    for (size_t i = 0; i < chunk->count; i++) {
+        if (i + PREFETCH_DISTANCE < chunk->count)
+            hash_index_prefetch(&job->stacks->stack_index, chunk->hashes[i + PREFETCH_DISTANCE]);
+        TRY(intern_hashed(job->stacks, stack_in(chunk, i), chunk->hashes[i],
+                          &job->indices[(index * STACKS_PER_CHUNK) + i]));
     }
     return NULL;
 }
@@ -142,16 +142,16 @@ static pk_error *intern_piece(void *context, size_t index, unsigned worker)
 pk_error *memprof_intern_stacks(const pk_env *env, struct memprof_stacks *stacks, size_t count,
                                 stack_maker *make, const void *context, uint32_t *indices)
 {
-    size_t pieces = (count + STACKS_PER_PIECE - 1) / STACKS_PER_PIECE;
-    size_t workers = MIN(parallel_workers(env), pieces);
+    size_t chunks = (count + STACKS_PER_CHUNK - 1) / STACKS_PER_CHUNK;
+    size_t workers = MIN(parallel_workers(env), chunks);
     TRY_ALLOC(vec_reserve(&stacks->all, count) && hash_index_reserve(&stacks->stack_index, count));
-    struct making job = {stacks, count, make, context, NULL, NEW_ZEROED(struct piece, workers)};
-    TRY_ALLOC(job.pieces);
+    struct making job = {stacks, count, make, context, NULL, NEW_ZEROED(struct chunk, workers)};
+    TRY_ALLOC(job.chunks);
     job.indices = indices;
-    pk_error *error = parallel_pipeline(env, pieces, make_piece, intern_piece, &job);
+    pk_error *error = parallel_pipeline(env, chunks, make_chunk, intern_chunk, &job);
     for (size_t i = 0; i < workers; i++)
-        vec_free(&job.pieces[i].frames);
-    free(job.pieces);
+        vec_free(&job.chunks[i].frames);
+    free(job.chunks);
     return error;
 }
 

@@ -24,7 +24,8 @@ static pk_error *hash_places(void *context, size_t begin, size_t end, unsigned w
 }
 
 /* Fills `first` with the first stack that differs from each only in what is inlined. */
-static pk_error *find_twins(const pk_env *env, const struct memprof_stacks *stacks, uint32_t *first)
+static pk_error *find_equal_stacks(const pk_env *env, const struct memprof_stacks *stacks,
+                                   uint32_t *first)
 {
     size_t count = stacks->all.count;
     AUTO_FREE struct keyed *hashes = NEW_ARRAY(struct keyed, count);
@@ -58,16 +59,16 @@ pk_error *memprof_summarize(const pk_env *env, const struct memprof *profile, bo
                             struct memprof_summary *summary)
 {
     AUTO_FREE bool *is_counted = NEW_ZEROED(bool, profile->stacks.all.count);
-    AUTO_FREE uint32_t *first_twin = NULL;
+    AUTO_FREE uint32_t *first_equal = NULL;
     TRY_ALLOC(is_counted);
     if (ignore_inlining) {
-        TRY_ALLOC(first_twin = NEW_ARRAY(uint32_t, profile->stacks.all.count));
-        TRY(find_twins(env, &profile->stacks, first_twin));
+        TRY_ALLOC(first_equal = NEW_ARRAY(uint32_t, profile->stacks.all.count));
+        TRY(find_equal_stacks(env, &profile->stacks, first_equal));
     }
     *summary = (struct memprof_summary){0};
     for (size_t i = 0; i < profile->context_stacks.count; i++) {
         uint32_t stack = profile->context_stacks.items[i];
-        bool *counted = &is_counted[first_twin ? first_twin[stack] : stack];
+        bool *counted = &is_counted[first_equal ? first_equal[stack] : stack];
         if (!*counted)
             count_context(profile, i, summary);
         *counted = true;

@@ -84,7 +84,7 @@ void sample_builder_raise(struct sample_builder *builder, pk_sample_handle node,
 {
     if (UNLIKELY(__builtin_add_overflow(*sum, count, sum))) {
         *sum = UINT64_MAX;
-        builder->nodes.items[builder->nodes.items[node].root].function.marks |= SAMPLE_OVERFLOWED;
+        builder->nodes.items[builder->nodes.items[node].root].function.flags |= SAMPLE_OVERFLOWED;
     }
 }
 
@@ -111,8 +111,8 @@ static pk_error *allocate_arrays(struct sample_builder *builder)
         node->inlinees = sample_alloc(builder->work, node->inlinee_count, sizeof *node->inlinees);
         node->record_count = node->inlinee_count = 0;
     }
-    uint32_t marks = 0;
-    return sample_take_marks(builder->work, &marks);
+    uint32_t flags = 0;
+    return sample_take_flags(builder->work, &flags);
 }
 
 pk_error *sample_builder_take(struct sample_builder *builder, sample_functions *functions)
@@ -126,7 +126,7 @@ pk_error *sample_builder_take(struct sample_builder *builder, sample_functions *
     for (size_t i = builder->nodes.count; i--;) {
         struct built_node *node = &builder->nodes.items[i];
         sample_node_tidy_top(builder->work, &node->function.node);
-        TRY(sample_take_marks(builder->work, &node->function.marks));
+        TRY(sample_take_flags(builder->work, &node->function.flags));
         if (node->parent != NO_INDEX) {
             pk_sample_node *parent = sample_builder_node(builder, node->parent);
             parent->inlinees[parent->inlinee_count++] = node->function.node;

@@ -47,7 +47,7 @@ static inline pk_sample_node *sample_builder_node(struct sample_builder *builder
     return &builder->nodes.items[node].function.node;
 }
 
-/* Adds to a count of the node, and marks its function if that saturates. */
+/* Adds to a count of the node, and flags its function if that saturates. */
 void sample_builder_raise(struct sample_builder *builder, pk_sample_handle node, uint64_t *sum,
                           uint64_t count);
 

@@ -4,10 +4,10 @@
 #include "model/sample/record_sum.h"
 
 /*
- * Every node of every tree adds to the function of its name. Slices of the functions deal their
+ * Every node of every tree adds to the function of its name. Chunks of the functions deal their
  * nodes into buckets of names, and then each bucket is summed on its own.
  */
-enum { MAX_SLICES = 256, MAX_BUCKETS = 512, LOOKAHEAD = 8, PREFETCHED_ITEMS = 6 };
+enum { MAX_CHUNKS = 256, MAX_BUCKETS = 512, LOOKAHEAD = 8, PREFETCHED_ITEMS = 6 };
 
 struct instance {
     const pk_sample_node *node;
@@ -17,9 +17,9 @@ struct instance {
 
 struct flattening {
     pk_sample_profile *profile;
-    size_t slices, buckets;
+    size_t chunks, buckets;
     unsigned bucket_shift;
-    size_t *places; /* by slice, then bucket: a count, and later the next free instance */
+    size_t *places; /* by chunk, then bucket: a count, and later the next free instance */
     struct instance *instances;
     sample_functions *results; /* by bucket */
 };
@@ -42,13 +42,13 @@ static void deal_node(const struct flattening *job, size_t *places, pk_sample_no
 }
 
 /* Only counts, until there is an array of instances. */
-static pk_error *deal_slice(void *context, size_t slice, unsigned worker)
+static pk_error *deal_chunk(void *context, size_t chunk, unsigned worker)
 {
     const struct flattening *job = context;
     const sample_functions *functions = &job->profile->functions;
-    size_t end = functions->count * (slice + 1) / job->slices;
-    for (size_t i = functions->count * slice / job->slices; i < end; i++)
-        deal_node(job, &job->places[slice * job->buckets], &functions->items[i].node, true);
+    size_t end = functions->count * (chunk + 1) / job->chunks;
+    for (size_t i = functions->count * chunk / job->chunks; i < end; i++)
+        deal_node(job, &job->places[chunk * job->buckets], &functions->items[i].node, true);
     return NULL;
 }
 
@@ -56,8 +56,8 @@ static size_t counts_to_places(const struct flattening *job)
 {
     size_t total = 0;
     for (size_t bucket = 0; bucket < job->buckets; bucket++) {
-        for (size_t slice = 0; slice < job->slices; slice++) {
-            size_t *place = &job->places[(slice * job->buckets) + bucket];
+        for (size_t chunk = 0; chunk < job->chunks; chunk++) {
+            size_t *place = &job->places[(chunk * job->buckets) + bucket];
             size_t count = *place;
             *place = total;
             total += count;
@@ -115,7 +115,7 @@ static pk_error *sum_instances(const struct flattening *job, struct record_sum *
         add_instance(sum, &flat.node, instance->node);
     }
     record_sum_take(sum, &flat.node);
-    TRY(sample_take_marks(sum->work, &flat.marks));
+    TRY(sample_take_flags(sum->work, &flat.flags));
     flat.node.head = sample_head_estimate(&flat.node, false);
     TRY_ALLOC(vec_push(results, flat));
     return NULL;
@@ -124,7 +124,7 @@ static pk_error *sum_instances(const struct flattening *job, struct record_sum *
 static pk_error *sum_bucket(void *context, size_t bucket, unsigned worker)
 {
     const struct flattening *job = context;
-    const size_t *ends = &job->places[(job->slices - 1) * job->buckets];
+    const size_t *ends = &job->places[(job->chunks - 1) * job->buckets];
     size_t first = bucket ? ends[bucket - 1] : 0;
     size_t count = ends[bucket] - first;
     AUTO_FREE struct keyed *by_name = NEW_ARRAY(struct keyed, count);
@@ -144,10 +144,10 @@ static pk_error *sum_bucket(void *context, size_t bucket, unsigned worker)
 
 static pk_error *sum_by_name(const pk_env *env, struct flattening *job)
 {
-    TRY_ALLOC(job->places = NEW_ZEROED(size_t, job->slices * job->buckets));
-    TRY(parallel_for(env, job->slices, deal_slice, job));
+    TRY_ALLOC(job->places = NEW_ZEROED(size_t, job->chunks * job->buckets));
+    TRY(parallel_for(env, job->chunks, deal_chunk, job));
     TRY_ALLOC(job->instances = NEW_ARRAY(struct instance, counts_to_places(job)));
-    TRY(parallel_for(env, job->slices, deal_slice, job));
+    TRY(parallel_for(env, job->chunks, deal_chunk, job));
     TRY(parallel_for(env, job->buckets, sum_bucket, job));
     sample_functions *functions = &job->profile->functions;
     functions->count = 0;
@@ -161,7 +161,7 @@ static pk_error *flatten_inlinees(const pk_env *env, pk_sample_profile *profile)
 {
     struct flattening job = {
         .profile = profile,
-        .slices = MIN((profile->functions.count / SAMPLE_GRAIN) + 1, MAX_SLICES),
+        .chunks = MIN((profile->functions.count / SAMPLE_GRAIN) + 1, MAX_CHUNKS),
         .bucket_shift = 6,
     };
     while (profile->name_count >> job.bucket_shift >= MAX_BUCKETS)
@@ -185,8 +185,8 @@ pk_error *sample_flatten(const pk_env *env, pk_sample_profile *profile)
     profile->flags &= ~(uint32_t)PK_SAMPLE_CONTEXTS;
     for (size_t i = 0; i < profile->functions.count; i++) {
         struct sample_function *function = &profile->functions.items[i];
-        *function = (struct sample_function){.node = function->node, .marks = function->marks};
+        *function = (struct sample_function){.node = function->node, .flags = function->flags};
         function->node.attributes = 0;
     }
-    return sample_functions_settle(env, &profile->functions, profile->work);
+    return sample_functions_sort_and_sum(env, &profile->functions, profile->work);
 }

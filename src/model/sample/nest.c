@@ -133,7 +133,7 @@ static void inline_callee(const struct nesting *nesting, struct sample_work *wor
     inlinee.site = callee->frames[callee->frame_count - 2].site;
     inlinee.attributes |= nesting->copies ? PK_SAMPLE_COPIED_TO_BASE : 0;
     caller->node.inlinees[caller->node.inlinee_count++] = inlinee;
-    caller->marks |= callee->marks;
+    caller->flags |= callee->flags;
     sample_count_add(work, &caller->node.total, inlinee.total, 1);
     uint64_t removed = remove_call(&caller->node, inlinee.site, inlinee.name);
     caller->node.total -= MIN(caller->node.total, removed);
@@ -189,7 +189,7 @@ static pk_error *complete_contexts(void *job, size_t begin, size_t end, unsigned
             TRY(inline_callees(nesting, work, i));
         if (nesting->copies && context->caller != NO_INDEX)
             nesting->copies[i] = sample_node_copy(work, &function->node, 1);
-        TRY(sample_take_marks(work, &function->marks));
+        TRY(sample_take_flags(work, &function->flags));
     }
     return NULL;
 }
@@ -203,7 +203,7 @@ static pk_error *collect_bases(const struct nesting *nesting, sample_functions *
         const struct sample_function *function = function_of(nesting, i);
         TRY_ALLOC(vec_push(bases, (struct sample_function){.node = is_inlined ? nesting->copies[i]
                                                                               : function->node,
-                                                           .marks = function->marks}));
+                                                           .flags = function->flags}));
     }
     return NULL;
 }
@@ -234,5 +234,5 @@ pk_error *sample_nest(const pk_env *env, pk_sample_profile *profile, bool copy_t
     profile->has_stored_summary = false;
     profile->was_nested = true;
     TRY(error);
-    return sample_functions_settle(env, &profile->functions, profile->work);
+    return sample_functions_sort_and_sum(env, &profile->functions, profile->work);
 }

@@ -14,7 +14,7 @@ void *sample_alloc(struct sample_work *work, size_t count, size_t item_size)
         return NULL;
     void *items = count <= UINT32_MAX ? arena_alloc(&work->arena, count, item_size) : NULL;
     if (UNLIKELY(!items))
-        work->marks |= SAMPLE_NO_MEMORY;
+        work->flags |= SAMPLE_NO_MEMORY;
     return items;
 }
 
@@ -60,21 +60,22 @@ size_t sample_records_tidy(struct sample_work *work, struct sample_record *recor
 }
 
 /* Stable, so that "the first wins" does not depend on how names are numbered. */
-static void merge_inlinees(pk_sample_node *nodes, size_t count, pk_sample_node *spare)
+static void merge_inlinees(pk_sample_node *nodes, size_t count, pk_sample_node *scratch)
 {
     size_t half = count / 2;
     if (!half)
         return;
-    merge_inlinees(nodes, half, spare);
-    merge_inlinees(nodes + half, count - half, spare);
+    merge_inlinees(nodes, half, scratch);
+    merge_inlinees(nodes + half, count - half, scratch);
     size_t to = half;
     while (to && sample_inlinee_compare(&nodes[to - 1], &nodes[half]) > 0)
         to--;
     size_t moved = half - to;
-    copy_bytes(spare, nodes + to, moved * sizeof *nodes);
+    copy_bytes(scratch, nodes + to, moved * sizeof *nodes);
     for (size_t left = 0, right = half; left < moved;) {
-        bool from_right = right < count && sample_inlinee_compare(&nodes[right], &spare[left]) < 0;
-        nodes[to++] = from_right ? nodes[right++] : spare[left++];
+        bool from_right =
+            right < count && sample_inlinee_compare(&nodes[right], &scratch[left]) < 0;
+        nodes[to++] = from_right ? nodes[right++] : scratch[left++];
     }
 }
 
@@ -99,7 +100,7 @@ static void tidy_inlinees(struct sample_work *work, pk_sample_node *node)
     if (LIKELY(rising >= count))
         return;
     if (!sort_inlinees(nodes, count)) {
-        work->marks |= SAMPLE_NO_MEMORY;
+        work->flags |= SAMPLE_NO_MEMORY;
         return;
     }
     node->inlinee_count = 0;
@@ -142,7 +143,7 @@ static bool add_totals(struct sample_work *work, pk_sample_node *to, const pk_sa
                        uint64_t weight)
 {
     if (UNLIKELY(!checksums_agree(to, from))) {
-        work->marks |= SAMPLE_CONFLICTED;
+        work->flags |= SAMPLE_CONFLICTED;
         return false;
     }
     to->checksum |= from->checksum;

@@ -60,7 +60,18 @@ struct pk_sample_node {
     uint32_t attributes; /* pk_sample_attribute */
 };
 
-enum sample_mark {
+/* Old names; they go when their users have moved. */
+#define sample_settle sample_normalize
+#define sample_settle_with_pool sample_normalize_with_pool
+#define sample_symbols_settle sample_sort_symbols
+#define sample_functions_settle sample_functions_sort_and_sum
+#define sample_take_marks sample_take_flags
+#define sample_take_census sample_find_usage
+#define sample_census sample_usage
+#define sample_census_free sample_usage_free
+#define sample_report_marked sample_report_flagged
+
+enum sample_function_flag {
     SAMPLE_OVERFLOWED = 1,
     SAMPLE_CONFLICTED = 2, /* samples with another checksum were left out */
     SAMPLE_NO_MEMORY = 4,
@@ -70,19 +81,19 @@ enum sample_mark {
 
 };
 
-/* One thread's memory for trees, and what has befallen it since its marks were last taken. */
+/* One thread's memory for trees, and what has befallen it since its flags were last taken. */
 struct sample_work {
     struct arena arena;
-    uint32_t marks;
+    uint32_t flags;
     char apart[92]; /* from its neighbour's cache lines */
 };
 
-/* Moves the marks into *marks. Fails if memory ran out, which leaves the trees incomplete. */
-static inline MUST_USE pk_error *sample_take_marks(struct sample_work *work, uint32_t *marks)
+/* Moves the flags into *flags. Fails if memory ran out, which leaves the trees incomplete. */
+static inline MUST_USE pk_error *sample_take_flags(struct sample_work *work, uint32_t *flags)
 {
-    uint32_t taken = work->marks;
-    work->marks = 0;
-    *marks |= taken;
+    uint32_t taken = work->flags;
+    work->flags = 0;
+    *flags |= taken;
     return taken & SAMPLE_NO_MEMORY ? error_no_memory() : NULL;
 }
 
@@ -93,7 +104,7 @@ static inline void sample_count_add(struct sample_work *work, uint64_t *sum, uin
     if (UNLIKELY(__builtin_mul_overflow(count, weight, &count) ||
                  __builtin_add_overflow(*sum, count, sum))) {
         *sum = UINT64_MAX;
-        work->marks |= SAMPLE_OVERFLOWED;
+        work->flags |= SAMPLE_OVERFLOWED;
     }
 }
 
@@ -123,7 +134,7 @@ static ALWAYS_INLINE void sample_prefetch(const pk_sample_node *node)
         __builtin_prefetch((const char *)node->inlinees + (i * CACHE_LINE));
 }
 
-/* ---- Changing trees. Check sample_take_marks() afterwards ---- */
+/* ---- Changing trees. Check sample_take_flags() afterwards ---- */
 
 /* NULL for no items, or when memory runs out. */
 void *sample_alloc(struct sample_work *work, size_t count, size_t item_size);

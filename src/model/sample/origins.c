@@ -7,7 +7,7 @@
 #define FILE_SUFFIX ".lto_priv."
 enum { MAX_SUFFIX_SIZE = sizeof FILE_SUFFIX + MAX_DECIMAL_SIZE };
 
-static struct str without_folders(struct str file)
+static struct str without_directories(struct str file)
 {
     size_t slash = str_find_last(file, '/');
     return slash < file.size ? str_from(file, slash + 1) : file;
@@ -15,7 +15,7 @@ static struct str without_folders(struct str file)
 
 int sample_file_compare(struct str a, struct str b)
 {
-    return str_compare(without_folders(a), without_folders(b));
+    return str_compare(without_directories(a), without_directories(b));
 }
 
 static bool file_comes_first(struct str file, struct str kept)
@@ -63,7 +63,8 @@ struct sample_origin sample_origin_of(const struct sample_origins *origins, stru
 static struct str suffix_of(struct str file, char room[MAX_SUFFIX_SIZE])
 {
     char *digits = put_bytes(room, FILE_SUFFIX, strlen(FILE_SUFFIX));
-    return (struct str){room, (size_t)(put_decimal(digits, md5_key(without_folders(file))) - room)};
+    return (struct str){room,
+                        (size_t)(put_decimal(digits, md5_key(without_directories(file))) - room)};
 }
 
 static struct str without_suffix(struct str name, struct str suffix)

@@ -34,7 +34,7 @@ MUST_USE pk_error *sample_origins_qualify(struct sample_origins *origins, struct
                                           struct str *name);
 /* The name without the suffix of its file, if it has that. `key` is md5_key(name). */
 struct str sample_unqualified(const struct sample_origins *origins, struct str name, uint64_t key);
-/* Orders source files as GCC knows them: without their folders. */
+/* Orders source files as GCC knows them: without their directories. */
 int sample_file_compare(struct str a, struct str b);
 
 /* An empty one if the name has none. `key` is md5_key(name). */

@@ -19,7 +19,10 @@ struct sample_function {
     pk_sample_node node;
     struct sample_frame *frames; /* only with PK_SAMPLE_CONTEXTS: outermost first, node.name last */
     uint32_t frame_count;
-    uint32_t marks; /* enum sample_mark */
+    union {
+        uint32_t flags; /* enum sample_function_flag */
+        uint32_t marks; /* old name */
+    };
     uint32_t
         entry; /* only while a binary file is read: its place in the table of names or contexts */
 };
@@ -34,9 +37,9 @@ MUST_USE pk_error *sample_check_function_count(size_t count);
 MUST_USE bool sample_texts_add(sample_texts *texts, struct arena *arena, struct str text);
 
 /*
- * In a settled profile (see settle.h) the trees are tidy, no function repeats, functions are in
- * sample_function_compare() order, and name ids are in LLVM's order of names, so comparing ids is
- * comparing names. Some names may be unused. A name known only by its MD5 has that in decimal as
+ * In a normalized profile (see normalize.h) the trees are tidy, no function repeats, functions are
+ * in sample_function_compare() order, and name ids are in LLVM's order of names, so comparing ids
+ * is comparing names. Some names may be unused. A name known only by its MD5 has that in decimal as
  * its text.
  */
 struct pk_sample_profile {
@@ -95,7 +98,7 @@ static inline bool sample_name_is_key(const pk_sample_profile *profile, name_id 
 
 /* LLVM's order: bytewise, but in an MD5 profile the keys come first, in numeric order. */
 int sample_name_compare(struct str a, struct str b, uint32_t flags);
-/* The name, or else its MD5-only twin, or NO_NAME. */
+/* The name, or else its MD5-only alias, or NO_NAME. */
 name_id sample_find_name(const pk_sample_profile *profile, struct str text);
 
 /* By name, or by context: frame by frame, and a prefix first. */

@@ -10,7 +10,7 @@ void record_sum_search_and_add(struct record_sum *sum, const struct sample_recor
         sample_count_add(sum->work, &known->count, record->count, 1);
         sum->guess = (size_t)(known - sorted.records) + 1;
     } else if (!vec_push(&sum->records, *record)) {
-        sum->work->marks |= SAMPLE_NO_MEMORY;
+        sum->work->flags |= SAMPLE_NO_MEMORY;
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include "model/sample/node.h"
 
-/* Start as {.work = ...}, whose marks receive what befalls it. */
+/* Start as {.work = ...}, whose flags receive its overflows and conflicts. */
 struct record_sum {
     struct sample_work *work;
     sample_records records; /* tidy up to `sorted`; then those that were not found there */

@@ -101,7 +101,7 @@ static pk_error *add_chains(void *context, size_t begin, size_t end, unsigned wo
 
             struct sample_function *function = job->addends[i].function;
             sample_node_add(work, node, &function->node, job->addends[i].weight);
-            TRY(sample_take_marks(work, &function->marks));
+            TRY(sample_take_flags(work, &function->flags));
         }
     }
     return NULL;
@@ -113,7 +113,7 @@ static pk_error *copy_functions(void *context, size_t begin, size_t end, unsigne
     for (size_t i = begin; i < end; i++) {
         struct sample_function *function = &profile->functions.items[i];
         function->node = sample_node_copy(&profile->work[worker], &function->node, 1);
-        TRY(sample_take_marks(&profile->work[worker], &function->marks));
+        TRY(sample_take_flags(&profile->work[worker], &function->flags));
         TRY(copy_frames(&profile->work[worker], function));
     }
     return NULL;

@@ -6,7 +6,7 @@
 
 /* A function of an input on its way into the sum. */
 struct sample_addend {
-    struct sample_function *function; /* its marks receive what befalls it */
+    struct sample_function *function; /* its flags receive its overflows and conflicts */
     uint64_t weight;
     uint32_t input;
     uint32_t place; /* set by sample_sum_add(): its function in the sum */
@@ -23,7 +23,7 @@ struct sample_sum {
     size_t compact_at;           /* bytes of arenas */
 };
 
-/* Starts an empty sum with settled functions, which it takes over together with their arenas. */
+/* Starts an empty sum with normalized functions, which it takes over together with their arenas. */
 MUST_USE pk_error *sample_sum_adopt(struct sample_sum *sum, sample_functions *functions,
                                     struct sample_work *work, uint32_t input);
 /* Adds copies on all cores; those for one function in the order given. */

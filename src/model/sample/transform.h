@@ -1,12 +1,12 @@
 /*
- * Changes of shape. Each takes a settled profile and leaves it settled, with
- * overflows and conflicts in the functions' marks. After an error it can only be freed.
+ * Changes of shape. Each takes a normalized profile and leaves it normalized, with
+ * overflows and conflicts in the functions' flags. After an error it can only be freed.
  */
 #ifndef MODEL_SAMPLE_TRANSFORM_H
 #define MODEL_SAMPLE_TRANSFORM_H
 
-#include "model/sample/census.h"
-#include "model/sample/settle.h"
+#include "model/sample/normalize.h"
+#include "model/sample/usage.h"
 
 struct sample_trimming {
     uint64_t threshold; /* a context with a smaller total is cold */

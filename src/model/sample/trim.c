@@ -23,17 +23,17 @@ pk_error *sample_trim_cold_contexts(const pk_env *env, pk_sample_profile *profil
     sample_functions hot = {.items = all->items};
     for (size_t i = 0; i < all->count; i++) {
         struct sample_function context = all->items[i];
-        bool spared = trimming.base_only && !trimming.merge && context.frame_count > 1;
-        if (context.node.total >= trimming.threshold || spared)
+        bool is_exempt = trimming.base_only && !trimming.merge && context.frame_count > 1;
+        if (context.node.total >= trimming.threshold || is_exempt)
             hot.items[hot.count++] = context;
         else if (trimming.merge)
             cold.items[cold.count++] = shortened(context, trimming.frames);
     }
     all->count = hot.count;
-    TRY(sample_functions_settle(env, &cold, profile->work));
+    TRY(sample_functions_sort_and_sum(env, &cold, profile->work));
     for (size_t i = 0; i < cold.count; i++)
         if (!trimming.trim || cold.items[i].node.total >= trimming.threshold ||
             sample_find_function(&hot, &cold.items[i]))
             all->items[all->count++] = cold.items[i];
-    return sample_functions_settle(env, all, profile->work);
+    return sample_functions_sort_and_sum(env, all, profile->work);
 }

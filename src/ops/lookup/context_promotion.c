@@ -19,14 +19,14 @@ static pk_error *add_samples(const pk_env *env, pk_contexts *contexts, pk_contex
     }
     sample_node_add(work, to->samples, from, 1);
     to->samples->attributes |= from->attributes & PK_SAMPLE_SHOULD_INLINE;
-    uint32_t marks = 0;
-    TRY(sample_take_marks(work, &marks));
-    if (!marks)
+    uint32_t flags = 0;
+    TRY(sample_take_flags(work, &flags));
+    if (!flags)
         return NULL;
     struct str name = contexts->module->profile->names[to->name];
     const char *function = arena_string(&work->arena, name.data, name.size);
     TRY_ALLOC(function);
-    return sample_report_losses((struct loss_listener){.env = env}, NULL, function, marks, NULL);
+    return sample_report_losses((struct loss_listener){.env = env}, NULL, function, flags, NULL);
 }
 
 static pk_error *merge_samples(const pk_env *env, pk_contexts *contexts, pk_context *to,

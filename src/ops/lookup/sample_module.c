@@ -81,8 +81,8 @@ static name_id name_with_text(const pk_sample_module *module, struct str text)
     uint64_t key;
     if (!sample_text_is_key(text, module->profile->flags, &key))
         key = key_of(module, text, hash);
-    name_id twin = name_with_key(module, key);
-    return twin != NO_NAME && sample_name_is_key(module->profile, twin) ? twin : NO_NAME;
+    name_id alias = name_with_key(module, key);
+    return alias != NO_NAME && sample_name_is_key(module->profile, alias) ? alias : NO_NAME;
 }
 
 void *module_search(const pk_sample_module *module, pk_symbol symbol, name_probe *probe,

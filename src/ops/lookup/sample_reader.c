@@ -91,8 +91,8 @@ static pk_error *load_functions(const pk_env *env, struct sample_file *file,
         .symbols = !options->ignore_symbol_list,
     };
     TRY(sample_file_load(env, file, &selection, &module->profile));
-    return sample_report_marked((struct loss_listener){.env = env}, sample_file_info(file)->path,
-                                module->profile);
+    return sample_report_flagged((struct loss_listener){.env = env}, sample_file_info(file)->path,
+                                 module->profile);
 }
 
 static pk_error *find_hot_total(const pk_summary *summary, const pk_hotness *hotness,

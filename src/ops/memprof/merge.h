@@ -20,7 +20,7 @@ void memprof_merge_free(struct memprof_merge *merge);
 MUST_USE pk_error *memprof_merge_read(const pk_env *env, struct memprof_merge *merge,
                                       struct input_file *infile, uint64_t section,
                                       struct memprof **part);
-/* Sets the format, kind, version and total count (of allocations) for a part from that source. */
+/* Sets the format, kind, version and total count (of allocations) for a part from that file. */
 void memprof_describe(const struct memprof *part, const struct input_file *infile,
                       pk_input_outcome *outcome);
 

@@ -23,20 +23,20 @@ struct function {
     uint32_t cohort;
 };
 
-struct census {
+struct histories {
     const struct instr_trace *traces;
     size_t trace_count, traces_per_block, block_count, function_count;
     struct numbering numbering;
     struct sighting *sightings; /* by block, then function */
     struct function *functions;
-    uint32_t *histories;
+    uint32_t *stages; /* of all histories */
 };
 
-static void census_free(struct census *census)
+static void histories_free(struct histories *job)
 {
-    numbering_free(&census->numbering);
-    free(census->sightings);
-    free(census->functions);
+    numbering_free(&job->numbering);
+    free(job->sightings);
+    free(job->functions);
 }
 
 static struct key_list keys_of(const void *traces, size_t index)
@@ -51,11 +51,11 @@ static uint64_t weight_of(const struct instr_trace *trace)
 }
 
 /* Counts until there is room for the histories, and then fills them in. */
-static void visit_trace(const struct census *census, size_t index, struct sighting *sightings)
+static void visit_trace(const struct histories *job, size_t index, struct sighting *sightings)
 {
-    const struct instr_trace trace = census->traces[index];
-    const uint32_t *numbers = census->numbering.numbers + census->numbering.starts[index];
-    uint32_t *histories = census->histories;
+    const struct instr_trace trace = job->traces[index];
+    const uint32_t *numbers = job->numbering.numbers + job->numbering.starts[index];
+    uint32_t *histories = job->stages;
     uint32_t visit = (uint32_t)(2 * index) + 1 + (histories != NULL);
     size_t time = 0;
     for (uint32_t stage = 0; stage < TRACE_STAGES; stage++)
@@ -75,101 +75,101 @@ static void visit_trace(const struct census *census, size_t index, struct sighti
 
 static pk_error *visit_block(void *context, size_t begin, size_t end, unsigned worker)
 {
-    const struct census *census = context;
-    size_t block = begin / census->traces_per_block;
+    const struct histories *job = context;
+    size_t block = begin / job->traces_per_block;
     for (size_t i = begin; i < end; i++)
-        visit_trace(census, i, census->sightings + (block * census->function_count));
+        visit_trace(job, i, job->sightings + (block * job->function_count));
     return NULL;
 }
 
 /* Gives the size of all histories. */
-static size_t place_histories(struct census *census)
+static size_t place_histories(struct histories *job)
 {
     uint32_t next = 0;
-    for (size_t i = 0; i < census->function_count; i++) {
+    for (size_t i = 0; i < job->function_count; i++) {
         struct function function = {.start = next};
-        for (size_t block = 0; block < census->block_count; block++) {
-            struct sighting *seen = &census->sightings[(block * census->function_count) + i];
+        for (size_t block = 0; block < job->block_count; block++) {
+            struct sighting *seen = &job->sightings[(block * job->function_count) + i];
             function.urgency = saturating_add(function.urgency, seen->urgency);
             function.length += seen->entries;
             seen->entries = next;
             next = function.start + function.length;
         }
-        census->functions[i] = function;
+        job->functions[i] = function;
     }
     return next;
 }
 
-static struct str history_of(const struct census *census, const struct function *function)
+static struct str history_of(const struct histories *job, const struct function *function)
 {
-    return (struct str){(const char *)(census->histories + function->start),
-                        function->length * sizeof *census->histories};
+    return (struct str){(const char *)(job->stages + function->start),
+                        function->length * sizeof *job->stages};
 }
 
 static pk_error *hash_histories(void *context, size_t begin, size_t end, unsigned worker)
 {
-    const struct census *census = context;
+    const struct histories *job = context;
     for (size_t i = begin; i < end; i++) {
-        struct str history = history_of(census, &census->functions[i]);
-        census->functions[i].hash = hash_bytes(history.data, history.size);
+        struct str history = history_of(job, &job->functions[i]);
+        job->functions[i].hash = hash_bytes(history.data, history.size);
     }
     return NULL;
 }
 
-static pk_error *find_histories(const pk_env *env, struct census *census, struct arena *arena)
+static pk_error *find_histories(const pk_env *env, struct histories *job, struct arena *arena)
 {
-    size_t count = census->function_count = census->numbering.of_key.entries.count;
+    size_t count = job->function_count = job->numbering.of_key.entries.count;
     /* A block's table must be worth adding up. */
-    size_t entries = census->numbering.starts[census->trace_count];
+    size_t entries = job->numbering.starts[job->trace_count];
     size_t blocks =
         MIN(parallel_workers(env), (entries / MAX(16 * count, ENTRIES_WORTH_A_BLOCK)) + 1);
-    census->traces_per_block = (census->trace_count / blocks) + 1;
-    census->block_count = blocks;
-    TRY_ALLOC((census->sightings = NEW_ZEROED(struct sighting, blocks * count)) &&
-              (census->functions = NEW_ARRAY(struct function, count)));
-    TRY(parallel_ranges(env, census->trace_count, census->traces_per_block, visit_block, census));
-    TRY_ALLOC(census->histories = ARENA_ARRAY(arena, uint32_t, place_histories(census)));
-    TRY(parallel_ranges(env, census->trace_count, census->traces_per_block, visit_block, census));
-    return parallel_ranges(env, count, FUNCTIONS_PER_TASK, hash_histories, census);
+    job->traces_per_block = (job->trace_count / blocks) + 1;
+    job->block_count = blocks;
+    TRY_ALLOC((job->sightings = NEW_ZEROED(struct sighting, blocks * count)) &&
+              (job->functions = NEW_ARRAY(struct function, count)));
+    TRY(parallel_ranges(env, job->trace_count, job->traces_per_block, visit_block, job));
+    TRY_ALLOC(job->stages = ARENA_ARRAY(arena, uint32_t, place_histories(job)));
+    TRY(parallel_ranges(env, job->trace_count, job->traces_per_block, visit_block, job));
+    return parallel_ranges(env, count, FUNCTIONS_PER_TASK, hash_histories, job);
 }
 
 /* Counts the function among the members of its cohort, which may be new. */
-static void join_cohort(const struct census *census, struct function *function,
+static void join_cohort(const struct histories *job, struct function *function,
                         struct hash_index *index, struct cohort *cohorts)
 {
     struct hash_probe probe = hash_index_probe(index, function->hash);
     while ((function->cohort = hash_probe_next(&probe)) != NO_INDEX) {
         struct cohort *cohort = &cohorts[function->cohort];
         struct str stages = {(const char *)cohort->stages, cohort->stage_count * sizeof(uint32_t)};
-        if (str_equal(stages, history_of(census, function))) {
+        if (str_equal(stages, history_of(job, function))) {
             cohort->member_count++;
             return;
         }
     }
     function->cohort = (uint32_t)index->count;
     cohorts[function->cohort] =
-        (struct cohort){census->histories + function->start, NULL, function->length, 1};
+        (struct cohort){job->stages + function->start, NULL, function->length, 1};
     hash_index_insert(index, &probe, function->cohort);
 }
 
 /* `ranking` lists the functions by their final number. */
-static pk_error *group(struct cohorts *result, const struct census *census,
+static pk_error *group(struct cohorts *result, const struct histories *job,
                        const struct keyed *ranking)
 {
-    size_t count = census->function_count;
+    size_t count = job->function_count;
     SCOPED(hash_index_free) struct hash_index index = {0};
     struct cohort *cohorts = ARENA_ARRAY(&result->arena, struct cohort, count);
     uint32_t *members = ARENA_ARRAY(&result->arena, uint32_t, count);
     TRY_ALLOC(cohorts && members && hash_index_reserve(&index, count));
     for (size_t i = 0; i < count; i++)
-        join_cohort(census, &census->functions[ranking[i].value], &index, cohorts);
+        join_cohort(job, &job->functions[ranking[i].value], &index, cohorts);
     for (size_t i = 0, start = 0; i < index.count; i++) {
         cohorts[i].members = members + start;
         start += cohorts[i].member_count;
         cohorts[i].member_count = 0;
     }
     for (uint32_t i = 0; i < count; i++) {
-        struct cohort *cohort = &cohorts[census->functions[ranking[i].value].cohort];
+        struct cohort *cohort = &cohorts[job->functions[ranking[i].value].cohort];
         members[cohort->members - members + cohort->member_count++] = i;
     }
     result->problem.cohorts = cohorts;
@@ -178,17 +178,17 @@ static pk_error *group(struct cohorts *result, const struct census *census,
     return NULL;
 }
 
-static pk_error *rank_and_group(struct cohorts *result, const struct census *census)
+static pk_error *rank_and_group(struct cohorts *result, const struct histories *job)
 {
-    size_t count = census->function_count;
+    size_t count = job->function_count;
     AUTO_FREE struct keyed *ranking = NEW_ARRAY(struct keyed, count);
     TRY_ALLOC(ranking && (result->keys = ARENA_ARRAY(&result->arena, uint64_t, count)));
     for (size_t i = 0; i < count; i++)
-        ranking[i] = (struct keyed){~census->functions[i].urgency, i};
+        ranking[i] = (struct keyed){~job->functions[i].urgency, i};
     TRY_ALLOC(sort_keyed(ranking, count));
     for (size_t i = 0; i < count; i++)
-        result->keys[i] = census->numbering.of_key.entries.items[ranking[i].value].key;
-    return group(result, census, ranking);
+        result->keys[i] = job->numbering.of_key.entries.items[ranking[i].value].key;
+    return group(result, job, ranking);
 }
 
 pk_error *cohorts_build(const pk_env *env, struct cohorts *cohorts,
@@ -201,8 +201,8 @@ pk_error *cohorts_build(const pk_env *env, struct cohorts *cohorts,
     for (size_t i = 0; i < count; i++)
         costs[i] = (double)weight_of(&traces[i]) * (double)traces[i].count;
     cohorts->problem = (struct partition_problem){.trace_costs = costs, .trace_count = count};
-    SCOPED(census_free) struct census census = {.traces = traces, .trace_count = count};
-    TRY(number_keys(env, count, keys_of, traces, &census.numbering));
-    TRY(find_histories(env, &census, &cohorts->arena));
-    return rank_and_group(cohorts, &census);
+    SCOPED(histories_free) struct histories job = {.traces = traces, .trace_count = count};
+    TRY(number_keys(env, count, keys_of, traces, &job.numbering));
+    TRY(find_histories(env, &job, &cohorts->arena));
+    return rank_and_group(cohorts, &job);
 }

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { NAMES_PER_PIECE = 1024 };
+enum { NAMES_PER_CHUNK = 1024 };
 
 struct listing {
     const pk_instr_profile *profile;
@@ -101,5 +101,5 @@ pk_error *pk_instr_order(const pk_env *env, const pk_instr_profile *profile,
     struct listing listing = {profile, cohorts.keys, order, cohorts.problem.function_count};
     TRY(write_heading(&listing, own.test_traces ? traces + training : NULL, own.test_traces,
                       output));
-    return output_render(env, output, listing.count, NAMES_PER_PIECE, render_names, &listing);
+    return output_render(env, output, listing.count, NAMES_PER_CHUNK, render_names, &listing);
 }

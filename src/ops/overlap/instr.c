@@ -10,7 +10,7 @@
 
 /* The counters, then each kind of value. */
 enum { EDGES, FIRST_VALUE_KIND, MEASURES = FIRST_VALUE_KIND + PK_VALUE_KINDS };
-enum { RECORDS_PER_PIECE = 4096, IDLE_PER_PIECE = 32768 };
+enum { RECORDS_PER_CHUNK = 4096, UNRUN_PER_CHUNK = 32768 };
 
 static const char *const measure_names[MEASURES] = {"Edge", "IndirectCall", "MemOP", "VTable"};
 
@@ -37,7 +37,7 @@ struct comparison {
     struct named_records base, test;
     name_id *base_names; /* of the test profile's names; NULL if the two share them */
     struct totals totals;
-    struct outcome *outcomes; /* of each piece, so that sums do not depend on the threads */
+    struct outcome *outcomes; /* of each chunk, so that sums do not depend on the threads */
 };
 
 typedef VEC(struct keyed) value_list;
@@ -80,37 +80,37 @@ static void add_measures(struct measures *sums, const struct measures *more)
         sums->of[i] += more->of[i];
 }
 
-static size_t piece_count(const pk_instr_profile *profile)
+static size_t chunk_count(const pk_instr_profile *profile)
 {
-    return (profile->records.count + RECORDS_PER_PIECE - 1) / RECORDS_PER_PIECE;
+    return (profile->records.count + RECORDS_PER_CHUNK - 1) / RECORDS_PER_CHUNK;
 }
 
 struct summing {
     const struct comparison *comparison;
     const pk_instr_profile *profile;
-    struct measures *pieces;
+    struct measures *chunks;
 };
 
-static pk_error *sum_piece(void *context, size_t begin, size_t end, unsigned worker)
+static pk_error *sum_chunk(void *context, size_t begin, size_t end, unsigned worker)
 {
     const struct summing *job = context;
     struct measures sums = {0};
     for (size_t i = begin; i < end; i++)
         if (is_chosen(job->comparison, job->profile, &job->profile->records.items[i]))
             add_record(&sums, &job->profile->records.items[i]);
-    job->pieces[begin / RECORDS_PER_PIECE] = sums;
+    job->chunks[begin / RECORDS_PER_CHUNK] = sums;
     return NULL;
 }
 
 static pk_error *sum_profile(const pk_env *env, const struct comparison *comparison,
                              const pk_instr_profile *profile, struct measures *sums)
 {
-    AUTO_FREE struct measures *pieces = NEW_ZEROED(struct measures, piece_count(profile));
-    TRY_ALLOC(pieces);
-    TRY(parallel_ranges(env, profile->records.count, RECORDS_PER_PIECE, sum_piece,
-                        &(struct summing){comparison, profile, pieces}));
-    for (size_t i = 0; i < piece_count(profile); i++)
-        add_measures(sums, &pieces[i]);
+    AUTO_FREE struct measures *chunks = NEW_ZEROED(struct measures, chunk_count(profile));
+    TRY_ALLOC(chunks);
+    TRY(parallel_ranges(env, profile->records.count, RECORDS_PER_CHUNK, sum_chunk,
+                        &(struct summing){comparison, profile, chunks}));
+    for (size_t i = 0; i < chunk_count(profile); i++)
+        add_measures(sums, &chunks[i]);
     return NULL;
 }
 
@@ -264,7 +264,7 @@ static pk_error *compare_record(const struct comparison *comparison,
                : NULL;
 }
 
-static pk_error *compare_piece(void *context, size_t begin, size_t end, unsigned worker,
+static pk_error *compare_chunk(void *context, size_t begin, size_t end, unsigned worker,
                                struct buffer *to)
 {
     const struct comparison *comparison = context;
@@ -274,19 +274,19 @@ static pk_error *compare_piece(void *context, size_t begin, size_t end, unsigned
     for (size_t i = begin; i < end; i++)
         if (is_chosen(comparison, test, &test->records.items[i]))
             TRY(compare_record(comparison, &test->records.items[i], &lists, &outcome, to));
-    comparison->outcomes[begin / RECORDS_PER_PIECE] = outcome;
+    comparison->outcomes[begin / RECORDS_PER_CHUNK] = outcome;
     return NULL;
 }
 
-struct idle_census {
+struct unrun_counts {
     const struct comparison *comparison;
     _Atomic uint64_t shared, unique;
 };
 
-static pk_error *count_idle_piece(void *context, size_t begin, size_t end, unsigned worker)
+static pk_error *count_unrun_chunk(void *context, size_t begin, size_t end, unsigned worker)
 {
-    struct idle_census *census = context;
-    const struct comparison *comparison = census->comparison;
+    struct unrun_counts *job = context;
+    const struct comparison *comparison = job->comparison;
     const struct named_records *base = &comparison->base;
     bool is_ir = comparison->test.profile->flags & PK_INSTR_IR;
     uint64_t counts[2] = {0};
@@ -298,20 +298,20 @@ static pk_error *count_idle_piece(void *context, size_t begin, size_t end, unsig
         counts[is_shared] += is_ir ? idle->record_counts[comparison->options.context_sensitive]
                                    : idle->record_counts[0] + idle->record_counts[1];
     }
-    census->shared += counts[true];
-    census->unique += counts[false];
+    job->shared += counts[true];
+    job->unique += counts[false];
     return NULL;
 }
 
 /* A test function that never ran overlaps, in nothing, if the base has its name. */
-static pk_error *count_idle(const pk_env *env, struct comparison *comparison, struct outcome *sum)
+static pk_error *count_unrun(const pk_env *env, struct comparison *comparison, struct outcome *sum)
 {
-    struct idle_census census = {.comparison = comparison};
+    struct unrun_counts job = {.comparison = comparison};
     TRY(idle_functions_index(env, &comparison->base.idle));
-    TRY(parallel_ranges(env, comparison->test.idle.all.count, IDLE_PER_PIECE, count_idle_piece,
-                        &census));
-    sum->overlap.count += census.shared;
-    sum->unique.count += census.unique;
+    TRY(parallel_ranges(env, comparison->test.idle.all.count, UNRUN_PER_CHUNK, count_unrun_chunk,
+                        &job));
+    sum->overlap.count += job.shared;
+    sum->unique.count += job.unique;
     return NULL;
 }
 
@@ -325,21 +325,21 @@ static pk_error *compare_functions(const pk_env *env, struct comparison *compari
                                    struct outcome *sum, pk_output *output)
 {
     size_t count = comparison->test.profile->records.count;
-    size_t pieces = piece_count(comparison->test.profile);
-    TRY_ALLOC(comparison->outcomes = NEW_ZEROED(struct outcome, pieces));
+    size_t chunks = chunk_count(comparison->test.profile);
+    TRY_ALLOC(comparison->outcomes = NEW_ZEROED(struct outcome, chunks));
     if (comparison->test.profile->dictionary != comparison->base.profile->dictionary)
         TRY(match_names(env, instr_names(comparison->test.profile),
                         instr_names(comparison->base.profile), &comparison->base_names));
-    TRY(output_render(env, output, count, RECORDS_PER_PIECE, compare_piece, comparison));
-    for (size_t i = 0; i < pieces; i++) {
+    TRY(output_render(env, output, count, RECORDS_PER_CHUNK, compare_chunk, comparison));
+    for (size_t i = 0; i < chunks; i++) {
         add_tally(&sum->overlap, &comparison->outcomes[i].overlap);
         add_tally(&sum->mismatch, &comparison->outcomes[i].mismatch);
         add_tally(&sum->unique, &comparison->outcomes[i].unique);
     }
-    return count_idle(env, comparison, sum);
+    return count_unrun(env, comparison, sum);
 }
 
-/* The test says which idle functions of the base matter, but the base's error comes first. */
+/* The test says which never-run functions of the base matter, but the base's error comes first. */
 static pk_error *load(const pk_env *env, const pk_input *base, const pk_input *test,
                       struct comparison *comparison)
 {

@@ -10,7 +10,7 @@
 /* Less than the last digit printed: a similarity this close to 0 or 1 is that. */
 static const double rounding_error = 0.000005;
 
-enum { ROWS_PER_PIECE = 512 };
+enum { ROWS_PER_CHUNK = 512 };
 
 /* A function of either profile or of both. */
 struct pair {
@@ -23,7 +23,7 @@ struct pair {
 struct comparison {
     pk_overlap_options options;
     pk_sample_profile *profiles[SIDES];
-    name_id *twins[SIDES];
+    name_id *matches[SIDES];
     struct tree_rules rules;
     struct pair *pairs; /* the test profile's functions, then those that only the base has */
     size_t pair_count;
@@ -35,7 +35,7 @@ static void comparison_free(struct comparison *comparison)
 {
     for (int side = 0; side < SIDES; side++) {
         pk_sample_free(comparison->profiles[side]);
-        free(comparison->twins[side]);
+        free(comparison->matches[side]);
     }
     free(comparison->pairs);
     vec_free(&comparison->rows);
@@ -68,8 +68,8 @@ static pk_error *load(const pk_env *env, struct comparison *comparison,
                               comparison->options.hotness, &comparison->rules.hot_count[side],
                               &cold));
         TRY(match_names(env, sample_names(profiles[side]), sample_names(profiles[!side]),
-                        &comparison->twins[side]));
-        comparison->rules.twins[side] = comparison->twins[side];
+                        &comparison->matches[side]));
+        comparison->rules.matches[side] = comparison->matches[side];
     }
     return NULL;
 }
@@ -82,10 +82,10 @@ static pk_error *find_in_base(const struct comparison *comparison,
     AUTO_FREE struct sample_frame *frames = NULL;
     if (key.frame_count)
         TRY_ALLOC(key.frames = frames = NEW_ARRAY(struct sample_frame, key.frame_count));
-    key.node.name = comparison->twins[TEST][key.node.name];
+    key.node.name = comparison->matches[TEST][key.node.name];
     for (uint32_t i = 0; i < key.frame_count; i++)
         frames[i] = (struct sample_frame){function->frames[i].site,
-                                          comparison->twins[TEST][function->frames[i].name]};
+                                          comparison->matches[TEST][function->frames[i].name]};
     *found = sample_find_function(&comparison->profiles[BASE]->functions, &key);
     return NULL;
 }
@@ -134,7 +134,7 @@ static pk_error *compare_functions(const pk_env *env, struct comparison *compari
     size_t count = comparison->profiles[TEST]->functions.count;
     AUTO_FREE bool *paired = NEW_ZEROED(bool, base->count);
     TRY_ALLOC(paired && (comparison->pairs = NEW_ZEROED(struct pair, count + base->count)));
-    TRY(parallel_ranges(env, count, ROWS_PER_PIECE, pair_range, comparison));
+    TRY(parallel_ranges(env, count, ROWS_PER_CHUNK, pair_range, comparison));
     for (size_t i = 0; i < count; i++)
         if (comparison->pairs[i].functions[BASE])
             paired[comparison->pairs[i].functions[BASE] - base->items] = true;
@@ -306,6 +306,6 @@ pk_error *pk_sample_overlap(const pk_env *env, const pk_input *base, const pk_in
         TRY(choose_rows(&comparison));
     }
     TRY(output_drain(output, &text));
-    return output_render(env, output, comparison.rows.count, ROWS_PER_PIECE, render_rows,
+    return output_render(env, output, comparison.rows.count, ROWS_PER_CHUNK, render_rows,
                          &comparison);
 }

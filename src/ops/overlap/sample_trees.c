@@ -88,11 +88,11 @@ static double lone_distance(const struct tree_rules *rules, enum side side,
     return distance(side == BASE ? sums.samples : 0, side == TEST ? sums.samples : 0, overlap);
 }
 
-/* `likely` is where the twin is if both parents have the same inlinees. */
-static const pk_sample_node *find_twin(const pk_sample_node *parent, uint32_t likely,
-                                       const pk_sample_node *node, const name_id *twins)
+/* `likely` is where the match is if both parents have the same inlinees. */
+static const pk_sample_node *find_match(const pk_sample_node *parent, uint32_t likely,
+                                        const pk_sample_node *node, const name_id *matches)
 {
-    name_id name = twins[node->name];
+    name_id name = matches[node->name];
     if (likely < parent->inlinee_count && parent->inlinees[likely].site == node->site &&
         parent->inlinees[likely].name == name)
         return &parent->inlinees[likely];
@@ -107,12 +107,12 @@ double overlap_trees(const struct tree_rules *rules, const pk_sample_node *base,
         if (j == test->inlinee_count ||
             (i < base->inlinee_count && base->inlinees[i].site <= test->inlinees[j].site)) {
             const pk_sample_node *node = &base->inlinees[i++];
-            const pk_sample_node *twin = find_twin(test, j, node, rules->twins[BASE]);
-            sum += twin ? 2 - (2 * overlap_trees(rules, node, twin, overlap))
-                        : lone_distance(rules, BASE, node, overlap);
+            const pk_sample_node *match = find_match(test, j, node, rules->matches[BASE]);
+            sum += match ? 2 - (2 * overlap_trees(rules, node, match, overlap))
+                         : lone_distance(rules, BASE, node, overlap);
         } else {
             const pk_sample_node *node = &test->inlinees[j++];
-            if (!find_twin(base, i - 1, node, rules->twins[TEST]))
+            if (!find_match(base, i - 1, node, rules->matches[TEST]))
                 sum += lone_distance(rules, TEST, node, overlap);
         }
     }

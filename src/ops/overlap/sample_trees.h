@@ -24,7 +24,7 @@ struct tree_overlap {
 
 struct tree_rules {
     uint64_t hot_count[SIDES];
-    const name_id *twins[SIDES]; /* of a side's names, on the other side */
+    const name_id *matches[SIDES]; /* of a side's names, on the other side */
 };
 
 void add_line_sums(struct line_sums *sums, const pk_sample_node *node, uint64_t hot_count);

@@ -2,7 +2,7 @@
 #include "formats/identify.h"
 #include "formats/sample/ext.h"
 #include "formats/sample/read.h"
-#include "model/sample/settle.h"
+#include "model/sample/normalize.h"
 #include "ops/instr/merge.h"
 #include "ops/remap/renaming.h"
 #include "ops/sample/losses.h"
@@ -67,7 +67,7 @@ static pk_error *rename_symbol_list(const struct rewrite *job, pk_sample_profile
     for (size_t i = 0; i < profile->symbols.count; i++)
         if (job->renaming->new_names[i].data)
             profile->symbols.items[i] = job->renaming->new_names[i];
-    return sample_symbols_settle(job->env, profile);
+    return sample_sort_symbols(job->env, profile);
 }
 
 static pk_error *copy_compression(struct input_file *infile, pk_sample_write_options *writing)
@@ -101,9 +101,9 @@ static pk_error *rewrite_sample(const struct rewrite *job, struct input_file *in
     pk_sample_write_options writing =
         PK_OPTIONS(pk_sample_write_options, .target_llvm = job->options.target_llvm);
     for (size_t i = 0; i < profile->functions.count; i++)
-        writing.split_layout |= (profile->functions.items[i].marks & SAMPLE_IS_FLAT) != 0;
+        writing.split_layout |= (profile->functions.items[i].flags & SAMPLE_IS_FLAT) != 0;
     TRY(sample_rename(job->env, profile, rename_sample_name, job->renames));
-    TRY(sample_report_marked((struct loss_listener){.env = job->env}, infile->path, profile));
+    TRY(sample_report_flagged((struct loss_listener){.env = job->env}, infile->path, profile));
     TRY(rename_symbol_list(job, profile));
     TRY(copy_format(infile, &writing));
     return pk_sample_write(job->env, profile, &writing, job->output);
@@ -123,7 +123,7 @@ static pk_error *rewrite_profile(struct rewrite *job, const pk_input *input)
     TRY(input_file_open(&infile, input));
     TRY(identify_source(&infile, &kind));
     job->input = (pk_input){.path = infile.path};
-    /* It is opened again, so a pipe or a packed file is held in memory. */
+    /* It is opened again, so a pipe or a compressed file is held in memory. */
     if (!is_plain_file(input, &infile)) {
         struct str bytes;
         TRY(input_file_view_all(job->env, &infile, &bytes));

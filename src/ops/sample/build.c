@@ -1,6 +1,6 @@
 /* The public builder: checks its caller's arguments and interns names for the model's builder. */
 #include "model/sample/builder.h"
-#include "model/sample/settle.h"
+#include "model/sample/normalize.h"
 #include "ops/sample/losses.h"
 
 enum { KNOWN_FLAGS = (PK_SAMPLE_MD5 << 1) - 1 };
@@ -62,7 +62,8 @@ static pk_error *intern(pk_sample_builder *builder, const char *text, name_id *n
     return name_pool_intern(builder->names, 0, str_of(text), name);
 }
 
-/* With probes, each repeat may get another checksum, so they stay apart until they are settled. */
+/* With probes, each repeat may get another checksum, so they stay apart until they are normalized.
+ */
 static pk_error *find_or_add_function(pk_sample_builder *builder, const struct sample_function *key,
                                       pk_sample_handle *function)
 {
@@ -162,8 +163,8 @@ pk_error *pk_sample_builder_finish(const pk_env *env, pk_sample_builder *builder
     SCOPED(sample_profile_release)
     pk_sample_profile *built = sample_profile_move(&builder->profile);
     TRY(sample_builder_take(&builder->trees, &built->functions));
-    TRY(sample_settle_with_pool(env, built, builder->names));
-    TRY(sample_report_marked((struct loss_listener){.env = env}, NULL, built));
+    TRY(sample_normalize_with_pool(env, built, builder->names));
+    TRY(sample_report_flagged((struct loss_listener){.env = env}, NULL, built));
     *profile = sample_profile_move(&built);
     return NULL;
 }

@@ -50,7 +50,7 @@ static pk_error *survey_names(void *context, size_t begin, size_t end, unsigned 
     uint32_t traits = 0;
     for (size_t i = begin; i < end; i++) {
         struct str name = writing->profile->names[i];
-        if (!writing->census->names[i])
+        if (!writing->usage->names[i])
             continue;
         if (sample_name_is_key(writing->profile, (name_id)i))
             traits |= NAME_IS_KEY;
@@ -84,7 +84,7 @@ static pk_error *check_target(const pk_sample_write_options *options, bool is_us
 
 static uint32_t first_llvm_with_metadata(const struct sample_writing *writing)
 {
-    bool is_simple_text = writing->options.format == PK_SAMPLE_TEXT && !writing->census->inlinees;
+    bool is_simple_text = writing->options.format == PK_SAMPLE_TEXT && !writing->usage->inlinees;
     return is_simple_text ? LLVM_WITH_CONTEXT_TEXT : LLVM_WITH_METADATA;
 }
 
@@ -109,7 +109,7 @@ static pk_error *check_kind(const struct sample_writing *writing)
     TRY(check_target(options, is_ext && flags & PK_SAMPLE_FLOW_SENSITIVE, LLVM_WITH_FLOW_SENSITIVE,
                      "flow-sensitive discriminators"));
     bool text_would_do =
-        is_ext && options->target_llvm == LLVM_WITH_CONTEXT_TEXT && !writing->census->inlinees;
+        is_ext && options->target_llvm == LLVM_WITH_CONTEXT_TEXT && !writing->usage->inlinees;
     if (text_would_do && flags & (PK_SAMPLE_CONTEXTS | PK_SAMPLE_PROBES))
         return error_remedy(
             error_new(
@@ -122,12 +122,12 @@ static pk_error *check_kind(const struct sample_writing *writing)
 
 static pk_error *check_locations(const struct sample_writing *writing)
 {
-    const struct sample_census *census = writing->census;
+    const struct sample_usage *usage = writing->usage;
     bool is_gcc = writing->options.format == PK_SAMPLE_GCC;
     if (writing->options.format != PK_SAMPLE_TEXT &&
-        (census->wide_lines || (is_gcc && census->wide_call_sites)))
+        (usage->wide_lines || (is_gcc && usage->wide_call_sites)))
         return cannot_write(writing, "a line offset over 65535", "write text");
-    if (is_gcc && census->wide_discriminators)
+    if (is_gcc && usage->wide_discriminators)
         return cannot_write(writing, "a discriminator over 65535",
                             "shorten them with --profile-isfs --fs-discriminator-pass=Base");
     return NULL;
@@ -146,7 +146,7 @@ static pk_error *check_namesakes(const struct sample_writing *writing)
     for (size_t i = 0; i < profile->name_count; i++) {
         struct str name =
             sample_unqualified(&profile->origins, profile->names[i], profile->keys[i]);
-        if (!writing->census->names[i] || name.size == profile->names[i].size)
+        if (!writing->usage->names[i] || name.size == profile->names[i].size)
             continue;
         struct str first = sample_origin_of(&profile->origins, name, md5_key(name)).file;
         struct str other =
@@ -196,7 +196,7 @@ static pk_error *check_keys_differ(const struct sample_writing *writing)
     SCOPED(hash_index_free) struct hash_index seen = {0};
     TRY_ALLOC(hash_index_reserve(&seen, profile->name_count));
     for (name_id name = 0; name < profile->name_count; name++) {
-        if (!writing->census->names[name])
+        if (!writing->usage->names[name])
             continue;
         struct hash_probe probe = hash_index_probe(&seen, profile->keys[name]);
         for (name_id other; (other = hash_probe_next(&probe)) != NO_NAME;)
@@ -217,7 +217,7 @@ static pk_error *check_keys_differ(const struct sample_writing *writing)
  */
 static bool needs_attributes(const struct sample_writing *writing)
 {
-    return writing->census->attributes &
+    return writing->usage->attributes &
            ~(writing->profile->was_nested ? (uint32_t)PK_SAMPLE_WAS_INLINED : 0);
 }
 
@@ -246,7 +246,7 @@ static pk_error *warn_of_omissions(const struct sample_writing *writing,
                            "Profile Symbol list is not empty but the output format is "
                            "not ExtBinary format. The list will be lost in the output. ")));
     TRY(warn_if(writing,
-                writing->census->vtables && options->drop_vtables &&
+                writing->usage->vtables && options->drop_vtables &&
                     !(is_ext && asked->drop_vtables),
                 "the vtable counts", "only ext-binary and text for LLVM 22 or newer hold them"));
     TRY(warn_if(writing, !is_ext && profile->flags & PK_SAMPLE_PARTIAL,
@@ -279,7 +279,7 @@ static void resolve_options(struct sample_writing *writing, uint32_t traits)
     options->gcov_version = options->gcov_version ? options->gcov_version : GCC_DEFAULT_VERSION;
     options->md5 = is_ext && (options->md5 || flags & PK_SAMPLE_MD5 || traits & NAME_IS_KEY);
     options->force_vtables =
-        sample_writes_vtables(options) && (writing->census->vtables || options->force_vtables);
+        sample_writes_vtables(options) && (writing->usage->vtables || options->force_vtables);
     options->drop_vtables = !options->force_vtables;
     options->split_layout &=
         (is_ext || is_text) &&

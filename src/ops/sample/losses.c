@@ -12,36 +12,36 @@ static pk_error *report(struct loss_listener listener, const char *path, const c
 }
 
 pk_error *sample_report_losses(struct loss_listener listener, const char *path,
-                               const char *function, uint32_t marks, const char *conflict)
+                               const char *function, uint32_t flags, const char *conflict)
 {
-    if (marks & SAMPLE_CONFLICTED) {
+    if (flags & SAMPLE_CONFLICTED) {
         pk_error *loss = error_new(
             PK_CONFLICT, "%s",
             conflict ? conflict : "samples with another checksum than the first are left out");
         TRY(report(listener, path, function, "Function hash mismatch",
                    error_remedy(loss, "merge only profiles of one build")));
     }
-    if (marks & SAMPLE_OVERFLOWED)
+    if (flags & SAMPLE_OVERFLOWED)
         TRY(report(listener, path, function, "Counter overflow",
                    error_remedy(error_new(PK_OVERFLOW, "a count stops at the 64-bit maximum"),
                                 "use smaller weights or fewer inputs")));
     return NULL;
 }
 
-pk_error *sample_report_marked(struct loss_listener listener, const char *path,
-                               pk_sample_profile *profile)
+pk_error *sample_report_flagged(struct loss_listener listener, const char *path,
+                                pk_sample_profile *profile)
 {
     SCOPED(buffer_free) struct buffer name = {0};
     for (size_t i = 0; i < profile->functions.count; i++) {
         struct sample_function *function = &profile->functions.items[i];
-        if (LIKELY(!(function->marks & SAMPLE_LOSSES)))
+        if (LIKELY(!(function->flags & SAMPLE_LOSSES)))
             continue;
         name.size = 0;
         sample_render_function_name(&name, profile->names, function);
         buffer_char(&name, '\0');
         TRY(buffer_check(&name));
-        TRY(sample_report_losses(listener, path, name.data, function->marks, NULL));
-        function->marks &= ~(uint32_t)SAMPLE_LOSSES;
+        TRY(sample_report_losses(listener, path, name.data, function->flags, NULL));
+        function->flags &= ~(uint32_t)SAMPLE_LOSSES;
     }
     return NULL;
 }

@@ -12,14 +12,14 @@ struct loss_listener {
 };
 
 /*
- * Reports each loss among the marks. `path` may be NULL. `conflict` says which samples were kept,
+ * Reports each loss among the flags. `path` may be NULL. `conflict` says which samples were kept,
  * or is NULL if only that they were the first is known.
  */
 MUST_USE pk_error *sample_report_losses(struct loss_listener listener, const char *path,
-                                        const char *function, uint32_t marks, const char *conflict);
+                                        const char *function, uint32_t flags, const char *conflict);
 
-/* Reports and clears the losses that are marked in a settled profile. */
-MUST_USE pk_error *sample_report_marked(struct loss_listener listener, const char *path,
-                                        pk_sample_profile *profile);
+/* Reports and clears the losses that are flagged in a normalized profile. */
+MUST_USE pk_error *sample_report_flagged(struct loss_listener listener, const char *path,
+                                         pk_sample_profile *profile);
 
 #endif

@@ -6,8 +6,8 @@
 #include "model/name_map.h"
 #include "model/sample/sum.h"
 #include "model/sample/transform.h"
+#include "ops/sample/merge_aliases.h"
 #include "ops/sample/merge_losses.h"
-#include "ops/sample/merge_twins.h"
 
 enum {
     SYMBOLS_PER_TASK = 8192,
@@ -16,7 +16,7 @@ enum {
     BATCH_INPUTS_PER_WORKER = 256
 };
 
-struct part {
+struct batched_input {
     size_t input;
     struct sample_reading reading;
     pk_error *error;
@@ -30,10 +30,10 @@ struct merger {
     struct name_pool *names, *symbols;
     sample_texts own_names; /* of an input that is alone, and so is adopted */
     struct sample_sum sum;
-    struct twins twins;
+    struct aliases aliases;
     const char *first_path; /* of an input with functions */
 
-    VEC(struct part) batch;
+    VEC(struct batched_input) batch;
     VEC(struct sample_addend) addends;
     struct sample_work *scratch;
 };
@@ -47,7 +47,7 @@ static void end_batch(struct merger *merger)
     merger->batch.count = merger->addends.count = 0;
     for (size_t i = 0; merger->scratch && i < MAX_WORKERS; i++) {
         arena_reset(&merger->scratch[i].arena);
-        merger->scratch[i].marks = 0;
+        merger->scratch[i].flags = 0;
     }
 }
 
@@ -64,7 +64,7 @@ static void free_merger(struct merger *merger)
     name_pool_free(merger->symbols);
     pk_sample_free(merger->sum.profile);
     sample_sum_free(&merger->sum);
-    twins_free(&merger->twins);
+    aliases_free(&merger->aliases);
 }
 
 static const char *path_of(const struct merger *merger, size_t input)
@@ -92,7 +92,7 @@ static pk_error *plan_batch(struct merger *merger, size_t first)
         uint64_t size = stored_size(&merger->inputs[i]);
         if (i > first && size >= LARGE_INPUT)
             break;
-        TRY_ALLOC(vec_push(&merger->batch, (struct part){.input = i}));
+        TRY_ALLOC(vec_push(&merger->batch, (struct batched_input){.input = i}));
         bytes += size;
         if (size >= LARGE_INPUT ||
             bytes >= (uint64_t)merger->env.threads * BATCH_BYTES_PER_WORKER ||
@@ -102,13 +102,13 @@ static pk_error *plan_batch(struct merger *merger, size_t first)
     return NULL;
 }
 
-static pk_error *read_part(void *context, size_t index, unsigned worker)
+static pk_error *read_input(void *context, size_t index, unsigned worker)
 {
     struct merger *merger = context;
-    struct part *part = &merger->batch.items[index];
+    struct batched_input *item = &merger->batch.items[index];
     const pk_env env = {.threads = merger->batch.count > 1 ? 1 : merger->env.threads};
     SCOPED(input_file_close) struct input_file infile = {0};
-    part->reading =
+    item->reading =
         (struct sample_reading){.env = &env,
                                 .options = &merger->options,
                                 .infile = &infile,
@@ -116,12 +116,12 @@ static pk_error *read_part(void *context, size_t index, unsigned worker)
                                 .work = &merger->scratch[worker],
                                 .first_worker = worker,
                                 .is_alone = merger->input_count == 1 && weight_of(merger, 0) == 1};
-    part->error = input_file_open(&infile, &merger->inputs[part->input]);
-    if (!part->error)
-        part->error = sample_read(&part->reading);
-    part->reading.env = NULL;
-    part->reading.infile = NULL;
-    merger->scratch[worker].marks = 0;
+    item->error = input_file_open(&infile, &merger->inputs[item->input]);
+    if (!item->error)
+        item->error = sample_read(&item->reading);
+    item->reading.env = NULL;
+    item->reading.infile = NULL;
+    merger->scratch[worker].flags = 0;
     return NULL;
 }
 
@@ -132,21 +132,21 @@ static const char *kind_name(uint32_t flags)
     return flags & PK_SAMPLE_PROBES ? "probe-based" : "line-based";
 }
 
-static pk_error *report_input(const struct merger *merger, const struct part *part)
+static pk_error *report_input(const struct merger *merger, const struct batched_input *item)
 {
     const pk_merge_events *events = merger->options.events;
     if (!events || !events->on_input)
         return NULL;
-    pk_input_outcome outcome = {.index = part->input,
-                                .path = path_of(merger, part->input),
-                                .weight = weight_of(merger, part->input),
-                                .skipped = part->error};
-    if (!part->error) {
+    pk_input_outcome outcome = {.index = item->input,
+                                .path = path_of(merger, item->input),
+                                .weight = weight_of(merger, item->input),
+                                .skipped = item->error};
+    if (!item->error) {
         pk_summary summary;
-        TRY(sample_summarize(&merger->env, &part->reading.functions, true, &summary));
-        outcome.format = sample_format_name(part->reading.format);
-        outcome.kind = kind_name(part->reading.flags);
-        outcome.version = part->reading.version;
+        TRY(sample_summarize(&merger->env, &item->reading.functions, true, &summary));
+        outcome.format = sample_format_name(item->reading.format);
+        outcome.kind = kind_name(item->reading.flags);
+        outcome.version = item->reading.version;
         outcome.total_count = summary.total_count;
     }
     events->on_input(events->user, &outcome);
@@ -154,16 +154,16 @@ static pk_error *report_input(const struct merger *merger, const struct part *pa
 }
 
 /* No failure mode excuses an input of another kind: it is sound, and the call is wrong. */
-static pk_error *skip_part(struct merger *merger, struct part *part)
+static pk_error *skip_input(struct merger *merger, struct batched_input *item)
 {
-    TRY(report_input(merger, part));
-    pk_error *error = part->error;
+    TRY(report_input(merger, item));
+    pk_error *error = item->error;
     pk_code code = pk_error_code(error);
-    part->error = NULL;
+    item->error = NULL;
     if (code == PK_EMPTY) {
         pk_error_free(error);
         return warn(&merger->env, error_in_file(error_new(PK_EMPTY, "the file is empty"),
-                                                path_of(merger, part->input)));
+                                                path_of(merger, item->input)));
     }
     if (code == PK_NO_MEMORY || code == PK_INCOMPATIBLE ||
         merger->options.failure_mode == PK_FAIL_IF_ANY)
@@ -172,22 +172,22 @@ static pk_error *skip_part(struct merger *merger, struct part *part)
     return warn(&merger->env, error);
 }
 
-static pk_error *check_kind(struct merger *merger, const struct part *part)
+static pk_error *check_kind(struct merger *merger, const struct batched_input *item)
 {
-    const char *path = path_of(merger, part->input);
+    const char *path = path_of(merger, item->input);
     uint32_t *flags = &merger->sum.profile->flags;
     uint32_t kind = PK_SAMPLE_PROBES | PK_SAMPLE_CONTEXTS;
-    uint32_t differing = (*flags ^ part->reading.flags) & kind;
+    uint32_t differing = (*flags ^ item->reading.flags) & kind;
     if (!merger->first_path) {
-        *flags = (*flags & ~kind) | part->reading.flags;
-        merger->first_path = part->reading.functions.count ? path : NULL;
+        *flags = (*flags & ~kind) | item->reading.flags;
+        merger->first_path = item->reading.functions.count ? path : NULL;
         return NULL;
     }
-    *flags |= part->reading.flags & ~kind;
-    if (!differing || !part->reading.functions.count)
+    *flags |= item->reading.flags & ~kind;
+    if (!differing || !item->reading.functions.count)
         return NULL;
     pk_error *error = error_new(PK_INCOMPATIBLE, "%s is %s and %s is %s", merger->first_path,
-                                kind_name(*flags), path, kind_name(part->reading.flags));
+                                kind_name(*flags), path, kind_name(item->reading.flags));
     error =
         error_headline(error, differing & PK_SAMPLE_PROBES
                                   ? "cannot merge probe-based profile with non-probe-based profile"
@@ -209,12 +209,12 @@ static pk_error *add_symbols(void *context, size_t begin, size_t end, unsigned w
     return NULL;
 }
 
-static pk_error *accept_part(struct merger *merger, struct part *part)
+static pk_error *accept_input(struct merger *merger, struct batched_input *item)
 {
     pk_sample_profile *profile = merger->sum.profile;
-    struct sample_reading *reading = &part->reading;
-    TRY(check_kind(merger, part));
-    TRY(report_input(merger, part));
+    struct sample_reading *reading = &item->reading;
+    TRY(check_kind(merger, item));
+    TRY(report_input(merger, item));
     merger->merged++;
     struct symbol_job symbols = {merger->symbols, reading->symbols.items};
     TRY(parallel_ranges(&merger->env, reading->symbols.count, SYMBOLS_PER_TASK, add_symbols,
@@ -231,56 +231,56 @@ static pk_error *report_losses(const struct merger *merger)
                                  state, merger->addends.items, merger->addends.count);
 }
 
-/* The only input is settled at the end, which also finds its losses. */
-static pk_error *adopt_part(struct merger *merger, struct part *part)
+/* The only input is normalized at the end, which also finds its losses. */
+static pk_error *adopt_input(struct merger *merger, struct batched_input *item)
 {
-    bool is_alone = part->reading.is_alone;
+    bool is_alone = item->reading.is_alone;
     if (!is_alone)
-        TRY(sample_functions_settle(&merger->env, &part->reading.functions, merger->scratch));
-    merger->own_names = part->reading.names;
-    part->reading.names = (sample_texts){0};
-    TRY(sample_sum_adopt(&merger->sum, &part->reading.functions, merger->scratch,
-                         (uint32_t)part->input));
+        TRY(sample_functions_sort_and_sum(&merger->env, &item->reading.functions, merger->scratch));
+    merger->own_names = item->reading.names;
+    item->reading.names = (sample_texts){0};
+    TRY(sample_sum_adopt(&merger->sum, &item->reading.functions, merger->scratch,
+                         (uint32_t)item->input));
     const sample_functions *functions = &merger->sum.profile->functions;
     for (uint32_t i = 0; !is_alone && i < functions->count; i++)
-        if (functions->items[i].marks & SAMPLE_LOSSES)
+        if (functions->items[i].flags & SAMPLE_LOSSES)
             TRY_ALLOC(
                 vec_push(&merger->addends, (struct sample_addend){.function = &functions->items[i],
-                                                                  .input = (uint32_t)part->input,
+                                                                  .input = (uint32_t)item->input,
                                                                   .place = i}));
     return report_losses(merger);
 }
 
-static pk_error *queue_part(struct merger *merger, const struct part *part)
+static pk_error *queue_input(struct merger *merger, const struct batched_input *item)
 {
-    const sample_functions *functions = &part->reading.functions;
+    const sample_functions *functions = &item->reading.functions;
     TRY_ALLOC(vec_reserve(&merger->addends, functions->count));
     for (size_t i = 0; i < functions->count; i++)
         merger->addends.items[merger->addends.count++] =
             (struct sample_addend){.function = &functions->items[i],
-                                   .weight = weight_of(merger, part->input),
-                                   .input = (uint32_t)part->input};
+                                   .weight = weight_of(merger, item->input),
+                                   .input = (uint32_t)item->input};
     return NULL;
 }
 
 static pk_error *add_batch(struct merger *merger)
 {
-    TRY(parallel_for(&merger->env, merger->batch.count, read_part, merger));
+    TRY(parallel_for(&merger->env, merger->batch.count, read_input, merger));
     for (size_t i = 0; i < merger->batch.count; i++) {
-        struct part *part = &merger->batch.items[i];
-        if (part->error) {
-            TRY(skip_part(merger, part));
+        struct batched_input *item = &merger->batch.items[i];
+        if (item->error) {
+            TRY(skip_input(merger, item));
             continue;
         }
-        TRY(accept_part(merger, part));
+        TRY(accept_input(merger, item));
         if (merger->batch.count == 1 && !merger->sum.profile->functions.count &&
-            weight_of(merger, part->input) == 1)
-            return adopt_part(merger, part);
-        TRY(queue_part(merger, part));
+            weight_of(merger, item->input) == 1)
+            return adopt_input(merger, item);
+        TRY(queue_input(merger, item));
     }
     if (merger->sum.profile->flags & PK_SAMPLE_PROBES)
-        TRY(twins_join(&merger->twins, &merger->sum, merger->addends.items, merger->addends.count,
-                       merger->scratch));
+        TRY(aliases_join(&merger->aliases, &merger->sum, merger->addends.items,
+                         merger->addends.count, merger->scratch));
     TRY(sample_sum_add(&merger->env, &merger->sum, merger->addends.items, merger->addends.count));
     return report_losses(merger);
 }
@@ -296,7 +296,7 @@ static pk_error *rename_and_report(const pk_env *env, const pk_sample_read_optio
 {
     if (options->renames)
         TRY(sample_rename(env, profile, apply_map, (void *)options->renames));
-    return sample_report_marked((struct loss_listener){env, options->events}, path, profile);
+    return sample_report_flagged((struct loss_listener){env, options->events}, path, profile);
 }
 
 static pk_error *finish(struct merger *merger)
@@ -312,11 +312,11 @@ static pk_error *finish(struct merger *merger)
     for (size_t i = 0; i < count; i++)
         if (symbols[i].data)
             TRY_ALLOC(vec_push(&profile->symbols, symbols[i]));
-    TRY(sample_symbols_settle(&merger->env, profile));
+    TRY(sample_sort_symbols(&merger->env, profile));
     bool has_own_names = merger->own_names.count > 0;
     TRY(sample_reading_take_names(&merger->own_names, merger->names, profile));
-    twins_spell_out(&merger->twins, profile->names);
-    TRY(sample_reading_settle(&merger->env, has_own_names, profile));
+    aliases_spell_out(&merger->aliases, profile->names);
+    TRY(sample_reading_normalize(&merger->env, has_own_names, profile));
     const char *path = merger->input_count == 1 ? path_of(merger, 0) : NULL;
     return rename_and_report(&merger->env, &merger->options, path, profile);
 }
@@ -333,7 +333,7 @@ pk_error *pk_sample_merge(const pk_env *env, const pk_input *inputs, size_t coun
     TRY(sample_profile_new(&merger.sum.profile));
     TRY_ALLOC((merger.names = name_pool_new()) && (merger.symbols = name_pool_new()) &&
               (merger.scratch = NEW_ZEROED(struct sample_work, MAX_WORKERS)));
-    merger.twins.pool = merger.names;
+    merger.aliases.pool = merger.names;
     for (size_t done = 0; done < count;) {
         TRY(plan_batch(&merger, done));
         TRY(add_batch(&merger));

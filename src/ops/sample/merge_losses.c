@@ -61,7 +61,7 @@ pk_error *sample_report_addends(struct loss_listener listener, struct merge_stat
     SCOPED(arena_free) struct arena names = {0};
     AUTO_FREE VEC(struct loss) losses = {0};
     for (size_t i = 0; i < count; i++) {
-        if (LIKELY(!(addends[i].function->marks & SAMPLE_LOSSES)))
+        if (LIKELY(!(addends[i].function->flags & SAMPLE_LOSSES)))
             continue;
         struct loss loss = {.addend = &addends[i]};
         TRY(name_function(state, *addends[i].function, &names, &loss.function));
@@ -75,8 +75,8 @@ pk_error *sample_report_addends(struct loss_listener listener, struct merge_stat
         render_conflict(state, addend, &conflict);
         TRY(buffer_check(&conflict));
         TRY(sample_report_losses(listener, sample_input_path(&state.inputs[addend->input]),
-                                 losses.items[i].function, addend->function->marks, conflict.data));
-        addend->function->marks &= ~(uint32_t)SAMPLE_LOSSES;
+                                 losses.items[i].function, addend->function->flags, conflict.data));
+        addend->function->flags &= ~(uint32_t)SAMPLE_LOSSES;
     }
     return NULL;
 }

@@ -8,7 +8,7 @@
 #include "model/sample/sum.h"
 #include "ops/sample/losses.h"
 
-/* A merge whose names are not settled yet. */
+/* A merge whose names are not normalized yet. */
 struct merge_state {
     const pk_input *inputs;
     const struct sample_sum *sum;
@@ -20,7 +20,7 @@ static inline const char *sample_input_path(const pk_input *input)
     return input->path ? input->path : "<memory>";
 }
 
-/* Reports and clears the losses that are marked in the addends' functions. */
+/* Reports and clears the losses that are flagged in the addends' functions. */
 MUST_USE pk_error *sample_report_addends(struct loss_listener listener, struct merge_state state,
                                          const struct sample_addend *addends, size_t count);
 

@@ -136,7 +136,7 @@ static pk_error *load_wanted(const pk_env *env, const pk_input *input,
     struct str name = parse_wanted(options->function).leaf;
     struct sample_selection selection = {.names = &name, .name_count = 1};
     TRY(sample_file_load(env, file, &selection, profile));
-    return sample_report_marked((struct loss_listener){.env = env}, input->path, *profile);
+    return sample_report_flagged((struct loss_listener){.env = env}, input->path, *profile);
 }
 
 static pk_error *list_wanted(const pk_env *env, const pk_sample_profile *profile,

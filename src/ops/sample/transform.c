@@ -26,13 +26,13 @@ pk_error *pk_sample_transform(const pk_env *env, pk_sample_profile *profile,
         return error_new(PK_INVALID_ARGUMENT, "there is no such layout");
     struct loss_listener listener = {env, known.events};
     TRY(trim(env, profile, &known));
-    TRY(sample_report_marked(listener, NULL, profile));
+    TRY(sample_report_flagged(listener, NULL, profile));
     if (known.layout == PK_SAMPLE_LAYOUT_NEST)
         TRY(error_remedy(sample_nest(env, profile, known.copy_nested_to_base),
                          "keep the contexts, or flatten them"));
     if (known.layout == PK_SAMPLE_LAYOUT_FLAT)
         TRY(sample_flatten(env, profile));
-    TRY(sample_report_marked(listener, NULL, profile));
+    TRY(sample_report_flagged(listener, NULL, profile));
     return sample_filter(env, profile, known.function, known.no_function);
 }
 
@@ -44,7 +44,7 @@ pk_error *pk_sample_add_symbols(const pk_env *env, pk_sample_profile *profile, c
     for (struct str line; lines_next(&lines, &line);)
         if (line.size)
             TRY_ALLOC(sample_texts_add(&profile->symbols, &profile->texts, str_trim(line)));
-    return sample_symbols_settle(env, profile);
+    return sample_sort_symbols(env, profile);
 }
 
 pk_error *pk_sample_summarize(const pk_env *env, const pk_sample_profile *profile,

@@ -4,11 +4,11 @@
 #include <inttypes.h>
 #include <math.h>
 
-static struct sample_census census_for(const pk_sample_write_options *options, bool with_vtables)
+static struct sample_usage usage_for(const pk_sample_write_options *options, bool with_vtables)
 {
-    return (struct sample_census){.with_vtables = with_vtables,
-                                  .with_summary = options->format != PK_SAMPLE_TEXT,
-                                  .by_context = options->summary_by_context};
+    return (struct sample_usage){.with_vtables = with_vtables,
+                                 .with_summary = options->format != PK_SAMPLE_TEXT,
+                                 .by_context = options->summary_by_context};
 }
 
 static pk_error *write_format(const struct sample_writing *writing)
@@ -38,12 +38,12 @@ static pk_error *write_hottest(struct sample_writing writing, size_t count, pk_o
             TRY_ALLOC(vec_push(&hottest, all->items[i]));
     AUTO_FREE uint32_t *order = NULL;
     TRY(sample_order_by_total(&hottest, &order));
-    SCOPED(sample_census_free)
-    struct sample_census census = census_for(&writing.options, writing.options.force_vtables);
-    TRY(sample_take_census(writing.env, &hottest, writing.profile->name_count, &census));
+    SCOPED(sample_usage_free)
+    struct sample_usage usage = usage_for(&writing.options, writing.options.force_vtables);
+    TRY(sample_find_usage(writing.env, &hottest, writing.profile->name_count, &usage));
     writing.functions = &hottest;
     writing.order = order;
-    writing.census = &census;
+    writing.usage = &usage;
     writing.output = output;
     return write_format(&writing);
 }
@@ -74,17 +74,17 @@ pk_error *pk_sample_write(const pk_env *env, const pk_sample_profile *profile,
 {
     pk_sample_write_options asked;
     TRY(OPTIONS_LOAD(&asked, options));
-    SCOPED(sample_census_free)
-    struct sample_census census = census_for(&asked, sample_writes_vtables(&asked));
+    SCOPED(sample_usage_free)
+    struct sample_usage usage = usage_for(&asked, sample_writes_vtables(&asked));
 
-    TRY(sample_take_census(env, &profile->functions, profile->name_count, &census));
+    TRY(sample_find_usage(env, &profile->functions, profile->name_count, &usage));
     AUTO_FREE uint32_t *order = NULL;
     TRY(sample_order_by_total(&profile->functions, &order));
     struct sample_writing writing = {.env = env,
                                      .profile = profile,
                                      .functions = &profile->functions,
                                      .order = order,
-                                     .census = &census,
+                                     .usage = &usage,
                                      .options = asked,
                                      .output = output};
     TRY(sample_fit(&writing));

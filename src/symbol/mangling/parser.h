@@ -1,5 +1,5 @@
 /*
- * The parser of Itanium C++ ABI manglings, private to this folder. Grammar:
+ * The parser of Itanium C++ ABI manglings, private to this directory. Grammar:
  * https://itanium-cxx-abi.github.io/cxx-abi/abi.html#mangling Each function consumes one production
  * and returns its shape. Failure is sticky and moves to the end of the text, where every loop
  * stops, so callers test it once. Nothing backtracks.

@@ -26,7 +26,7 @@ static inline bool shape_exists(struct shape shape)
     return (shape.low | shape.high) != 0;
 }
 
-/* A piece of the grammar, such as "P" or "cl". Never equal to an identifier spelled the same. */
+/* A chunk of the grammar, such as "P" or "cl". Never equal to an identifier spelled the same. */
 struct shape shape_of_code(const char *code, size_t length);
 struct shape shape_of_identifier(const char *text, size_t length);
 struct shape shape_append(struct shape head, struct shape child);

@@ -1,6 +1,6 @@
-#include "model/sample/census.h"
+#include "model/sample/usage.h"
 
-#include "model/sample/settle.h"
+#include "model/sample/normalize.h"
 #include "model/summary.h"
 
 enum { PENDING_COUNTS = 256 };
@@ -15,18 +15,18 @@ struct tally {
     uint64_t pending[PENDING_COUNTS]; /* looked up together, so that their cache misses overlap */
 };
 
-struct census_job {
+struct usage_job {
     const sample_functions *functions;
-    const struct sample_census *census;
+    const struct sample_usage *usage;
     bool with_summary;
     struct tally *tallies;
 };
 
 /* Reading first keeps the cache line shared between the cores. */
-static void mark_name(const struct sample_census *census, name_id name)
+static void mark_name(const struct sample_usage *usage, name_id name)
 {
-    if (census->names && !atomic_load_explicit(&census->names[name], memory_order_relaxed))
-        atomic_store_explicit(&census->names[name], true, memory_order_relaxed);
+    if (usage->names && !atomic_load_explicit(&usage->names[name], memory_order_relaxed))
+        atomic_store_explicit(&usage->names[name], true, memory_order_relaxed);
 }
 
 static void add_pending(struct tally *tally)
@@ -46,10 +46,10 @@ static ALWAYS_INLINE void add_count(struct tally *tally, uint64_t count)
         add_pending(tally);
 }
 
-static void count_node(const struct sample_census *census, struct tally *tally,
+static void count_node(const struct sample_usage *usage, struct tally *tally,
                        const pk_sample_node *node, bool in_summary)
 {
-    mark_name(census, node->name);
+    mark_name(usage, node->name);
     tally->call_sites |= node->site;
     tally->attributes |= node->attributes;
     for (size_t i = 0; i < node->record_count; i++) {
@@ -61,28 +61,28 @@ static void count_node(const struct sample_census *census, struct tally *tally,
             continue;
         }
         tally->vtables |= record->kind == PK_SAMPLE_VTABLE;
-        if (record->kind == PK_SAMPLE_CALL || census->with_vtables)
-            mark_name(census, record->name);
+        if (record->kind == PK_SAMPLE_CALL || usage->with_vtables)
+            mark_name(usage, record->name);
     }
     for (size_t i = 0; i < node->inlinee_count; i++)
-        count_node(census, tally, &node->inlinees[i],
+        count_node(usage, tally, &node->inlinees[i],
                    in_summary && !(node->inlinees[i].attributes & PK_SAMPLE_COPIED_TO_BASE));
 }
 
 static pk_error *count_functions(void *context, size_t begin, size_t end, unsigned worker)
 {
-    const struct census_job *job = context;
+    const struct usage_job *job = context;
     struct tally *tally = &job->tallies[worker];
     for (size_t i = begin; i < end; i++) {
         const struct sample_function *function = &job->functions->items[i];
         if (i + 1 < end)
             sample_prefetch(&function[1].node);
-        count_node(job->census, tally, &function->node, job->with_summary);
+        count_node(job->usage, tally, &function->node, job->with_summary);
         tally->inlinees |= function->node.inlinee_count > 0;
         tally->summary.max_function_count =
             MAX(tally->summary.max_function_count, function->node.head);
         for (size_t j = 0; j < function->frame_count; j++) {
-            mark_name(job->census, function->frames[j].name);
+            mark_name(job->usage, function->frames[j].name);
             tally->lines |= function->frames[j].site;
         }
     }
@@ -91,16 +91,16 @@ static pk_error *count_functions(void *context, size_t begin, size_t end, unsign
     return NULL;
 }
 
-static void join_tallies(struct tally *tallies, size_t count, struct sample_census *census)
+static void join_tallies(struct tally *tallies, size_t count, struct sample_usage *usage)
 {
     for (size_t i = 0; i < count; i++) {
         const struct tally *tally = &tallies[i];
-        census->vtables |= tally->vtables;
-        census->attributes |= tally->attributes;
-        census->inlinees |= tally->inlinees;
-        census->wide_lines |= sample_loc_line(tally->lines) > SAMPLE_MAX_LINE;
-        census->wide_call_sites |= sample_loc_line(tally->call_sites) > SAMPLE_MAX_LINE;
-        census->wide_discriminators |=
+        usage->vtables |= tally->vtables;
+        usage->attributes |= tally->attributes;
+        usage->inlinees |= tally->inlinees;
+        usage->wide_lines |= sample_loc_line(tally->lines) > SAMPLE_MAX_LINE;
+        usage->wide_call_sites |= sample_loc_line(tally->call_sites) > SAMPLE_MAX_LINE;
+        usage->wide_discriminators |=
             sample_loc_discriminator(tally->lines | tally->call_sites) > UINT16_MAX;
         if (i)
             summary_absorb(&tallies->summary, &tally->summary);
@@ -108,19 +108,19 @@ static void join_tallies(struct tally *tallies, size_t count, struct sample_cens
 }
 
 static pk_error *walk(const pk_env *env, const sample_functions *functions, bool with_summary,
-                      struct sample_census *census)
+                      struct sample_usage *usage)
 {
     const pk_env fixed = {
         .threads = (uint32_t)MIN(parallel_workers(env), (functions->count / SAMPLE_GRAIN) + 1)};
     AUTO_FREE struct tally *tallies = NEW_ZEROED(struct tally, fixed.threads);
     TRY_ALLOC(tallies);
-    struct census_job job = {functions, census, with_summary, tallies};
+    struct usage_job job = {functions, usage, with_summary, tallies};
     pk_error *error =
         parallel_ranges(&fixed, functions->count, SAMPLE_GRAIN, count_functions, &job);
-    join_tallies(tallies, fixed.threads, census);
+    join_tallies(tallies, fixed.threads, usage);
     if (!error && with_summary)
-        error = summary_finish(&tallies->summary, census->cutoffs, census->cutoff_count,
-                               &census->summary);
+        error =
+            summary_finish(&tallies->summary, usage->cutoffs, usage->cutoff_count, &usage->summary);
     for (size_t i = 0; i < fixed.threads; i++)
         summary_builder_free(&tallies[i].summary);
     return error;
@@ -140,7 +140,7 @@ static pk_error *copy_leaves(void *context, size_t begin, size_t end, unsigned w
 }
 
 static pk_error *summarize_by_leaf(const pk_env *env, const sample_functions *contexts,
-                                   struct sample_census *census)
+                                   struct sample_usage *usage)
 {
     AUTO_FREE struct sample_work *work = NEW_ZEROED(struct sample_work, MAX_WORKERS);
     AUTO_FREE sample_functions leaves = {0};
@@ -148,29 +148,29 @@ static pk_error *summarize_by_leaf(const pk_env *env, const sample_functions *co
     leaves.count = contexts->count;
     TRY(parallel_ranges(env, leaves.count, SAMPLE_LIGHT_GRAIN, copy_leaves,
                         &(struct leaf_copying){contexts->items, leaves.items}));
-    pk_error *error = sample_functions_settle(env, &leaves, work);
+    pk_error *error = sample_functions_sort_and_sum(env, &leaves, work);
     if (!error)
-        error = walk(env, &leaves, true, census);
+        error = walk(env, &leaves, true, usage);
     sample_work_free(work);
     return error;
 }
 
-pk_error *sample_take_census(const pk_env *env, const sample_functions *functions,
-                             size_t name_count, struct sample_census *census)
+pk_error *sample_find_usage(const pk_env *env, const sample_functions *functions, size_t name_count,
+                            struct sample_usage *usage)
 {
     if (name_count)
-        TRY_ALLOC(census->names = NEW_ZEROED(atomic_bool, name_count));
-    bool by_leaf = census->with_summary && !census->by_context && functions->count &&
+        TRY_ALLOC(usage->names = NEW_ZEROED(atomic_bool, name_count));
+    bool by_leaf = usage->with_summary && !usage->by_context && functions->count &&
                    functions->items[0].frame_count;
-    TRY(walk(env, functions, census->with_summary && !by_leaf, census));
-    return by_leaf ? summarize_by_leaf(env, functions, census) : NULL;
+    TRY(walk(env, functions, usage->with_summary && !by_leaf, usage));
+    return by_leaf ? summarize_by_leaf(env, functions, usage) : NULL;
 }
 
 pk_error *sample_summarize(const pk_env *env, const sample_functions *functions, bool by_context,
                            pk_summary *summary)
 {
-    struct sample_census census = {.with_summary = true, .by_context = by_context};
-    TRY(sample_take_census(env, functions, 0, &census));
-    *summary = census.summary;
+    struct sample_usage usage = {.with_summary = true, .by_context = by_context};
+    TRY(sample_find_usage(env, functions, 0, &usage));
+    *summary = usage.summary;
     return NULL;
 }

@@ -1,8 +1,8 @@
-#include "model/sample/settle.h"
+#include "model/sample/normalize.h"
 
 #include "base/md5.h"
 #include "base/u64_map.h"
-#include "model/sample/census.h"
+#include "model/sample/usage.h"
 
 enum { NAMES_PER_TASK = 2048 };
 
@@ -69,7 +69,7 @@ static pk_error *renumber_functions(void *context, size_t begin, size_t end, uns
         for (size_t j = 0; j < function->frame_count; j++)
             function->frames[j].name = job->new_names[function->frames[j].name];
         sample_node_tidy(work, &function->node, job->new_names);
-        TRY(sample_take_marks(work, &function->marks));
+        TRY(sample_take_flags(work, &function->flags));
     }
     return NULL;
 }
@@ -111,42 +111,42 @@ static bool has_keys_and_plain_names(const pk_sample_profile *profile)
 }
 
 /*
- * Gives each MD5-only name the text of its twin. A name that nothing uses is no twin, since it may
- * come from a skipped input, and neither is one of two with the same key.
+ * Gives each MD5-only name the text of its alias. A name that nothing uses is no alias, since it
+ * may come from a skipped input, and neither is one of two with the same key.
  */
-static pk_error *join_twins(const pk_env *env, pk_sample_profile *profile)
+static pk_error *join_aliases(const pk_env *env, pk_sample_profile *profile)
 {
-    SCOPED(sample_census_free) struct sample_census census = {.with_vtables = true};
-    TRY(sample_take_census(env, &profile->functions, profile->name_count, &census));
-    SCOPED(u64_map_free) struct u64_map twins = {0};
+    SCOPED(sample_usage_free) struct sample_usage usage = {.with_vtables = true};
+    TRY(sample_find_usage(env, &profile->functions, profile->name_count, &usage));
+    SCOPED(u64_map_free) struct u64_map aliases = {0};
     for (name_id name = 0; name < profile->name_count; name++) {
-        if (!census.names[name]) {
+        if (!usage.names[name]) {
             profile->names[name] = (struct str){0};
         } else if (!sample_name_is_key(profile, name)) {
-            uint64_t *twin = u64_map_insert(&twins, profile->keys[name], name);
-            TRY_ALLOC(twin);
-            *twin = *twin == name ? name : NO_NAME;
+            uint64_t *alias = u64_map_insert(&aliases, profile->keys[name], name);
+            TRY_ALLOC(alias);
+            *alias = *alias == name ? name : NO_NAME;
         }
     }
     for (name_id name = 0; name < profile->name_count; name++) {
-        const uint64_t *twin = u64_map_find(&twins, profile->keys[name]);
-        if (twin && *twin != NO_NAME)
-            profile->names[name] = profile->names[*twin];
+        const uint64_t *alias = u64_map_find(&aliases, profile->keys[name]);
+        if (alias && *alias != NO_NAME)
+            profile->names[name] = profile->names[*alias];
     }
     return order_names(env, profile);
 }
 
-static pk_error *settle_named(const pk_env *env, pk_sample_profile *profile)
+static pk_error *normalize_named(const pk_env *env, pk_sample_profile *profile)
 {
     if (has_keys_and_plain_names(profile))
-        TRY(join_twins(env, profile));
-    return sample_functions_settle(env, &profile->functions, profile->work);
+        TRY(join_aliases(env, profile));
+    return sample_functions_sort_and_sum(env, &profile->functions, profile->work);
 }
 
-pk_error *sample_settle(const pk_env *env, pk_sample_profile *profile)
+pk_error *sample_normalize(const pk_env *env, pk_sample_profile *profile)
 {
     TRY(order_names(env, profile));
-    return settle_named(env, profile);
+    return normalize_named(env, profile);
 }
 
 struct order_check {
@@ -164,22 +164,22 @@ static pk_error *check_order(void *context, size_t begin, size_t end, unsigned w
     return NULL;
 }
 
-pk_error *sample_settle_tidy(const pk_env *env, pk_sample_profile *profile)
+pk_error *sample_normalize_tidy(const pk_env *env, pk_sample_profile *profile)
 {
     struct order_check check = {.profile = profile};
     TRY(parallel_ranges(env, profile->name_count, (size_t)4 * NAMES_PER_TASK, check_order, &check));
     TRY(check.disordered ? order_names(env, profile) : compute_keys(env, profile));
-    return settle_named(env, profile);
+    return normalize_named(env, profile);
 }
 
-pk_error *sample_settle_with_pool(const pk_env *env, pk_sample_profile *profile,
-                                  struct name_pool *pool)
+pk_error *sample_normalize_with_pool(const pk_env *env, pk_sample_profile *profile,
+                                     struct name_pool *pool)
 {
     TRY(name_pool_take(pool, &profile->texts, &profile->names, &profile->name_count));
-    return sample_settle(env, profile);
+    return sample_normalize(env, profile);
 }
 
-pk_error *sample_symbols_settle(const pk_env *env, pk_sample_profile *profile)
+pk_error *sample_sort_symbols(const pk_env *env, pk_sample_profile *profile)
 {
     struct str *symbols = profile->symbols.items;
     size_t count = profile->symbols.count;
@@ -221,7 +221,7 @@ pk_error *sample_rename(const pk_env *env, pk_sample_profile *profile, sample_re
             sample_origin_of(&profile->origins, profile->names[i], profile->keys[i])));
         profile->names[i] = text;
     }
-    return sample_settle(env, profile);
+    return sample_normalize(env, profile);
 }
 
 static pk_error *drop_file_suffix(void *context, struct str *text, uint64_t key)

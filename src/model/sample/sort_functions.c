@@ -1,4 +1,4 @@
-#include "model/sample/settle.h"
+#include "model/sample/normalize.h"
 
 #include "base/sort.h"
 
@@ -66,7 +66,7 @@ static char *put_frames(const void *unused, const struct sample_function *functi
     return to;
 }
 
-struct settling {
+struct summing {
     struct sample_function *items, *sorted;
     const uint32_t *order;
     bool *repeats;              /* whether each sorted function is the same as the one before */
@@ -76,7 +76,7 @@ struct settling {
 
 static pk_error *gather(void *context, size_t begin, size_t end, unsigned worker)
 {
-    const struct settling *job = context;
+    const struct summing *job = context;
     for (size_t i = begin; i < end; i++)
         job->sorted[i] = job->items[job->order[i]];
     for (size_t i = begin; i < end; i++)
@@ -87,7 +87,7 @@ static pk_error *gather(void *context, size_t begin, size_t end, unsigned worker
 
 static pk_error *sum_runs(void *context, size_t begin, size_t end, unsigned worker)
 {
-    const struct settling *job = context;
+    const struct summing *job = context;
     struct sample_work *work = &job->work[worker];
     for (size_t run = begin; run < end; run++) {
         const struct sample_function *first = &job->sorted[job->run_starts[run]];
@@ -96,8 +96,8 @@ static pk_error *sum_runs(void *context, size_t begin, size_t end, unsigned work
         *sum = *first;
         sum->node = sample_nodes_sum(work, &first->node, count, sizeof *first);
         for (size_t i = 1; i < count; i++)
-            sum->marks |= first[i].marks;
-        TRY(sample_take_marks(work, &sum->marks));
+            sum->flags |= first[i].flags;
+        TRY(sample_take_flags(work, &sum->flags));
     }
     return NULL;
 }
@@ -116,7 +116,7 @@ static pk_error *sort_and_sum(const pk_env *env, sample_functions *functions,
     AUTO_FREE bool *repeats = NEW_ARRAY(bool, count);
     TRY_ALLOC(sorted && repeats);
     uint32_t *run_starts = order; /* in its place, once it has served */
-    struct settling job = {functions->items, sorted, order, repeats, run_starts, work};
+    struct summing job = {functions->items, sorted, order, repeats, run_starts, work};
     TRY(parallel_ranges(env, count, SAMPLE_LIGHT_GRAIN, gather, &job));
     size_t runs = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -143,21 +143,21 @@ static pk_error *check_order(void *context, size_t begin, size_t end, unsigned w
     return NULL;
 }
 
-pk_error *sample_functions_check_settled(const pk_env *env, const sample_functions *functions,
-                                         bool *settled)
+pk_error *sample_functions_check_sorted(const pk_env *env, const sample_functions *functions,
+                                        bool *is_sorted)
 {
     struct order_check check = {.items = functions->items};
     bool has_contexts = functions->count && functions->items[0].frame_count;
     TRY(parallel_ranges(threads_if(has_contexts, env), functions->count, SAMPLE_LIGHT_GRAIN,
                         check_order, &check));
-    *settled = !check.disordered;
+    *is_sorted = !check.disordered;
     return NULL;
 }
 
-pk_error *sample_functions_settle(const pk_env *env, sample_functions *functions,
-                                  struct sample_work *work)
+pk_error *sample_functions_sort_and_sum(const pk_env *env, sample_functions *functions,
+                                        struct sample_work *work)
 {
-    bool settled;
-    TRY(sample_functions_check_settled(env, functions, &settled));
-    return settled ? NULL : sort_and_sum(env, functions, work);
+    bool is_sorted;
+    TRY(sample_functions_check_sorted(env, functions, &is_sorted));
+    return is_sorted ? NULL : sort_and_sum(env, functions, work);
 }
