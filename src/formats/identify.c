@@ -1,7 +1,6 @@
 #include "formats/identify.h"
 
 #include "base/cursor.h"
-#include "formats/instr/raw_header.h"
 
 enum { TEXT_LOOKAHEAD = 64 << 10 };
 
@@ -50,7 +49,7 @@ static pk_kind identify_text(struct str first, struct str second)
     return starts_as_sample ? PK_KIND_SAMPLE : PK_KIND_UNKNOWN;
 }
 
-pk_error *identify_source(struct input_file *infile, pk_kind *kind)
+pk_error *identify_input(struct input_file *infile, pk_kind *kind)
 {
     struct str head = input_file_head(infile);
     *kind = identify_binary(head);
@@ -74,14 +73,5 @@ pk_error *pk_input_identify(const pk_input *input, pk_kind *kind)
 {
     SCOPED(input_file_close) struct input_file infile = {0};
     TRY(input_file_open_start(&infile, input));
-    return identify_source(&infile, kind);
-}
-
-bool pk_input_is_raw(const pk_input *input)
-{
-    SCOPED(input_file_close) struct input_file infile = {0};
-    pk_error *error = input_file_open_start(&infile, input);
-    bool is_raw = !error && is_raw_profile(input_file_head(&infile));
-    pk_error_free(error);
-    return is_raw;
+    return identify_input(&infile, kind);
 }

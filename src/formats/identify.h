@@ -4,6 +4,6 @@
 
 #include "base/input_file.h"
 
-MUST_USE pk_error *identify_source(struct input_file *infile, pk_kind *kind);
+MUST_USE pk_error *identify_input(struct input_file *infile, pk_kind *kind);
 
 #endif

@@ -1,6 +1,6 @@
 /* The function records and names that a program keeps in sections of its own. */
 #include "formats/correlate/reader.h"
-#include "formats/instr/raw_header.h"
+#include "formats/raw_record.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "formats/instr/binary_ids.h"
 
 #include "base/cursor.h"
-#include "formats/instr/faults.h"
+#include "formats/instr_errors.h"
 
 pk_error *binary_ids_read(const struct input_file *infile, uint64_t offset, uint64_t size,
                           bool big_endian, pk_instr_profile *profile)

@@ -2,7 +2,7 @@
 #include "formats/instr/indexed.h"
 
 #include "formats/instr/binary_ids.h"
-#include "formats/instr/faults.h"
+#include "formats/instr_errors.h"
 #include "formats/name_blob.h"
 
 /* Set in files that LLVM merged from correlated profiles, where it means nothing. */

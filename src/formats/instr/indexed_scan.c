@@ -1,13 +1,13 @@
-/* Reading an indexed file's whole table, in slices of buckets that fit the cache. */
+/* Reading an indexed file's whole table, in chunks of buckets that fit the cache. */
 #include "formats/instr/indexed.h"
 
 #include "base/md5.h"
 #include "base/parallel.h"
-#include "formats/instr/faults.h"
+#include "formats/instr_errors.h"
 
-enum { SLICE_SIZE = 128 << 10 };
+enum { CHUNK_SIZE = 128 << 10 };
 
-struct slice_bounds {
+struct chunk_bounds {
     size_t bucket;
     uint64_t offset;
 };
@@ -25,28 +25,28 @@ struct scanning {
     pk_instr_profile *profile;
     const struct instr_scan *scan;
     uint64_t *buckets;
-    VEC(struct slice_bounds) bounds; /* one more than there are slices */
+    VEC(struct chunk_bounds) bounds; /* one more than there are chunks */
     uint64_t names_seen;
     struct scan_worker *workers;
 };
 
-static pk_error *cut_into_slices(struct scanning *job)
+static pk_error *cut_into_chunks(struct scanning *job)
 {
     const struct indexed_header *header = job->header;
     uint64_t end = header->offsets[SECTION_TABLE];
     TRY_ALLOC(job->buckets = NEW_ARRAY(uint64_t, header->bucket_count));
     TRY(input_file_read(job->infile, header->buckets_offset, job->buckets,
                         header->bucket_count * sizeof(uint64_t)));
-    struct slice_bounds last = {0, header->items_offset};
+    struct chunk_bounds last = {0, header->items_offset};
     TRY_ALLOC(vec_push(&job->bounds, last));
     for (size_t bucket = 0; bucket < header->bucket_count; bucket++) {
         uint64_t offset = job->buckets[bucket];
-        if (offset >= last.offset + SLICE_SIZE && offset < end) {
-            last = (struct slice_bounds){bucket, offset};
+        if (offset >= last.offset + CHUNK_SIZE && offset < end) {
+            last = (struct chunk_bounds){bucket, offset};
             TRY_ALLOC(vec_push(&job->bounds, last));
         }
     }
-    TRY_ALLOC(vec_push(&job->bounds, (struct slice_bounds){header->bucket_count, end}));
+    TRY_ALLOC(vec_push(&job->bounds, (struct chunk_bounds){header->bucket_count, end}));
     return NULL;
 }
 
@@ -90,7 +90,7 @@ static ALWAYS_INLINE pk_error *decode_item(struct indexed_item *item, uint32_t v
 }
 
 static ALWAYS_INLINE pk_error *decode_buckets(const struct scanning *job,
-                                              const struct slice_bounds *bounds,
+                                              const struct chunk_bounds *bounds,
                                               struct cursor *cursor, struct scan_worker *worker)
 {
     size_t most = (cursor->size / INDEXED_ITEM_HEADER_SIZE) + 1;
@@ -157,17 +157,17 @@ static pk_error *check_names(struct dictionary *dictionary, struct name_batch na
     return dictionary_add(dictionary, names, NULL);
 }
 
-static struct instr_slice slice_of(const struct scan_worker *worker)
+static struct instr_chunk chunk_of(const struct scan_worker *worker)
 {
-    return (struct instr_slice){worker->records.items, worker->records.count, worker->names.texts,
+    return (struct instr_chunk){worker->records.items, worker->records.count, worker->names.texts,
                                 worker->names.keys};
 }
 
-static pk_error *read_slice(void *context, size_t index, unsigned number)
+static pk_error *read_chunk(void *context, size_t index, unsigned number)
 {
     const struct scanning *job = context;
     struct scan_worker *worker = &job->workers[number];
-    const struct slice_bounds *bounds = &job->bounds.items[index];
+    const struct chunk_bounds *bounds = &job->bounds.items[index];
     size_t size = bounds[1].offset - bounds[0].offset;
     arena_reset(&worker->arena);
     if (!job->scan->keeps)
@@ -184,27 +184,27 @@ static pk_error *read_slice(void *context, size_t index, unsigned number)
         for (size_t i = 0; i < worker->records.count; i++)
             worker->records.items[i].name = worker->names.ids[worker->records.items[i].name];
     }
-    struct instr_slice slice = slice_of(worker);
-    return job->scan->visit ? job->scan->visit(job->scan->context, &slice, number) : NULL;
+    struct instr_chunk chunk = chunk_of(worker);
+    return job->scan->visit ? job->scan->visit(job->scan->context, &chunk, number) : NULL;
 }
 
-static pk_error *deliver_slice(void *context, size_t index, unsigned number)
+static pk_error *deliver_chunk(void *context, size_t index, unsigned number)
 {
     struct scanning *job = context;
     job->names_seen += job->workers[number].names.count;
-    struct instr_slice slice = slice_of(&job->workers[number]);
-    return job->scan->in_order(job->scan->context, &slice, number);
+    struct instr_chunk chunk = chunk_of(&job->workers[number]);
+    return job->scan->in_order(job->scan->context, &chunk, number);
 }
 
-static pk_error *scan_slices(const pk_env *env, struct scanning *job)
+static pk_error *scan_chunks(const pk_env *env, struct scanning *job)
 {
-    TRY(cut_into_slices(job));
+    TRY(cut_into_chunks(job));
     struct scan_worker workers[MAX_WORKERS];
     size_t used = MIN(parallel_workers(env), job->bounds.count - 1);
     job->workers = memset(workers, 0, used * sizeof *workers);
     if (job->scan->keeps)
         arena_adopt(&workers[0].counts, &job->profile->arena);
-    pk_error *error = parallel_pipeline(env, job->bounds.count - 1, read_slice, deliver_slice, job);
+    pk_error *error = parallel_pipeline(env, job->bounds.count - 1, read_chunk, deliver_chunk, job);
     for (size_t i = 0; i < used; i++) {
         buffer_free(&workers[i].bytes);
         arena_free(&workers[i].arena);
@@ -232,7 +232,7 @@ pk_error *indexed_scan(const pk_env *env, const struct input_file *infile,
         TRY(dictionary_expect(profile->dictionary, header->name_count));
     }
     struct scanning job = {.infile = infile, .header = header, .profile = profile, .scan = scan};
-    pk_error *error = scan_slices(env, &job);
+    pk_error *error = scan_chunks(env, &job);
     free(job.buckets);
     vec_free(&job.bounds);
     return error_in_file(error, infile->path);

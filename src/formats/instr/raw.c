@@ -1,7 +1,7 @@
 #include "formats/instr/raw.h"
 
 #include "base/wordwise.h"
-#include "formats/instr/faults.h"
+#include "formats/instr_errors.h"
 
 /* No run counts this high, so such a counter is damage. */
 #define IMPOSSIBLE_COUNT (UINT64_C(1) << 56)
@@ -127,7 +127,7 @@ static pk_error *adopt_kind(struct reading *job, const struct raw_header *header
     }
     profile->flags =
         (job->runs->runs.count ? profile->flags : 0) | (header->flags & INSTR_ALL_FLAGS);
-    lineage_combine(&profile->lineage, layout->lineage);
+    version_range_combine(&profile->versions, layout->versions);
     TRY_ALLOC(vec_reserve(&profile->vtable_names, layout->vtable_names.count));
     for (size_t i = 0; i < layout->vtable_names.count; i++)
         profile->vtable_names.items[profile->vtable_names.count++] = layout->vtable_names.items[i];

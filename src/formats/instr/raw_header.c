@@ -1,29 +1,28 @@
 #include "formats/instr/raw_header.h"
 
 #include "formats/instr/binary_ids.h"
-#include "formats/instr/faults.h"
+#include "formats/instr_errors.h"
 
 #define MAGIC_64 UINT64_C(0xff6c70726f667281)
 #define MAGIC_32 UINT64_C(0xff6c70726f665281)
 
-enum { MAX_HEADER_WORDS = 19, NAME_AND_HASH_SIZE = 16 };
+enum { MAX_HEADER_WORDS = 19 };
 
-/* Each field's word in the header, or 0; then each pointer's position in a record, from 1, or 0. */
+/* The number of words in each version's header, then each field's word, or 0 if it has none. */
 static const struct raw_version {
     uint8_t words, binary_ids, records, before_counters, counters, after_counters, bitmap,
         after_bitmap, gpu_counters, names, counters_delta, bitmap_delta, vtables, vtable_names;
-    uint8_t bitmap_pointer, function_pointer, value_kinds;
     bool relative_pointers;
 } raw_versions[NEWEST_RAW_VERSION - OLDEST_RAW_VERSION + 1] = {
     // clang-format off
-    { 8,  0, 2, 0, 3, 0, 0, 0, 0,  4,  5,  0,  0,  0,   0, 2, 2, false}, /*  4: LLVM 4 to 9 */
-    {10,  0, 2, 3, 4, 5, 0, 0, 0,  6,  7,  0,  0,  0,   0, 2, 2, false}, /*  5: 10 to 12 */
-    {11, 10, 2, 3, 4, 5, 0, 0, 0,  6,  7,  0,  0,  0,   0, 2, 2, false}, /*  6: between 12 and 13 */
-    {11,  2, 3, 4, 5, 6, 0, 0, 0,  7,  8,  0,  0,  0,   0, 2, 2, false}, /*  7: 13 */
-    {11,  2, 3, 4, 5, 6, 0, 0, 0,  7,  8,  0,  0,  0,   0, 2, 2, true},  /*  8: 14 to 17 */
-    {14,  2, 3, 4, 5, 6, 7, 8, 0,  9, 10, 11,  0,  0,   2, 3, 2, true},  /*  9: 18 */
-    {16,  2, 3, 4, 5, 6, 7, 8, 0,  9, 10, 11, 13, 14,   2, 3, 3, true},  /* 10: 19 to 22 */
-    {19,  2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 14, 16, 17,   3, 4, 3, true},  /* 11: 23 */
+    { 8,  0, 2, 0, 3, 0, 0, 0, 0,  4,  5,  0,  0,  0, false}, /*  4: LLVM 4 to 9 */
+    {10,  0, 2, 3, 4, 5, 0, 0, 0,  6,  7,  0,  0,  0, false}, /*  5: 10 to 12 */
+    {11, 10, 2, 3, 4, 5, 0, 0, 0,  6,  7,  0,  0,  0, false}, /*  6: between 12 and 13 */
+    {11,  2, 3, 4, 5, 6, 0, 0, 0,  7,  8,  0,  0,  0, false}, /*  7: 13 */
+    {11,  2, 3, 4, 5, 6, 0, 0, 0,  7,  8,  0,  0,  0, true},  /*  8: 14 to 17 */
+    {14,  2, 3, 4, 5, 6, 7, 8, 0,  9, 10, 11,  0,  0, true},  /*  9: 18 */
+    {16,  2, 3, 4, 5, 6, 7, 8, 0,  9, 10, 11, 13, 14, true},  /* 10: 19 to 22 */
+    {19,  2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 14, 16, 17, true},  /* 11: 23 */
     // clang-format on
 };
 
@@ -36,26 +35,6 @@ bool is_raw_profile(struct str head)
 {
     return head.size >= sizeof(uint64_t) &&
            (is_magic(load_u64(head.data)) || is_magic(__builtin_bswap64(load_u64(head.data))));
-}
-
-struct raw_record_fields raw_record_fields(uint32_t number, unsigned pointer_size)
-{
-    const struct raw_version *version = &raw_versions[number - OLDEST_RAW_VERSION];
-    unsigned function = NAME_AND_HASH_SIZE + ((version->function_pointer - 1U) * pointer_size);
-    unsigned counter_count = function + (2 * pointer_size);
-    unsigned end = (unsigned)align_up(counter_count + 4 + (2U * version->value_kinds), 4);
-    bool has_bitmap = version->bitmap_pointer;
-    return (struct raw_record_fields){
-        .counters = NAME_AND_HASH_SIZE,
-        .bitmap = (uint8_t)(has_bitmap ? function - pointer_size : 0),
-        .function = (uint8_t)function,
-        .values = (uint8_t)(function + pointer_size),
-        .counter_count = (uint8_t)counter_count,
-        .site_counts = (uint8_t)(counter_count + 4),
-        .bitmap_size = (uint8_t)(has_bitmap ? end : 0),
-        .size = (uint8_t)align_up(has_bitmap ? end + 4 : end, 8),
-        .value_kinds = version->value_kinds,
-    };
 }
 
 static pk_error *unknown_version(uint64_t version)

@@ -7,24 +7,17 @@
 
 #include "base/cursor.h"
 #include "base/input_file.h"
+#include "formats/raw_record.h"
 #include "model/instr/profile.h"
 
 /* The names and records are in the program's debug info instead. */
 #define RAW_FLAG_DEBUG_INFO (UINT64_C(1) << 59)
-
-enum { MAX_RAW_RECORD_SIZE = 72 };
 
 /* What is the same in the headers of all runs of one binary. It has no padding, for memcmp. */
 struct raw_shape {
     uint64_t magic, version_word;
     uint64_t record_count, counter_count, bitmap_size, names_size, vtable_count, vtable_names_size;
     uint64_t counters_delta, bitmap_delta; /* 0 where they would be run-time addresses */
-};
-
-/* Byte offsets within a record; 0 for a field that the version lacks. */
-struct raw_record_fields {
-    uint8_t counters, bitmap, function, values, counter_count, site_counts, bitmap_size;
-    uint8_t size, value_kinds;
 };
 
 struct raw_header {
@@ -41,9 +34,6 @@ struct raw_header {
     uint64_t start, records, counters, bitmap, names, vtables, vtable_names, values;
 };
 
-enum { OLDEST_RAW_VERSION = 4, NEWEST_RAW_VERSION = 11 };
-
-struct raw_record_fields raw_record_fields(uint32_t number, unsigned pointer_size);
 bool is_raw_profile(struct str head);
 /* Reads the header at `start`, and appends its binary ids to the profile's. */
 MUST_USE pk_error *raw_read_header(const struct input_file *infile, uint64_t start,

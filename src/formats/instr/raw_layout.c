@@ -3,10 +3,10 @@
 #include "base/parallel.h"
 #include "base/search.h"
 #include "formats/correlate/correlator.h"
-#include "formats/instr/faults.h"
 #include "formats/instr/raw_names.h"
 #include "formats/instr/raw_stored.h"
 #include "formats/instr/value_data.h"
+#include "formats/instr_errors.h"
 
 enum {
     RECORDS_PER_TASK = 8192,
@@ -270,17 +270,17 @@ static pk_error *correlate(const struct raw_reader *reader, const struct raw_hea
     return error ? error : add_correlated(reader, header, program, layout);
 }
 
-static struct lineage layout_lineage(const struct raw_header *header,
-                                     const struct raw_layout *layout)
+static struct version_range layout_versions(const struct raw_header *header,
+                                            const struct raw_layout *layout)
 {
-    struct lineage_evidence evidence = {
+    struct version_evidence evidence = {
         .format = INSTR_RAW, .version = header->version, .flags = header->flags};
     for (size_t i = 0; i < layout->function_count; i++) {
         const struct raw_function *function = &layout->functions[i];
-        lineage_observe(&evidence, function->hash, function->bitmap_size,
+        version_observe(&evidence, function->hash, function->bitmap_size,
                         function->site_counts[PK_VALUE_VTABLE]);
     }
-    return lineage_conclude(&evidence);
+    return version_conclude(&evidence);
 }
 
 pk_error *raw_layout_decode(struct raw_reader *reader, const struct input_file *infile,
@@ -293,7 +293,7 @@ pk_error *raw_layout_decode(struct raw_reader *reader, const struct input_file *
     TRY(raw_read_names(reader, infile, header, layout));
     if (layout->unclaimed.count)
         TRY(correlate(reader, header, profile, layout));
-    layout->lineage = layout_lineage(header, layout);
+    layout->versions = layout_versions(header, layout);
     return NULL;
 }
 

@@ -40,7 +40,7 @@ struct raw_layout {
     size_t least_value_bytes;
     VEC(struct raw_span) unclaimed; /* counters of no function, in order */
     VEC(name_id) vtable_names;
-    struct lineage lineage;
+    struct version_range versions;
     /* To recognise it by. */
     uint64_t *stored_records;
     char *stored_names, *stored_vtable_names;

@@ -1,6 +1,6 @@
 #include "formats/instr/raw_names.h"
 
-#include "formats/instr/faults.h"
+#include "formats/instr_errors.h"
 
 /* Finds names by key. Records mostly follow the order of the names, so no table is needed. */
 struct name_search {

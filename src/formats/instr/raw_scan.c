@@ -46,7 +46,7 @@ static pk_error *hand_out_run(void *context, pk_instr_profile *profile)
     raw_layout_free(&job->layout);
     return scan_records(
         job->env,
-        (struct instr_slice){records, count, job->reader.dictionary->names.texts.items, NULL},
+        (struct instr_chunk){records, count, job->reader.dictionary->names.texts.items, NULL},
         job->scan);
 }
 

@@ -2,8 +2,8 @@
 #include "formats/instr/raw.h"
 
 #include "base/search.h"
-#include "formats/instr/faults.h"
 #include "formats/instr/value_data.h"
+#include "formats/instr_errors.h"
 
 enum { FIRST_READ_SLACK = 16 << 10, FILTER_BITS = 16 };
 

@@ -65,7 +65,7 @@ pk_error *instr_format_of(const struct input_file *infile, pk_kind kind, enum in
 pk_error *instr_detect(struct input_file *infile, enum instr_format *format)
 {
     pk_kind kind;
-    TRY(identify_source(infile, &kind));
+    TRY(identify_input(infile, &kind));
     return instr_format_of(infile, kind, format);
 }
 
@@ -84,21 +84,30 @@ pk_error *instr_scan(const pk_env *env, const struct input_file *infile, enum in
     return indexed_scan(env, infile, &header, profile, scan);
 }
 
-static pk_error *keep_slice(void *context, const struct instr_slice *slice, unsigned worker)
+static pk_error *keep_chunk(void *context, const struct instr_chunk *chunk, unsigned worker)
 {
     pk_instr_profile *profile = context;
-    TRY_ALLOC(vec_reserve(&profile->records, slice->count));
-    for (size_t i = 0; i < slice->count; i++)
-        profile->records.items[profile->records.count++] = slice->records[i];
+    TRY_ALLOC(vec_reserve(&profile->records, chunk->count));
+    for (size_t i = 0; i < chunk->count; i++)
+        profile->records.items[profile->records.count++] = chunk->records[i];
     return NULL;
 }
 
 pk_error *instr_read(const pk_env *env, const struct input_file *infile, enum instr_format format,
                      pk_instr_profile *profile, uint64_t *memprof_offset)
 {
-    const struct instr_scan keep = {.keeps = true, .in_order = keep_slice, .context = profile};
+    const struct instr_scan keep = {.keeps = true, .in_order = keep_chunk, .context = profile};
     TRY(instr_scan(env, infile, format, profile, &keep, memprof_offset));
     if (format != INSTR_RAW)
-        profile->lineage = lineage_of(profile);
+        profile->versions = version_range_of(profile);
     return NULL;
+}
+
+bool pk_input_is_raw(const pk_input *input)
+{
+    SCOPED(input_file_close) struct input_file infile = {0};
+    pk_error *error = input_file_open_start(&infile, input);
+    bool is_raw = !error && is_raw_profile(input_file_head(&infile));
+    pk_error_free(error);
+    return is_raw;
 }

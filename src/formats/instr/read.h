@@ -13,7 +13,7 @@ MUST_USE pk_error *instr_format_of(const struct input_file *infile, pk_kind kind
 
 /*
  * The empty profile gets all but the records. *memprof_offset gets the place of a MemProf section,
- * which is left unread, or 0. A fault may show only after some slices have been handed out.
+ * which is left unread, or 0. A fault may show only after some chunks have been handed out.
  */
 MUST_USE pk_error *instr_scan(const pk_env *env, const struct input_file *infile,
                               enum instr_format format, pk_instr_profile *profile,

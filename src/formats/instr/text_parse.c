@@ -1,7 +1,7 @@
 #include "formats/instr/text_parse.h"
 
-#include "formats/instr/faults.h"
 #include "formats/instr/text.h"
+#include "formats/instr_errors.h"
 
 #include <strings.h>
 

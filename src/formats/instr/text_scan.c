@@ -100,9 +100,9 @@ static pk_error *resolve_names(const struct text_scanning *job, struct text_work
     return NULL;
 }
 
-static struct instr_slice slice_of(const struct text_parser *parser)
+static struct instr_chunk chunk_of(const struct text_parser *parser)
 {
-    return (struct instr_slice){parser->records.items, parser->records.count, parser->names.items,
+    return (struct instr_chunk){parser->records.items, parser->records.count, parser->names.items,
                                 NULL};
 }
 
@@ -122,8 +122,8 @@ static pk_error *read_piece(void *context, size_t index, unsigned number)
         return NULL;
     if (job->scan->keeps)
         TRY(resolve_names(job, worker, header));
-    struct instr_slice slice = slice_of(&worker->parser);
-    return job->scan->visit ? job->scan->visit(job->scan->context, &slice, number) : NULL;
+    struct instr_chunk chunk = chunk_of(&worker->parser);
+    return job->scan->visit ? job->scan->visit(job->scan->context, &chunk, number) : NULL;
 }
 
 static pk_error *deliver_piece(void *context, size_t index, unsigned number)
@@ -138,8 +138,8 @@ static pk_error *deliver_piece(void *context, size_t index, unsigned number)
     for (size_t i = 0; i < worker->vtable_names.count; i++)
         TRY_ALLOC(vec_push(&job->profile->vtable_names, worker->vtable_names.items[i]));
     worker->vtable_names.count = 0;
-    struct instr_slice slice = slice_of(&worker->parser);
-    return job->scan->in_order(job->scan->context, &slice, number);
+    struct instr_chunk chunk = chunk_of(&worker->parser);
+    return job->scan->in_order(job->scan->context, &chunk, number);
 }
 
 static pk_error *scan_pieces(const pk_env *env, struct text_scanning *job)

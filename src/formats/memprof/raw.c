@@ -1,7 +1,7 @@
 #include "formats/memprof/raw.h"
 
 #include "base/cursor.h"
-#include "formats/instr/faults.h"
+#include "formats/instr_errors.h"
 
 #define RAW_MAGIC UINT64_C(0xff6d70726f667281)
 

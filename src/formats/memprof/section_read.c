@@ -1,4 +1,4 @@
-#include "formats/instr/faults.h"
+#include "formats/instr_errors.h"
 #include "formats/memprof/radix_tree.h"
 #include "formats/memprof/section.h"
 

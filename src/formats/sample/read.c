@@ -71,7 +71,7 @@ pk_error *sample_format_of(struct input_file *infile, pk_sample_format *format)
         return NULL;
     *format = PK_SAMPLE_TEXT;
     pk_kind kind;
-    TRY(identify_source(infile, &kind));
+    TRY(identify_input(infile, &kind));
     if (kind == PK_KIND_SAMPLE)
         return NULL;
     if (kind == PK_KIND_EMPTY)

@@ -99,10 +99,10 @@ pk_error *pk_instr_add(pk_instr_profile *profile, const pk_instr_record *record)
     TRY(dictionary_add(profile->dictionary, (struct name_batch){&name, &key, &copy.name, 1}, NULL));
     TRY_ALLOC(vec_push(&profile->records, copy));
     profile->is_merged = false;
-    /* A profile that was read keeps its lineage, but its version may have no room for this. */
-    struct lineage_evidence evidence = {.format = INSTR_BUILT, .flags = PK_INSTR_IR};
-    lineage_observe(&evidence, copy.hash, copy.bitmap_size, copy.site_counts[PK_VALUE_VTABLE]);
-    lineage_combine(&profile->lineage, lineage_conclude(&evidence));
+    /* A profile that was read keeps its range, but its version may have no room for this. */
+    struct version_evidence evidence = {.format = INSTR_BUILT, .flags = PK_INSTR_IR};
+    version_observe(&evidence, copy.hash, copy.bitmap_size, copy.site_counts[PK_VALUE_VTABLE]);
+    version_range_combine(&profile->versions, version_conclude(&evidence));
     return NULL;
 }
 

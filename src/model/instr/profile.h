@@ -3,7 +3,7 @@
 #define MODEL_INSTR_PROFILE_H
 
 #include "base/dictionary.h"
-#include "model/instr/lineage.h"
+#include "model/instr/version_range.h"
 #include "model/summary.h"
 #include "profkit/instr.h"
 
@@ -45,7 +45,7 @@ struct pk_instr_profile {
     uint64_t flags;
     enum instr_format format;
     uint64_t version; /* of that format */
-    struct lineage lineage;
+    struct version_range versions;
     VEC(pk_bytes) binary_ids;
     VEC(name_id) vtable_names;
     VEC(struct instr_trace) traces;

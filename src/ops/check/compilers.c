@@ -20,7 +20,7 @@ static struct readers instr_readers(const pk_instr_profile *profile)
     struct readers readers = {.oldest = oldest_llvm_for((uint32_t)profile->version)};
     if (profile->memprof)
         readers.oldest = MAX(readers.oldest, oldest_llvm_for_memprof(profile->memprof->version));
-    uint32_t ceiling = lineage_of(profile).ceiling;
+    uint32_t ceiling = version_range_of(profile).ceiling;
     if (ceiling && profile->version > ceiling)
         readers.remark =
             "its hashes are older than its version says, which suits llvm-cov but makes "

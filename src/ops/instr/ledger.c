@@ -9,7 +9,7 @@ pk_error *receipt_fill(struct receipt *receipt, const pk_instr_profile *profile,
     pk_instr_profile *rest = receipt->rest;
     rest->flags = profile->flags;
     rest->format = profile->format;
-    rest->lineage = profile->lineage;
+    rest->versions = profile->versions;
     rest->traces_seen = profile->traces_seen;
     for (size_t i = 0; i < profile->binary_ids.count; i++) {
         pk_bytes id = profile->binary_ids.items[i];
@@ -156,7 +156,7 @@ static pk_error *settle_accepted(struct ledger *ledger, const struct receipt *re
     pk_instr_profile *rest = receipt->rest;
     uint64_t weight = receipt->outcome.weight;
     TRY(settle_kind(ledger, receipt));
-    lineage_combine(&ledger->lineage, rest->lineage);
+    version_range_combine(&ledger->versions, rest->versions);
     for (size_t i = 0; i < rest->binary_ids.count; i++) {
         struct str id = {(const char *)rest->binary_ids.items[i].data,
                          rest->binary_ids.items[i].size};
@@ -246,7 +246,7 @@ static int by_bytes(const void *a, const void *b)
 pk_error *ledger_copy_to(struct ledger *ledger, pk_instr_profile *result)
 {
     result->flags = ledger->flags;
-    result->lineage = ledger->lineage;
+    result->versions = ledger->versions;
     result->memprof = memprof_merge_result(ledger->memprof);
     for (name_id i = 0; i < names_count(&ledger->binary_ids); i++) {
         struct str id = names_text(&ledger->binary_ids, i);

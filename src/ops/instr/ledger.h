@@ -36,7 +36,7 @@ struct ledger {
 
     const char *path_of_kind; /* the first input with functions, which sets the kind */
     uint64_t flags;
-    struct lineage lineage;
+    struct version_range versions;
     struct names binary_ids;
     struct u64_map vtable_names;
     struct reservoir reservoir;

@@ -1,4 +1,4 @@
-/* Listing an instrumentation profile: slices of records are rendered side by side, then totals. */
+/* Listing an instrumentation profile: chunks of records are rendered side by side, then totals. */
 #ifndef OPS_INSTR_LISTING_H
 #define OPS_INSTR_LISTING_H
 

@@ -185,11 +185,11 @@ static pk_error *read_input(const struct intake *intake, struct input_file *infi
             &worker->runs, profile);
     pk_kind kind;
     uint64_t heap_section = 0;
-    TRY(identify_source(infile, &kind));
+    TRY(identify_input(infile, &kind));
     intake->receipt->is_other_kind = kind == PK_KIND_SAMPLE;
     if (kind == PK_KIND_MEMPROF) {
         profile->flags = PK_INSTR_MEMPROF;
-        profile->lineage = lineage_of(profile);
+        profile->versions = version_range_of(profile);
     } else {
         enum instr_format format;
         TRY(instr_format_of(infile, kind, &format));
@@ -329,7 +329,7 @@ static pk_error *take_profile(const struct intake *intake, const pk_instr_profil
         vtable_names[i] = ids[profile->vtable_names.items[i]];
     view.dictionary = dictionary;
     if (profile->format == INSTR_BUILT)
-        lineage_combine(&view.lineage, lineage_of(profile));
+        version_range_combine(&view.versions, version_range_of(profile));
     TRY(receipt_fill(intake->receipt, &view, intake->merge->options.keep_vtable_names));
     if (profile->memprof)
         TRY(memprof_copy(profile->memprof, &intake->receipt->rest->memprof));

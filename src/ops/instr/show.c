@@ -11,7 +11,7 @@ enum { SPARE_HOT_FUNCTIONS = 64 };
 
 struct show_worker {
     struct listing_tally tally;
-    /* Of the present slice. */
+    /* Of the present chunk. */
     struct buffer text;
     VEC(struct keyed) ranked; /* each record's largest count, and its name */
     bool has_shown;
@@ -97,14 +97,14 @@ static pk_error *list_record(const struct listing *listing, struct str name,
     }
 }
 
-static pk_error *render_slice(void *context, const struct instr_slice *slice, unsigned number)
+static pk_error *render_chunk(void *context, const struct instr_chunk *chunk, unsigned number)
 {
     const struct showing *job = context;
     struct show_worker *worker = &job->workers[number];
     worker->ranked.count = 0;
     worker->has_shown = false;
-    for (size_t i = 0; i < slice->count; i++)
-        TRY(list_record(&job->listing, slice->texts[slice->records[i].name], &slice->records[i],
+    for (size_t i = 0; i < chunk->count; i++)
+        TRY(list_record(&job->listing, chunk->texts[chunk->records[i].name], &chunk->records[i],
                         worker));
     return buffer_check(&worker->text);
 }
@@ -134,7 +134,7 @@ static pk_error *keep_hottest(struct showing *job)
     return NULL;
 }
 
-/* Not before the first slice, when the header has been read. */
+/* Not before the first chunk, when the header has been read. */
 static pk_error *write_opening(struct showing *job)
 {
     if (job->has_opened)
@@ -153,7 +153,7 @@ static pk_error *write_opening(struct showing *job)
     return output_drain(job->output, &text);
 }
 
-static pk_error *emit_slice(void *context, const struct instr_slice *slice, unsigned number)
+static pk_error *emit_chunk(void *context, const struct instr_chunk *chunk, unsigned number)
 {
     struct showing *job = context;
     struct show_worker *worker = &job->workers[number];
@@ -161,7 +161,7 @@ static pk_error *emit_slice(void *context, const struct instr_slice *slice, unsi
         struct keyed ranked = worker->ranked.items[i];
         if (job->hottest_is_full && ranked.key <= job->coolest_kept)
             continue;
-        struct str name = slice->texts[ranked.value];
+        struct str name = chunk->texts[ranked.value];
         TRY_ALLOC(vec_reserve(&job->listing.hottest, 1));
         char *copy = strndup(name.data, name.size);
         TRY_ALLOC(copy);
@@ -240,12 +240,12 @@ static pk_error *list_records(const pk_env *env, struct input_file *infile,
     enum instr_format format;
     uint64_t unused;
     TRY(instr_detect(infile, &format));
-    const struct instr_scan scan = {.visit = render_slice, .in_order = emit_slice, .context = job};
+    const struct instr_scan scan = {.visit = render_chunk, .in_order = emit_chunk, .context = job};
     if (!needs_all_names(job->listing.options))
         return instr_scan(env, infile, format, profile, &scan, &unused);
     TRY(instr_read(env, infile, format, profile, &unused));
     return scan_records(env,
-                        (struct instr_slice){profile->records.items, profile->records.count,
+                        (struct instr_chunk){profile->records.items, profile->records.count,
                                              profile->dictionary->names.texts.items, NULL},
                         &scan);
 }

@@ -1,5 +1,5 @@
 /* pk_instr_reader: choosing, among a name's records, the one that a compiler asks for. */
-#include "formats/instr/faults.h"
+#include "formats/instr_errors.h"
 #include "ops/lookup/instr_table.h"
 #include "ops/lookup/symbol.h"
 

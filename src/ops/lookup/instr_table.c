@@ -1,6 +1,6 @@
 #include "ops/lookup/instr_table.h"
 
-#include "formats/instr/faults.h"
+#include "formats/instr_errors.h"
 #include "ops/lookup/symbol.h"
 
 enum {

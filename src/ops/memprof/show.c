@@ -71,7 +71,7 @@ static pk_error *show(const pk_env *env, struct input_file *infile,
     if (is_indexed_profile(input_file_head(infile)))
         return show_indexed(env, infile, options, output);
     pk_kind kind;
-    TRY(identify_source(infile, &kind));
+    TRY(identify_input(infile, &kind));
     if (kind == PK_KIND_EMPTY)
         return error_new(PK_EMPTY, "the file is empty");
     if (kind == PK_KIND_UNKNOWN)

@@ -121,7 +121,7 @@ static pk_error *rewrite_profile(struct rewrite *job, const pk_input *input)
     SCOPED(input_file_close) struct input_file infile = {0};
     pk_kind kind;
     TRY(input_file_open(&infile, input));
-    TRY(identify_source(&infile, &kind));
+    TRY(identify_input(&infile, &kind));
     job->input = (pk_input){.path = infile.path};
     /* It is opened again, so a pipe or a compressed file is held in memory. */
     if (!is_plain_file(input, &infile)) {

@@ -23,12 +23,12 @@ struct sifting {
     size_t known_names;
 };
 
-static size_t names_in(const struct instr_slice *slice)
+static size_t names_in(const struct instr_chunk *slice)
 {
     return slice->count ? slice->records[slice->count - 1].name + 1 : 0;
 }
 
-static pk_error *start_slice(struct sifter *sifter, const struct instr_slice *slice)
+static pk_error *start_slice(struct sifter *sifter, const struct instr_chunk *slice)
 {
     struct arena *scratch = &sifter->scratch;
     size_t count = names_in(slice);
@@ -58,7 +58,7 @@ static pk_error *keep_record(struct sifter *sifter, struct instr_record record)
 
 /* Takes the function whose records start at *next. */
 static pk_error *sift_function(const struct sifting *job, struct sifter *sifter,
-                               const struct instr_slice *slice, size_t *next)
+                               const struct instr_chunk *slice, size_t *next)
 {
     size_t first = *next;
     name_id name = slice->records[first].name;
@@ -83,7 +83,7 @@ static pk_error *sift_function(const struct sifting *job, struct sifter *sifter,
     return NULL;
 }
 
-static pk_error *sift_slice(void *context, const struct instr_slice *slice, unsigned worker)
+static pk_error *sift_slice(void *context, const struct instr_chunk *slice, unsigned worker)
 {
     struct sifting *job = context;
     struct sifter *sifter = &job->sifters[worker];
@@ -103,7 +103,7 @@ static pk_error *sift_slice(void *context, const struct instr_slice *slice, unsi
     return NULL;
 }
 
-static pk_error *append_slice(void *context, const struct instr_slice *slice, unsigned worker)
+static pk_error *append_slice(void *context, const struct instr_chunk *slice, unsigned worker)
 {
     struct sifting *job = context;
     const struct sifter *sifter = &job->sifters[worker];
@@ -129,7 +129,7 @@ pk_error *indexed_read_active(const pk_env *env, const struct input_file *infile
         arena_adopt(&profile->arena, &job.sifters[i].kept);
         arena_free(&job.sifters[i].scratch);
     }
-    profile->lineage = lineage_of(profile);
+    profile->versions = version_range_of(profile);
     return error;
 }
 

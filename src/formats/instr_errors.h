@@ -1,6 +1,6 @@
 /* Errors in instrumentation profiles, under the headlines that LLVM gives them. */
-#ifndef FORMATS_INSTR_FAULTS_H
-#define FORMATS_INSTR_FAULTS_H
+#ifndef FORMATS_INSTR_ERRORS_H
+#define FORMATS_INSTR_ERRORS_H
 
 #include "base/error.h"
 

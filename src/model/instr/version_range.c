@@ -1,4 +1,4 @@
-#include "model/instr/lineage.h"
+#include "model/instr/version_range.h"
 
 #include "model/instr/profile.h"
 
@@ -45,7 +45,7 @@ static bool is_short_hash(uint64_t hash)
     return true;
 }
 
-static inline void note_hash(struct lineage_evidence *evidence, uint64_t hash)
+static inline void note_hash(struct version_evidence *evidence, uint64_t hash)
 {
     evidence->top_bits |= hash >> 60 != 0;
     if (evidence->top_bits || evidence->digests == HASHES_THAT_PROVE_V4 || is_short_hash(hash))
@@ -59,38 +59,38 @@ static inline void note_hash(struct lineage_evidence *evidence, uint64_t hash)
         evidence->seen[evidence->digests++] = hash;
 }
 
-static void confine(struct lineage *lineage, uint8_t floor, uint8_t ceiling)
+static void confine(struct version_range *versions, uint8_t floor, uint8_t ceiling)
 {
-    lineage_combine(lineage, (struct lineage){.floor = floor, .ceiling = ceiling});
+    version_range_combine(versions, (struct version_range){.floor = floor, .ceiling = ceiling});
 }
 
-static void place_hashes(struct lineage *lineage, const struct lineage_evidence *evidence)
+static void place_hashes(struct version_range *versions, const struct version_evidence *evidence)
 {
-    uint8_t native = lineage->native;
+    uint8_t native = versions->native;
     bool is_raw = evidence->format == INSTR_RAW;
     if (is_raw && evidence->version == 5) {
-        confine(lineage, HASH_V2, HASH_V3_COMPLETE);
-        lineage->native = HASH_V3_COMPLETE;
-        lineage->hashes_unsure = true;
+        confine(versions, HASH_V2, HASH_V3_COMPLETE);
+        versions->native = HASH_V3_COMPLETE;
+        versions->hashes_unsure = true;
     } else if (native && native < HASH_V3_COMPLETE) {
-        confine(lineage, native, native);
+        confine(versions, native, native);
     } else if (evidence->top_bits) {
-        confine(lineage, native ? HASH_V3_COMPLETE : 0, HASH_V4 - 1);
+        confine(versions, native ? HASH_V3_COMPLETE : 0, HASH_V4 - 1);
     } else if (!evidence->long_hash) {
-        confine(lineage, native ? HASH_V3_COMPLETE : 0, 0);
+        confine(versions, native ? HASH_V3_COMPLETE : 0, 0);
     } else if (native >= HASH_V4) {
-        confine(lineage, HASH_V4, 0);
+        confine(versions, HASH_V4, 0);
     } else if (native && !(is_raw && evidence->version == 10)) {
-        confine(lineage, HASH_V3_COMPLETE, 0);
+        confine(versions, HASH_V3_COMPLETE, 0);
     } else {
         /* Raw version 10 and text come from clang 19 to 22 alike: only the hashes tell. */
-        *(native ? &lineage->native : &lineage->guess) = HASH_V4;
+        *(native ? &versions->native : &versions->guess) = HASH_V4;
         uint8_t otherwise = native ? HASH_V3_COMPLETE : 0;
-        confine(lineage, evidence->digests == HASHES_THAT_PROVE_V4 ? HASH_V4 : otherwise, 0);
+        confine(versions, evidence->digests == HASHES_THAT_PROVE_V4 ? HASH_V4 : otherwise, 0);
     }
 }
 
-void lineage_observe(struct lineage_evidence *evidence, uint64_t hash, uint32_t bitmap_size,
+void version_observe(struct version_evidence *evidence, uint64_t hash, uint32_t bitmap_size,
                      uint32_t vtable_sites)
 {
     evidence->records = true;
@@ -100,45 +100,45 @@ void lineage_observe(struct lineage_evidence *evidence, uint64_t hash, uint32_t 
         note_hash(evidence, hash);
 }
 
-struct lineage lineage_conclude(const struct lineage_evidence *evidence)
+struct version_range version_conclude(const struct version_evidence *evidence)
 {
-    struct lineage lineage = {0};
+    struct version_range versions = {0};
     if (evidence->format == INSTR_RAW)
-        lineage.native = native_for_raw[evidence->version];
+        versions.native = native_for_raw[evidence->version];
     else if (evidence->format == INSTR_INDEXED && evidence->records)
-        lineage.native = (uint8_t)MAX(evidence->version, OLDEST_WRITTEN);
+        versions.native = (uint8_t)MAX(evidence->version, OLDEST_WRITTEN);
     else if (evidence->format == INSTR_INDEXED)
-        lineage.guess = (uint8_t)MAX(evidence->version, OLDEST_WRITTEN);
+        versions.guess = (uint8_t)MAX(evidence->version, OLDEST_WRITTEN);
     if (!(evidence->flags & PK_INSTR_IR) && evidence->records)
-        place_hashes(&lineage, evidence);
-    if (evidence->bitmaps && lineage.native)
-        confine(&lineage, MIN(lineage.native, WITH_VTABLES),
-                lineage.native == WITH_BITMAPS ? WITH_BITMAPS : 0);
+        place_hashes(&versions, evidence);
+    if (evidence->bitmaps && versions.native)
+        confine(&versions, MIN(versions.native, WITH_VTABLES),
+                versions.native == WITH_BITMAPS ? WITH_BITMAPS : 0);
 
     if (evidence->vtables || evidence->flags & PK_INSTR_MEMPROF)
-        lineage.needed = WITH_VTABLES;
+        versions.needed = WITH_VTABLES;
     else if (evidence->bitmaps)
-        lineage.needed = WITH_BITMAPS;
+        versions.needed = WITH_BITMAPS;
     else if (evidence->flags & PK_INSTR_TEMPORAL)
-        lineage.needed = WITH_TRACES;
+        versions.needed = WITH_TRACES;
     else if (evidence->flags & PK_INSTR_CONTEXT_SENSITIVE)
-        lineage.needed = HASH_V2;
-    return lineage;
+        versions.needed = HASH_V2;
+    return versions;
 }
 
-struct lineage lineage_of(const pk_instr_profile *profile)
+struct version_range version_range_of(const pk_instr_profile *profile)
 {
-    struct lineage_evidence evidence = {
+    struct version_evidence evidence = {
         .format = profile->format, .version = profile->version, .flags = profile->flags};
     for (size_t i = 0; i < profile->records.count; i++) {
         const struct instr_record *record = &profile->records.items[i];
-        lineage_observe(&evidence, record->hash, record->bitmap_size,
+        version_observe(&evidence, record->hash, record->bitmap_size,
                         record->site_counts[PK_VALUE_VTABLE]);
     }
-    return lineage_conclude(&evidence);
+    return version_conclude(&evidence);
 }
 
-void lineage_combine(struct lineage *total, struct lineage other)
+void version_range_combine(struct version_range *total, struct version_range other)
 {
     total->native = MAX(total->native, other.native);
     total->guess = MAX(total->guess, other.guess);
@@ -149,7 +149,7 @@ void lineage_combine(struct lineage *total, struct lineage other)
     total->hashes_unsure |= other.hashes_unsure;
 }
 
-static pk_error *warn_of_mixed_compilers(const pk_env *env, struct lineage lineage,
+static pk_error *warn_of_mixed_compilers(const pk_env *env, struct version_range versions,
                                          uint32_t version)
 {
     pk_error *warning =
@@ -158,38 +158,39 @@ static pk_error *warn_of_mixed_compilers(const pk_env *env, struct lineage linea
                   "(LLVM %u or later, and one "
                   "before %u); with indexed version %u, line coverage is whole but -fprofile-use "
                   "and MC/DC suit only one of them",
-                  oldest_llvm_for(lineage.floor), oldest_llvm_for(lineage.ceiling + 1U), version);
+                  oldest_llvm_for(versions.floor), oldest_llvm_for(versions.ceiling + 1U), version);
     return warn(env, error_remedy(warning, "merge each compiler's profiles apart"));
 }
 
-pk_error *lineage_choose(const pk_env *env, struct lineage lineage, uint32_t target_llvm,
+pk_error *version_choose(const pk_env *env, struct version_range versions, uint32_t target_llvm,
                          uint32_t *version)
 {
     if (target_llvm && target_llvm < OLDEST_TARGET_LLVM)
         return error_new(PK_UNSUPPORTED, "LLVM %u is older than the oldest target, %d", target_llvm,
                          OLDEST_TARGET_LLVM);
-    uint32_t wanted = lineage.native ? lineage.native : lineage.guess;
+    uint32_t wanted = versions.native ? versions.native : versions.guess;
     if (target_llvm)
         wanted = version_written_by(target_llvm);
     else
-        wanted = MAX(wanted ? wanted : WITH_VTABLES, lineage.needed);
-    if (wanted < lineage.needed)
+        wanted = MAX(wanted ? wanted : WITH_VTABLES, versions.needed);
+    if (wanted < versions.needed)
         return error_remedy(
             error_new(PK_UNSUPPORTED,
                       "the format of LLVM %u has no room for this profile's bitmaps, "
                       "traces, vtables or MemProf data",
                       target_llvm),
-            "write for LLVM %u or later", oldest_llvm_for(lineage.needed));
+            "write for LLVM %u or later", oldest_llvm_for(versions.needed));
 
-    if (lineage.ceiling && lineage.ceiling < lineage.floor) {
+    if (versions.ceiling && versions.ceiling < versions.floor) {
         /* Every compiler involved loads the lower version, unless it has no room for the data. */
-        *version = target_llvm || lineage.needed > lineage.ceiling || lineage.ceiling < WITH_VTABLES
-                       ? wanted
-                       : lineage.ceiling;
-        return warn_of_mixed_compilers(env, lineage, *version);
+        *version =
+            target_llvm || versions.needed > versions.ceiling || versions.ceiling < WITH_VTABLES
+                ? wanted
+                : versions.ceiling;
+        return warn_of_mixed_compilers(env, versions, *version);
     }
-    *version = MAX(MAX(lineage.floor, lineage.needed),
-                   lineage.ceiling ? MIN(wanted, lineage.ceiling) : wanted);
+    *version = MAX(MAX(versions.floor, versions.needed),
+                   versions.ceiling ? MIN(wanted, versions.ceiling) : wanted);
     if (target_llvm && *version > wanted)
         return warn(env,
                     error_remedy(error_new(PK_NOTICE,
@@ -199,7 +200,7 @@ pk_error *lineage_choose(const pk_env *env, struct lineage lineage, uint32_t tar
                                            target_llvm, *version),
                                  "use it with LLVM %u or later, or profile again with LLVM %u",
                                  oldest_llvm_for(*version), target_llvm));
-    if (!target_llvm && lineage.hashes_unsure)
+    if (!target_llvm && versions.hashes_unsure)
         return warn(
             env,
             error_remedy(
