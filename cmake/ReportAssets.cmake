@@ -1,4 +1,4 @@
-# The page that `profkit report` fills in. Its libraries come from npm once for each build folder.
+# The pages of reports. Their libraries come from npm once for each build directory.
 
 option(PROFKIT_FLAME_GRAPH "Embed d3-flame-graph in reports (needs npm)" ${PROJECT_IS_TOP_LEVEL})
 set(PROFKIT_NPM_ARCHIVES "${PROJECT_BINARY_DIR}/npm" CACHE PATH
@@ -39,13 +39,21 @@ if(PROFKIT_FLAME_GRAPH)
     f12f7540b6e6e787277908d70b7169da7ced5be8737bcff2bd27f3fe4b9961c9 dist/d3-flamegraph.umd.min.js)
 endif()
 
-set(report_page "${PROJECT_SOURCE_DIR}/src/ops/report/page")
-set(report_source "${PROJECT_BINARY_DIR}/report/page.c")
-file(GLOB report_page_files "${report_page}/*")
-add_custom_command(
-  OUTPUT "${report_source}"
-  COMMAND "${CMAKE_COMMAND}" "-DPAGE=${report_page}" "-DLIBRARIES=${report_libraries}"
-          "-DOUTPUT=${report_source}" -P "${CMAKE_CURRENT_LIST_DIR}/EmbedReportPage.cmake"
-  DEPENDS ${report_page_files} "${CMAKE_CURRENT_LIST_DIR}/EmbedReportPage.cmake"
-  COMMENT "Embedding the report page" VERBATIM)
-target_sources(profkit_objects PRIVATE "${report_source}")
+file(GLOB_RECURSE page_files CONFIGURE_DEPENDS src/ops/*.html src/ops/*.css src/ops/*.js)
+
+# Compiles a template under src/ops into the array that the header declares.
+function(profkit_embed_page symbol header template)
+  set(sources "${PROJECT_SOURCE_DIR}/src/ops")
+  set(script "${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake")
+  set(output "${PROJECT_BINARY_DIR}/report/${symbol}.c")
+  add_custom_command(
+    OUTPUT "${output}"
+    COMMAND "${CMAKE_COMMAND}" "-DSOURCES=${sources}" "-DTEMPLATE=${sources}/${template}"
+            "-DLIBRARIES=${ARGN}" "-DSYMBOL=${symbol}" "-DHEADER=${header}" "-DOUTPUT=${output}"
+            -P "${script}"
+    DEPENDS ${page_files} "${script}"
+    COMMENT "Embedding ${template}" VERBATIM)
+  target_sources(profkit_objects PRIVATE "${output}")
+endfunction()
+
+profkit_embed_page(report_page ops/report/page.h report/page/page.html ${report_libraries})

@@ -32,3 +32,18 @@ def pitfalls(tmp_path):
 def workload():
     """workload("cov-runs") is that workload's folder, read only. "public-profiles" is one too."""
     return unpacked
+
+
+@pytest.fixture(scope="session")
+def chromium(tmp_path_factory):
+    from tests.browser import Browser
+
+    started = Browser(tmp_path_factory.mktemp("browser"))
+    yield started
+    started.driver.quit()
+
+
+@pytest.fixture
+def browser(chromium):
+    yield chromium
+    assert chromium.errors() == []

@@ -25,9 +25,9 @@ void json_end_array(struct json *json);
 
 /* A byte that is not part of valid UTF-8 becomes U+FFFD. */
 void json_str(struct json *json, const char *key, struct str text);
-/* NULL gives null. */
 /* The message in the speller's words, or null. Both may be NULL. */
 void json_error(struct json *json, const char *key, const pk_error *error, pk_speller *spell);
+/* NULL gives null. */
 void json_c_str(struct json *json, const char *key, const char *text);
 /* As a string of hex digits. */
 void json_hex(struct json *json, const char *key, const void *data, size_t size);

@@ -1,12 +1,10 @@
-import html
 import json
-import os
 import re
-import shutil
-from pathlib import Path
+
+from selenium.webdriver import Keys
 
 from tests.profiles import instr_text, sample_text
-from tests.support import profkit, run, write
+from tests.support import profkit, write
 
 MARKUP = "</script><!--<img src=x onerror=document.title='injected'>"
 PROFILE = f"""main:1000:1
@@ -21,49 +19,21 @@ PROFILE = f"""main:1000:1
  1: 250
 idle:0:0
 """
-# Uses the page as a reader would, and leaves what it saw in the document.
-VISIT = """<script>
-const seen = {errors: []};
-addEventListener("error", (event) => seen.errors.push(event.message));
-const all = (selector) => [...document.querySelectorAll(selector)];
-const column = (id, n) => all(`#${id} td:nth-child(${n})`).map((cell) => cell.textContent);
-const frames = () => Object.fromEntries(
-  all("#flame .frame").map((g) => [g.getAttribute("name"), +g.getAttribute("width")]));
-seen.functions = column("functions", 5);
-all("#functions th button")[1].click();
-all("#functions th button")[1].click();
-seen.rising = column("functions", 2);
-seen.calls = column("calls", 5);
-seen.changes = column("changes", 1);
-seen.frames = frames();
-all("#flame .frame").find((g) => g.getAttribute("name").startsWith("app::"))
-  .dispatchEvent(new MouseEvent("click"));
-seen.zoomed = frames();
-byId("flame-reset").click();
-seen.reset = frames();
-byId("search").value = "DECODE";
-byId("search").dispatchEvent(new Event("input"));
-seen.found = column("functions", 5);
-seen.details = byId("flame-details").textContent;
-seen.curve = all("#curve .mark").map((mark) => mark.textContent);
-seen.omitted = byId("omitted").textContent;
-seen.images = document.images.length;
-seen.title = document.title;
-append(document.body, "output", JSON.stringify(seen));
-</script>"""
+READ = "app::read<\u2026>()"
 
 
-def visit(page):
-    copy = write("visit.html", Path(page).read_text().replace("</body>", VISIT + "</body>"))
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-    flags += [
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--user-data-dir=browser",
-    ]
-    flags += ["--no-sandbox"] if os.geteuid() == 0 else []
-    document = run(shutil.which("chromium"), *flags, "--dump-dom", copy.resolve().as_uri()).stdout
-    return json.loads(html.unescape(re.search(r'<output class="">(.*)</output>', document)[1]))
+def open_report(browser, profile, *arguments, **view):
+    profkit("report", write("p", profile), *arguments, "-o", "report.html")
+    browser.open("report.html", **view)
+
+
+def column(browser, table, number):
+    return browser.texts(f"#{table} td:nth-child({number})")
+
+
+def frame_widths(browser):
+    pairs = "all('#flame .frame').map((g) => [g.getAttribute('name'), +g.getAttribute('width')])"
+    return dict(browser.evaluate(pairs))
 
 
 def data(*arguments):
@@ -71,22 +41,103 @@ def data(*arguments):
     return report, [entry["name"] for entry in report["names"]]
 
 
-def test_the_page_in_a_browser():
+def test_the_page_by_mouse(browser):
     old = write("old", sample_text({"main": 500, "decode": 100, "legacy": 400}))
-    profkit("report", write("p", PROFILE), "--baseline", old, "-o", "report.html")
-    seen = visit("report.html")
-    read = "app::read<\u2026>()"
-    assert seen["errors"] == [] and seen["images"] == 0 and seen["title"].startswith("p ")
-    assert seen["functions"] == ["decode", MARKUP, read, "main"]
-    assert seen["rising"] == ["100", "200", "250", "700"]
-    assert seen["calls"] == [read, "log"]
-    assert seen["changes"] == ["hotter", "colder", "gone", "new", "new"]
-    assert round(seen["frames"][read] / seen["frames"]["all"], 2) == 0.48
-    assert seen["zoomed"][read] == seen["frames"]["all"] and MARKUP not in seen["zoomed"]
-    assert seen["reset"] == seen["frames"]
-    assert seen["found"] == ["decode"] and seen["details"] == "2 matching frames: 56.00%"
-    assert seen["curve"] == ["50%: 1 function", "90%: 3 functions", "99%: 4 functions"]
-    assert seen["omitted"] == "1 function whose counts are all zero."
+    open_report(browser, PROFILE, "--baseline", old)
+    assert browser.evaluate("[document.images.length, document.title.slice(0, 2)]") == [0, "p "]
+    assert column(browser, "functions", 5) == ["decode", MARKUP, READ, "main"]
+    for _ in range(2):
+        browser.find("#functions th:nth-child(2) button").click()
+    assert column(browser, "functions", 2) == ["100", "200", "250", "700"]
+    widths = frame_widths(browser)
+    assert round(widths[READ] / widths["all"], 2) == 0.48
+    browser.find('#flame .frame[name^="app::"] rect').click()
+    assert frame_widths(browser)[READ] == widths["all"] and MARKUP not in frame_widths(browser)
+    browser.find("#search").send_keys("DECODE")
+    assert column(browser, "functions", 5) == ["decode"]
+    assert browser.texts("#flame-found") == ["2 matching frames: 56.00% of the total"]
+    assert browser.texts("#flame-name") == ["app::read<int>(int)\n_ZN3app4readIiEEvT_"]
+    browser.find("#flame-reset").click()
+    assert frame_widths(browser) == widths
+    assert browser.texts("#curve .mark") == [
+        "50%: 1 function",
+        "90%: 3 functions",
+        "99%: 4 functions",
+    ]
+    assert browser.texts("#omitted") == ["1 function whose counts are all zero."]
+
+
+def test_changes_are_those_of_diff_and_can_be_filtered(browser):
+    old = write("old", sample_text({"main": 500, "decode": 100, "legacy": 400}))
+    open_report(browser, PROFILE, "--baseline", old)
+    assert column(browser, "changes", 1) == ["hotter", "colder", "gone", "new", "new"]
+    assert browser.texts("#changes-filters button") == [
+        "all: 5",
+        "hotter: 1",
+        "colder: 1",
+        "new: 2",
+        "gone: 1",
+    ]
+    listing = profkit("diff", "old", "p").stdout
+    assert all(points in listing for points in column(browser, "changes", 2))
+    browser.find("#changes-filters button:last-child").click()
+    assert column(browser, "changes", 5) == ["legacy"]
+
+
+def test_the_page_by_keyboard_in_a_narrow_window(browser):
+    open_report(browser, PROFILE, width=420)
+    assert browser.fits_window()
+    assert browser.evaluate("all('td.name').every((c) => c.getBoundingClientRect().right <= 420)")
+    browser.tab_to("#flame")
+    browser.press(Keys.DOWN, Keys.DOWN, Keys.ENTER)
+    assert browser.texts("#flame-details") == ["48.00% (600 samples), with all that is below it"]
+    assert frame_widths(browser)[READ] == frame_widths(browser)["all"]
+    browser.press(Keys.UP, Keys.RIGHT)
+    assert browser.texts("#flame-name") == [MARKUP] and MARKUP in frame_widths(browser)
+    browser.tab_to("#functions tr:nth-child(3) td.name")
+    browser.press(Keys.ENTER)
+    assert column(browser, "functions", 5)[2] == "app::read<int>(int)\n_ZN3app4readIiEEvT_"
+
+
+def test_search_takes_labels_keeps_the_place_and_survives_a_visit_elsewhere(browser):
+    functions = {f"_ZN1n4walkILi{i}EEEvi": 9000 - i for i in range(5100)}
+    open_report(browser, sample_text(functions))
+    assert column(browser, "functions", 5)[:2] == ["n::walk<\u2026>() #1", "n::walk<\u2026>() #2"]
+    browser.find("#search").click()
+    place = browser.evaluate("(scrollTo(0, 99999), scrollY)")
+    browser.press("walk<...>() #4999")
+    assert place > 0 and browser.evaluate("scrollY") == place
+    assert column(browser, "functions", 2) == ["4,002"]
+    browser.leave_and_return()
+    browser.wait_for("all('#functions td.name').length === 1")
+    browser.find("#search").send_keys("9")
+    assert browser.texts("#functions .more") == [
+        "No row matches. 100 lighter rows were left out of this page. "
+    ]
+
+
+def test_call_sites_stay_apart_and_inlined_targets_count(browser):
+    open_report(
+        browser,
+        "f:3000:1\n 3: 1000 a:900 b:100\n 3.1: 1000 log:1000\n 5: 50 slow:50\n 5: fast:950\n  0: 950\n",
+    )
+    rows = set(zip(*(column(browser, "calls", n) for n in (4, 5, 2))))
+    assert rows == {
+        ("3", "a", "90.00%"),
+        ("3", "b", "10.00%"),
+        ("3.1", "log", "100.00%"),
+        ("5", "fast", "95.00%"),
+        ("5", "slow", "5.00%"),
+    }
+    browser.find("#calls-indirect").click()
+    assert column(browser, "calls", 5) == ["fast", "a", "b", "slow"]
+
+
+def test_large_counts_are_those_of_show(browser):
+    open_report(browser, instr_text({"f": [2**60 + 1], "g": [2**53 + 1, 2]}))
+    shown = re.findall(r"max count = (\d+)", profkit("show", "--topn=2", "p").stdout)
+    assert [cell.replace(",", "") for cell in column(browser, "functions", 3)] == shown
+    assert shown == [str(2**60 + 1), str(2**53 + 1)]
 
 
 def test_the_page_stands_alone_and_carries_its_licences():
@@ -150,6 +201,13 @@ def test_the_heaviest_of_many_frames_and_calls_are_kept_on_any_number_of_threads
     assert data("p", "-j5")[0] == report
     weights = sorted((i % 50 + 3 for i in range(12000)), reverse=True)
     assert [frame["weight"] for frame in report["frames"]] == weights[:10000]
-    assert (report["omitted"]["frames"], report["omitted"]["calls"]) == (14000, 10001)
+    assert (report["omitted"]["frames"], report["omitted"]["calls"]) == (14000, 22001)
     first = report["calls"][0]
     assert (names[first["caller"]], first["count"], first["site_count"]) == ("shared", 12000, 12000)
+
+
+def test_indirect_calls_are_kept_beside_heavier_direct_ones():
+    text = "".join(f"f{i}:9:0\n 1: 9 g:9\n" for i in range(2500)) + "h:3:0\n 1: 3 a:2 b:1\n"
+    report, names = data(write("p", text))
+    assert [names[call["target"]] for call in report["calls"][-3:]] == ["g", "a", "b"]
+    assert report["omitted"]["calls"] == 500

@@ -7,7 +7,7 @@ static int by_falling_weight(const void *first, const void *second)
     return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->id, b->id);
 }
 
-void leaders_settle(struct leaders *leaders)
+void leaders_sort(struct leaders *leaders)
 {
     if (leaders->rows.count)
         qsort(leaders->rows.items, leaders->rows.count, sizeof(struct row), by_falling_weight);
@@ -26,7 +26,7 @@ pk_error *leaders_offer(struct leaders *leaders, const row_list *rows, size_t to
         if (rows->items[i].weight >= leaders->least)
             has_room = vec_push(&leaders->rows, rows->items[i]);
         if (leaders->rows.count == 2 * leaders->limit)
-            leaders_settle(leaders);
+            leaders_sort(leaders);
     }
     pthread_mutex_unlock(&leaders->lock);
     return has_room ? NULL : error_no_memory();

@@ -17,7 +17,8 @@ struct row {
         uint64_t parent; /* a frame's: an id, or NO_PARENT */
         struct {
             name_id caller;
-            uint32_t place; /* a line offset, or the number of a site */
+            uint32_t site_targets;
+            uint64_t place; /* a sample_loc; the number of an instrumented site is its line */
             uint64_t site_weight;
         };
     };
@@ -38,7 +39,7 @@ struct leaders {
 /* `total` also counts the rows that were held back. */
 MUST_USE pk_error *leaders_offer(struct leaders *leaders, const row_list *rows, size_t total);
 /* After the last offer: leaves at most `limit` rows, heaviest first. */
-void leaders_settle(struct leaders *leaders);
+void leaders_sort(struct leaders *leaders);
 
 static inline void leaders_free(struct leaders *leaders)
 {

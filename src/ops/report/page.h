@@ -1,4 +1,4 @@
-/* The files in page/ and their libraries as one HTML text, made by cmake/EmbedReportPage.cmake. */
+/* The files in page/ and their libraries as one HTML text, made by cmake/EmbedPage.cmake. */
 #ifndef OPS_REPORT_PAGE_H
 #define OPS_REPORT_PAGE_H
 

@@ -12,7 +12,8 @@ struct allowance {
 };
 static const struct allowance function_allowance = {5000, 1200000};
 static const struct allowance frame_allowance = {10000, 1000000};
-static const struct allowance call_allowance = {2000, 400000};
+static const struct allowance call_allowance = {2000, 300000};
+static const struct allowance indirect_call_allowance = {1000, 150000};
 static const struct allowance change_allowance = {1000, 400000};
 
 struct report {
@@ -34,10 +35,15 @@ static void report_free(struct report *report)
     buffer_free(&report->text);
 }
 
-static void start_section(struct report *report, const char *key, struct allowance allowance)
+static void allow(struct report *report, struct allowance allowance)
 {
     report->section =
         (struct allowance){allowance.rows, report->names.text.size + allowance.name_bytes};
+}
+
+static void start_section(struct report *report, const char *key, struct allowance allowance)
+{
+    allow(report, allowance);
     json_array(&report->json, key);
 }
 
@@ -126,23 +132,40 @@ static pk_error *write_frames(const pk_env *env, struct report *report)
     return NULL;
 }
 
-static pk_error *write_calls(const pk_env *env, struct report *report)
+/* Writes the rows from `first` on, as far as they fit, and gives their number. */
+static size_t write_call_rows(struct report *report, const row_list *calls, size_t first)
 {
-    SCOPED(leaders_free) struct leaders calls = LEADERS(call_allowance.rows);
-    TRY(tally_calls(env, &report->weights, &calls));
-    start_section(report, "calls", call_allowance);
-    size_t i = 0;
-    for (; i < calls.rows.count && start_row(report); i++) {
-        const struct row *call = &calls.rows.items[i];
+    size_t i = first;
+    for (; i < calls->count && start_row(report); i++) {
+        const struct row *call = &calls->items[i];
         write_name(report, "caller", call->caller);
-        json_u64(&report->json, "site", call->place);
+        json_u64(&report->json, "site", sample_loc_line(call->place));
+        json_u64(&report->json, "discriminator", sample_loc_discriminator(call->place));
         write_name(report, "target", call->name);
         json_u64(&report->json, "count", call->weight);
         json_u64(&report->json, "site_count", call->site_weight);
+        json_u64(&report->json, "site_targets", call->site_targets);
         json_end_object(&report->json);
     }
+    return i - first;
+}
+
+/* Direct calls would crowd out the indirect ones, so more of those follow the heaviest of all. */
+static pk_error *write_calls(const pk_env *env, struct report *report)
+{
+    SCOPED(leaders_free) struct leaders calls = LEADERS(call_allowance.rows);
+    SCOPED(leaders_free)
+    struct leaders indirect = LEADERS(call_allowance.rows + indirect_call_allowance.rows);
+    TRY(tally_calls(env, &report->weights, &calls, &indirect));
+    start_section(report, "calls", call_allowance);
+    size_t written = write_call_rows(report, &calls.rows, 0);
+    size_t written_indirect = 0;
+    for (size_t i = 0; i < written; i++)
+        written_indirect += calls.rows.items[i].site_targets > 1;
+    allow(report, indirect_call_allowance);
+    written += write_call_rows(report, &indirect.rows, written_indirect);
     json_end_array(&report->json);
-    report->omitted.calls = calls.total - i;
+    report->omitted.calls = calls.total - written;
     return NULL;
 }
 
@@ -153,6 +176,11 @@ static pk_error *write_baseline(const pk_env *env, struct report *report, const 
     TRY(changes_find(env, &report->baseline, &report->weights, &changes));
     json_object(&report->json, "baseline");
     weights_render_json(&report->baseline, &report->json);
+    json_real(&report->json, "moved", changes.moved);
+    json_object(&report->json, "counts");
+    for (enum change_status status = 0; status < CHANGE_STATUSES; status++)
+        json_u64(&report->json, change_status_name(status), changes.counts[status]);
+    json_end_object(&report->json);
     start_section(report, "changes", change_allowance);
     size_t i = 0;
     for (; i < changes.list.count && start_row(report); i++) {

@@ -7,13 +7,14 @@
 #include "ops/weights/weights.h"
 
 /*
- * Both fill empty leaders and settle them. A frame's weight includes all beneath it, and its parent
+ * Both fill empty leaders and sort them. An indirect call is one at a site with several targets.
+ * A frame's weight includes all beneath it, and its parent
  * comes before it.
  */
 MUST_USE pk_error *tally_frames(const pk_env *env, const struct weights *weights,
                                 struct leaders *frames);
 MUST_USE pk_error *tally_calls(const pk_env *env, const struct weights *weights,
-                               struct leaders *calls);
+                               struct leaders *calls, struct leaders *indirect_calls);
 
 /* For those two: the index of a pair's entry, which is new if that is the count before the call. */
 static inline MUST_USE pk_error *number_pair(struct u64_map *map, uint32_t first, uint32_t second,

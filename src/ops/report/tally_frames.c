@@ -122,6 +122,6 @@ pk_error *tally_frames(const pk_env *env, const struct weights *weights, struct 
                             &(struct tallying){&weights->samples->functions, frames}));
     else
         TRY(offer_functions(weights, frames));
-    leaders_settle(frames);
+    leaders_sort(frames);
     return NULL;
 }

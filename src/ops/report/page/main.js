@@ -1,6 +1,6 @@
 // Fills each section of the page.
 
-const isSample = report.kind === "sample";
+const idleFunctions = report.function_count - report.covered_functions;
 
 function showHeader() {
   document.title = `${report.profile} \u2013 profkit report`;
@@ -12,11 +12,7 @@ function showHeader() {
     ...milestones.map(({ functions, first_to_reach: goal }) =>
       [functions, `${functions === 1 ? "holds" : "hold"} ${Math.round(100 * goal)}%`]),
   ];
-  for (const [value, caption] of facts) {
-    const fact = append(byId("facts"), "div");
-    append(fact, "b", count(value));
-    fact.append(caption);
-  }
+  for (const [value, caption] of facts) addFact(count(value), caption);
 }
 
 function showFlameGraph() {
@@ -25,24 +21,26 @@ function showFlameGraph() {
   if (!available) byId("flame-note").textContent = "This profkit was built with PROFKIT_FLAME_GRAPH=OFF.";
   else if (!report.total) byId("flame-note").textContent = "Every count is zero.";
   if (byId("flame-reset").hidden) return [];
-  byId("flame-note").textContent = isSample
-    ? "Below each function are those inlined into it or, with contexts, called from it. Click to zoom."
-    : "An instrumentation profile records no inline trees or contexts, so there is one level. Click to zoom.";
-  const graph = new FlameGraph(byId("flame"), byId("flame-details"));
+  const meaning = isSample
+    ? "Below each function are those inlined into it or, with contexts, called from it. A frame's share is with these callees."
+    : "An instrumentation profile records no inline trees or contexts, so there is one level.";
+  byId("flame-note").textContent = `${meaning} Click a frame to zoom in and see its whole name, or use the arrow keys, Enter and Escape.`;
+  byId("flame-view").hidden = false;
+  const graph = new FlameGraph(byId("flame"));
   byId("flame-reset").onclick = () => graph.chart.resetZoom();
   return [graph];
 }
 
 function showFunctions() {
-  const meaning = isSample ? "the samples on its own lines, wherever they were inlined" : "the sum of its counters";
-  byId("functions-note").textContent = `A function's weight is ${meaning}. Click a name to see all of it.`;
+  const meaning = isSample ? "the samples on its own lines, wherever they were inlined, without its callees" : "the sum of its counters";
+  byId("functions-note").textContent = `A function's weight is ${meaning}. Click a name, or press Enter on it, to see all of it.`;
   return new Table(byId("functions"), [
-    shareColumn("Share", (row) => shareOfTotal(row.weight)),
+    shareColumn(isSample ? "Share without callees" : "Share", (row) => shareOfTotal(row.weight)),
     numberColumn("Weight", (row) => row.weight),
     numberColumn("Largest count", (row) => row.max_count),
     numberColumn(isSample ? "Copies" : "Counters", (row) => row.parts),
     nameColumn("Function", (row) => row.name),
-  ], report.functions);
+  ], report.functions, report.omitted.functions + idleFunctions);
 }
 
 function showChanges() {
@@ -50,34 +48,47 @@ function showChanges() {
   byId("changes-section").hidden = byId("changes-link").hidden = false;
   byId("changes-note").textContent =
     `Each function's share of the total, against ${report.baseline.profile} ` +
-    `(${count(report.baseline.total)} ${report.unit}).`;
+    `(${count(report.baseline.total)} ${report.unit}). ${percent(report.baseline.moved)} of the weight moved.`;
   const points = (change) => `${change > 0 ? "+" : ""}${(100 * change).toFixed(2)}`;
   const status = wordColumn("Status", (row) => row.status);
-  return [new Table(byId("changes"), [
+  const table = new Table(byId("changes"), [
     { ...status, fill: (cell, row) => append(cell, "span", row.status, row.status) },
     numberColumn("Points", (row) => row.new_share - row.old_share, points),
     shareColumn("Before", (row) => row.old_share),
     shareColumn("Now", (row) => row.new_share),
     nameColumn("Function", (row) => row.name),
-  ], report.baseline.changes)];
+  ], report.baseline.changes, report.omitted.changes);
+  const totals = Object.entries(report.baseline.counts).filter(([, total]) => total);
+  for (const [name, total] of [["all", totals.reduce((sum, [, part]) => sum + part, 0)], ...totals]) {
+    const button = append(byId("changes-filters"), "button", `${name}: ${count(total)}`);
+    button.ariaPressed = name === "all";
+    button.onclick = () => {
+      for (const other of byId("changes-filters").children) other.ariaPressed = other === button;
+      table.filter(name === "all" ? null : (row) => row.status === name);
+    };
+  }
+  return [table];
 }
 
 function showCalls() {
-  return new Table(byId("calls"), [
+  const site = (row) => (row.discriminator ? `${row.site}.${row.discriminator}` : row.site);
+  const table = new Table(byId("calls"), [
     numberColumn("Count", (row) => row.count),
-    shareColumn("Of the site", (row) => row.count / row.site_count),
+    shareColumn("Of the site", (row) => ratio(row.count, row.site_count)),
     nameColumn("Caller", (row) => row.caller, 48),
-    wordColumn(isSample ? "Line" : "Site", (row) => row.site),
+    { ...wordColumn(isSample ? "Line" : "Site", site), key: (row) => row.site + row.discriminator / 2 ** 32 },
     nameColumn("Target", (row) => row.target, 48),
-  ], report.calls);
+  ], report.calls, report.omitted.calls);
+  const box = byId("calls-indirect");
+  follow(box, () => table.filter(box.checked ? (row) => row.site_targets > 1 : null));
+  return table;
 }
 
 function showOmissions() {
   const { functions, functions_weight, frames, calls, changes, long_names } = report.omitted;
-  const idle = report.function_count - report.covered_functions;
   const lines = [
     functions && `${plural(functions, "colder function")}, with ${percent(shareOfTotal(functions_weight))} of the total.`,
-    idle && `${plural(idle, "function")} whose counts are all zero.`,
+    idleFunctions && `${plural(idleFunctions, "function")} whose counts are all zero.`,
     frames && `${plural(frames, "narrow frame")} of the flame graph; their weight stays in the frame above.`,
     calls && `${plural(calls, "colder call target")}.`,
     changes && `${plural(changes, "smaller change")}; profkit diff --top=0 lists them all.`,
@@ -90,6 +101,6 @@ showHeader();
 const searchable = [...showFlameGraph(), showFunctions(), ...showChanges(), showCalls()];
 if (report.total) drawCurve(byId("curve"));
 showOmissions();
-byId("search").oninput = ({ target }) => {
-  for (const view of searchable) view.search(target.value.trim().toLowerCase());
-};
+follow(byId("search"), () => {
+  for (const view of searchable) view.search(searchTerm(byId("search").value));
+});
