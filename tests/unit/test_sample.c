@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "model/sample/sum.h"
+#include "model/sample/profile.h"
 
 static const pk_env one_thread = {.threads = 1};
 static const char lines_text[] = "work:300:10\n 1: 100\n 2: 150 leaf:100 other:50\n 3.1: inl:50\n"
@@ -168,26 +168,22 @@ static void every_cut_and_flipped_bit_is_a_result_or_an_error(void **state)
     damage(contexts_text, (pk_sample_write_options){.format = PK_SAMPLE_TEXT});
 }
 
-/* Each input adds one line, so each leaves a whole old array behind. */
-static void a_sum_does_not_grow_with_its_inputs(void **state)
+/* Each addend brings one new line, in front of all others. */
+static void a_tree_that_keeps_growing_leaves_little_behind(void **state)
 {
-    enum { INPUTS = 3500 };
-    struct sample_sum sum = {0};
-    assert_ok(sample_profile_new(&sum.profile));
-    for (uint32_t input = 0; input < INPUTS; input++) {
-        struct sample_record line = {.loc = input, .count = input};
-        struct sample_function function = {
-            .node = {.total = 1, .records = &line, .record_count = 1}};
-        struct sample_addend addend = {.function = &function, .weight = 2, .input = input};
-        assert_ok(sample_sum_add(&one_thread, &sum, &addend, 1));
-        assert_true(sum.profile->work->arena.reserved < (size_t)80 << 20);
+    enum { ADDENDS = 3500 };
+    struct sample_work work = {0};
+    pk_sample_node sum = {0};
+    for (uint32_t i = ADDENDS; i--;) {
+        struct sample_record line = {.loc = i, .count = i};
+        sample_node_add(&work, &sum,
+                        &(pk_sample_node){.total = 1, .records = &line, .record_count = 1}, 2);
     }
-    const pk_sample_node *node = &sum.profile->functions.items->node;
-    assert_true(node->total == 2 * INPUTS && node->record_count == INPUTS);
-    for (size_t i = 0; i < INPUTS; i++)
-        assert_int_equal(node->records[i].count, 2 * i);
-    pk_sample_free(sum.profile);
-    sample_sum_free(&sum);
+    assert_true(work.arena.reserved < (size_t)4 << 20);
+    assert_true(sum.total == 2 * ADDENDS && sum.record_count == ADDENDS);
+    for (size_t i = 0; i < ADDENDS; i++)
+        assert_int_equal(sum.records[i].count, 2 * i);
+    arena_free(&work.arena);
 }
 
 int main(void)
@@ -197,7 +193,7 @@ int main(void)
         cmocka_unit_test(the_builder_adds_up_what_repeats),
         cmocka_unit_test(the_builder_makes_contexts_and_bounds_depth),
         cmocka_unit_test(every_cut_and_flipped_bit_is_a_result_or_an_error),
-        cmocka_unit_test(a_sum_does_not_grow_with_its_inputs),
+        cmocka_unit_test(a_tree_that_keeps_growing_leaves_little_behind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

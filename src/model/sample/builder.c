@@ -26,47 +26,38 @@ pk_error *sample_builder_function(struct sample_builder *builder, name_id name,
 pk_error *sample_builder_inlinee(struct sample_builder *builder, pk_sample_handle parent,
                                  sample_loc site, name_id name, pk_sample_handle *inlinee)
 {
-    TRY_ALLOC(hash_index_reserve(&builder->node_index, 1));
-    struct hash_probe probe =
-        hash_index_probe(&builder->node_index, hash_pair(site, (uint64_t)parent << 32 | name));
-    while ((*inlinee = hash_probe_next(&probe)) != NO_INDEX) {
-        const struct built_node *node = &builder->nodes.items[*inlinee];
-        if (node->parent == parent && node->function.node.site == site &&
-            node->function.node.name == name)
-            return NULL;
-    }
-    const struct built_node *above = &builder->nodes.items[parent];
-    if (above->depth >= PK_SAMPLE_MAX_DEPTH)
+    const struct built_node *nodes = builder->nodes.items;
+    if (nodes[parent].depth >= PK_SAMPLE_MAX_DEPTH)
         return sample_too_deep();
+    size_t known = builder->nodes.count;
     struct built_node node = {.function.node = {.site = site, .name = name},
                               .parent = parent,
-                              .root = above->root,
-                              .depth = above->depth + 1};
-    TRY(add_node(builder, node, inlinee));
-    hash_index_insert(&builder->node_index, &probe, *inlinee);
-    sample_builder_node(builder, parent)->inlinee_count++;
+                              .root = nodes[parent].root,
+                              .depth = nodes[parent].depth + 1};
+    uint32_t at;
+    TRY_ALLOC(HASH_FIND_OR_PUSH(
+        &builder->node_index, &builder->nodes, hash_pair(site, (uint64_t)parent << 32 | name), at,
+        nodes[at].parent == parent &&
+            !sample_inlinee_compare(&nodes[at].function.node, &node.function.node),
+        node));
+    sample_builder_node(builder, parent)->inlinee_count += at == known;
+    *inlinee = at;
     return NULL;
 }
 
 static pk_error *find_or_add_record(struct sample_builder *builder, pk_sample_handle node,
                                     struct sample_record key, uint64_t **count)
 {
-    TRY_ALLOC(hash_index_reserve(&builder->record_index, 1));
+    const struct built_record *records = builder->records.items;
     uint64_t hash = hash_pair(key.loc, (uint64_t)node << 32 | key.name) + key.kind;
-    struct hash_probe probe = hash_index_probe(&builder->record_index, hash);
+    size_t known = builder->records.count;
     uint32_t at;
-    while ((at = hash_probe_next(&probe)) != NO_INDEX)
-        if (builder->records.items[at].owner == node &&
-            !sample_record_compare(&builder->records.items[at].record, &key))
-            break;
-    if (at == NO_INDEX) {
-        at = (uint32_t)builder->records.count;
-        key.count = 0;
-        TRY_ALLOC(at < NO_INDEX - 1 &&
-                  vec_push(&builder->records, (struct built_record){key, node}));
-        hash_index_insert(&builder->record_index, &probe, at);
-        sample_builder_node(builder, node)->record_count++;
-    }
+    key.count = 0;
+    TRY_ALLOC(HASH_FIND_OR_PUSH(&builder->record_index, &builder->records, hash, at,
+                                records[at].owner == node &&
+                                    !sample_record_compare(&records[at].record, &key),
+                                (struct built_record){key, node}));
+    sample_builder_node(builder, node)->record_count += at == known;
     *count = &builder->records.items[at].record.count;
     return NULL;
 }

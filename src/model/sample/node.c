@@ -8,11 +8,18 @@ pk_error *sample_too_deep(void)
                      PK_SAMPLE_MAX_DEPTH);
 }
 
+/* Four sizes for each power of two, so that an array which keeps growing moves only rarely. */
+static size_t capacity_for(size_t count)
+{
+    return LIKELY(count <= 8) ? count : align_up(count, power_of_two_at_least(count) / 8);
+}
+
 void *sample_alloc(struct sample_work *work, size_t count, size_t item_size)
 {
     if (!count)
         return NULL;
-    void *items = count <= UINT32_MAX ? arena_alloc(&work->arena, count, item_size) : NULL;
+    void *items =
+        count <= UINT32_MAX ? arena_alloc(&work->arena, capacity_for(count), item_size) : NULL;
     if (UNLIKELY(!items))
         work->flags |= SAMPLE_NO_MEMORY;
     return items;
@@ -139,7 +146,7 @@ static bool checksums_agree(const pk_sample_node *a, const pk_sample_node *b)
     return a->checksum == b->checksum || !a->checksum || !b->checksum;
 }
 
-static bool add_totals(struct sample_work *work, pk_sample_node *to, const pk_sample_node *from,
+bool sample_add_totals(struct sample_work *work, pk_sample_node *to, const pk_sample_node *from,
                        uint64_t weight)
 {
     if (UNLIKELY(!checksums_agree(to, from))) {
@@ -163,7 +170,7 @@ pk_sample_node sample_nodes_sum(struct sample_work *work, const pk_sample_node *
     size_t inlinees = 0;
     for (size_t i = 0; i < count; i++) {
         const pk_sample_node *part = (const void *)((const char *)first + (i * stride));
-        if (add_totals(work, &sum, part, 1)) {
+        if (sample_add_totals(work, &sum, part, 1)) {
             record_sum_add_node(&records, part);
             inlinees += part->inlinee_count;
         }
@@ -191,7 +198,7 @@ pk_sample_node sample_node_copy(struct sample_work *work, const pk_sample_node *
                                 uint64_t weight)
 {
     pk_sample_node copy = {.site = from->site, .name = from->name, .attributes = from->attributes};
-    add_totals(work, &copy, from, weight);
+    sample_add_totals(work, &copy, from, weight);
     copy.records = sample_alloc(work, from->record_count, sizeof *copy.records);
     for (size_t i = 0; copy.records && i < from->record_count; i++)
         copy.records[copy.record_count++] = weighted(work, &from->records[i], weight);
@@ -203,33 +210,38 @@ pk_sample_node sample_node_copy(struct sample_work *work, const pk_sample_node *
 
 /*
  * Defines a zip of from's array into to's. The first pass adds to the items that exist, which is
- * all there is to do for runs of one program; only new items need a second pass and a new array.
+ * all there is to do for runs of one program. Only new items need the second, which runs backwards
+ * so that it can work in place.
  */
 #define DEFINE_ZIP(function, type, items, count, compare, add, copy)                               \
     static void function(struct sample_work *work, pk_sample_node *to, const pk_sample_node *from, \
                          uint64_t weight)                                                          \
     {                                                                                              \
-        size_t missing = 0;                                                                        \
+        if (!from->count)                                                                          \
+            return;                                                                                \
+        work->excess_steps += to->count - ((int64_t)from->count * SAMPLE_STEPS_PER_LOOKUP);        \
+        size_t total = to->count;                                                                  \
         for (size_t i = 0, j = 0; j < from->count;) {                                              \
             int order = i < to->count ? compare(&to->items[i], &from->items[j]) : 1;               \
             if (order == 0)                                                                        \
                 add(work, &to->items[i], &from->items[j], weight);                                 \
-            missing += order > 0;                                                                  \
+            total += order > 0;                                                                    \
             i += order <= 0;                                                                       \
             j += order >= 0;                                                                       \
         }                                                                                          \
-        type *all = missing ? sample_alloc(work, to->count + missing, sizeof *all) : NULL;         \
-        if (!all)                                                                                  \
+        type *all = to->items;                                                                     \
+        if (total > capacity_for(to->count) && !(all = sample_alloc(work, total, sizeof *all)))    \
             return;                                                                                \
-        for (size_t i = 0, j = 0, at = 0; at < to->count + missing; at++) {                        \
-            int order = i == to->count     ? 1                                                     \
-                        : j == from->count ? -1                                                    \
-                                           : compare(&to->items[i], &from->items[j]);              \
-            all[at] = order > 0 ? copy(work, &from->items[j], weight) : to->items[i++];            \
-            j += order >= 0;                                                                       \
+        size_t i = to->count;                                                                      \
+        for (size_t j = from->count, at = total; at > i;) {                                        \
+            int order = i ? compare(&to->items[i - 1], &from->items[j - 1]) : -1;                  \
+            j -= order <= 0;                                                                       \
+            all[--at] = order < 0 ? copy(work, &from->items[j], weight) : to->items[--i];          \
         }                                                                                          \
+        if (all != to->items)                                                                      \
+            copy_bytes(all, to->items, i * sizeof *all);                                           \
         to->items = all;                                                                           \
-        to->count += (uint32_t)missing;                                                            \
+        to->count = (uint32_t)total;                                                               \
     }
 
 static void add_record(struct sample_work *work, struct sample_record *to,
@@ -246,7 +258,7 @@ DEFINE_ZIP(zip_inlinees, pk_sample_node, inlinees, inlinee_count, sample_inlinee
 void sample_node_add(struct sample_work *work, pk_sample_node *to, const pk_sample_node *from,
                      uint64_t weight)
 {
-    if (!add_totals(work, to, from, weight))
+    if (!sample_add_totals(work, to, from, weight))
         return;
     zip_records(work, to, from, weight);
     zip_inlinees(work, to, from, weight);

@@ -81,11 +81,15 @@ enum sample_function_flag {
 
 };
 
-/* One thread's memory for trees, and what has befallen it since its flags were last taken. */
+/* A look-up in a hash table costs about as much as this many steps of a zip. */
+enum { SAMPLE_STEPS_PER_LOOKUP = 16 };
+
+/* One thread's memory for trees, and the flags raised since sample_take_flags() last ran. */
 struct sample_work {
     struct arena arena;
+    int64_t excess_steps; /* that zips took beyond what hash look-ups would have cost */
     uint32_t flags;
-    char apart[92]; /* from its neighbour's cache lines */
+    char apart[76]; /* from its neighbour's cache lines */
 };
 
 /* Moves the flags into *flags. Fails if memory ran out, which leaves the trees incomplete. */
@@ -136,7 +140,10 @@ static ALWAYS_INLINE void sample_prefetch(const pk_sample_node *node)
 
 /* ---- Changing trees. Check sample_take_flags() afterwards ---- */
 
-/* NULL for no items, or when memory runs out. */
+/*
+ * An array of a tree, with the room to grow that sample_node_add() counts on. NULL for no items, or
+ * when memory runs out.
+ */
 void *sample_alloc(struct sample_work *work, size_t count, size_t item_size);
 
 /* Sorts the records and adds up equal ones. Gives how many are left. */
@@ -152,7 +159,10 @@ void sample_node_tidy(struct sample_work *work, pk_sample_node *node, const name
  */
 pk_sample_node sample_nodes_sum(struct sample_work *work, const pk_sample_node *first, size_t count,
                                 size_t stride);
-/* Adds a tidy node to another, in place where it can and by the same rules. It shares nothing. */
+/* Adds the total and head count. False, with a conflict flagged, if the checksums differ. */
+bool sample_add_totals(struct sample_work *work, pk_sample_node *to, const pk_sample_node *from,
+                       uint64_t weight);
+/* Adds a tidy node to one from sample_alloc(), by the rules of a sum. The two share nothing. */
 void sample_node_add(struct sample_work *work, pk_sample_node *to, const pk_sample_node *from,
                      uint64_t weight);
 pk_sample_node sample_node_copy(struct sample_work *work, const pk_sample_node *from,

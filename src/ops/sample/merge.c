@@ -306,6 +306,7 @@ static pk_error *finish(struct merger *merger)
         return error_remedy(error_new(PK_EMPTY, "no profile can be merged"),
                             "the warnings above say what is wrong with each");
     sample_work_free(merger->scratch);
+    TRY(sample_sum_flush(&merger->env, &merger->sum));
     AUTO_FREE struct str *symbols = NULL;
     size_t count;
     TRY(name_pool_take(merger->symbols, &profile->texts, &symbols, &count));

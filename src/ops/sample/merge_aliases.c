@@ -77,10 +77,12 @@ pk_error *aliases_join(struct aliases *aliases, struct sample_sum *sum,
     if (!aliases->met_keys || !aliases->met_plain)
         return NULL;
     struct joining job = {aliases, profile->flags, profile->work};
-    for (size_t i = 0; !was_mixed && i < profile->functions.count; i++)
-        TRY(rename_function(&job, &profile->functions.items[i]));
-    if (!was_mixed)
+    if (!was_mixed) {
+        TRY(sample_sum_flush(&ONE_THREAD, sum));
+        for (size_t i = 0; i < profile->functions.count; i++)
+            TRY(rename_function(&job, &profile->functions.items[i]));
         hash_index_clear(&sum->index);
+    }
     job.work = work;
     for (size_t i = 0; i < count; i++)
         TRY(rename_function(&job, addends[i].function));

@@ -33,7 +33,7 @@ static void render_conflict(struct merge_state state, const struct sample_addend
     uint64_t checksum = addend->function->node.checksum;
     uint64_t kept = state.sum->profile->functions.items[addend->place].node.checksum;
     const char *first =
-        sample_input_path(&state.inputs[state.sum->first_inputs.items[addend->place]]);
+        sample_input_path(&state.inputs[state.sum->entries.items[addend->place].first_input]);
     if (checksum && checksum != kept)
         buffer_printf(to,
                       "its checksum %" PRIu64 " differs from %" PRIu64
