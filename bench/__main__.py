@@ -1,33 +1,32 @@
 """Runs the jobs and prints a Markdown table. Exits 1 if outputs disagree; speed never fails it."""
 import argparse
 import importlib
-import math
-import os
+import statistics
 import sys
 import tempfile
 from pathlib import Path
+from typing import Optional
 
 from bench.corpus import CACHE
 from bench.harness import Bench, Job, measure
 
 HEADER = """\
-| Job | LLVM, ms | profkit, ms | Faster | Target | LLVM, MB | profkit, MB | Memory | Cores | Notes |
-|---|--:|--:|--:|--:|--:|--:|--:|--:|---|"""
+| Job | LLVM, ms | profkit, ms | Faster | LLVM, MB | profkit, MB | Notes |
+|---|--:|--:|--:|--:|--:|---|"""
 
 
-def run_job(job: Job, scratch: Path) -> tuple[float, bool]:
+def run_job(job: Job, scratch: Path) -> tuple[Optional[float], bool]:
+    """The ratio, if it counts towards the mean, and whether all is well with the outputs."""
     theirs = measure(job.theirs, scratch / "theirs", job)
     ours = measure(job.ours, scratch / "ours", job)
-    alone = measure(
-        ["taskset", "-c", str(min(os.sched_getaffinity(0))), *job.ours], scratch / "alone", job
-    )
-    agree = job.agree(scratch / "ours", scratch / "theirs")
+    agree = not job.agree or job.agree(scratch / "ours", scratch / "theirs")
     ratio = theirs.seconds / ours.seconds
-    memory = ours.megabytes / theirs.megabytes
     notes = [] if agree else ["OUTPUTS DIFFER"]
+    if not job.agree:
+        notes.append("not compared")
     if ratio < job.speedup:
-        notes.append("misses its speed target")
-    if job.memory and memory > job.memory:
+        notes.append(f"misses its speed target of {job.speedup:g}x")
+    if job.memory and ours.megabytes / theirs.megabytes > job.memory:
         notes.append(f"misses its memory target of {job.memory:.0%}")
     if job.floor:
         notes.append(
@@ -35,11 +34,10 @@ def run_job(job: Job, scratch: Path) -> tuple[float, bool]:
         )
     print(
         f"| {job.name} | {theirs.seconds * 1e3:.1f} | {ours.seconds * 1e3:.1f} | {ratio:.1f}x"
-        f" | {job.speedup:g}x | {theirs.megabytes:.0f} | {ours.megabytes:.0f} | {memory:.0%}"
-        f" | {alone.seconds / ours.seconds:.1f}x | {'; '.join(notes)} |",
+        f" | {theirs.megabytes:.0f} | {ours.megabytes:.0f} | {'; '.join(notes)} |",
         flush=True,
     )
-    return ratio, agree
+    return ratio if job.agree else None, agree
 
 
 def main() -> int:
@@ -59,9 +57,10 @@ def main() -> int:
             for job in importlib.import_module(f"bench.jobs.{area}").jobs(bench):
                 if arguments.only in job.name:
                     results.append(run_job(job, bench.scratch))
-    if results:
-        mean = math.exp(sum(math.log(ratio) for ratio, _ in results) / len(results))
-        print(f"\nGeometric mean of {len(results)} jobs: {mean:.1f}x")
+    ratios = [ratio for ratio, _ in results if ratio]
+    if ratios:
+        mean = statistics.geometric_mean(ratios)
+        print(f"\nGeometric mean of the {len(ratios)} jobs that were compared: {mean:.1f}x")
     return 0 if all(agree for _, agree in results) else 1
 
 

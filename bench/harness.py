@@ -1,4 +1,6 @@
 """Timing profkit beside LLVM. Each module in bench/jobs has jobs(bench), which yields Jobs."""
+import shutil
+import statistics
 import subprocess
 import time
 from dataclasses import dataclass, field
@@ -29,7 +31,8 @@ class Job:
     theirs: Command
     speedup: float  # at least
     memory: Optional[float] = None  # at most this share of LLVM's
-    agree: Callable[[Path, Path], bool] = same_bytes
+    # None where the two sides do different work. Such a job stays out of the mean.
+    agree: Optional[Callable[[Path, Path], bool]] = same_bytes
     floor: Command = field(default_factory=list)
     # For programs that time a part of their own run: the last word on stderr is its seconds.
     times_itself: bool = False
@@ -61,6 +64,8 @@ class Measurement:
 
 def run_once(command: Command, output: Path, job: Job) -> float:
     job.prepare()
+    if output.is_dir():
+        shutil.rmtree(output)
     output.unlink(missing_ok=True)
     words = [output if word == "OUT" else word for word in command]
     with open("/dev/null" if "OUT" in command else output, "wb") as stdout:
@@ -73,13 +78,12 @@ def run_once(command: Command, output: Path, job: Job) -> float:
 
 
 def measure(command: Command, output: Path, job: Job) -> Measurement:
-    """Peak memory from a first run, then the best of 3 to 30 runs; of one, if it is very slow."""
+    """Peak memory from a first run, then the median of 3 to 31 more; if slow, the first's time."""
     peak = output.with_suffix(".peak")
     # A child of this process would inherit its high-water mark; one of time(1) does not.
     first = run_once(["/usr/bin/time", "-f%M", "-o", peak, *command], output, job)
-    times = [first]
-    deadline = time.monotonic() + 1
-    least = 1 if first > 10 else 3
-    while len(times) < least or (len(times) < 30 and time.monotonic() + first < deadline):
+    times = [first] if first > 4 else []
+    deadline = time.monotonic() + 0.7
+    while first <= 4 and (len(times) < 3 or (len(times) < 31 and time.monotonic() < deadline)):
         times.append(run_once(command, output, job))
-    return Measurement(min(times), int(peak.read_text().split()[-1]) / 1024)
+    return Measurement(statistics.median(times), int(peak.read_text().split()[-1]) / 1024)

@@ -1,4 +1,4 @@
-"""Runs the profkit commands that the docs show, on files with the names that they use."""
+"""Runs the commands in the reference pages, on files with the names that they use."""
 import os
 import re
 import shutil
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.guides import GUIDES
 from tests.profiles import sample_text, traces_text
 from tests.programs import record
 from tests.support import PROFKIT, ROOT, profkit, run, skip_without_perf, write
@@ -24,7 +25,7 @@ TOOLS = {
 
 
 def examples():
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
+    for page in sorted(set(ROOT.glob("docs/*.md")) - set(GUIDES)):
         blocks = re.findall(r"^```(sh|console)\n(.*?)^```", page.read_text(), re.M | re.S)
         scripts = [
             "\n".join(re.findall(r"^\$ (.*)", text, re.M)) if kind == "console" else text
