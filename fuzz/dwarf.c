@@ -40,7 +40,7 @@ static pk_error *symbolize_all(const pk_input *input)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    if (!str_starts_with((struct str){(const char *)data, size}, STR(ELFMAG)))
+    if (!object_format_of((struct str){(const char *)data, size}))
         return -1;
     pk_error_free(symbolize_all(&(pk_input){.data = data, .size = size}));
     return 0;

@@ -2,7 +2,7 @@
 #ifndef DWARF_CODE_ENTRY_H
 #define DWARF_CODE_ENTRY_H
 
-#include "dwarf/debug_info.h"
+#include "dwarf/entries.h"
 
 struct address_range {
     uint64_t start, end; /* the end is not in it */

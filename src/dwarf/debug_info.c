@@ -1,12 +1,13 @@
 #include "dwarf/debug_info.h"
 
 #include "dwarf/debug_search.h"
+#include "dwarf/entries.h"
 
 #include <dwarf.h>
 #include <unistd.h>
 
 struct debug_worker {
-    struct dwarf_handle main, split;
+    struct dwarf_handle main, supplement, split;
     const struct debug_sections *split_sections; /* those that `split` shows */
     struct arena arena;
     bool was_cut_off;
@@ -23,9 +24,15 @@ pk_error *debug_info_run(struct debug_info *info, parallel_task *task, void *con
 static pk_error *main_dwarf(struct debug_info *info, unsigned worker, Dwarf **dwarf)
 {
     struct dwarf_handle *handle = &info->workers[worker].main;
+    struct dwarf_handle *supplement = &info->workers[worker].supplement;
     if (!handle->dwarf) {
         dwarf_handle_close(handle);
+        dwarf_handle_close(supplement);
+        if (info->supplement.of[DEBUG_LINE].size)
+            TRY(dwarf_handle_open(supplement, &info->supplement));
         TRY(dwarf_handle_open(handle, &info->sections));
+        if (supplement->dwarf)
+            dwarf_setalt(handle->dwarf, supplement->dwarf);
     }
     *dwarf = handle->dwarf;
     return NULL;
@@ -187,10 +194,23 @@ static pk_error *load_split_units(const pk_env *env, struct debug_info *info,
     return warn_of_missing_units(env, info);
 }
 
+static pk_error *read_supplement(const pk_env *env, struct debug_info *info)
+{
+    SCOPED(object_close) struct object file = {0};
+    TRY(open_supplementary_file(info->object, &file));
+    if (!file.format)
+        return NULL;
+    TRY(debug_sections_read(env, &file, false, &info->arena, &info->supplement));
+    /* It may hold only strings, which libdw would refuse. Its lines are never read. */
+    info->supplement.of[DEBUG_LINE] = STR("none");
+    return NULL;
+}
+
 static pk_error *load_units(const pk_env *env, struct debug_info *info, const char *binary_path,
                             const char *package)
 {
     TRY(debug_sections_read(env, info->object, false, &info->arena, &info->sections));
+    TRY(read_supplement(env, info));
     TRY(debug_info_run(info, list_units, info, 0, 0));
     for (size_t i = 0; i < info->units.count; i++)
         if (info->units.items[i].split_name)
@@ -211,19 +231,20 @@ pk_error *debug_info_open(const pk_env *env, struct debug_info *info, const stru
         info->object = &info->separate;
     if (!object_has_debug_info(info->object))
         return NULL;
-    return error_in_file(load_units(env, info, binary->infile.path, files.package),
-                         info->object->path);
+    return error_in_file(load_units(env, info, binary->path, files.package), info->object->path);
 }
 
 void debug_info_close(struct debug_info *info)
 {
     for (unsigned i = 0; i < info->worker_count; i++) {
+        struct debug_worker *worker = &info->workers[i];
         /* libdw may have lost its list of blocks if a second thread was cut off in a handle. */
-        if (info->worker_count > 1 && info->workers[i].was_cut_off)
-            info->workers[i].main.dwarf = info->workers[i].split.dwarf = NULL;
-        dwarf_handle_close(&info->workers[i].main);
-        dwarf_handle_close(&info->workers[i].split);
-        arena_free(&info->workers[i].arena);
+        if (info->worker_count > 1 && worker->was_cut_off)
+            worker->main.dwarf = worker->supplement.dwarf = worker->split.dwarf = NULL;
+        dwarf_handle_close(&worker->main);
+        dwarf_handle_close(&worker->supplement);
+        dwarf_handle_close(&worker->split);
+        arena_free(&worker->arena);
     }
     free(info->workers);
     vec_free(&info->units);

@@ -1,12 +1,13 @@
 /*
  * The DWARF of one binary, wherever it is kept: in the binary, in a separate debug file, in .dwo
- * files or in a .dwp package. Functions that take a `worker`, which is below parallel_workers(env),
- * may run at once with different workers.
+ * files or in a .dwp package, and in part in a supplementary file that dwz made. Functions that
+ * take a `worker`, which is below parallel_workers(env), may run at once with different workers.
  */
 #ifndef DWARF_DEBUG_INFO_H
 #define DWARF_DEBUG_INFO_H
 
-#include "dwarf/dwarf_handle.h"
+#include "base/parallel.h"
+#include "dwarf/debug_sections.h"
 
 struct debug_unit {
     const struct debug_sections *sections; /* of its entries; NULL if its .dwo file is missing */
@@ -28,7 +29,7 @@ struct debug_info {
     unsigned worker_count;
 
     struct object separate;
-    struct debug_sections package;
+    struct debug_sections package, supplement;
     struct debug_worker *workers;
     struct arena arena;
 };
@@ -46,28 +47,5 @@ struct debug_files {
 MUST_USE pk_error *debug_info_open(const pk_env *env, struct debug_info *info,
                                    const struct object *binary, struct debug_files files);
 void debug_info_close(struct debug_info *info);
-
-/* Runs a task that uses entries, on this thread. See dwarf_run(). */
-MUST_USE pk_error *debug_info_run(struct debug_info *info, parallel_task *task, void *context,
-                                  size_t index, unsigned worker);
-
-/*
- * An entry of a unit; offset 0 gives its root, which is the skeleton if its .dwo file is missing.
- * It is valid until this worker asks for another unit. Strings from libdw live as long as *info.
- */
-MUST_USE pk_error *debug_info_entry(struct debug_info *info, unsigned worker, size_t unit,
-                                    uint64_t offset, Dwarf_Die *entry);
-
-/* Goes through all entries beneath one, in order, in linear time. */
-struct entry_walk {
-    Dwarf_Die entry;
-    size_t depth; /* 1 for a child of the first entry */
-    bool failed;  /* ask dwarf_failure() */
-    const uint8_t *unit_end;
-};
-
-/* The walk starts on `first`, and each entry_walk_next() that gives true has moved it on. */
-struct entry_walk entry_walk_start(const struct debug_info *info, size_t unit, Dwarf_Die first);
-bool entry_walk_next(struct entry_walk *walk);
 
 #endif

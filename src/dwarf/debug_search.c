@@ -1,6 +1,7 @@
 #include "dwarf/debug_search.h"
 
 #include "dwarf/debug_sections.h"
+#include "object/search.h"
 
 #include <libdeflate.h>
 
@@ -60,11 +61,10 @@ static pk_error *open_named(const struct object *binary, const char *path, struc
     if (have_build_ids(binary, file)) {
         buffer_c_str(&cause, "its build id is ");
         buffer_hex(&cause, file->build_id.data, file->build_id.size);
-        buffer_printf(&cause, ", but %s has ", binary->infile.path);
+        buffer_printf(&cause, ", but %s has ", binary->path);
         buffer_hex(&cause, binary->build_id.data, binary->build_id.size);
     } else {
-        buffer_printf(&cause, "its .text differs in place or size from that of %s",
-                      binary->infile.path);
+        buffer_printf(&cause, "its .text differs in place or size from that of %s", binary->path);
     }
     TRY(buffer_check(&cause));
     pk_error *error = error_new(PK_INCOMPATIBLE, "%.*s", STR_ARG(buffer_text(&cause)));
@@ -80,24 +80,13 @@ static pk_error *open_candidate(const struct object *binary, const char *path, s
     return NULL;
 }
 
-bool find_by_build_id(const char *directory, struct str build_id, struct buffer *path)
-{
-    path->size = 0;
-    buffer_printf(path, "%s/.build-id/", directory);
-    buffer_hex(path, build_id.data, 1);
-    buffer_char(path, '/');
-    buffer_hex(path, build_id.data + 1, build_id.size - 1);
-    buffer_bytes(path, ".debug", sizeof ".debug");
-    return is_regular_file(path);
-}
-
-static pk_error *has_checksum(const struct input_file *source, uint32_t checksum, bool *agrees)
+static pk_error *has_checksum(const struct input_file *file, uint32_t checksum, bool *agrees)
 {
     char bytes[16 << 10];
     uint32_t found = 0;
-    for (uint64_t done = 0; done < source->size; done += sizeof bytes) {
-        size_t size = MIN(source->size - done, sizeof bytes);
-        TRY(input_file_read(source, done, bytes, size));
+    for (uint64_t done = 0; done < file->size; done += sizeof bytes) {
+        size_t size = MIN(file->size - done, sizeof bytes);
+        TRY(input_file_read(file, done, bytes, size));
         found = libdeflate_crc32(found, bytes, size);
     }
     *agrees = found == checksum;
@@ -112,8 +101,8 @@ static pk_error *search_by_link(const struct object *binary, const char *link, u
         const char *root, *between;
     } places[] = {{"", ""}, {"", ".debug/"}, {SYSTEM_DEBUG_DIRECTORY, ""}};
 
-    AUTO_FREE char *real = realpath(binary->infile.path, NULL);
-    struct str directory = directory_of(real ? real : binary->infile.path);
+    AUTO_FREE char *real = realpath(binary->path, NULL);
+    struct str directory = directory_of(real ? real : binary->path);
     SCOPED(buffer_free) struct buffer path = {0};
     for (size_t i = 0; i < COUNT_OF(places) && !file->format; i++) {
         if (try_path(&path, places[i].root, directory, places[i].between, link))
@@ -135,6 +124,10 @@ pk_error *open_separate_debug_file(const struct object *binary, const char *path
     SCOPED(buffer_free) struct buffer found = {0};
     if (binary->build_id.size && find_by_build_id(SYSTEM_DEBUG_DIRECTORY, binary->build_id, &found))
         TRY(open_candidate(binary, found.data, file));
+    else if (binary->format == OBJECT_MACHO &&
+             try_path(&found, binary->path, STR(".dSYM"), "/Contents/Resources/DWARF/",
+                      binary->path + directory_of(binary->path).size))
+        TRY(open_candidate(binary, found.data, file));
     TRY(buffer_check(&found));
     if (file->format)
         return NULL;
@@ -148,4 +141,67 @@ pk_error *open_separate_debug_file(const struct object *binary, const char *path
     cursor_seek(&in, align_up(strlen(link.data) + 1, 4));
     uint32_t checksum = cursor_u32(&in);
     return in.failed ? NULL : search_by_link(binary, link.data, checksum, file);
+}
+
+struct supplement_link {
+    struct str path, id;
+};
+
+/*
+ * .gnu_debugaltlink: path, NUL, build id. DWARF 5's .debug_sup: version 2, "is the supplement" 1,
+ * path, NUL, the id's size as ULEB128, id. The supplement repeats its id there, with no path.
+ */
+static pk_error *read_supplement_link(const struct object *object, struct arena *arena,
+                                      struct supplement_link *link)
+{
+    const struct object_section *standard = object_find_section(object, ".debug_sup");
+    struct str bytes;
+    TRY(object_read_section(object,
+                            standard ? standard : object_find_section(object, ".gnu_debugaltlink"),
+                            arena, &bytes));
+    struct cursor in = cursor_over(bytes.data, bytes.size);
+    cursor_seek(&in, standard ? 3 : 0);
+    link->path = cursor_c_string(&in);
+    link->id = cursor_str(&in, standard ? cursor_uleb(&in) : cursor_left(&in));
+    return NULL;
+}
+
+/* Keeps the candidate open only if it has the id. */
+static pk_error *open_if_supplement(const char *path, struct str id, struct object *file)
+{
+    SCOPED(arena_free) struct arena scratch = {0};
+    struct supplement_link own;
+    TRY(object_open(file, &(const pk_input){.path = path}));
+    TRY(read_supplement_link(file, &scratch, &own));
+    if (!str_equal(own.id.size ? own.id : file->build_id, id))
+        object_close(file);
+    return NULL;
+}
+
+pk_error *open_supplementary_file(const struct object *debug_file, struct object *file)
+{
+    SCOPED(arena_free) struct arena scratch = {0};
+    struct supplement_link link;
+    TRY(read_supplement_link(debug_file, &scratch, &link));
+    if (!link.path.size)
+        return NULL;
+    /* A relative path counts from the debug file itself, and not from a link in .build-id. */
+    AUTO_FREE char *real = realpath(debug_file->path, NULL);
+    struct str beside = directory_of(real ? real : debug_file->path);
+    const char *name = link.path.data;
+    SCOPED(buffer_free) struct buffer path = {0};
+    if (try_path(&path, "", *name == '/' ? STR("") : beside, "", name))
+        TRY(open_if_supplement(path.data, link.id, file));
+    if (!file->format && try_path(&path, "", beside, "", name + directory_of(name).size))
+        TRY(open_if_supplement(path.data, link.id, file));
+    if (!file->format && link.id.size && find_by_build_id(SYSTEM_DEBUG_DIRECTORY, link.id, &path))
+        TRY(open_if_supplement(path.data, link.id, file));
+    TRY(buffer_check(&path));
+    if (file->format)
+        return NULL;
+    return error_remedy(error_new(PK_NOT_FOUND,
+                                  "part of its debug info is in %s, which is missing or from "
+                                  "another build",
+                                  name),
+                        "put that file, which dwz made, beside this one");
 }

@@ -4,20 +4,23 @@
 
 #include "object/object.h"
 
-#define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
-
 /*
  * Opens the file at `path`, and refuses one of another build. Without a path it looks where GDB
- * does, and leaves *file closed if it finds none.
+ * does, or for a Mach-O file in BINARY.dSYM, and leaves *file closed if it finds none.
  */
 MUST_USE pk_error *open_separate_debug_file(const struct object *binary, const char *path,
                                             struct object *file);
 
-/* These two leave a path that ends in a NUL. After false, ask buffer_check(). */
+/*
+ * Opens the file into which dwz moved what `debug_file` shares with others. Leaves *file closed if
+ * none is named. A missing one is an error, since names of functions would be lost.
+ */
+MUST_USE pk_error *open_supplementary_file(const struct object *debug_file, struct object *file);
 
-/* Looks for DIRECTORY/.build-id/ab/cdef.debug. The id is not empty. */
-bool find_by_build_id(const char *directory, struct str build_id, struct buffer *path);
-/* Looks where the compiler wrote a .dwo file, then beside the binary. */
+/*
+ * Looks where the compiler wrote a .dwo file, then beside the binary. Leaves a path that ends in a
+ * NUL. After false, ask buffer_check().
+ */
 bool find_split_file(const char *binary_path, const char *build_directory, const char *name,
                      struct buffer *path);
 

@@ -5,25 +5,26 @@
 #include <stdio.h>
 
 const char debug_section_names[DEBUG_SECTION_COUNT][SECTION_NAME_ROOM] = {
-    [DEBUG_INFO] = ".debug_info",           [DEBUG_STR] = ".debug_str",
-    [DEBUG_LINE] = ".debug_line",           [DEBUG_RANGES] = ".debug_ranges",
-    [DEBUG_RNGLISTS] = ".debug_rnglists",   [DEBUG_ABBREV] = ".debug_abbrev",
-    [DEBUG_ADDR] = ".debug_addr",           [DEBUG_STR_OFFSETS] = ".debug_str_offsets",
-    [DEBUG_LINE_STR] = ".debug_line_str",   [DEBUG_CU_INDEX] = ".debug_cu_index",
-    [DEBUG_ALT_LINK] = ".gnu_debugaltlink",
+    [DEBUG_INFO] = ".debug_info",         [DEBUG_STR] = ".debug_str",
+    [DEBUG_LINE] = ".debug_line",         [DEBUG_RANGES] = ".debug_ranges",
+    [DEBUG_RNGLISTS] = ".debug_rnglists", [DEBUG_ABBREV] = ".debug_abbrev",
+    [DEBUG_ADDR] = ".debug_addr",         [DEBUG_STR_OFFSETS] = ".debug_str_offsets",
+    [DEBUG_LINE_STR] = ".debug_line_str", [DEBUG_CU_INDEX] = ".debug_cu_index",
 };
 
 /* GCC gives each type unit of a .dwo file a section of the same name, before the main one. */
 static const struct object_section *find_section(const struct object *object,
                                                  enum debug_section which, bool split)
 {
-    char plain[2 * SECTION_NAME_ROOM], packed[2 * SECTION_NAME_ROOM];
+    char plain[2 * SECTION_NAME_ROOM], compressed[2 * SECTION_NAME_ROOM];
     const char *suffix = split && which != DEBUG_CU_INDEX ? ".dwo" : "";
     (void)snprintf(plain, sizeof plain, "%s%s", debug_section_names[which], suffix);
-    (void)snprintf(packed, sizeof packed, ".z%s%s", debug_section_names[which] + 1, suffix);
+    (void)snprintf(compressed, sizeof compressed, ".z%s%s", debug_section_names[which] + 1, suffix);
+    if (object->format == OBJECT_MACHO) /* its names are cut to 16 bytes */
+        (void)snprintf(plain, 17, "__%.14s", debug_section_names[which] + 1);
     for (size_t i = object->sections.count; i--;) {
         const struct object_section *section = &object->sections.items[i];
-        if ((strcmp(section->name, plain) == 0 || strcmp(section->name, packed) == 0) &&
+        if ((strcmp(section->name, plain) == 0 || strcmp(section->name, compressed) == 0) &&
             !(section->flags & SECTION_IN_GROUP))
             return section;
     }

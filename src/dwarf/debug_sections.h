@@ -16,7 +16,6 @@ enum debug_section {
     DEBUG_STR_OFFSETS,
     DEBUG_LINE_STR,
     DEBUG_CU_INDEX,
-    DEBUG_ALT_LINK,
     DEBUG_SECTION_COUNT
 };
 

@@ -85,9 +85,6 @@ pk_error *dwarf_handle_open(struct dwarf_handle *handle, const struct debug_sect
     if (!handle->dwarf)
         return dwarf_failure();
     dwarf_new_oom_handler(handle->dwarf, leave_libdw);
-    Dwarf *shared = sections->of[DEBUG_ALT_LINK].size ? dwarf_getalt(handle->dwarf) : NULL;
-    if (shared)
-        dwarf_new_oom_handler(shared, leave_libdw);
     return NULL;
 }
 

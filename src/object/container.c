@@ -14,6 +14,9 @@
 
 #include "object/reader.h"
 
+#define UNIVERSAL_32 UINT32_C(0xcafebabe)
+#define UNIVERSAL_64 UINT32_C(0xcafebabf)
+
 enum { MAGIC_SIZE = 8, MEMBER_HEADER_SIZE = 60 };
 
 struct archive {
@@ -133,17 +136,23 @@ static pk_error *add_members(struct container *container, const char *slice, uin
     return NULL;
 }
 
-static pk_error *list_members(struct container *container)
+bool is_universal_file(struct str start)
 {
     /* A Java class has the same magic, and then a version of 45 or more. */
     enum { MAX_SLICES = 44 };
-    struct str head = input_file_head(&container->infile);
-    struct cursor in = cursor_over(head.data, head.size);
-    in.big_endian = true;
+    struct cursor in = {(const uint8_t *)start.data, start.size, .big_endian = true};
     uint32_t magic = cursor_u32(&in);
     uint32_t count = cursor_u32(&in);
-    bool is_wide = magic == 0xcafebabf;
-    container->is_universal = (is_wide || magic == 0xcafebabe) && count && count <= MAX_SLICES;
+    return (magic == UNIVERSAL_32 || magic == UNIVERSAL_64) && count && count <= MAX_SLICES;
+}
+
+static pk_error *list_members(struct container *container)
+{
+    struct str head = input_file_head(&container->infile);
+    struct cursor in = {(const uint8_t *)head.data, head.size, .big_endian = true};
+    bool is_wide = cursor_u32(&in) == UNIVERSAL_64;
+    uint32_t count = cursor_u32(&in);
+    container->is_universal = is_universal_file(head);
     if (!container->is_universal)
         return add_members(container, NULL, 0, container->infile.size);
     for (uint32_t i = 0; i < count; i++) {

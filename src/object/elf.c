@@ -35,6 +35,12 @@ static bool is_elf(struct str start)
     return str_starts_with(start, STR("\177ELF"));
 }
 
+static bool is_linked_elf(struct str start)
+{
+    uint8_t type = (uint8_t)start.data[start.data[5] == BIG_ENDIAN_DATA ? 17 : 16];
+    return type == EXECUTABLE || type == SHARED_OBJECT;
+}
+
 static size_t section_header_size(const struct object *object)
 {
     return object->is_64_bit ? 64 : 40;
@@ -63,9 +69,8 @@ static pk_error *read_header(struct object *object, struct arena *scratch,
     TRY(object_read_table(object, "header", 0, MIN(object->size, 64), 1, scratch, &in));
     object->is_64_bit = in.data[4] == CLASS_64;
     in.big_endian = object->big_endian = in.data[5] == BIG_ENDIAN_DATA;
-    cursor_seek(&in, 16);
-    uint16_t type = cursor_u16(&in);
-    object->is_linked = type == EXECUTABLE || type == SHARED_OBJECT;
+    cursor_seek(&in, 18);
+    object->is_linked = in.size > 17 && is_linked_elf((struct str){(const char *)in.data, in.size});
     object->architecture = architecture_of_elf(cursor_u16(&in));
     cursor_skip(&in, 4);
     object->entry = cursor_word(&in, object);
@@ -118,11 +123,8 @@ static pk_error *find_build_id(struct object *object, uint64_t offset, uint64_t 
         cursor_seek(&in, align_up(in.pos, alignment));
         struct str id = cursor_str(&in, content_size);
         cursor_seek(&in, align_up(in.pos, alignment));
-        if (type == BUILD_ID_NOTE && str_equal(name, STR("GNU\0"))) {
-            object->build_id = (struct str){arena_copy(&object->arena, id.data, id.size), id.size};
-            TRY_ALLOC(object->build_id.data);
-            break;
-        }
+        if (type == BUILD_ID_NOTE && str_equal(name, STR("GNU\0")))
+            return object_set_build_id(object, id);
     }
     return NULL;
 }
@@ -261,4 +263,5 @@ static pk_error *read_elf_symbols(struct object *object, struct cursor in,
     return NULL;
 }
 
-const struct object_reader elf_reader = {"ELF", is_elf, read_elf_headers, read_elf_symbols};
+const struct object_reader elf_reader = {"ELF", is_elf, is_linked_elf, read_elf_headers,
+                                         read_elf_symbols};

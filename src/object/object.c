@@ -2,6 +2,9 @@
 
 static const struct object_reader *const readers[] = {
     [OBJECT_ELF] = &elf_reader,
+    [OBJECT_MACHO] = &macho_reader,
+    [OBJECT_COFF] = &coff_reader,
+    [OBJECT_WASM] = &wasm_reader,
 };
 
 enum object_format object_format_of(struct str start)
@@ -10,6 +13,12 @@ enum object_format object_format_of(struct str start)
         if (readers[format]->recognizes(start))
             return format;
     return OBJECT_NONE;
+}
+
+bool object_may_be_linked(struct str start)
+{
+    enum object_format format = object_format_of(start);
+    return format && start.size >= OBJECT_START_SIZE && readers[format]->may_be_linked(start);
 }
 
 const char *object_format_name(enum object_format format)
@@ -21,6 +30,13 @@ pk_error *object_damaged(const struct object *object, const char *what)
 {
     return error_new(PK_MALFORMED, "cannot read the %s %s", object_format_name(object->format),
                      what);
+}
+
+pk_error *object_set_build_id(struct object *object, struct str id)
+{
+    TRY_ALLOC(id.data = arena_copy(&object->arena, id.data, id.size));
+    object->build_id = id;
+    return NULL;
 }
 
 pk_error *object_check_range(const struct object *object, const char *what, uint64_t offset,
@@ -48,6 +64,12 @@ pk_error *object_read_table(const struct object *object, const char *what, uint6
 
 static pk_error *not_an_object(struct str start)
 {
+    if (str_starts_with(start, STR("!<arch>\n")) || str_starts_with(start, STR("!<thin>\n")))
+        return error_remedy(error_new(PK_UNRECOGNIZED, "it is a static library"),
+                            "give the linked program");
+    if (is_universal_file(start))
+        return error_remedy(error_new(PK_UNRECOGNIZED, "it is a Mach-O universal file"),
+                            "give one architecture of it, as lipo -thin writes it");
     if (str_starts_with(start, STR("BC\xc0\xde")) ||
         str_starts_with(start, STR("\xde\xc0\x17\x0b")))
         return error_remedy(error_new(PK_UNRECOGNIZED, "it is LLVM bitcode, not an object file"),
@@ -58,7 +80,7 @@ static pk_error *not_an_object(struct str start)
 
 static pk_error *read_headers(struct object *object)
 {
-    char bytes[64];
+    char bytes[OBJECT_START_SIZE];
     struct str start = {bytes, MIN(object->size, sizeof bytes)};
     TRY(input_file_read(object->file, object->start, bytes, start.size));
     object->format = object_format_of(start);

@@ -100,7 +100,8 @@ struct object {
 MUST_USE pk_error *object_open(struct object *object, const pk_input *input);
 void object_close(struct object *object);
 
-/* The format of the object that starts with these bytes, of which 64 are enough; or OBJECT_NONE. */
+/* The format of the object that starts with these bytes, or OBJECT_NONE. So many are enough: */
+enum { OBJECT_START_SIZE = 64 };
 enum object_format object_format_of(struct str start);
 const char *object_format_name(enum object_format format);
 

@@ -62,8 +62,13 @@ pk_error *object_read_role(const pk_env *env, const struct object *object, enum 
     for (size_t i = 0; i < object->sections.count; i++)
         if (object->sections.items[i].role == role)
             TRY_ALLOC(vec_push(&sections, &object->sections.items[i]));
-    if (sections.count == 1)
-        return object_read_sections(env, object, sections.items, 1, arena, bytes);
+    if (sections.count == 1) {
+        TRY(object_read_sections(env, object, sections.items, 1, arena, bytes));
+        /* On Windows, the runtime marks the start of the names with a zero byte. */
+        if (role == ROLE_NAMES && object->format == OBJECT_COFF && object->is_linked)
+            str_skip(bytes, STR("\0"));
+        return NULL;
+    }
     SCOPED(arena_free) struct arena scratch = {0};
     AUTO_FREE struct str *parts = NEW_ARRAY(struct str, sections.count);
     TRY_ALLOC(parts);

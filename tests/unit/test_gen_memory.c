@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include "base/buffer.h"
+#include "dwarf/entries.h"
 #include "ops/gen/binary.h"
 
 #include <inttypes.h>

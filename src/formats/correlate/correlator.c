@@ -1,8 +1,8 @@
 #include "formats/correlate/correlator.h"
 
-#include "dwarf/debug_search.h"
-#include "formats/correlate/fetch.h"
+#include "dwarf/debuginfod.h"
 #include "formats/correlate/reader.h"
+#include "object/search.h"
 
 #include <inttypes.h>
 

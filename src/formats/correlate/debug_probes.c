@@ -1,14 +1,14 @@
 /* The functions that a program's debug info has probes for. */
 #include "base/md5.h"
 #include "base/output.h"
-#include "base/parallel.h"
+#include "base/per_worker.h"
 #include "formats/correlate/probe.h"
 #include "formats/correlate/reader.h"
 
 #include <inttypes.h>
 
 struct scan_worker {
-    _Alignas(64) counter_probes probes;
+    counter_probes probes;
     str_list names; /* of each probe, as are the keys */
     VEC(uint64_t) keys;
     struct probe_description description;
@@ -18,25 +18,17 @@ struct scan {
     struct correlation_reader *reader;
     struct counters_section counters;
     pk_output *yaml;
-    struct scan_worker workers[MAX_WORKERS];
+    PER_WORKER(struct scan_worker) workers;
 };
-
-static pk_error *read_unit(void *context, size_t unit, unsigned worker)
-{
-    struct scan *scan = context;
-    struct debug_info *info = &scan->reader->debug_info;
-    struct scan_worker *own = &scan->workers[worker];
-    TRY(find_counter_probes(info, worker, unit, &own->probes));
-    if (!scan->yaml || !own->probes.count)
-        return NULL;
-    return describe_counter_probes(info, unit, &own->probes, scan->counters, &own->description);
-}
 
 static pk_error *scan_unit(void *context, size_t unit, unsigned worker)
 {
     struct scan *scan = context;
-    struct scan_worker *own = &scan->workers[worker];
-    TRY(debug_info_run(&scan->reader->debug_info, read_unit, context, unit, worker));
+    struct debug_info *info = &scan->reader->debug_info;
+    struct scan_worker *own = per_worker_at(&scan->workers, worker);
+    TRY(find_counter_probes(info, worker, unit, scan->yaml, &own->probes));
+    if (scan->yaml && own->probes.count)
+        TRY(describe_counter_probes(info, unit, &own->probes, scan->counters, &own->description));
     size_t count = scan->yaml ? 0 : own->probes.count;
     TRY_ALLOC(vec_reserve(&own->names, count) && vec_reserve(&own->keys, count));
     for (size_t i = 0; i < count; i++)
@@ -101,7 +93,7 @@ static pk_error *add_probe(struct scan *scan, const struct scan_worker *own, siz
 static pk_error *add_unit(void *context, size_t unit, unsigned worker)
 {
     struct scan *scan = context;
-    struct scan_worker *own = &scan->workers[worker];
+    struct scan_worker *own = per_worker_at(&scan->workers, worker);
     static const char heading[] = "---\nProbes:\n";
     if (own->description.text.size && !scan->reader->result->functions.count)
         TRY(pk_output_write(scan->yaml, heading, strlen(heading)));
@@ -151,6 +143,14 @@ static pk_error *check_all_counters_are_claimed(const struct correlation_reader 
     return warn(reader->env, error_in_file(warning, reader->result->path));
 }
 
+static void free_worker(struct scan_worker *worker)
+{
+    vec_free(&worker->probes);
+    vec_free(&worker->names);
+    vec_free(&worker->keys);
+    probe_description_free(&worker->description);
+}
+
 pk_error *read_debug_probes(struct correlation_reader *reader, pk_output *yaml)
 {
     TRY(debug_info_open(reader->env, &reader->debug_info, &reader->object,
@@ -158,14 +158,10 @@ pk_error *read_debug_probes(struct correlation_reader *reader, pk_output *yaml)
     struct scan scan = {.reader = reader,
                         .counters = {reader->counters_address, reader->result->counters_size},
                         .yaml = yaml};
+    TRY_ALLOC(per_worker_reserve(&scan.workers, reader->env));
     pk_error *error =
         parallel_pipeline(reader->env, reader->debug_info.units.count, scan_unit, add_unit, &scan);
-    for (size_t i = 0; i < MAX_WORKERS; i++) {
-        vec_free(&scan.workers[i].probes);
-        vec_free(&scan.workers[i].names);
-        vec_free(&scan.workers[i].keys);
-        probe_description_free(&scan.workers[i].description);
-    }
+    per_worker_free(&scan.workers, free_worker);
     TRY(error);
     TRY(check_all_counters_are_claimed(reader));
     TRY(correlation_finish(reader, yaml ? "debug info" : "correlated file"));

@@ -1,26 +1,9 @@
-/* In debug info, a function's counters are a local variable with three annotations: a probe. */
+/* Judging the counter probes of a program's debug info, and listing them as YAML. */
 #ifndef FORMATS_CORRELATE_PROBE_H
 #define FORMATS_CORRELATE_PROBE_H
 
+#include "dwarf/counter_probes.h"
 #include "dwarf/file_table.h"
-
-struct maybe {
-    uint64_t value;
-    bool is_set;
-};
-
-struct counter_probe {
-    const char *name; /* or NULL */
-    struct maybe hash, counter_count, address;
-    bool has_code;
-    Dwarf_Die function; /* valid until the worker turns to another unit */
-};
-
-typedef VEC(struct counter_probe) counter_probes;
-
-/* Replaces *probes by those of a unit. This and describing run within debug_info_run(). */
-MUST_USE pk_error *find_counter_probes(struct debug_info *info, unsigned worker, size_t unit,
-                                       counter_probes *probes);
 
 struct counters_section {
     uint64_t address, size;

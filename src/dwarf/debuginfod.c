@@ -1,4 +1,4 @@
-#include "formats/correlate/fetch.h"
+#include "dwarf/debuginfod.h"
 
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>

@@ -1,6 +1,6 @@
 /* Asking debuginfod servers for a program. Nothing else in the library uses the network. */
-#ifndef FORMATS_CORRELATE_FETCH_H
-#define FORMATS_CORRELATE_FETCH_H
+#ifndef DWARF_DEBUGINFOD_H
+#define DWARF_DEBUGINFOD_H
 
 #include "base/error.h"
 #include "base/str.h"
