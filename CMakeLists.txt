@@ -7,6 +7,9 @@ project(profkit VERSION ${version} LANGUAGES C
 option(PROFKIT_WERROR "Treat warnings as errors" OFF)
 option(PROFKIT_TESTS "Offer the targets unit and fuzzers" ${PROJECT_IS_TOP_LEVEL})
 option(PROFKIT_STATIC_DEPS "Link the command against archives, so that it starts faster" ON)
+include(CMakeDependentOption)
+cmake_dependent_option(PROFKIT_LINUX "Use more than POSIX: collect, record, huge pages" ON
+                       "CMAKE_SYSTEM_NAME STREQUAL Linux" OFF)
 set(PROFKIT_SANITIZE "" CACHE STRING "A value for -fsanitize=")
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -21,7 +24,7 @@ set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-add_compile_definitions(_GNU_SOURCE)
+add_compile_definitions(_GNU_SOURCE $<$<BOOL:${PROFKIT_LINUX}>:PROFKIT_LINUX>)
 # Callbacks share signatures, so unused parameters are normal. Fused arithmetic would change
 # printed digits from one machine to another.
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes
@@ -39,6 +42,11 @@ include(cmake/Dependencies.cmake)
 
 # Compiled once, for the command, the tests and both installed libraries.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+if(WIN32)
+  list(FILTER library_sources EXCLUDE REGEX "/src/os/posix/")
+else()
+  list(FILTER library_sources EXCLUDE REGEX "/src/os/windows/")
+endif()
 add_library(profkit_objects OBJECT ${library_sources})
 target_include_directories(profkit_objects PUBLIC include src)
 include(cmake/ReportAssets.cmake)
@@ -46,7 +54,7 @@ include(cmake/ReportAssets.cmake)
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(profkit_command ${command_sources} $<TARGET_OBJECTS:profkit_objects>)
 set_target_properties(profkit_command PROPERTIES OUTPUT_NAME profkit)
-target_include_directories(profkit_command PRIVATE include cli)
+target_include_directories(profkit_command PRIVATE include cli src)
 target_link_libraries(profkit_command PRIVATE ${PROFKIT_COMMAND_LIBRARIES})
 
 include(cmake/Install.cmake)

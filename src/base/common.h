@@ -2,6 +2,8 @@
 #ifndef BASE_COMMON_H
 #define BASE_COMMON_H
 
+#include "os/libc.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -18,7 +20,7 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define MUST_USE __attribute__((warn_unused_result))
-#define PRINTF_LIKE(index, first) __attribute__((format(printf, index, first)))
+#define PRINTF_LIKE(index, first) OS_PRINTF_LIKE(index, first)
 
 /* Calls release(&variable) when the variable's scope ends, which keeps TRY free of leaks. */
 #define SCOPED(release) __attribute__((cleanup(release)))

@@ -92,14 +92,24 @@ static pk_error *judge_step(const char *format, enum step_result result,
     return NULL;
 }
 
+/* Tapes, tar and dd pad a file with zeros to a whole block. */
+static bool skip_padding(struct str *bytes)
+{
+    size_t before = bytes->size;
+    while (bytes->size && !*bytes->data)
+        *bytes = str_from(*bytes, 1);
+    return bytes->size < before;
+}
+
 static pk_error *run_steps(const char *format, unpack_step *step, void *decoder,
                            struct unpack_job *job)
 {
-    for (;;) {
+    for (enum step_result result = STEP_MORE;;) {
         TRY_ALLOC(buffer_space(job->to, STEP));
         size_t had = job->to->size;
         size_t left = job->packed.size;
-        enum step_result result = step(decoder, job);
+        if (result != STEP_ENDED || !skip_padding(&job->packed))
+            result = step(decoder, job);
         job->taken += left - job->packed.size;
         job->given += job->to->size - had;
         bool is_stuck = job->to->size == had && job->packed.size == left;

@@ -9,8 +9,7 @@ struct dictionary *dictionary_new(void)
 {
     struct dictionary *dictionary = NEW_ARRAY(struct dictionary, 1);
     if (dictionary)
-        *dictionary = (struct dictionary){.lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
-                                          .references = 1};
+        *dictionary = (struct dictionary){.references = 1};
     return dictionary;
 }
 
@@ -26,16 +25,15 @@ void dictionary_release(struct dictionary *dictionary)
         return;
     names_free(&dictionary->names);
     arena_free(&dictionary->arena);
-    pthread_rwlock_destroy(&dictionary->lock);
     free(dictionary);
 }
 
 pk_error *dictionary_expect(struct dictionary *dictionary, size_t count)
 {
-    pthread_rwlock_wrlock(&dictionary->lock);
+    os_write_lock(&dictionary->lock);
     bool has_room =
         names_reserve(&dictionary->names, count - MIN(count, names_count(&dictionary->names)));
-    pthread_rwlock_unlock(&dictionary->lock);
+    os_write_unlock(&dictionary->lock);
     return has_room ? NULL : error_no_memory();
 }
 
@@ -51,7 +49,7 @@ size_t dictionary_find(struct dictionary *dictionary, struct name_batch batch)
     const struct names *names = &dictionary->names;
     size_t missing = 0;
     name_id next = NO_NAME;
-    pthread_rwlock_rdlock(&dictionary->lock);
+    os_read_lock(&dictionary->lock);
     for (size_t i = 0; i < batch.count; i++) {
         /* Inputs tend to list names in the order of the input that brought them. */
         bool follows = next < names_count(names) && names_key(names, next) == batch.keys[i] &&
@@ -62,7 +60,7 @@ size_t dictionary_find(struct dictionary *dictionary, struct name_batch batch)
         missing += batch.ids[i] == NO_NAME;
         next = batch.ids[i] + 1;
     }
-    pthread_rwlock_unlock(&dictionary->lock);
+    os_read_unlock(&dictionary->lock);
     return missing;
 }
 
@@ -83,11 +81,11 @@ static pk_error *add_locked(struct names *names, struct name_batch batch, struct
 pk_error *dictionary_add(struct dictionary *dictionary, struct name_batch batch,
                          struct arena *owner)
 {
-    pthread_rwlock_wrlock(&dictionary->lock);
+    os_write_lock(&dictionary->lock);
     if (owner)
         arena_adopt(&dictionary->arena, owner);
     pk_error *error = add_locked(&dictionary->names, batch, owner ? NULL : &dictionary->arena);
-    pthread_rwlock_unlock(&dictionary->lock);
+    os_write_unlock(&dictionary->lock);
     return error;
 }
 
@@ -125,16 +123,16 @@ pk_error *dictionary_intern(const pk_env *env, struct dictionary *dictionary,
 
 struct str dictionary_text(struct dictionary *dictionary, name_id name)
 {
-    pthread_rwlock_rdlock(&dictionary->lock);
+    os_read_lock(&dictionary->lock);
     struct str text = names_text(&dictionary->names, name);
-    pthread_rwlock_unlock(&dictionary->lock);
+    os_read_unlock(&dictionary->lock);
     return text;
 }
 
 size_t dictionary_count(struct dictionary *dictionary)
 {
-    pthread_rwlock_rdlock(&dictionary->lock);
+    os_read_lock(&dictionary->lock);
     size_t count = names_count(&dictionary->names);
-    pthread_rwlock_unlock(&dictionary->lock);
+    os_read_unlock(&dictionary->lock);
     return count;
 }

@@ -3,15 +3,15 @@
 #define BASE_DICTIONARY_H
 
 #include "base/names.h"
+#include "os/thread.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 /* Read `names` directly only while no thread is adding. Ids depend on the schedule. */
 struct dictionary {
     struct names names;
     struct arena arena;
-    pthread_rwlock_t lock;
+    struct os_rwlock lock;
     atomic_size_t references;
 };
 

@@ -1,6 +1,7 @@
 #include "base/error.h"
 
 #include "base/str.h"
+#include "os/system.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -143,8 +144,8 @@ static pk_error *set_part_list(pk_error *error, enum part part, const char *form
 {
     if (!error || error == &no_memory || error->parts[part])
         return error;
-    char *text;
-    if (vasprintf(&text, format, list) < 0)
+    char *text = os_vformat(format, list);
+    if (!text)
         return give_up(error);
     error->parts[part] = text;
     return compose(error);
@@ -191,10 +192,9 @@ pk_error *error_note(pk_error *error, const char *format, ...)
 {
     va_list list;
     va_start(list, format);
-    char *text;
-    bool formatted = vasprintf(&text, format, list) >= 0;
+    char *text = os_vformat(format, list);
     va_end(list);
-    if (!formatted)
+    if (!text)
         return error ? give_up(error) : NULL;
     error = set_part(error, PART_NOTE, "note: %s", text);
     free(text);
@@ -243,11 +243,16 @@ static const char *errno_remedy(int number)
     case EACCES:
     case EPERM:
     case EROFS:
-        return "check the permissions of the file and its folder";
+        return "check the permissions of the file and its directory";
     case ENOSPC:
+#ifdef EDQUOT
     case EDQUOT:
+#endif
     case EFBIG:
         return "make room or write elsewhere";
+    case EMFILE:
+    case ENFILE:
+        return "raise the limit on open files, or use fewer threads";
     default:
         return "";
     }
@@ -257,11 +262,11 @@ pk_error *error_from_errno(int number, const char *path, const char *action)
 {
     if (number == ENOMEM)
         return error_no_memory();
-    char text[128];
+    char text[OS_ERROR_TEXT_SIZE];
     pk_error *error = error_new(number == ENOENT ? PK_NOT_FOUND : PK_IO, "cannot %s", action);
     if (error != &no_memory)
         error->errno_value = number;
-    error = error_headline(error, "%s", strerror_r(number, text, sizeof text));
+    error = error_headline(error, "%s", os_error_text(number, text));
     return error_in_file(error_remedy(error, "%s", errno_remedy(number)), path);
 }
 
@@ -338,6 +343,17 @@ pk_code pk_error_code(const pk_error *error)
 const char *pk_error_message(const pk_error *error)
 {
     return error == &no_memory ? "out of memory; free some, or use fewer threads" : error->message;
+}
+
+bool error_is_shortage(const pk_error *error)
+{
+    int number = error->errno_value;
+#ifdef EDQUOT
+    number = number == EDQUOT ? ENOSPC : number;
+#endif
+    return error->code == PK_NO_MEMORY || error->code == PK_CANCELLED || number == EMFILE ||
+           number == ENFILE || number == EAGAIN || number == ENOBUFS || number == ENOSPC ||
+           number == EFBIG;
 }
 
 int pk_error_errno(const pk_error *error)

@@ -17,6 +17,17 @@ ERROR_MAKER PRINTF_LIKE(2, 3) pk_error *error_new(pk_code code, const char *caus
 /* The headline is the system's text for the errno value. */
 ERROR_MAKER pk_error *error_from_errno(int number, const char *path, const char *action);
 ERROR_MAKER pk_error *error_copy(const pk_error *error);
+/* For what a function of src/os returns: NULL for 0. */
+static inline MUST_USE pk_error *os_check(int failure, const char *path, const char *action)
+{
+    return failure ? error_from_errno(failure, path, action) : NULL;
+}
+
+/*
+ * Whether the job ran out of memory, descriptors, threads or disk space, or was cancelled. That is
+ * no fault of an input, so it must end the job where a bad input would be skipped.
+ */
+bool error_is_shortage(const pk_error *error);
 
 MUST_USE pk_error *error_in_file(pk_error *error, const char *path);
 MUST_USE pk_error *error_at_byte(pk_error *error, uint64_t offset);

@@ -4,12 +4,9 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "base/spool.h"
+#include "base/utf16.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <iconv.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 enum { BLOCK = 16 << 10, PIPE_STEP = 64 << 10, PARALLEL_STEP = 2 << 20 };
 
@@ -22,40 +19,30 @@ static pk_error *changed_while_read(const struct input_file *infile)
 static pk_error *read_file_range(const struct input_file *infile, uint64_t offset, char *to,
                                  size_t size)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t got = pread(infile->fd, to + done, size - done, (off_t)(offset + done));
-        if (got == 0)
-            return changed_while_read(infile);
-        if (got > 0)
-            done += (size_t)got;
-        else if (errno != EINTR)
-            return error_from_errno(errno, infile->path, "read the file");
-    }
-    return NULL;
+    size_t got;
+    TRY(os_check(os_read_at(infile->fd, offset, to, size, &got), infile->path, "read the file"));
+    return got == size ? NULL : changed_while_read(infile);
 }
 
-static pk_error *read_to_end(const struct input_file *infile, int fd, struct buffer *to)
+static pk_error *read_to_end(const struct input_file *infile, struct buffer *to)
 {
-    for (;;) {
+    for (size_t room = 0, got = 0; got == room; to->size += got) {
         TRY_ALLOC(buffer_space(to, PIPE_STEP));
-        ssize_t got = read(fd, to->data + to->size, to->capacity - to->size);
-        if (got == 0)
-            return NULL;
-        if (got > 0)
-            to->size += (size_t)got;
-        else if (errno != EINTR)
-            return error_from_errno(errno, infile->path, "read the file");
+        room = to->capacity - to->size - 1;
+        TRY(os_check(os_read(infile->fd, to->data + to->size, room, &got), infile->path,
+                     "read the file"));
     }
+    return NULL;
 }
 
 static void close_file(struct input_file *infile)
 {
     if (infile->is_file)
-        close(infile->fd);
+        os_close(infile->fd);
     infile->is_file = false;
 }
 
-/* Makes the buffer, which becomes empty, the source's content. */
+/* Makes the buffer, which becomes empty, the input's content. */
 static void replace_content(struct input_file *infile, struct buffer *content)
 {
     close_file(infile);
@@ -66,62 +53,51 @@ static void replace_content(struct input_file *infile, struct buffer *content)
     infile->size = infile->owned.size;
 }
 
-static pk_error *read_head(struct input_file *infile)
-{
-    infile->size = (uint64_t)infile->opened.st_size;
-    return read_file_range(infile, 0, infile->head, MIN(infile->size, INPUT_HEAD_SIZE));
-}
-
-/* Makes a temporary file, which `fill` writes from the present one, the source's file. */
+/* Makes a temporary file, which `fill` writes from the present one, the input's file. */
 static pk_error *spool(struct input_file *infile, pk_error *(*fill)(int from, int to))
 {
     int fd;
     TRY(spool_create(&fd));
     pk_error *error = fill(infile->fd, fd);
-    close(infile->fd);
+    os_close(infile->fd);
     infile->fd = fd;
     infile->is_spooled = true;
     TRY(error_in_file(error, infile->path));
-    if (fstat(fd, &infile->opened))
-        return error_from_errno(errno, infile->path, "read its temporary copy");
-    return read_head(infile);
+    TRY(os_check(os_fstat(fd, &infile->opened), infile->path, "read its temporary copy"));
+    infile->size = infile->opened.size;
+    return read_file_range(infile, 0, infile->head, MIN(infile->size, INPUT_HEAD_SIZE));
+}
+
+/* The size of a pseudo-file, as in /proc and /sys, says nothing of its content. */
+static pk_error *read_head(struct input_file *infile, bool *has_true_size)
+{
+    size_t got;
+    infile->size = infile->opened.size;
+    TRY(os_check(
+        os_read_at(infile->fd, 0, infile->head, MIN(MAX(infile->size, 1), INPUT_HEAD_SIZE), &got),
+        infile->path, "read the file"));
+    *has_true_size = got == MIN(infile->size, INPUT_HEAD_SIZE);
+    return *has_true_size ? NULL : input_file_check_unchanged(infile);
 }
 
 static pk_error *open_file(struct input_file *infile)
 {
-    bool is_stdin = strcmp(infile->path, "-") == 0;
-    infile->fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                          : open(infile->path, O_RDONLY | O_CLOEXEC);
-    infile->is_file = infile->fd >= 0;
-    if (!infile->is_file || fstat(infile->fd, &infile->opened))
-        return error_from_errno(errno, infile->path, "open the file");
-    if (S_ISREG(infile->opened.st_mode) && !is_stdin)
-        return read_head(infile);
+    bool is_stdin = strcmp(infile->path, "-") == 0, has_true_size = false;
+    int failure =
+        is_stdin ? os_duplicate(OS_STDIN, &infile->fd) : os_open(infile->path, &infile->fd);
+    infile->is_file = !failure;
+    TRY(os_check(failure ? failure : os_fstat(infile->fd, &infile->opened), infile->path,
+                 "open the file"));
+    if (infile->opened.kind == OS_REGULAR && !is_stdin)
+        TRY(read_head(infile, &has_true_size));
+    if (has_true_size)
+        return NULL;
     if (infile->spools)
         return spool(infile, spool_copy);
     SCOPED(buffer_free) struct buffer content = {0};
-    TRY(read_to_end(infile, infile->fd, &content));
+    TRY(read_to_end(infile, &content));
     replace_content(infile, &content);
     return NULL;
-}
-
-static pk_error *utf16_to_utf8(struct str text, struct buffer *to)
-{
-    size_t room = 2 * text.size;
-    char *out = buffer_space(to, room);
-    TRY_ALLOC(out);
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)converter == -1)
-        return error_from_errno(errno, NULL, "convert UTF-16");
-    char *in = (char *)text.data;
-    size_t left = text.size;
-    size_t result = iconv(converter, &in, &left, &out, &room);
-    iconv_close(converter);
-    buffer_advance(to, out);
-    if (result != SIZE_MAX)
-        return NULL;
-    pk_error *error = error_new(PK_MALFORMED, "the file starts as UTF-16 but is not valid UTF-16");
-    return error_at_byte(error_remedy(error, "save it as UTF-8"), text.size - left);
 }
 
 typedef pk_error *converter(struct str from, struct buffer *to);
@@ -155,10 +131,7 @@ static pk_error *check_line_ends(const struct input_file *infile)
 static pk_error *open_input(struct input_file *infile, const pk_input *input, bool spools,
                             converter *unpack)
 {
-    *infile = (struct input_file){.memory = input->data,
-                                  .size = input->size,
-                                  .spools = spools,
-                                  .lock = PTHREAD_MUTEX_INITIALIZER};
+    *infile = (struct input_file){.memory = input->data, .size = input->size, .spools = spools};
     if (!input->path && !input->data)
         return error_new(PK_INVALID_ARGUMENT, "an input has neither a path nor data");
     TRY_ALLOC(infile->path = strdup(input->path ? input->path : "<memory>"));
@@ -241,14 +214,11 @@ pk_error *input_file_read(const struct input_file *infile, uint64_t offset, void
 
 pk_error *input_file_check_unchanged(const struct input_file *infile)
 {
-    struct stat now;
     if (!infile->is_file)
         return NULL;
-    if (fstat(infile->fd, &now))
-        return error_from_errno(errno, infile->path, "read the file");
-    bool same = now.st_size == infile->opened.st_size &&
-                now.st_mtim.tv_sec == infile->opened.st_mtim.tv_sec &&
-                now.st_mtim.tv_nsec == infile->opened.st_mtim.tv_nsec;
+    struct os_status now;
+    TRY(os_check(os_fstat(infile->fd, &now), infile->path, "read the file"));
+    bool same = now.size == infile->opened.size && now.modified == infile->opened.modified;
     return same ? NULL : changed_while_read(infile);
 }
 
@@ -301,13 +271,13 @@ static pk_error *view_range(const pk_env *env, struct input_file *infile, uint64
     size_t first = offset / BLOCK;
     size_t end = (offset + size + BLOCK - 1) / BLOCK;
     if (!whole && !blocks_are_filled(infile, first, end)) {
-        pthread_mutex_lock(&infile->lock);
+        os_lock(&infile->lock);
         bool all = size == infile->size;
         pk_error *error = create_image(infile, all);
         if (!error)
             error = all ? parallel_ranges(env, end, PARALLEL_STEP / BLOCK, fill_blocks, infile)
                         : fill_blocks(infile, first, end, 0);
-        pthread_mutex_unlock(&infile->lock);
+        os_unlock(&infile->lock);
         TRY(error);
     }
     *view = (struct str){(whole ? whole : infile->image) + offset, size};

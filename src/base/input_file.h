@@ -1,16 +1,17 @@
 /*
- * The bytes of an input, unpacked and without a byte order mark.
+ * The bytes of an input, decompressed and without a byte order mark.
  *
  * Files are read, never mapped: a file that shrinks cannot kill the process, and bytes that were
- * checked cannot change afterwards. Reading in pieces that fit the cache is also faster.
+ * checked cannot change afterwards. Reading in chunks that fit the cache is also faster.
  * All functions but open and close may run on many threads at once. Errors name the file.
  */
 #ifndef BASE_INPUT_FILE_H
 #define BASE_INPUT_FILE_H
 
 #include "base/buffer.h"
+#include "os/file.h"
+#include "os/thread.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 
@@ -26,20 +27,19 @@ struct input_file {
     bool is_file;
     bool spools, is_spooled; /* a temporary file may, and does, stand in for the input */
     int fd;
-    struct stat opened;
+    struct os_status opened;
     size_t skipped;
     char head[INPUT_HEAD_SIZE];
-    pthread_mutex_t lock;
+    struct os_mutex lock;
     char *_Atomic image; /* views point here; blocks are filled on first use */
     atomic_bool *filled;
 };
 
-/* input_file_close() is needed even if this fails: declare the source SCOPED(input_file_close) and
- * {0}. */
+/* input_file_close() is needed even if this fails: start with SCOPED(input_file_close) and {0}. */
 MUST_USE pk_error *input_file_open(struct input_file *infile, const pk_input *input);
-/* The same for any size: a pipe or a packed file goes to a temporary file, not to memory. */
+/* The same for any size: a pipe or a compressed file goes to a temporary file, not to memory. */
 MUST_USE pk_error *input_file_open_spooled(struct input_file *infile, const pk_input *input);
-/* The same, to tell the kind by: a packed file is cut short. */
+/* The same, to tell the kind by: a compressed file is cut short. */
 MUST_USE pk_error *input_file_open_start(struct input_file *infile, const pk_input *input);
 void input_file_close(struct input_file *infile);
 
@@ -53,7 +53,7 @@ MUST_USE pk_error *input_file_read(const struct input_file *infile, uint64_t off
 MUST_USE pk_error *input_file_check_unchanged(const struct input_file *infile);
 
 /*
- * A range that stays valid and constant until the source is closed. Only what is viewed is read
+ * A range that stays valid and constant until the file is closed. Only what is viewed is read
  * or takes memory, and only the first view allocates. Views of adjacent ranges are adjacent.
  */
 MUST_USE pk_error *input_file_view(struct input_file *infile, uint64_t offset, uint64_t size,

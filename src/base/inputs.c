@@ -2,10 +2,7 @@
 #include "base/arena.h"
 #include "base/input_file.h"
 #include "base/memory.h"
-
-#include <dirent.h>
-#include <errno.h>
-#include <unistd.h>
+#include "os/system.h"
 
 struct pk_inputs {
     VEC(pk_input) list;
@@ -15,8 +12,7 @@ struct pk_inputs {
 /* The directories that lead to the one being listed, to notice a symlink loop. */
 struct ancestor {
     const struct ancestor *parent;
-    dev_t device;
-    ino_t inode;
+    struct os_identity identity;
 };
 
 static pk_error *add_path(pk_inputs *inputs, const char *path, uint64_t weight,
@@ -63,54 +59,36 @@ static pk_error *add_file(pk_inputs *inputs, const char *path, uint64_t weight, 
     return NULL;
 }
 
-static int by_bytes(const struct dirent **a, const struct dirent **b)
-{
-    return strcmp((*a)->d_name, (*b)->d_name);
-}
-
-static pk_error *add_entry(pk_inputs *inputs, const char *directory, const struct dirent *entry,
-                           uint64_t weight, const struct ancestor *parent)
-{
-    if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
-        return NULL;
-    SCOPED(buffer_free) struct buffer path = {0};
-    buffer_printf(&path, "%s%s%s", directory, str_ends_with(str_of(directory), STR("/")) ? "" : "/",
-                  entry->d_name);
-    TRY(buffer_check(&path));
-    return entry->d_type == DT_REG ? add_file(inputs, path.data, weight, false)
-                                   : add_path(inputs, path.data, weight, parent);
-}
-
-static pk_error *add_directory(pk_inputs *inputs, const char *path, uint64_t weight,
+static pk_error *add_directory(pk_inputs *inputs, const char *directory, uint64_t weight,
                                const struct ancestor *self)
 {
     for (const struct ancestor *above = self->parent; above; above = above->parent)
-        if (above->device == self->device && above->inode == self->inode)
+        if (os_same_identity(above->identity, self->identity))
             return NULL;
-    AUTO_FREE struct dirent **entries = NULL;
-    int count = scandir(path, &entries, NULL, by_bytes);
-    if (count < 0)
-        return error_from_errno(errno, path, "list the directory");
-    pk_error *error = NULL;
-    for (int i = 0; i < count; i++) {
-        if (!error)
-            error = add_entry(inputs, path, entries[i], weight, self);
-        free(entries[i]);
+    SCOPED(os_listing_free) struct os_listing listing;
+    TRY(os_check(os_list_directory(directory, &listing), directory, "list the directory"));
+    SCOPED(buffer_free) struct buffer path = {0};
+    for (size_t i = 0; i < listing.count; i++) {
+        path.size = 0;
+        buffer_printf(&path, "%s%s%s", directory, *os_base_name(directory) ? "/" : "",
+                      listing.entries[i].name);
+        TRY(buffer_check(&path));
+        TRY(listing.entries[i].kind == OS_REGULAR ? add_file(inputs, path.data, weight, false)
+                                                  : add_path(inputs, path.data, weight, self));
     }
-    return error;
+    return NULL;
 }
 
 static pk_error *add_path(pk_inputs *inputs, const char *path, uint64_t weight,
                           const struct ancestor *parent)
 {
-    struct stat status;
+    struct os_status status;
     if (strcmp(path, "-") == 0)
         return add_file(inputs, path, weight, true);
-    if (stat(path, &status) || S_ISREG(status.st_mode))
+    if (os_stat(path, &status) || status.kind == OS_REGULAR)
         return add_file(inputs, path, weight, false);
-    if (S_ISDIR(status.st_mode))
-        return add_directory(inputs, path, weight,
-                             &(struct ancestor){parent, status.st_dev, status.st_ino});
+    if (status.kind == OS_DIRECTORY)
+        return add_directory(inputs, path, weight, &(struct ancestor){parent, status.identity});
     /* A pipe or socket that merely lies in a directory is not an input. */
     return parent ? NULL : add_file(inputs, path, weight, true);
 }
@@ -133,9 +111,9 @@ pk_error *pk_inputs_add_weighted(pk_inputs *inputs, const char *weight_and_path)
     if (!path.size)
         return error_new(PK_INVALID_ARGUMENT, "no file follows the weight in '%s'",
                          weight_and_path);
-    const char *file = access(path.data, F_OK) == 0 ? path.data : str_trim(path).data;
+    const char *file = os_exists(path.data) ? path.data : str_trim(path).data;
     /* No shell expands a ~ that follows a comma. */
-    const char *home = strncmp(file, "~/", 2) == 0 ? getenv("HOME") : NULL;
+    const char *home = strncmp(file, "~/", 2) == 0 ? os_getenv("HOME") : NULL;
     SCOPED(buffer_free) struct buffer expanded = {0};
     buffer_printf(&expanded, "%s%s", home ? home : "", home ? file + 1 : file);
     TRY(buffer_check(&expanded));
@@ -150,7 +128,7 @@ static pk_error *add_list_line(pk_inputs *inputs, const char *line)
         return pk_inputs_add(inputs, line, 1);
     uint64_t weight;
     bool has_weight = str_to_u64(str_trim(str_take_until(&path, ',')), &weight);
-    if (has_weight && (access(line, F_OK) != 0 || access(str_trim(path).data, F_OK) == 0))
+    if (has_weight && (!os_exists(line) || os_exists(str_trim(path).data)))
         return pk_inputs_add_weighted(inputs, line);
     return pk_inputs_add(inputs, line, 1);
 }

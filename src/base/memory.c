@@ -1,13 +1,9 @@
 #include "base/memory.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
+#include "os/system.h"
 
-enum {
-    HUGE_PAGE = 2 << 20,
-    /* Clearing a huge page is cheaper than faulting in this much of it page by page. */
-    WORTH_A_HUGE_PAGE = 768 << 10,
-};
+/* Clearing a huge page is cheaper than faulting in this much of it page by page. */
+enum { WORTH_A_HUGE_PAGE = 768 << 10 };
 
 static size_t block_size(size_t count, size_t item_size)
 {
@@ -16,10 +12,8 @@ static size_t block_size(size_t count, size_t item_size)
 
 static void *prefer_huge_pages(void *block, size_t size)
 {
-    if (block && size >= HUGE_PAGE) {
-        size_t into_page = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
-        (void)madvise((char *)block - into_page, size + into_page, MADV_HUGEPAGE);
-    }
+    if (block && size >= OS_HUGE_PAGE)
+        os_prefer_huge_pages(block, size);
     return block;
 }
 
@@ -28,16 +22,15 @@ void *mem_alloc(size_t count, size_t item_size)
     size_t size = block_size(count, item_size);
     if (size < WORTH_A_HUGE_PAGE)
         return malloc(size);
-    if (size % HUGE_PAGE >= WORTH_A_HUGE_PAGE)
-        size = align_up(size, HUGE_PAGE);
-    void *block;
-    return posix_memalign(&block, HUGE_PAGE, size) ? NULL : prefer_huge_pages(block, size);
+    if (size % OS_HUGE_PAGE >= WORTH_A_HUGE_PAGE)
+        size = align_up(size, OS_HUGE_PAGE);
+    return prefer_huge_pages(os_allocate_for_huge_pages(size), size);
 }
 
 void *mem_zeroed(size_t count, size_t item_size)
 {
     size_t size = block_size(count, item_size);
-    if (size >= (size_t)8 * HUGE_PAGE)
+    if (size >= (size_t)8 * OS_HUGE_PAGE)
         return prefer_huge_pages(calloc(size, 1), size);
     void *block = mem_alloc(size, 1);
     return block ? memset(block, 0, size) : NULL;

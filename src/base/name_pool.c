@@ -1,16 +1,14 @@
 #include "base/name_pool.h"
 
-#include "base/parallel.h"
-
-#include <pthread.h>
+#include "base/per_worker.h"
+#include "os/thread.h"
 
 enum { SHARD_BITS = 7, SHARDS = 1 << SHARD_BITS, RECENT_NAMES = 1 << 13, CACHE_AFTER = 2048 };
 
 struct shard {
-    pthread_mutex_t lock;
+    struct os_mutex lock;
     VEC(struct str) texts;
     struct hash_index index;
-    char apart[40];
 };
 
 struct recent_name {
@@ -24,35 +22,41 @@ struct pool_worker {
     struct arena texts;
     struct recent_name *recent;
     size_t repeats;
-    char apart[80];
 };
 
 struct name_pool {
-    struct shard shards[SHARDS];
-    struct pool_worker workers[MAX_WORKERS];
+    PER_WORKER(struct shard) shards; /* for the distance between them */
+    PER_WORKER(struct pool_worker) workers;
 };
 
 struct name_pool *name_pool_new(void)
 {
     struct name_pool *pool = NEW_ZEROED(struct name_pool, 1);
-    for (size_t i = 0; pool && i < SHARDS; i++)
-        pool->shards[i].lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    return pool;
+    if (pool && per_worker_reserve_count(&pool->shards, SHARDS) &&
+        per_worker_reserve_count(&pool->workers, MAX_WORKERS))
+        return pool;
+    name_pool_free(pool);
+    return NULL;
+}
+
+static void shard_free(struct shard *shard)
+{
+    vec_free(&shard->texts);
+    hash_index_free(&shard->index);
+}
+
+static void pool_worker_free(struct pool_worker *worker)
+{
+    arena_free(&worker->texts);
+    free(worker->recent);
 }
 
 void name_pool_free(struct name_pool *pool)
 {
     if (!pool)
         return;
-    for (size_t i = 0; i < SHARDS; i++) {
-        pthread_mutex_destroy(&pool->shards[i].lock);
-        vec_free(&pool->shards[i].texts);
-        hash_index_free(&pool->shards[i].index);
-    }
-    for (size_t i = 0; i < MAX_WORKERS; i++) {
-        arena_free(&pool->workers[i].texts);
-        free(pool->workers[i].recent);
-    }
+    per_worker_free(&pool->shards, shard_free);
+    per_worker_free(&pool->workers, pool_worker_free);
     free(pool);
 }
 
@@ -62,12 +66,10 @@ static pk_error *find_or_add(struct shard *shard, struct pool_worker *worker,
 {
     TRY_ALLOC(hash_index_reserve(&shard->index, 1));
     struct hash_probe probe = hash_index_probe(&shard->index, entry->hash);
-    while ((entry->name = hash_probe_next(&probe)) != NO_INDEX) {
-        if (str_equal(shard->texts.items[entry->name], entry->text)) {
-            entry->text = shard->texts.items[entry->name];
-            worker->repeats++;
-            return NULL;
-        }
+    if (HASH_SEARCH(&probe, entry->name, str_equal(shard->texts.items[entry->name], entry->text))) {
+        entry->text = shard->texts.items[entry->name];
+        worker->repeats++;
+        return NULL;
     }
     TRY(name_check_size(entry->text));
     if (shard->texts.count >= NO_NAME >> SHARD_BITS)
@@ -81,7 +83,7 @@ static pk_error *find_or_add(struct shard *shard, struct pool_worker *worker,
 
 pk_error *name_pool_intern(struct name_pool *pool, unsigned worker, struct str text, name_id *name)
 {
-    struct pool_worker *own = &pool->workers[worker];
+    struct pool_worker *own = per_worker_at(&pool->workers, worker);
     if (UNLIKELY(!own->recent && own->repeats >= CACHE_AFTER))
         TRY_ALLOC(own->recent = NEW_ZEROED(struct recent_name, RECENT_NAMES));
     uint64_t hash = hash_bytes(text.data, text.size);
@@ -92,11 +94,11 @@ pk_error *name_pool_intern(struct name_pool *pool, unsigned worker, struct str t
         return NULL;
     }
     name_id shard_number = (name_id)(hash >> (64 - SHARD_BITS));
-    struct shard *shard = &pool->shards[shard_number];
+    struct shard *shard = per_worker_at(&pool->shards, shard_number);
     struct recent_name entry = {text, (uint32_t)hash, NO_NAME};
-    pthread_mutex_lock(&shard->lock);
+    os_lock(&shard->lock);
     pk_error *error = find_or_add(shard, own, &entry);
-    pthread_mutex_unlock(&shard->lock);
+    os_unlock(&shard->lock);
     TRY(error);
     *name = entry.name = entry.name << SHARD_BITS | shard_number;
     if (recent)
@@ -106,7 +108,7 @@ pk_error *name_pool_intern(struct name_pool *pool, unsigned worker, struct str t
 
 struct str name_pool_text(const struct name_pool *pool, name_id name)
 {
-    return pool->shards[name % SHARDS].texts.items[name / SHARDS];
+    return per_worker_at(&pool->shards, name % SHARDS)->texts.items[name / SHARDS];
 }
 
 pk_error *name_pool_take(struct name_pool *pool, struct arena *owner, struct str **texts,
@@ -114,14 +116,14 @@ pk_error *name_pool_take(struct name_pool *pool, struct arena *owner, struct str
 {
     size_t fullest = 0;
     for (size_t i = 0; i < SHARDS; i++)
-        fullest = MAX(fullest, pool->shards[i].texts.count);
+        fullest = MAX(fullest, per_worker_at(&pool->shards, i)->texts.count);
     TRY_ALLOC(*texts = NEW_ARRAY(struct str, fullest * SHARDS));
     *count = fullest * SHARDS;
     for (size_t name = 0; name < *count; name++) {
-        bool exists = name / SHARDS < pool->shards[name % SHARDS].texts.count;
+        bool exists = name / SHARDS < per_worker_at(&pool->shards, name % SHARDS)->texts.count;
         (*texts)[name] = exists ? name_pool_text(pool, (name_id)name) : (struct str){0};
     }
-    for (size_t i = 0; i < MAX_WORKERS; i++)
-        arena_adopt(owner, &pool->workers[i].texts);
+    FOR_EACH_WORKER (worker, &pool->workers)
+        arena_adopt(owner, &worker->texts);
     return NULL;
 }

@@ -15,7 +15,7 @@ typedef pk_error *output_renderer(void *context, size_t begin, size_t end, unsig
                                   struct buffer *to);
 
 /*
- * Renders 0..count in pieces of `grain` on all cores and writes them in order, a piece a core in
+ * Renders 0..count in chunks of `grain` on all cores and writes them in order, a chunk a core in
  * memory.
  */
 MUST_USE pk_error *output_render(const pk_env *env, pk_output *output, size_t count, size_t grain,

@@ -1,50 +1,57 @@
+/*
+ * Each call starts its own threads and joins them, so the library holds no thread between calls
+ * and a host may fork. Workers draw the next index from one counter. In a pipeline a worker then
+ * waits until `turn` reaches its index, and that wait is what bounds the memory in flight.
+ */
 #include "base/parallel.h"
 
-#include <pthread.h>
-#include <sched.h>
+#include "os/system.h"
+#include "os/thread.h"
+
 #include <stdatomic.h>
 
-/* Depth limits assume this much, whatever the process's own stack limit is. */
-enum { STACK_SIZE = 8 << 20, SPINS_BEFORE_SLEEP = 200 };
+enum { SPINS_BEFORE_SLEEP = 200, FILES_PER_WORKER = 2, OTHER_FILES = 16 };
 
 const pk_env ONE_THREAD = {.threads = 1};
 
 struct job {
+    const pk_env *env;
     parallel_task *task, *in_order;
     void *context;
     size_t count;
     atomic_size_t next, turn, failed_index;
     pk_error *error;
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    cpu_set_t cores;
-    bool starts_elsewhere;
+    struct os_mutex lock;
+    struct os_condition changed;
 };
 
 struct worker {
     struct job *job;
-    pthread_t thread;
+    struct os_thread thread;
     unsigned number;
 };
 
-static unsigned usable_cores(void)
+/* Arrays are sized by the number of workers, so the first answer holds for the whole process. */
+static unsigned first_answer(atomic_uint *answer, unsigned (*ask)(void))
 {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed))
-        return MAX_WORKERS; /* it fails on machines with more cores than the set holds */
-    return (unsigned)MIN(CPU_COUNT(&allowed), MAX_WORKERS);
+    unsigned unknown = 0;
+    if (!*answer)
+        atomic_compare_exchange_strong(answer, &unknown, ask());
+    return *answer;
+}
+
+/* More workers than this would fail to open sound inputs. */
+static unsigned workers_that_can_open_files(void)
+{
+    uint64_t files = MAX(os_open_file_limit(), OTHER_FILES + FILES_PER_WORKER);
+    return (unsigned)MIN((files - OTHER_FILES) / FILES_PER_WORKER, MAX_WORKERS);
 }
 
 unsigned parallel_workers(const pk_env *env)
 {
-    if (env && env->threads)
-        return MIN(env->threads, MAX_WORKERS);
-    /* Arrays are sized by this, so the first answer must hold even if the affinity changes. */
-    static atomic_uint cores;
-    unsigned unknown = 0;
-    if (!cores)
-        atomic_compare_exchange_strong(&cores, &unknown, usable_cores());
-    return cores;
+    static atomic_uint cores, most;
+    unsigned wanted = env && env->threads ? env->threads : first_answer(&cores, os_usable_cores);
+    return wanted == 1 ? 1 : MIN(wanted, first_answer(&most, workers_that_can_open_files));
 }
 
 static bool may_stop_waiting(struct job *job, size_t index)
@@ -56,24 +63,24 @@ static pk_error *take_turn(struct job *job, size_t index, unsigned worker)
 {
     /* A turn is usually over sooner than a sleeping core wakes up. */
     for (int spin = 0; spin < SPINS_BEFORE_SLEEP && !may_stop_waiting(job, index); spin++)
-        sched_yield();
-    pthread_mutex_lock(&job->lock);
+        os_yield();
+    os_lock(&job->lock);
     while (!may_stop_waiting(job, index))
-        pthread_cond_wait(&job->changed, &job->lock);
-    pthread_mutex_unlock(&job->lock);
+        os_wait(&job->changed, &job->lock);
+    os_unlock(&job->lock);
     if (job->turn != index)
         return NULL;
     TRY(job->in_order(job->context, index, worker));
-    pthread_mutex_lock(&job->lock);
+    os_lock(&job->lock);
     job->turn = index + 1;
-    pthread_cond_broadcast(&job->changed);
-    pthread_mutex_unlock(&job->lock);
+    os_wake_all(&job->changed);
+    os_unlock(&job->lock);
     return NULL;
 }
 
 static void record_failure(struct job *job, size_t index, pk_error *error)
 {
-    pthread_mutex_lock(&job->lock);
+    os_lock(&job->lock);
     if (index < job->failed_index) {
         pk_error_free(job->error);
         job->error = error;
@@ -81,81 +88,50 @@ static void record_failure(struct job *job, size_t index, pk_error *error)
     } else {
         pk_error_free(error);
     }
-    pthread_cond_broadcast(&job->changed);
-    pthread_mutex_unlock(&job->lock);
+    os_wake_all(&job->changed);
+    os_unlock(&job->lock);
 }
 
-static void *work(void *argument)
+static pk_error *run_task(struct job *job, size_t index, unsigned worker)
+{
+    TRY(check_cancelled(job->env));
+    TRY(job->task(job->context, index, worker));
+    return job->in_order ? take_turn(job, index, worker) : NULL;
+}
+
+static void work(void *argument)
 {
     const struct worker *worker = argument;
     struct job *job = worker->job;
     for (size_t index; (index = job->next++) < job->count && index < job->failed_index;) {
-        pk_error *error = job->task(job->context, index, worker->number);
-        if (!error && job->in_order)
-            error = take_turn(job, index, worker->number);
+        pk_error *error = run_task(job, index, worker->number);
         if (error)
             record_failure(job, index, error);
     }
-    return NULL;
-}
-
-static void *start_work(void *argument)
-{
-    const struct job *job = ((const struct worker *)argument)->job;
-    if (job->starts_elsewhere)
-        (void)sched_setaffinity(0, sizeof job->cores, &job->cores);
-    return work(argument);
-}
-
-/* Linux may queue a new thread behind its creator for milliseconds, while other cores idle. */
-static void start_on_other_cores(struct job *job, pthread_attr_t *attributes)
-{
-    int own = sched_getcpu();
-    if (own < 0 || sched_getaffinity(0, sizeof job->cores, &job->cores) ||
-        CPU_COUNT(&job->cores) < 2)
-        return;
-    cpu_set_t others = job->cores;
-    CPU_CLR((size_t)own, &others);
-    job->starts_elsewhere = pthread_attr_setaffinity_np(attributes, sizeof others, &others) == 0;
-}
-
-/* Starts workers 1 and up, and returns how many there are with the caller. */
-static unsigned start_workers(struct job *job, struct worker *workers, unsigned wanted)
-{
-    pthread_attr_t attributes;
-    if (wanted < 2 || pthread_attr_init(&attributes))
-        return 1;
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    start_on_other_cores(job, &attributes);
-    unsigned started = 1;
-    for (; started < wanted; started++) {
-        workers[started] = (struct worker){.job = job, .number = started};
-        if (pthread_create(&workers[started].thread, &attributes, start_work, &workers[started]))
-            break;
-    }
-    pthread_attr_destroy(&attributes);
-    return started;
 }
 
 pk_error *parallel_pipeline(const pk_env *env, size_t count, parallel_task *task,
                             parallel_task *in_order, void *context)
 {
-    struct job job = {.task = task,
+    struct job job = {.env = env,
+                      .task = task,
                       .in_order = in_order,
                       .context = context,
                       .count = count,
-                      .failed_index = SIZE_MAX,
-                      .lock = PTHREAD_MUTEX_INITIALIZER,
-                      .changed = PTHREAD_COND_INITIALIZER};
+                      .failed_index = SIZE_MAX};
     struct worker workers[MAX_WORKERS];
-    unsigned wanted = count < 2 ? 1 : parallel_workers(env);
-    unsigned started = start_workers(&job, workers, (unsigned)MIN(wanted, count));
-    workers[0] = (struct worker){.job = &job};
-    work(&workers[0]);
+    size_t wanted = count < 2 ? 1 : MIN(parallel_workers(env), count);
+    unsigned started = 1;
+    /* Once the tasks have all been drawn, another thread would only cost its start. */
+    for (; started < wanted && job.next < count; started++) {
+        workers[started] =
+            (struct worker){&job, {.run = work, .argument = &workers[started]}, started};
+        if (os_thread_start(&workers[started].thread))
+            break;
+    }
+    work(&(struct worker){.job = &job});
     for (unsigned i = 1; i < started; i++)
-        pthread_join(workers[i].thread, NULL);
-    pthread_cond_destroy(&job.changed);
-    pthread_mutex_destroy(&job.lock);
+        os_thread_join(&workers[i].thread);
     return job.error;
 }
 

@@ -27,8 +27,10 @@ MUST_USE bool per_worker_grow(void *slots_pointer, void **block, unsigned *count
                               size_t slot_size);
 
 /* Adds zeroed items until env's workers have one each, which moves the older items. */
-#define per_worker_reserve(set, env)                                                               \
-    per_worker_grow((void *)&(set)->slots, &(set)->block, &(set)->count, parallel_workers(env),    \
+#define per_worker_reserve(set, env) per_worker_reserve_count(set, parallel_workers(env))
+/* The same for a number of items, such as the stripes of a locked table. */
+#define per_worker_reserve_count(set, needed)                                                      \
+    per_worker_grow((void *)&(set)->slots, &(set)->block, &(set)->count, needed,                   \
                     sizeof *(set)->slots)
 
 #define per_worker_at(set, worker) (&(set)->slots[worker].item)

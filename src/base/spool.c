@@ -2,64 +2,41 @@
 
 #include "base/compress.h"
 #include "base/memory.h"
+#include "os/file.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
+enum { CHUNK = 256 << 10 };
 
-enum { PIECE = 256 << 10 };
-
-static pk_error *spool_failure(const char *action)
+static pk_error *check_spooling(int failure, const char *path, const char *action)
 {
-    return error_remedy(error_from_errno(errno, NULL, action), "set TMPDIR to a folder with room");
+    return error_remedy(os_check(failure, path, action), "set TMPDIR to a directory with room");
 }
 
 pk_error *spool_create(int *fd)
 {
-    const char *folder = getenv("TMPDIR");
-    SCOPED(buffer_free) struct buffer path = {0};
-    buffer_printf(&path, "%s/profkit-XXXXXX%c", folder && *folder ? folder : "/tmp", 0);
-    TRY(buffer_check(&path));
-    *fd = mkostemp(path.data, O_CLOEXEC);
-    if (*fd < 0)
-        return error_in_file(spool_failure("create a temporary file"), path.data);
-    unlink(path.data);
-    return NULL;
+    return check_spooling(os_open_temporary(fd), os_temporary_directory(),
+                          "create a temporary file");
 }
 
 static pk_error *write_all(int fd, struct str bytes)
 {
-    while (bytes.size) {
-        ssize_t written = write(fd, bytes.data, bytes.size);
-        if (written < 0 && errno != EINTR)
-            return spool_failure("write its temporary copy");
-        bytes = str_from(bytes, (size_t)MAX(written, 0));
-    }
-    return NULL;
+    return check_spooling(os_write(fd, bytes.data, bytes.size), NULL, "write its temporary copy");
 }
 
-/* Fills the room unless the file ends first. */
-static pk_error *read_piece(int fd, char *room, struct str *piece)
+static pk_error *read_chunk(int fd, char *room, struct str *chunk)
 {
-    *piece = (struct str){room, 0};
-    for (ssize_t got = 1; got && piece->size < PIECE;) {
-        got = read(fd, room + piece->size, PIECE - piece->size);
-        if (got < 0 && errno != EINTR)
-            return error_from_errno(errno, NULL, "read the file");
-        piece->size += (size_t)MAX(got, 0);
-    }
-    return NULL;
+    chunk->data = room;
+    return os_check(os_read(fd, room, CHUNK, &chunk->size), NULL, "read the file");
 }
 
 pk_error *spool_copy(int from, int to)
 {
-    AUTO_FREE char *room = NEW_ARRAY(char, PIECE);
+    AUTO_FREE char *room = NEW_ARRAY(char, CHUNK);
     TRY_ALLOC(room);
-    struct str piece;
+    struct str chunk;
     do {
-        TRY(read_piece(from, room, &piece));
-        TRY(write_all(to, piece));
-    } while (piece.size == PIECE);
+        TRY(read_chunk(from, room, &chunk));
+        TRY(write_all(to, chunk));
+    } while (chunk.size == CHUNK);
     return NULL;
 }
 
@@ -75,20 +52,19 @@ static pk_error *exchange(struct unpack_job *job)
     job->to->size = 0;
     if (job->packed.size || job->is_last)
         return NULL;
-    TRY(read_piece(files->from, files->room, &job->packed));
-    job->is_last = job->packed.size < PIECE;
+    TRY(read_chunk(files->from, files->room, &job->packed));
+    job->is_last = job->packed.size < CHUNK;
     return NULL;
 }
 
 pk_error *spool_unpack(int from, int to)
 {
-    AUTO_FREE char *room = NEW_ARRAY(char, PIECE);
+    AUTO_FREE char *room = NEW_ARRAY(char, CHUNK);
     TRY_ALLOC(room);
     SCOPED(buffer_free) struct buffer plain = {0};
     struct unpack_job job = {
         .to = &plain, .exchange = exchange, .context = &(struct spooling){from, to, room}};
-    if (lseek(from, 0, SEEK_SET) < 0)
-        return error_from_errno(errno, NULL, "read the file");
+    TRY(os_check(os_rewind(from), NULL, "read the file"));
     TRY(exchange(&job));
     return is_packed_file(job.packed)
                ? unpack_pieces(&job)

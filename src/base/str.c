@@ -1,5 +1,28 @@
 #include "base/str.h"
 
+static int lower_case(char byte)
+{
+    return byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte;
+}
+
+bool str_equal_ignoring_case(struct str a, struct str b)
+{
+    size_t same = 0;
+    while (same < MIN(a.size, b.size) && lower_case(a.data[same]) == lower_case(b.data[same]))
+        same++;
+    return same == a.size && same == b.size;
+}
+
+char *str_duplicate(struct str text)
+{
+    char *copy = malloc(text.size + 1);
+    if (copy) {
+        copy_bytes(copy, text.data, text.size);
+        copy[text.size] = '\0';
+    }
+    return copy;
+}
+
 static unsigned take_radix(struct str *text)
 {
     if (str_skip(text, STR("0x")) || str_skip(text, STR("0X")))

@@ -54,10 +54,22 @@ static inline bool str_ends_with(struct str text, struct str suffix)
     return text.size >= suffix.size && str_equal(str_from(text, text.size - suffix.size), suffix);
 }
 
+/* The index of the first occurrence of a part that is not empty; text.size if there is none. */
+static inline size_t str_search(struct str text, struct str part)
+{
+    const char *found = text.size ? os_memmem(text.data, text.size, part.data, part.size) : NULL;
+    return found ? (size_t)(found - text.data) : text.size;
+}
+
 static inline bool str_contains(struct str text, struct str part)
 {
-    return !part.size || (text.size && memmem(text.data, text.size, part.data, part.size));
+    return !part.size || str_search(text, part) < text.size;
 }
+
+/* Only ASCII letters have a case here, whatever the locale. */
+bool str_equal_ignoring_case(struct str a, struct str b);
+/* A copy that ends in a NUL, to free(). NULL when memory runs out. */
+MUST_USE char *str_duplicate(struct str text);
 
 /* Drops the prefix if the text has it. */
 static inline bool str_skip(struct str *text, struct str prefix)
@@ -77,7 +89,7 @@ static inline size_t str_find(struct str text, char byte)
 
 static inline size_t str_find_last(struct str text, char byte)
 {
-    const char *found = text.size ? memrchr(text.data, byte, text.size) : NULL;
+    const char *found = text.size ? os_memrchr(text.data, byte, text.size) : NULL;
     return found ? (size_t)(found - text.data) : text.size;
 }
 

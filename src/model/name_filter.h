@@ -4,13 +4,11 @@
 
 #include "base/error.h"
 #include "base/str.h"
-
-#include <regex.h>
+#include "os/regex.h"
 
 /* {0} keeps everything. Matching takes a lock inside libc, so give each thread its own. */
 struct name_filter {
-    regex_t keep, drop;
-    bool has_keep, has_drop;
+    struct os_regex *keep, *drop;
 };
 
 /* A NULL or empty pattern is no filter. name_filter_free() is needed even if this fails. */

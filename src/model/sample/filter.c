@@ -19,11 +19,11 @@ static bool keeps(const struct filtering *job, const struct name_filter *filter,
     if (function->frame_count > 1 || !sample_name_is_key(job->profile, function->node.name))
         return name_filter_keeps(filter, text);
     uint64_t key = job->profile->keys[function->node.name];
-    if (filter->has_drop && key == job->drop_key)
+    if (filter->drop && key == job->drop_key)
         return false;
     struct name_filter rest = *filter;
-    rest.has_keep = filter->has_keep && key != job->keep_key;
-    return name_filter_keeps(rest.has_keep == filter->has_keep ? filter : &rest, text);
+    rest.keep = key == job->keep_key ? NULL : filter->keep;
+    return name_filter_keeps(&rest, text);
 }
 
 static pk_error *test_functions(void *context, size_t begin, size_t end, unsigned worker)

@@ -1,0 +1,124 @@
+#include "os/system.h"
+
+#include "os/backend.h"
+#include "os/posix/cgroup.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+static uint64_t least(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static unsigned allowed_cores(void)
+{
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return (unsigned)CPU_COUNT(&allowed);
+#endif
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 0 ? (unsigned)online : 1;
+}
+
+unsigned os_usable_cores(void)
+{
+    return (unsigned)least(allowed_cores(), cgroup_limit("", CGROUP_CORES));
+}
+
+static uint64_t resource_limit(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) ? UINT64_MAX : limit.rlim_cur;
+}
+
+uint64_t os_memory_limit(void)
+{
+    long pages = sysconf(_SC_PHYS_PAGES);
+    uint64_t physical = pages > 0 ? (uint64_t)pages * (uint64_t)sysconf(_SC_PAGESIZE) : UINT64_MAX;
+    return least(least(physical, cgroup_limit("", CGROUP_MEMORY)),
+                 least(resource_limit(RLIMIT_AS), resource_limit(RLIMIT_DATA)));
+}
+
+uint64_t os_open_file_limit(void)
+{
+    return resource_limit(RLIMIT_NOFILE);
+}
+
+void *os_allocate_for_huge_pages(size_t size)
+{
+#ifdef PROFKIT_LINUX
+    void *block;
+    return posix_memalign(&block, OS_HUGE_PAGE, size) ? NULL : block;
+#else
+    return malloc(size);
+#endif
+}
+
+void os_prefer_huge_pages(void *block, size_t size)
+{
+#ifdef PROFKIT_LINUX
+    size_t into_page = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
+    (void)madvise((char *)block - into_page, size + into_page, MADV_HUGEPAGE);
+#endif
+}
+
+double os_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + ((double)now.tv_nsec / 1e9);
+}
+
+bool os_is_terminal(int fd)
+{
+    return isatty(fd);
+}
+
+bool os_is_ansi_terminal(int fd)
+{
+    const char *terminal = getenv("TERM");
+    return isatty(fd) && terminal && strcmp(terminal, "dumb") != 0;
+}
+
+const char *os_getenv(const char *name)
+{
+    return getenv(name);
+}
+
+const char *os_strerror(int number, char *room, size_t size)
+{
+#ifdef __GLIBC__
+    return strerror_r(number, room, size);
+#else
+    return strerror_r(number, room, size) ? "Unknown error" : room;
+#endif
+}
+
+/* A handler, where SIG_IGN would be inherited by the programs that the command starts. */
+static void let_write_fail(int signal_number) {}
+
+void os_start_command(int *argc, char ***argv)
+{
+    (void)signal(SIGXFSZ, let_write_fail);
+    (void)signal(SIGPIPE, let_write_fail);
+}
+
+void os_tune_allocator(void)
+{
+#ifdef __GLIBC__
+    (void)mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    (void)mallopt(M_TRIM_THRESHOLD, 8 << 20);
+#endif
+}
