@@ -3,8 +3,8 @@ import os
 import pty
 import resource
 import signal
+import struct
 import subprocess
-import threading
 import time
 from pathlib import Path
 
@@ -69,14 +69,93 @@ def test_two_merges_into_one_output(large):
     assert Path("out").read_bytes() in wholes and sorted(os.listdir()) == ["in", "out"]
 
 
-def test_an_unwritable_folder(large):
-    # Root ignores permissions unless it gives up that power.
-    as_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+# Root ignores permissions and owners unless it gives up those powers.
+AS_USER = ["setpriv", "--bounding-set=-dac_override,-fowner,-chown"] if os.geteuid() == 0 else []
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can set this up")
+
+
+def assert_written(large, *prefix, path="out"):
+    """The file has the new content, and is otherwise what it was."""
+
+    def rights():
+        status = os.stat(path)
+        attributes = {name: os.getxattr(path, name) for name in os.listxattr(path)}
+        return status.st_uid, status.st_gid, status.st_mode, status.st_nlink, attributes
+
+    before, names = rights(), sorted(os.listdir())
+    run(*prefix, PROFKIT, "merge", "-o", path, large)
+    assert Path(path).read_bytes() == profkit("merge", large, text=False).stdout
+    assert rights() == before and sorted(os.listdir()) == names
+
+
+def test_what_may_not_be_written_is_refused(large):
+    os.chmod("out", 0o444)
     os.chmod(".", 0o555)
-    result = run(*as_user, PROFKIT, "merge", "-o", "out", large, status=1)
+    results = [run(*AS_USER, PROFKIT, "merge", "-o", o, large, status=1) for o in ("out", "new")]
     os.chmod(".", 0o755)
-    assert "out: Permission denied" in result.stderr
+    assert "out: Permission denied" in results[0].stderr
+    assert "new: Permission denied" in results[1].stderr
     assert_untouched()
+
+
+def test_a_writable_file_in_a_read_only_directory(large):
+    write("out", "longer than the result " * 50000)
+    os.chmod(".", 0o555)
+    assert_written(large, *AS_USER)
+    os.chmod(".", 0o755)
+
+
+def test_a_hard_link_follows_and_a_failure_spares_it(large):
+    os.link("out", "other")
+    profkit("merge", "-o", "out", large, write("bad", "f\nx\n"), status=1)
+    assert Path("other").read_text() == "old"
+    assert_written(large)
+    assert os.path.samefile("out", "other")
+
+
+@needs_root
+@pytest.mark.parametrize("directory_mode", [0o777, 0o1777])
+def test_another_users_file_stays_theirs(large, directory_mode):
+    for path, mode in (("out", 0o666), (".", directory_mode)):
+        os.chown(path, 1234, 1234)
+        os.chmod(path, mode)
+    assert_written(large, *AS_USER)
+
+
+@needs_root
+def test_a_bind_mounted_file(large):
+    if run("unshare", "-m", "true", status=None).returncode:
+        pytest.skip("no mount namespace")
+    write("host", "old")
+    script = 'mount --bind host out && "$0" merge -o out in'
+    run("unshare", "-m", "sh", "-c", script, PROFKIT)
+    assert Path("host").read_bytes() == profkit("merge", large, text=False).stdout
+
+
+@pytest.mark.parametrize("path, kind", [("out", "access"), (".", "default")])
+def test_an_acl_is_neither_lost_nor_gained(large, path, kind):
+    entries = [(1, 7, -1), (2, 6, 1234), (4, 0, -1), (16, 6, -1), (32, 0, -1)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    try:
+        os.setxattr(path, f"system.posix_acl_{kind}", acl)
+    except OSError:
+        pytest.skip("the file system has no ACLs")
+    inode = os.stat("out").st_ino
+    assert_written(large)
+    assert os.stat("out").st_ino != inode, "it is still replaced in one step"
+
+
+def test_a_descriptor_is_overwritten_unless_it_continues_a_stream(large):
+    whole = profkit("merge", large, text=False).stdout
+    merge = '"$0" merge in -o'
+    for script, expected in [
+        (f"{merge} /dev/fd/3 3<>out", whole),
+        (f"exec 3>out; {merge} /dev/fd/3; {merge} /dev/fd/3", whole),
+        (f"echo log >out; {merge} /dev/stdout >>out", b"log\n" + whole),
+        (f"(echo title; {merge} /dev/stdout) >out", b"title\n" + whole),
+    ]:
+        run("sh", "-ec", script, PROFKIT)
+        assert Path("out").read_bytes() == expected, script
 
 
 def test_the_output_may_be_an_input():
@@ -105,32 +184,20 @@ def test_links_modes_pipes_and_devices():
         assert stream.read() == whole
 
 
-def test_an_input_that_is_rewritten_meanwhile_counts_whole_or_not_at_all():
-    versions = [
-        profkit(
-            "merge", f"--weighted-input={w},-", input=instr_text(MANY).encode(), text=False
-        ).stdout
-        for w in (1, 2)
-    ]
-    write("in", versions[0])
-    done = threading.Event()
+def test_an_input_that_is_rewritten_meanwhile_is_refused():
+    def version(count):
+        return instr_text({f"function_{i}": [count] * 20 for i in range(30000)})
 
-    def rewrite():
-        while not done.is_set():
-            for data in versions:
-                Path("in").write_bytes(data)
-                time.sleep(0.001)
-
-    writer = threading.Thread(target=rewrite)
-    writer.start()
-    try:
-        results = [profkit("merge", "in", status=None, text=False) for _ in range(25)]
-    finally:
-        done.set()
-        writer.join()
-    assert all(
-        r.stdout in versions or b"in: " in r.stderr and len(r.stdout) < 1000 for r in results
-    )
+    write("in", version(1))
+    os.utime("in", (0, 0))
+    command = [PROFKIT, "show", "-j", "1", "--all-functions", "--counts", "in"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        # The listing has begun, and waits for room in the pipe long before the input's end.
+        assert process.stdout.read(1)
+        with open("in", "r+") as file:
+            file.write(version(2))
+        errors = process.communicate()[1]
+    assert process.returncode == 1 and b"in: the file changed while it was being read" in errors
 
 
 def test_a_terminal_gets_a_progress_bar_and_no_binary():
