@@ -16,6 +16,14 @@ static pk_error *read_section(struct str bytes, struct memprof *profile)
     return memprof_section_read(&env, &section, profile);
 }
 
+static pk_error *read_yaml(struct str bytes, struct memprof *profile)
+{
+    SCOPED(input_file_close) struct input_file file = {0};
+    TRY(input_file_open(&file,
+                        &(pk_input){.data = bytes.size ? bytes.data : "", .size = bytes.size}));
+    return memprof_read_yaml(&env, &file, profile, &(uint32_t){0});
+}
+
 static pk_error *round_trip(const struct memprof *profile)
 {
     SCOPED(buffer_free) struct buffer bytes = {0};
@@ -34,9 +42,8 @@ static pk_error *check(struct str bytes)
     if (is_raw_memprof(bytes))
         return raw_memprof_parse(&raw, bytes, true);
     SCOPED(memprof_free) struct memprof profile = EMPTY_MEMPROF(bytes.size % 2);
-    uint32_t schema;
     TRY(str_find(bytes, '\0') < bytes.size ? read_section(bytes, &profile)
-                                           : memprof_read_yaml(&env, bytes, &profile, &schema));
+                                           : read_yaml(bytes, &profile));
     for (profile.version = MEMPROF_FIRST_VERSION; profile.version <= MEMPROF_LAST_VERSION;
          profile.version++)
         if (round_trip(&profile))

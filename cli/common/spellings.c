@@ -8,6 +8,16 @@
 static const struct {
     const char *name, *words;
 } exceptions[] = {
+    {"PK_SAMPLE_GCC", "--gcc"},
+    {"PK_SAMPLE_LIST_SECTIONS", "-show-sec-info-only"},
+    {"PK_SAMPLE_PASS_BASE", "--fs-discriminator-pass=Base"},
+    {"flow_sensitive", "--profile-isfs"},
+    {"full_schema", "--memprof-full-schema"},
+    {"md5", "--use-md5"},
+    {"pk_memprof_show", "--memory"},
+    {"pk_sample_read", "--sample"},
+    {"renames", "--remapping-file"},
+    {"test_traces", "--num-test-traces"},
     {"pk_instr_merge", "profkit merge"},
     {"pk_remap_profile", "profkit remap"},
     {"threads", "--num-threads"},

@@ -122,9 +122,13 @@ PK_API const pk_sample_node *pk_sample_function_at(const pk_sample_profile *prof
 PK_API size_t pk_sample_frame_count(const pk_sample_profile *profile, size_t function);
 PK_API pk_sample_frame pk_sample_frame_at(const pk_sample_profile *profile, size_t function,
                                           size_t index);
+/* A NULL node has an empty name, and all else is zero. */
 PK_API pk_sample_node_info pk_sample_describe(const pk_sample_profile *profile,
                                               const pk_sample_node *node);
-/* Records are in order of location, kind and name; inlinees of call site and name. */
+/*
+ * Records are in order of location, kind and name; inlinees of call site and name. Past the end, or
+ * for a NULL node, these give a line with count 0, and NULL.
+ */
 PK_API pk_sample_record pk_sample_record_at(const pk_sample_profile *profile,
                                             const pk_sample_node *node, size_t index);
 PK_API const pk_sample_node *pk_sample_inlinee_at(const pk_sample_node *node, size_t index);
@@ -241,7 +245,7 @@ typedef enum pk_sample_listing {
 typedef struct pk_sample_show_options {
     size_t size;
     const pk_sample_read_options *reading;
-    const char *function; /* only the function, or the context, of exactly this name */
+    const char *function; /* only this function or context; if it is only inlined, where */
     pk_sample_listing listing;
     uint32_t top; /* list at most this many hot functions; 0: all */
     bool symbols, summary, hot_functions, summary_by_context;

@@ -39,6 +39,11 @@ def test_older_versions_say_what_they_leave_out(version):
     assert shown("old") == re.sub(r" +CalleeGuids.*\n", "", HEAP_YAML) + "...\n"
 
 
+def test_strict_fails_where_accesses_are_left_out():
+    profkit("merge", write("a.yaml", YAML), "--memprof-version=3", "--strict", "-o", "o", status=1)
+    profkit("merge", "a.yaml", "--strict", "-o", "o")
+
+
 def test_target_must_be_able_to_read_the_section():
     write("a.yaml", YAML)
     for options in (["--target-llvm=18"], ["--target-llvm=20", "--memprof-version=4"]):

@@ -211,6 +211,39 @@ def test_one_function_is_shown_as_in_the_whole_listing(options, kind, name):
     assert profkit("show", "--function=absent", "in").stdout.startswith("Function: : 0, 0,")
 
 
+@pytest.mark.parametrize("options", [["--text"], [], ["--use-md5"]], ids=str)
+def test_a_function_that_is_only_inlined_is_shown_with_its_callers(options):
+    convert(BASE + "main:70:1\n 4.1: work:70\n  3: inl:70\n   1: 70\n", "in", *options)
+    main, work, inl = (key(n) if "--use-md5" in options else n for n in ("main", "work", "inl"))
+    assert profkit("show", "--function=inl", "in").stdout == (
+        "Function: inl has no profile of its own. Its samples, by where it is inlined:\n"
+        f"  70 in {main}:4.1 @ {work}:3 @ {inl}\n  50 in {work}:3 @ {inl}\n"
+    )
+
+
+def test_a_function_is_shown_with_its_contexts():
+    lines = profkit("show", "--function=f", write("in", CONTEXTS)).stdout.splitlines()
+    assert lines[1:] == ["  90 in main:2 @ f", "  8 in main:3 @ f", "  3 in other:1 @ f"]
+    assert "no profile of 'h'" in profkit("show", "--function=h", "in").stderr
+
+
+@pytest.mark.parametrize(
+    "first, second, options",
+    [
+        ("f:1:1\n 1: 1\n !CFGChecksum: 1\n", "f:1:1\n 1: 1\n !CFGChecksum: 2\n", []),
+        (f"f:{2**64 - 1}:1\n 1: 1\n", "f:1:1\n 1: 1\n", []),
+        (BASE, "f:1:1\n 1: 1\n 1: vtables v:1\n", ["--binary"]),
+        (BASE, "f:1:1\n oops\n", ["--failure-mode=all"]),
+    ],
+    ids=["checksum", "overflow", "vtables", "skipped"],
+)
+def test_strict_fails_on_every_loss(first, second, options):
+    command = ["merge", "--sample", write("a", first), write("b", second), *options, "-o", "out"]
+    profkit(*command, "--strict", status=1)
+    assert not Path("out").exists()
+    assert "warning" in profkit(*command).stderr
+
+
 def test_showing_one_function_decodes_no_other():
     def damage_last_function(kind, flags, content):
         return kind, flags, content[:-2] + b"\xff\xff" if kind == samples.FUNCTIONS else content

@@ -104,6 +104,15 @@ static void check_lines(const pk_sample_module *module)
     pk_call stack[] = {{AT(3), PK_HOTTEST}, {AT(2), pk_hashed(pk_symbol_md5(pk_named("leaf")))}};
     assert_int_equal(total(module, pk_sample_follow(module, top, stack, 2)), 400);
     assert_null(pk_sample_follow(module, NULL, stack, 2));
+    const pk_sample_profile *profile = pk_sample_module_profile(module);
+    pk_sample_node_info none = pk_sample_describe(profile, NULL);
+    assert_true(none.name.text && !none.name.size && !none.total && !none.record_count);
+    assert_int_equal(pk_sample_record_at(profile, NULL, 0).count, 0);
+    assert_null(pk_sample_inlinee_at(NULL, 0));
+    assert_false(pk_sample_count_at(NULL, AT(1), &(uint64_t){0}));
+    assert_int_equal(pk_sample_targets_at(module, NULL, AT(1), NULL, 0), 0);
+    assert_int_equal(pk_sample_entry_estimate(module, NULL), 0);
+    assert_false(pk_sample_is_hot(module, NULL) || pk_sample_checksum_matches(NULL, 0));
 }
 
 static void every_format_gives_the_same_answers(void **state)

@@ -43,7 +43,7 @@ pk_error *profiled_binary_missing(const struct raw_memprof *raw)
     }
     buffer_char(&ids, '\0');
     TRY(buffer_check(&ids));
-    pk_error *error = error_new(PK_INVALID_ARGUMENT, "name it with --profiled-binary");
+    pk_error *error = error_new(PK_INVALID_ARGUMENT, "name it with " SETTING(profiled_binary));
     error = error_headline(error, "Path to profiled binary is empty, expected binary with one of "
                                   "the following build ids");
     return error_sequel(error, ids.data);

@@ -121,7 +121,7 @@ static void put_record(const struct writer *writer, uint32_t function)
 {
     const struct memprof *profile = writer->profile;
     const uint32_t *starts = &writer->sites.contexts.starts[function];
-    const struct memprof_group *calls = &writer->sites.calls;
+    const struct distribution *calls = &writer->sites.calls;
     size_t gap_size = (starts[1] - starts[0]) * allocation_size(writer);
     buffer_u64(writer->to, starts[1] - starts[0]);
     writer->gaps[function] = (struct gap){writer->to->size, starts[0]};
@@ -212,8 +212,8 @@ static void list_stack(struct writer *writer, uint32_t stack, bool *is_listed)
 static pk_error *list_stacks(struct writer *writer)
 {
     const struct memprof *profile = writer->profile;
-    const struct memprof_group *contexts = &writer->sites.contexts;
-    const struct memprof_group *calls = &writer->sites.calls;
+    const struct distribution *contexts = &writer->sites.contexts;
+    const struct distribution *calls = &writer->sites.calls;
     AUTO_FREE bool *is_listed = NEW_ZEROED(bool, profile->stacks.all.count);
     TRY_ALLOC(is_listed && vec_reserve(&writer->stacks, profile->stacks.all.count));
     for (size_t function = 0; function < memprof_function_count(profile); function++) {
@@ -309,11 +309,11 @@ pk_error *memprof_section_write(const pk_env *env, const struct memprof *profile
         return error_new(PK_UNSUPPORTED, "LLVM %u cannot read MemProf version %u; target LLVM %u",
                          target_llvm, version, oldest_llvm_for_memprof(version));
     if (needs_data_version && version < MEMPROF_DATA_VERSION)
-        TRY(warn(env,
-                 error_new(PK_NOTICE,
-                           "MemProf version %u cannot hold callees and data accesses, so they are "
-                           "left out; --memprof-version=4 keeps them",
-                           version)));
+        TRY(warn(env, error_as_loss(error_new(
+                          PK_NOTICE,
+                          "MemProf version %u cannot hold callees and data accesses, so they are "
+                          "left out; " SETTING(memprof_version) "=4 keeps them",
+                          version))));
     SCOPED(writer_free)
     struct writer writer = {
         .env = env, .profile = profile, .version = version, .to = to, .offset = offset - to->size};

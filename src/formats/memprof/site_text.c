@@ -48,8 +48,8 @@ static uint32_t function_of_item(const struct site_text *text, size_t item)
 static void put_site(const struct site_text *text, uint32_t function, size_t site,
                      struct buffer *to)
 {
-    const struct memprof_group *contexts = &text->sites.contexts;
-    const struct memprof_group *calls = &text->sites.calls;
+    const struct distribution *contexts = &text->sites.contexts;
+    const struct distribution *calls = &text->sites.calls;
     size_t context_count = contexts->starts[function + 1] - contexts->starts[function];
     if (site < context_count) {
         if (site == 0)

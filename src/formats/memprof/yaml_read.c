@@ -1,10 +1,19 @@
+/*
+ * The YAML form of a MemProf profile. libyaml is slow, so a large file is cut before its functions'
+ * records. With the list's key put in front, each chunk is a profile of its own for one thread.
+ */
 #include "formats/memprof/yaml_read.h"
 
 #include "base/md5.h"
+#include "base/parallel.h"
+#include "base/sort.h"
+#include "base/text_chunks.h"
 #include "formats/memprof/yaml_reader.h"
 #include "symbol/name.h"
 
 #include <strings.h>
+
+enum { CHUNK_SIZE = 512 << 10 };
 
 static pk_error *read_u32(const struct reader *reader, uint32_t *value)
 {
@@ -26,7 +35,7 @@ static pk_error *refuse_invisible(struct str name)
 /* A decimal number is refused, as in LLVM: it could be a key or a name. */
 static pk_error *read_function_key(const struct reader *reader, uint64_t *key)
 {
-    struct str text = reader->events.current.text;
+    struct str text = reader->text;
     if (str_starts_with(text, STR("0x")) || str_starts_with(text, STR("0X")))
         return reader_number(reader, UINT64_MAX, key);
     if (!text.size || str_to_u64(text, key))
@@ -53,7 +62,7 @@ static pk_error *read_column(struct reader *reader)
 static pk_error *read_is_inline(struct reader *reader)
 {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "n", "y"};
-    struct str text = reader->events.current.text;
+    struct str text = reader->text;
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         if (strlen(words[i]) == text.size && strncasecmp(words[i], text.data, text.size) == 0) {
             reader->frame.is_inline = i % 2;
@@ -93,14 +102,14 @@ static pk_error *read_stats(struct reader *reader)
     reader->block = (struct memprof_block){0};
     uint32_t seen = 0;
     bool done;
-    TRY(reader_enter(reader, EVENT_MAPPING, &done));
+    TRY(reader_enter(reader, YAML_MAPPING_START_EVENT, &done));
     while (!done) {
         enum memprof_field field = 0;
         while (field < MEMPROF_FIELD_COUNT &&
-               !str_equal(memprof_fields[field].name, reader->events.current.text))
+               !str_equal(memprof_fields[field].name, reader->text))
             field++;
         TRY(reader_accept_key(reader, field, MEMPROF_FIELD_COUNT, &seen));
-        TRY(yaml_events_next(&reader->events));
+        TRY(reader_next(reader));
         uint64_t value;
         TRY(reader_number(reader, memprof_field_max(field), &value));
         memprof_set(&reader->block, field, value);
@@ -168,7 +177,7 @@ static pk_error *read_function(struct reader *reader)
     size_t allocation = profile->allocations.count;
     size_t call = profile->calls.count;
     READ_MAPPING(reader, KEY("GUID", read_guid, KEY_REQUIRED),
-                 KEY("AllocSites", read_allocations, KEY_BULKY),
+                 KEY("AllocSites", read_allocations, KEY_OPTIONAL),
                  KEY("CallSites", read_calls, KEY_OPTIONAL));
     uint32_t function;
     TRY(memprof_add_function(profile, reader->function, &function));
@@ -186,8 +195,8 @@ static pk_error *read_functions(struct reader *reader)
 
 static pk_error *read_symbol(struct reader *reader)
 {
-    TRY(refuse_invisible(reader->events.current.text));
-    return data_access_named(&reader->profile->data, reader->events.current.text, &reader->symbol);
+    TRY(refuse_invisible(reader->text));
+    return data_access_named(&reader->profile->data, reader->text, &reader->symbol);
 }
 
 /* A name counts before a hash. */
@@ -207,9 +216,9 @@ static pk_error *read_accesses(struct reader *reader)
 
 static pk_error *read_file_name(struct reader *reader)
 {
-    if (reader->events.current.kind != EVENT_SCALAR)
+    if (reader->event.type != YAML_SCALAR_EVENT)
         return reader_unexpected(reader, "a file name");
-    return data_access_string(&reader->profile->data, reader->events.current.text,
+    return data_access_string(&reader->profile->data, reader->text,
                               &reader->location.file);
 }
 
@@ -291,33 +300,86 @@ static pk_error *read_documents(struct reader *reader)
     bool done;
     TRY(reader_step(reader, &done));
     while (!done) {
-        READ_MAPPING(reader, KEY("HeapProfileRecords", read_functions, KEY_BULKY),
+        READ_MAPPING(reader, KEY("HeapProfileRecords", read_functions, KEY_OPTIONAL),
                      KEY("DataAccessProfiles", read_data_access, KEY_OPTIONAL));
         TRY(reader_step(reader, &done));
     }
     return NULL;
 }
 
-static pk_error *read_with(const pk_env *env, struct str text, bool use_libyaml,
-                           struct memprof *profile, uint32_t *schema)
+struct chunk_result {
+    struct memprof profile;
+    uint32_t schema;
+    pk_error *error;
+};
+
+struct reading {
+    const struct input_file *file;
+    struct text_chunks chunks;
+    struct keyed *by_size; /* largest first: one function may have half of all allocations */
+    struct chunk_result *results;
+};
+
+static void free_reading(struct reading *job)
 {
-    SCOPED(reader_close) struct reader reader = {.env = env, .profile = profile};
-    pk_error *error = yaml_events_open(&reader.events, text, use_libyaml);
-    if (!error && (error = read_documents(&reader)))
-        error = error_at_line(error, yaml_events_line(&reader.events));
-    *schema = reader.schema;
-    return error;
+    for (size_t i = 0; job->results && i < job->chunks.count; i++) {
+        memprof_free(&job->results[i].profile);
+        pk_error_free(job->results[i].error);
+    }
+    free(job->results);
+    free(job->by_size);
+    text_chunks_free(&job->chunks);
 }
 
-pk_error *memprof_read_yaml(const pk_env *env, struct str text, struct memprof *profile,
+static bool starts_function(struct str previous_line, struct str line)
+{
+    return str_starts_with(line, STR("  - GUID:"));
+}
+
+static pk_error *read_chunk(void *context, size_t rank, unsigned worker)
+{
+    const struct reading *job = context;
+    size_t index = job->by_size[rank].value;
+    uint64_t start = job->chunks.starts[index], size = job->chunks.starts[index + 1] - start;
+    SCOPED(buffer_free) struct buffer text = {0};
+    buffer_str(&text, index ? STR("HeapProfileRecords:\n") : STR(""));
+    TRY_ALLOC(buffer_space(&text, size) && !text.failed);
+    TRY(input_file_read(job->file, start, text.data + text.size, size));
+    text.size += size;
+    struct chunk_result *result = &job->results[index];
+    SCOPED(reader_close) struct reader reader = {.profile = &result->profile};
+    TRY(reader_open(&reader, buffer_text(&text)));
+    result->error = read_documents(&reader);
+    result->schema = reader.schema;
+    if (result->error) {
+        uint64_t first_line;
+        TRY(text_line_number(job->file, start, &first_line));
+        result->error = error_at_line(result->error, first_line + reader_line(&reader) - (index > 0));
+    }
+    return NULL;
+}
+
+pk_error *memprof_read_yaml(const pk_env *env, const struct input_file *file, struct memprof *profile,
                             uint32_t *schema)
 {
-    pk_error *error = read_with(env, text, false, profile, schema);
-    if (error) {
-        pk_error_free(error);
-        memprof_free(profile);
-        *profile = EMPTY_MEMPROF(profile->full);
-        TRY(read_with(env, text, true, profile, schema));
+    SCOPED(free_reading) struct reading job = {.file = file};
+    TRY(text_chunks_cut(env, file, CHUNK_SIZE, starts_function, &job.chunks));
+    size_t count = job.chunks.count;
+    TRY_ALLOC((job.by_size = NEW_ARRAY(struct keyed, count)) &&
+              (job.results = NEW_ZEROED(struct chunk_result, count)));
+    for (size_t i = 0; i < count; i++) {
+        job.by_size[i] = (struct keyed){~(job.chunks.starts[i + 1] - job.chunks.starts[i]), i};
+        job.results[i].profile.full = profile->full;
+    }
+    TRY_ALLOC(sort_keyed(job.by_size, count));
+    TRY(parallel_for(env, count, read_chunk, &job));
+    TRY(input_file_check_unchanged(file));
+    *schema = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (job.results[i].error)
+            return error_copy(job.results[i].error);
+        *schema |= job.results[i].schema;
+        TRY(memprof_append_chunk(profile, &job.results[i].profile));
     }
     if (!memprof_function_count(profile) && data_access_is_empty(&profile->data))
         return error_headline(

@@ -1,45 +1,89 @@
 #include "formats/memprof/yaml_reader.h"
 
-#include "base/parallel.h"
-
 #include <inttypes.h>
+
+pk_error *reader_open(struct reader *reader, struct str text)
+{
+    TRY_ALLOC(yaml_parser_initialize(&reader->parser));
+    yaml_parser_set_input_string(&reader->parser, (const unsigned char *)text.data, text.size);
+    return NULL;
+}
 
 void reader_close(struct reader *reader)
 {
-    yaml_events_close(&reader->events);
+    yaml_event_delete(&reader->event);
+    yaml_parser_delete(&reader->parser);
     vec_free(&reader->frames);
     vec_free(&reader->locations);
 }
 
+uint64_t reader_line(const struct reader *reader)
+{
+    const yaml_parser_t *parser = &reader->parser;
+    if (parser->error != YAML_READER_ERROR)
+        return parser->error ? parser->problem_mark.line : reader->event.start_mark.line;
+    uint64_t line = 0;
+    for (size_t i = 0; i < parser->problem_offset; i++)
+        line += parser->input.string.start[i] == '\n';
+    return line;
+}
+
+pk_error *reader_next(struct reader *reader)
+{
+    yaml_event_t *event = &reader->event;
+    do {
+        yaml_event_delete(event);
+        if (!yaml_parser_parse(&reader->parser, event))
+            return reader->parser.problem
+                       ? error_new(PK_MALFORMED, "invalid YAML: %s", reader->parser.problem)
+                       : error_no_memory();
+    } while (event->type == YAML_STREAM_START_EVENT || event->type == YAML_DOCUMENT_START_EVENT ||
+             event->type == YAML_DOCUMENT_END_EVENT);
+    if (event->type == YAML_ALIAS_EVENT)
+        return error_new(PK_UNSUPPORTED, "YAML aliases are not supported; write the value out");
+    reader->text = event->type == YAML_SCALAR_EVENT
+                       ? (struct str){(const char *)event->data.scalar.value, event->data.scalar.length}
+                       : STR("");
+    return NULL;
+}
+
+pk_error *reader_step(struct reader *reader, bool *done)
+{
+    TRY(reader_next(reader));
+    yaml_event_type_t type = reader->event.type;
+    *done = type != YAML_SCALAR_EVENT && type != YAML_MAPPING_START_EVENT &&
+            type != YAML_SEQUENCE_START_EVENT;
+    return NULL;
+}
+
 pk_error *reader_unexpected(const struct reader *reader, const char *expected)
 {
-    const struct event *event = &reader->events.current;
-    if (event->kind != EVENT_SCALAR)
+    if (reader->event.type != YAML_SCALAR_EVENT)
         return error_new(PK_MALFORMED, "expected %s, not a list or mapping", expected);
-    return error_new(PK_MALFORMED, "expected %s, not '%.*s'", expected, STR_EXCERPT(event->text));
+    return error_new(PK_MALFORMED, "expected %s, not '%.*s'", expected, STR_EXCERPT(reader->text));
 }
 
 static bool is_null(const struct reader *reader)
 {
-    const struct event *event = &reader->events.current;
-    return event->kind == EVENT_SCALAR && (!event->text.size || str_equal(event->text, STR("~")) ||
-                                           str_equal(event->text, STR("null")));
+    struct str text = reader->text;
+    return reader->event.type == YAML_SCALAR_EVENT &&
+           (!text.size || str_equal(text, STR("~")) || str_equal(text, STR("null")));
 }
 
-pk_error *reader_enter(struct reader *reader, enum event_kind kind, bool *done)
+pk_error *reader_enter(struct reader *reader, yaml_event_type_t kind, bool *done)
 {
-    if (reader->events.current.kind == kind)
+    if (reader->event.type == kind)
         return reader_step(reader, done);
     *done = true;
     return is_null(reader)
                ? NULL
-               : reader_unexpected(reader, kind == EVENT_LIST ? "a list" : "'key: value'");
+               : reader_unexpected(reader, kind == YAML_SEQUENCE_START_EVENT ? "a list" : "'key: value'");
 }
 
 pk_error *reader_list(struct reader *reader, value_reader *read_item)
 {
     bool done;
-    TRY(reader_enter(reader, EVENT_LIST, &done));
+    TRY(reader_enter(reader, YAML_SEQUENCE_START_EVENT, &done));
     while (!done) {
         TRY(read_item(reader));
         TRY(reader_step(reader, &done));
@@ -51,88 +95,23 @@ pk_error *reader_accept_key(struct reader *reader, size_t index, size_t count, u
 {
     if (index == count || *seen >> index & 1)
         return error_new(PK_MALFORMED, "%s key '%.*s'", index == count ? "unknown" : "duplicated",
-                         STR_EXCERPT(reader->events.current.text));
+                         STR_EXCERPT(reader->text));
     *seen |= 1U << index;
     return NULL;
-}
-
-struct splitting {
-    struct reader *reader;
-    value_reader *read;
-    yaml_chunks chunks;
-    size_t share; /* a larger chunk is one huge item, whose own lists get all cores again */
-    struct part {
-        struct memprof profile;
-        uint32_t schema;
-    } *parts; /* by worker */
-};
-
-static pk_error *read_chunk(void *context, size_t index, unsigned worker)
-{
-    const struct splitting *job = context;
-    struct part *part = &job->parts[worker];
-    struct str text = job->chunks.items[index];
-    memprof_free(&part->profile);
-    part->profile = EMPTY_MEMPROF(job->reader->profile->full);
-    SCOPED(reader_close)
-    struct reader reader = {.env = threads_if(text.size > job->share, job->reader->env),
-                            .profile = &part->profile};
-    TRY(yaml_events_open(&reader.events, text, false));
-    TRY(yaml_events_next(&reader.events));
-    TRY(job->read(&reader));
-    part->schema = reader.schema;
-    return NULL;
-}
-
-static pk_error *add_chunk(void *context, size_t index, unsigned worker)
-{
-    const struct splitting *job = context;
-    job->reader->schema |= job->parts[worker].schema;
-    return memprof_append_chunk(job->reader->profile, &job->parts[worker].profile);
-}
-
-/* At a key. Sets *is_read unless the value is best read as it comes. */
-static pk_error *read_in_chunks(struct reader *reader, value_reader *read, bool *is_read)
-{
-    size_t workers = parallel_workers(reader->env);
-    if (workers == 1 || reader->events.uses_libyaml)
-        return NULL;
-    struct splitting job = {reader, read, .share = reader->events.scanner.rest.size / workers / 2};
-    pk_error *error = yaml_take_long_list(&reader->events.scanner, &job.chunks);
-    *is_read = job.chunks.count;
-    if (!error && *is_read)
-        error = (job.parts = NEW_ZEROED(struct part, workers))
-                    ? parallel_pipeline(reader->env, job.chunks.count, read_chunk, add_chunk, &job)
-                    : error_no_memory();
-    for (size_t i = 0; job.parts && i < workers; i++)
-        memprof_free(&job.parts[i].profile);
-    free(job.parts);
-    vec_free(&job.chunks);
-    return error;
-}
-
-static pk_error *read_value(struct reader *reader, const struct key *key)
-{
-    bool is_read = false;
-    if (key->use == KEY_BULKY)
-        TRY(read_in_chunks(reader, key->read, &is_read));
-    if (is_read)
-        return NULL;
-    TRY(yaml_events_next(&reader->events));
-    return key->read(reader);
 }
 
 pk_error *reader_mapping(struct reader *reader, const struct key *keys, size_t count)
 {
     uint32_t seen = 0;
     bool done;
-    TRY(reader_enter(reader, EVENT_MAPPING, &done));
+    TRY(reader_enter(reader, YAML_MAPPING_START_EVENT, &done));
     while (!done) {
         size_t i = 0;
-        while (i < count && !str_equal(keys[i].name, reader->events.current.text))
+        while (i < count && !str_equal(keys[i].name, reader->text))
             i++;
         TRY(reader_accept_key(reader, i, count, &seen));
-        TRY(read_value(reader, &keys[i]));
+        TRY(reader_next(reader));
+        TRY(keys[i].read(reader));
         TRY(reader_step(reader, &done));
     }
     for (size_t i = 0; i < count; i++)
@@ -143,7 +122,7 @@ pk_error *reader_mapping(struct reader *reader, const struct key *keys, size_t c
 
 pk_error *reader_number(const struct reader *reader, uint64_t largest, uint64_t *value)
 {
-    if (!str_to_u64_any_radix(reader->events.current.text, value))
+    if (!str_to_u64_any_radix(reader->text, value))
         return reader_unexpected(reader, "a whole number");
     if (*value > largest)
         return error_new(PK_MALFORMED, "%" PRIu64 " is over this field's largest value, %" PRIu64,

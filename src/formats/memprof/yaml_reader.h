@@ -1,14 +1,16 @@
-/* Reading lists, mappings and numbers from YAML events, for the schema in yaml_read.c. */
+/* Reading lists, mappings and numbers from libyaml's events, for the schema in yaml_read.c. */
 #ifndef FORMATS_MEMPROF_YAML_READER_H
 #define FORMATS_MEMPROF_YAML_READER_H
 
-#include "formats/memprof/yaml_events.h"
 #include "model/memprof/profile.h"
+
+#include <yaml.h>
 
 /* Each read_*() starts at the first event of its value and ends at the last. */
 struct reader {
-    const pk_env *env;
-    struct yaml_events events;
+    yaml_parser_t parser;
+    yaml_event_t event; /* never the start or end of a document */
+    struct str text;    /* of the event, or empty if that is no scalar */
     struct memprof *profile;
     uint32_t schema;
 
@@ -25,8 +27,7 @@ struct reader {
 
 typedef pk_error *value_reader(struct reader *reader);
 
-/* KEY_BULKY is optional too. A long list under it is read on all cores, each chunk on its own. */
-enum key_use { KEY_OPTIONAL, KEY_REQUIRED, KEY_BULKY };
+enum key_use { KEY_OPTIONAL, KEY_REQUIRED };
 
 struct key {
     struct str name;
@@ -41,19 +42,19 @@ struct key {
         TRY(reader_mapping(reader, keys, COUNT_OF(keys)));                                         \
     } while (0)
 
+/* The reader starts zeroed, and reader_close() is needed even if this fails. */
+MUST_USE pk_error *reader_open(struct reader *reader, struct str text);
 void reader_close(struct reader *reader);
+/* The line, from 0, of the current event or of the syntax error. */
+uint64_t reader_line(const struct reader *reader);
 
+MUST_USE pk_error *reader_next(struct reader *reader);
 /* Steps to the next item or key of the value; sets *done at its end. */
-static inline pk_error *reader_step(struct reader *reader, bool *done)
-{
-    TRY(yaml_events_next(&reader->events));
-    *done = reader->events.current.kind == EVENT_END;
-    return NULL;
-}
+MUST_USE pk_error *reader_step(struct reader *reader, bool *done);
 
 MUST_USE pk_error *reader_unexpected(const struct reader *reader, const char *expected);
 /* Steps to the first item or key. A null stands for an empty list or mapping. */
-MUST_USE pk_error *reader_enter(struct reader *reader, enum event_kind kind, bool *done);
+MUST_USE pk_error *reader_enter(struct reader *reader, yaml_event_type_t kind, bool *done);
 MUST_USE pk_error *reader_list(struct reader *reader, value_reader *read_item);
 /* Adds the current key to those seen. `index` is `count` for an unknown key. */
 MUST_USE pk_error *reader_accept_key(struct reader *reader, size_t index, size_t count,

@@ -82,7 +82,9 @@ pk_error *sample_format_of(struct input_file *infile, pk_sample_format *format)
     pk_error *error = error_new(PK_INCOMPATIBLE, "it is %s profile",
                                 kind == PK_KIND_INSTR ? "an instrumentation" : "a MemProf");
     error = error_headline(error, "Unrecognized sample profile encoding format");
-    return error_remedy(error, "drop --sample, and give only one kind of profile in a call");
+    return error_remedy(error,
+                        "do not use " OPERATION(
+                            pk_sample_read) " for it, and give only one kind of profile in a call");
 }
 
 static pk_error *read_any_format(struct sample_reading *reading)

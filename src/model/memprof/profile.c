@@ -150,16 +150,15 @@ static pk_error *index_calls(struct memprof *profile)
 static pk_error *append_call(struct memprof *profile, const struct memprof_call *call,
                              struct str callees)
 {
-    struct hash_probe probe = hash_index_probe(&profile->call_index, call_hash(call, callees));
-    for (uint32_t i; (i = hash_probe_next(&probe)) != NO_INDEX;) {
-        const struct memprof_call *known = &profile->calls.items[i];
-        if (known->function == call->function && known->stack == call->stack &&
-            str_equal(callee_bytes(profile, known), callees))
-            return NULL;
-    }
+    const struct memprof_call *known = profile->calls.items;
+    uint32_t at;
+    if (HASH_FIND(&profile->call_index, call_hash(call, callees), at,
+                  known[at].function == call->function && known[at].stack == call->stack &&
+                      str_equal(callee_bytes(profile, &known[at]), callees)))
+        return NULL;
     size_t first_callee = profile->callees.count;
-    for (size_t at = 0; at < callees.size; at += sizeof(uint64_t))
-        TRY_ALLOC(vec_push(&profile->callees, load_u64(callees.data + at)));
+    for (size_t i = 0; i < callees.size; i += sizeof(uint64_t))
+        TRY_ALLOC(vec_push(&profile->callees, load_u64(callees.data + i)));
     return memprof_add_call(profile, call->function, call->stack, first_callee);
 }
 
@@ -172,8 +171,7 @@ static pk_error *append_allocations(struct memprof *profile, const struct mempro
     buffer_str(&profile->context_stats, buffer_text(&from->context_stats));
     for (size_t i = 0; i < from->allocations.count; i++) {
         struct memprof_allocation site = from->allocations.items[i];
-        uint32_t function = site.function == NO_INDEX ? NO_INDEX : new_function[site.function];
-        TRY(memprof_add_allocation(profile, function, first_context + site.context));
+        TRY(memprof_add_allocation(profile, new_function[site.function], first_context + site.context));
     }
     return buffer_check(&profile->context_stats);
 }
@@ -203,45 +201,19 @@ pk_error *memprof_append(struct memprof *profile, const struct memprof *from)
     return memprof_append_chunk(profile, from);
 }
 
-/* A counting sort. Placing an item moves starts[function + 1] from its group's start to its end. */
-static pk_error *count_group(struct memprof_group *group, size_t function_count, const void *sites,
-                             size_t count, size_t site_size)
-{
-    group->items = NEW_ARRAY(uint32_t, count);
-    group->starts = NEW_ZEROED(uint32_t, function_count + 2);
-    TRY_ALLOC(group->items && group->starts);
-    /* Both kinds of site start with their function. */
-    for (size_t i = 0; i < count; i++)
-        group->starts[load_u32((const char *)sites + i * site_size) + 2]++;
-    for (size_t i = 2; i < function_count + 2; i++)
-        group->starts[i] += group->starts[i - 1];
-    return NULL;
-}
-
-static void place(struct memprof_group *group, uint32_t function, uint32_t item)
-{
-    group->items[group->starts[function + 1]++] = item;
-}
-
 pk_error *memprof_sites_group(const struct memprof *profile, struct memprof_sites *sites)
 {
     const struct memprof_allocation *allocations = profile->allocations.items;
-    const struct memprof_call *calls = profile->calls.items;
     size_t functions = memprof_function_count(profile);
-    TRY(count_group(&sites->contexts, functions, allocations, profile->allocations.count,
-                    sizeof *allocations));
-    TRY(count_group(&sites->calls, functions, calls, profile->calls.count, sizeof *calls));
+    /* Both kinds of site start with their function. */
+    TRY(counting_sort(allocations, sizeof *allocations, profile->allocations.count, functions, &sites->contexts));
     for (size_t i = 0; i < profile->allocations.count; i++)
-        place(&sites->contexts, allocations[i].function, allocations[i].context);
-    for (uint32_t i = 0; i < profile->calls.count; i++)
-        place(&sites->calls, calls[i].function, i);
-    return NULL;
+        sites->contexts.items[i] = allocations[sites->contexts.items[i]].context;
+    return counting_sort(profile->calls.items, sizeof *profile->calls.items, profile->calls.count, functions, &sites->calls);
 }
 
 void memprof_sites_free(struct memprof_sites *sites)
 {
-    free(sites->contexts.items);
-    free(sites->contexts.starts);
-    free(sites->calls.items);
-    free(sites->calls.starts);
+    distribution_free(&sites->contexts);
+    distribution_free(&sites->calls);
 }

@@ -3,6 +3,7 @@
 #define MODEL_MEMPROF_PROFILE_H
 
 #include "base/buffer.h"
+#include "base/distribute.h"
 #include "model/memprof/data_access.h"
 #include "model/memprof/stacks.h"
 #include "model/memprof/stats.h"
@@ -95,18 +96,12 @@ MUST_USE pk_error *memprof_add_call(struct memprof *profile, uint32_t function, 
  * that are new. Both keep the same fields.
  */
 MUST_USE pk_error *memprof_append(struct memprof *profile, const struct memprof *from);
-/*
- * The same with all calls, for the chunks of one input. An allocation's function may be NO_INDEX.
- */
+/* The same, keeping repeated calls, for the chunks of one input. */
 MUST_USE pk_error *memprof_append_chunk(struct memprof *profile, const struct memprof *from);
 
-/* Function f has items[starts[f]] to items[starts[f + 1] - 1]. */
-struct memprof_group {
-    uint32_t *items, *starts;
-};
-
+/* The indices of the contexts and calls, grouped by function. */
 struct memprof_sites {
-    struct memprof_group contexts, calls;
+    struct distribution contexts, calls;
 };
 
 MUST_USE pk_error *memprof_sites_group(const struct memprof *profile, struct memprof_sites *sites);

@@ -33,19 +33,13 @@ static pk_error *check_room(size_t count)
 pk_error *memprof_intern_frame(struct memprof_stacks *stacks, struct memprof_frame frame,
                                uint32_t *index)
 {
-    TRY_ALLOC(hash_index_reserve(&stacks->frame_index, 1));
-    struct hash_probe probe = hash_index_probe(&stacks->frame_index, memprof_place_hash(frame));
-    while ((*index = hash_probe_next(&probe)) != NO_INDEX) {
-        const struct memprof_frame *known = &stacks->frames.items[*index];
-        if (known->function == frame.function && known->line_offset == frame.line_offset &&
-            known->column == frame.column && known->is_inline == frame.is_inline)
-            return NULL;
-    }
-    TRY(check_room(stacks->frames.count));
-    *index = (uint32_t)stacks->frames.count;
-    TRY_ALLOC(vec_push(&stacks->frames, frame));
-    hash_index_insert(&stacks->frame_index, &probe, *index);
-    return NULL;
+    const struct memprof_frame *known = stacks->frames.items;
+    uint32_t at;
+    TRY_ALLOC(HASH_FIND_OR_PUSH(&stacks->frame_index, &stacks->frames, memprof_place_hash(frame), at,
+        known[at].function == frame.function && known[at].line_offset == frame.line_offset &&
+            known[at].column == frame.column && known[at].is_inline == frame.is_inline, frame));
+    *index = at;
+    return check_room(at);
 }
 
 pk_error *memprof_check_depth(size_t depth)
@@ -70,9 +64,8 @@ static pk_error *intern_hashed(struct memprof_stacks *stacks, struct memprof_sta
 {
     TRY_ALLOC(hash_index_reserve(&stacks->stack_index, 1));
     struct hash_probe probe = hash_index_probe(&stacks->stack_index, hash);
-    while ((*index = hash_probe_next(&probe)) != NO_INDEX)
-        if (str_equal(bytes_of(stacks->all.items[*index]), bytes_of(stack)))
-            return NULL;
+    if (HASH_SEARCH(&probe, *index, str_equal(bytes_of(stacks->all.items[*index]), bytes_of(stack))))
+        return NULL;
     TRY(memprof_check_depth(stack.depth));
     TRY(check_room(stacks->all.count));
     *index = (uint32_t)stacks->all.count;

@@ -97,11 +97,12 @@ static pk_error *read_part(const pk_env *env, struct memprof_merge *merge,
         TRY(memprof_section_open_in(env, &section, infile, offset));
         return memprof_section_read(env, &section, part);
     }
+    uint32_t schema;
+    if (!is_raw_memprof(input_file_head(infile)))
+        return memprof_read_yaml(env, infile, part, &schema);
     struct str bytes;
     TRY(input_file_view_all(env, infile, &bytes));
-    uint32_t schema;
-    return is_raw_memprof(bytes) ? read_raw(env, merge, bytes, part)
-                                 : memprof_read_yaml(env, bytes, part, &schema);
+    return read_raw(env, merge, bytes, part);
 }
 
 pk_error *memprof_merge_read(const pk_env *env, struct memprof_merge *merge,
@@ -174,17 +175,20 @@ static pk_error *own_alone(struct memprof **sum)
     return NULL;
 }
 
+static pk_error *dropped_fields(void)
+{
+    pk_error *loss = error_new(PK_NOTICE, "only some inputs have the full MemProf schema, so the "
+                                          "statistics that compilers do not use are left out");
+    return error_as_loss(error_remedy(loss, SETTING(full_schema) " keeps them"));
+}
+
 /* Unless all statistics were asked for, they stay only while every input has them. */
 static pk_error *add_to_sum(struct memprof_merge *merge, struct memprof *part)
 {
     TRY(own_alone(&merge->sum));
     if (merge->sum->full != part->full) {
         if (!merge->has_dropped_fields)
-            TRY(warn(&merge->env,
-                     error_remedy(error_new(PK_NOTICE,
-                                            "only some inputs have the full MemProf schema, so the "
-                                            "statistics that compilers do not use are left out"),
-                                  "--memprof-full-schema keeps them")));
+            TRY(warn(&merge->env, dropped_fields()));
         merge->has_dropped_fields = true;
         TRY(memprof_change_schema(merge->sum->full ? merge->sum : part, false));
     }

@@ -31,12 +31,12 @@ static pk_error *show_raw(const pk_env *env, struct str file, const pk_memprof_o
     return memprof_write_raw_listing(env, &profile, &summary, &raw, &details, output);
 }
 
-static pk_error *show_yaml(const pk_env *env, struct str text, const pk_memprof_options *options,
-                           pk_output *output)
+static pk_error *show_yaml(const pk_env *env, const struct input_file *infile,
+                           const pk_memprof_options *options, pk_output *output)
 {
     SCOPED(memprof_free) struct memprof profile = EMPTY_MEMPROF(true);
     uint32_t schema;
-    TRY(memprof_read_yaml(env, text, &profile, &schema));
+    TRY(memprof_read_yaml(env, infile, &profile, &schema));
     struct memprof_summary summary;
     TRY(summarize(env, &profile, options, true, &summary));
     return memprof_write_yaml(env, &profile, &summary, schema, output);
@@ -45,7 +45,8 @@ static pk_error *show_yaml(const pk_env *env, struct str text, const pk_memprof_
 static pk_error *no_memprof_data(void)
 {
     pk_error *error = error_new(PK_UNRECOGNIZED, "no memprof data available in profile");
-    return error_remedy(error, "leave out --memory to see another kind of profile");
+    return error_remedy(error,
+                        "do not use " OPERATION(pk_memprof_show) " for another kind of profile");
 }
 
 static pk_error *show_indexed(const pk_env *env, struct input_file *infile,
@@ -79,10 +80,11 @@ static pk_error *show(const pk_env *env, struct input_file *infile,
                                           "with '---' or 'HeapProfileRecords:'");
     if (kind != PK_KIND_MEMPROF)
         return no_memprof_data();
+    if (!is_raw_memprof(input_file_head(infile)))
+        return show_yaml(env, infile, options, output);
     struct str bytes;
     TRY(input_file_view_all(env, infile, &bytes));
-    return is_raw_memprof(bytes) ? show_raw(env, bytes, options, output)
-                                 : show_yaml(env, bytes, options, output);
+    return show_raw(env, bytes, options, output);
 }
 
 pk_error *pk_memprof_show(const pk_env *env, const pk_input *input, const pk_memprof_options *given,

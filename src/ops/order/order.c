@@ -85,8 +85,9 @@ pk_error *pk_instr_order(const pk_env *env, const pk_instr_profile *profile,
     if (own.test_traces && own.test_traces >= profile->traces.count)
         return error_new(
             PK_INVALID_ARGUMENT,
-            "--num-test-traces must be smaller than the total number of traces: expected: < %zu, "
-            "actual: %" PRIu64,
+            SETTING(
+                test_traces) " must be smaller than the total number of traces: expected: < %zu, "
+                             "actual: %" PRIu64,
             profile->traces.count, own.test_traces);
     if (!profile->traces.count)
         TRY(warn(env,

@@ -98,5 +98,5 @@ pk_error *remap_needs_names(pk_code code)
 {
     return error_remedy(error_new(code, "Profile data remapping cannot be applied to profile data "
                                         "using MD5 names"),
-                        "use the profile from before it was written with --use-md5");
+                        "use the profile from before it was written with " SETTING(md5));
 }

@@ -8,6 +8,8 @@
 
 #include <inttypes.h>
 
+#define GCOV_3 SETTING(PK_SAMPLE_GCC) " " SETTING(gcov_version) "=3"
+
 enum { NAMES_PER_TASK = 4096 };
 
 /* What the names that are used have among them. */
@@ -128,8 +130,9 @@ static pk_error *check_locations(const struct sample_writing *writing)
         (usage->wide_lines || (is_gcc && usage->wide_call_sites)))
         return cannot_write(writing, "a line offset over 65535", "write text");
     if (is_gcc && usage->wide_discriminators)
-        return cannot_write(writing, "a discriminator over 65535",
-                            "shorten them with --profile-isfs --fs-discriminator-pass=Base");
+        return cannot_write(
+            writing, "a discriminator over 65535",
+            "shorten them with " SETTING(flow_sensitive) " " SETTING(PK_SAMPLE_PASS_BASE));
     return NULL;
 }
 
@@ -154,8 +157,7 @@ static pk_error *check_namesakes(const struct sample_writing *writing)
         pk_error *error = error_new(
             PK_UNSUPPORTED, "only gcov version 3 can tell %.*s in %.*s from its namesake in %.*s",
             STR_EXCERPT(name), STR_EXCERPT(first), STR_EXCERPT(other));
-        return error_remedy(
-            error, "write --gcc --gcov-version=3, or convert each input first to add them up");
+        return error_remedy(error, "write " GCOV_3 ", or convert each input first to add them up");
     }
     return NULL;
 }
@@ -221,14 +223,18 @@ static bool needs_attributes(const struct sample_writing *writing)
            ~(writing->profile->was_nested ? (uint32_t)PK_SAMPLE_WAS_INLINED : 0);
 }
 
-static pk_error *warn_if(const struct sample_writing *writing, bool is_lost, const char *what,
-                         const char *remedy)
+static pk_error *omission(const struct sample_writing *writing, const char *what,
+                          const char *remedy)
 {
-    if (!is_lost)
-        return NULL;
     pk_error *warning = error_new(PK_NOTICE, "the %s output leaves out %s",
                                   sample_format_name(writing->options.format), what);
-    return warn(writing->env, error_remedy(warning, "%s", remedy));
+    return error_remedy(warning, "%s", remedy);
+}
+
+static pk_error *warn_if(const struct sample_writing *writing, bool is_left_out, const char *what,
+                         const char *remedy)
+{
+    return is_left_out ? warn(writing->env, omission(writing, what, remedy)) : NULL;
 }
 
 static pk_error *warn_of_omissions(const struct sample_writing *writing,
@@ -238,27 +244,26 @@ static pk_error *warn_of_omissions(const struct sample_writing *writing,
     const pk_sample_write_options *options = &writing->options;
     bool is_ext = options->format == PK_SAMPLE_EXT_BINARY;
     for (size_t i = 0; i < profile->unkept.count; i++)
-        TRY(warn(writing->env, error_new(PK_NOTICE, "the output leaves out %.*s",
-                                         STR_ARG(profile->unkept.items[i]))));
+        TRY(warn(writing->env, error_as_loss(error_new(PK_NOTICE, "the output leaves out %.*s",
+                                                       STR_ARG(profile->unkept.items[i])))));
     if (!is_ext && profile->symbols.count)
         TRY(warn(writing->env,
                  error_new(PK_UNSUPPORTED,
                            "Profile Symbol list is not empty but the output format is "
                            "not ExtBinary format. The list will be lost in the output. ")));
-    TRY(warn_if(writing,
-                writing->usage->vtables && options->drop_vtables &&
-                    !(is_ext && asked->drop_vtables),
-                "the vtable counts", "only ext-binary and text for LLVM 22 or newer hold them"));
+    if (writing->usage->vtables && options->drop_vtables && !(is_ext && asked->drop_vtables))
+        TRY(warn(writing->env, error_as_loss(omission(
+                                   writing, "the vtable counts",
+                                   "only ext-binary and text for LLVM 22 or newer hold them"))));
     TRY(warn_if(writing, !is_ext && profile->flags & PK_SAMPLE_PARTIAL,
                 "that the profile is partial", "only ext-binary says so"));
     TRY(warn_if(writing, !is_ext && profile->flags & PK_SAMPLE_FLOW_SENSITIVE,
-                "that discriminators are flow-sensitive", "read it with --profile-isfs"));
+                "that discriminators are flow-sensitive", "read it with " SETTING(flow_sensitive)));
     TRY(warn_if(writing, needs_attributes(writing) && !writing->with_attributes, "the attributes",
                 "only ext-binary and text for LLVM 14 or newer hold them"));
 
     TRY(warn_if(writing, profile->origins.by_name.count && !holds_origins(options),
-                "the source files and timestamps of functions",
-                "only --gcc --gcov-version=3 holds them"));
+                "the source files and timestamps of functions", "only " GCOV_3 " holds them"));
     return warn_if(writing, asked->split_layout && !options->split_layout, "the split layout",
                    "ext-binary has it from LLVM 12, and text from LLVM 20");
 }

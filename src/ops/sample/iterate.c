@@ -30,6 +30,8 @@ pk_sample_frame pk_sample_frame_at(const pk_sample_profile *profile, size_t func
 
 pk_sample_node_info pk_sample_describe(const pk_sample_profile *profile, const pk_sample_node *node)
 {
+    if (!node)
+        return (pk_sample_node_info){.name.text = ""};
     return (pk_sample_node_info){.name = sample_public_name(profile, node->name),
                                  .call_site = sample_loc_to_public(node->site),
                                  .total = node->total,
@@ -43,6 +45,8 @@ pk_sample_node_info pk_sample_describe(const pk_sample_profile *profile, const p
 pk_sample_record pk_sample_record_at(const pk_sample_profile *profile, const pk_sample_node *node,
                                      size_t index)
 {
+    if (!node || index >= node->record_count)
+        return (pk_sample_record){.name.text = ""};
     struct sample_record record = node->records[index];
     pk_sample_name name = record.kind == PK_SAMPLE_LINE ? (pk_sample_name){.text = ""}
                                                         : sample_public_name(profile, record.name);
@@ -51,7 +55,7 @@ pk_sample_record pk_sample_record_at(const pk_sample_profile *profile, const pk_
 
 const pk_sample_node *pk_sample_inlinee_at(const pk_sample_node *node, size_t index)
 {
-    return &node->inlinees[index];
+    return node && index < node->inlinee_count ? &node->inlinees[index] : NULL;
 }
 
 size_t pk_sample_symbol_count(const pk_sample_profile *profile)

@@ -1,7 +1,10 @@
 #include "ops/sample/show.h"
 
 #include "base/json.h"
+#include "base/sort.h"
 #include "formats/sample/render.h"
+
+#include <inttypes.h>
 
 struct listing_job {
     const pk_sample_profile *profile;
@@ -101,6 +104,70 @@ void sample_list_absent_function(struct buffer *to)
 {
     buffer_str(to, STR("Function: : "));
     list_as_text(&(struct lister){.to = to}, &(pk_sample_node){0}, 0);
+}
+
+struct caller_search {
+    const struct str *names;
+    name_id wanted;
+    struct buffer path, lines;
+    VEC(struct keyed) found; /* the inverted total, and where the line starts */
+};
+
+static void free_caller_search(struct caller_search *search)
+{
+    buffer_free(&search->path);
+    buffer_free(&search->lines);
+    vec_free(&search->found);
+}
+
+static bool contains(const pk_sample_node *node, name_id name)
+{
+    for (size_t i = 0; i < node->inlinee_count; i++)
+        if (contains(&node->inlinees[i], name))
+            return true;
+    return node->name == name;
+}
+
+static pk_error *find_callers(struct caller_search *search, const pk_sample_node *node)
+{
+    if (node->name == search->wanted) {
+        TRY_ALLOC(vec_push(&search->found, (struct keyed){~node->total, search->lines.size}));
+        buffer_str(&search->lines, buffer_text(&search->path));
+        buffer_char(&search->lines, '\0');
+    }
+    for (size_t i = 0, above = search->path.size; i < node->inlinee_count; i++) {
+        search->path.size = above;
+        buffer_char(&search->path, ':');
+        sample_render_loc(&search->path, node->inlinees[i].site);
+        buffer_str(&search->path, STR(" @ "));
+        buffer_str(&search->path, search->names[node->inlinees[i].name]);
+        TRY(find_callers(search, &node->inlinees[i]));
+    }
+    return NULL;
+}
+
+pk_error *sample_list_callers(const pk_sample_profile *profile, name_id name, const char *asked_for,
+                              struct buffer *to)
+{
+    SCOPED(free_caller_search) struct caller_search search = {profile->names, .wanted = name};
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const struct sample_function *function = &profile->functions.items[i];
+        if (!contains(&function->node, name))
+            continue;
+        search.path.size = 0;
+        sample_render_function_name(&search.path, profile->names, function);
+        TRY(find_callers(&search, &function->node));
+    }
+    TRY_ALLOC(!search.path.failed && !search.lines.failed &&
+              sort_keyed(search.found.items, search.found.count));
+    if (search.found.count)
+        buffer_printf(
+            to, "Function: %s has no profile of its own. Its samples, by %s:\n", asked_for,
+            profile->flags & PK_SAMPLE_CONTEXTS ? "calling context" : "where it is inlined");
+    for (size_t i = 0; i < search.found.count; i++)
+        buffer_printf(to, "  %" PRIu64 " in %s\n", ~search.found.items[i].key,
+                      search.lines.data + search.found.items[i].value);
+    return NULL;
 }
 
 static void start_json_location(struct json *json, sample_loc loc)

@@ -169,7 +169,7 @@ static pk_error *skip_input(struct merger *merger, struct batched_input *item)
         merger->options.failure_mode == PK_FAIL_IF_ANY)
         return error;
     merger->skipped++;
-    return warn(&merger->env, error);
+    return warn(&merger->env, error_as_loss(error));
 }
 
 static pk_error *check_kind(struct merger *merger, const struct batched_input *item)

@@ -127,7 +127,7 @@ static void close_file(struct sample_file **file)
     sample_file_close(*file);
 }
 
-/* Decodes no other function of an ext-binary file. */
+/* Decodes no other function of an ext-binary file, unless this one can only be inlined in them. */
 static pk_error *load_wanted(const pk_env *env, const pk_input *input,
                              const pk_sample_show_options *options, pk_sample_profile **profile)
 {
@@ -136,6 +136,10 @@ static pk_error *load_wanted(const pk_env *env, const pk_input *input,
     struct str name = parse_wanted(options->function).leaf;
     struct sample_selection selection = {.names = &name, .name_count = 1};
     TRY(sample_file_load(env, file, &selection, profile));
+    if (!(*profile)->functions.count) {
+        pk_sample_free(sample_profile_move(profile));
+        TRY(sample_file_load(env, file, &(struct sample_selection){.everything = true}, profile));
+    }
     return sample_report_flagged((struct loss_listener){.env = env}, input->path, *profile);
 }
 
@@ -149,8 +153,14 @@ static pk_error *list_wanted(const pk_env *env, const pk_sample_profile *profile
         return sample_list_functions(env, profile, &index, 1, options->listing, output);
     }
     SCOPED(buffer_free) struct buffer text = {0};
+    name_id leaf = sample_find_name(profile, parse_wanted(options->function).leaf);
+    if (options->listing == PK_SAMPLE_LIST_TEXT && leaf != NO_NAME)
+        TRY(sample_list_callers(profile, leaf, options->function, &text));
+    if (text.size)
+        return output_drain(output, &text);
     if (options->listing == PK_SAMPLE_LIST_TEXT)
         sample_list_absent_function(&text);
+    TRY(warn(env, error_new(PK_NOTICE, "there is no profile of '%s' itself", options->function)));
     return output_drain(output, &text);
 }
 

@@ -10,6 +10,10 @@ MUST_USE pk_error *sample_list_functions(const pk_env *env, const pk_sample_prof
                                          const uint32_t *order, size_t count,
                                          pk_sample_listing listing, pk_output *output);
 
+/* Where a function was inlined, and its calling contexts, hottest first. Nothing if it has none. */
+MUST_USE pk_error *sample_list_callers(const pk_sample_profile *profile, name_id name,
+                                       const char *asked_for, struct buffer *to);
+
 /* What LLVM prints for a function that the profile does not have. */
 void sample_list_absent_function(struct buffer *to);
 

@@ -98,7 +98,7 @@ static pk_error *read_rule(struct rule_reader *reader, struct str line)
                                       "Expected 'kind mangled_name mangled_name', found '%.*s'",
                                       STR_EXCERPT(line)),
                             "write a rule such as 'name 3foo 3bar'; a list of 'OLD NEW' symbols "
-                            "is for merge --remapping-file");
+                            "is for " SETTING(renames) " in a merge");
     struct shape first = NO_SHAPE;
     struct shape second = NO_SHAPE;
     TRY(read_fragment(reader, kind, first_text, &first));
