@@ -72,7 +72,8 @@ static pk_error *read_header(struct object *object, struct arena *scratch,
     if (object->is_linked) {
         cursor_seek(&in, 60);
         at = cursor_u32(&in);
-        TRY(object_read_table(object, "header", at, 4 + HEADER_SIZE, 1, scratch, &in));
+        if (at < object->size)
+            TRY(object_read_table(object, "header", at, 4 + HEADER_SIZE, 1, scratch, &in));
         if (!str_equal(cursor_str(&in, 4), STR("PE\0\0")))
             return error_new(PK_UNRECOGNIZED, "it starts as a DOS program, but has no COFF header");
     }

@@ -19,6 +19,7 @@ CHOSEN_SEEDS = {
     "gen": ["probes-stacks"],
     "dwarf": ["gdwarf-5", "gz=zstd", "package"],
     "correlate": ["1", "3"],
+    "object": ["elf", "pe", "wasm", "wasm.o", "gnu.a", "thin.a", "universal.a"],
     "memprof": ["plain", "quoted", "raw", "section2", "section3", "section4"],
 }
 

@@ -228,3 +228,16 @@ def test_what_is_no_binary():
     assert "cut short" in refusal(write("cut", whole[: len(whole) // 2]), recording)
     assert "only x86-64" in refusal(write("riscv", whole[:18] + b"\xf3" + whole[19:]), recording)
     assert "Input binary(absent) doesn't exist" in refusal("absent", recording)
+
+
+@pytest.mark.parametrize("link", [["-r"], ["-5", "-r"], ["-M", "/moved/common.debug"]])
+def test_debug_info_that_dwz_shares_between_programs(link):
+    recording = script(build("app", compiler="gcc"))
+    profile = ours("app", recording)
+    os.mkdir("bin")
+    for name in ("app", "other"):
+        write(f"bin/{name}", Path("app").read_bytes())
+    run("dwz", "-m", "bin/common.debug", *link, "bin/app", "bin/other")
+    assert ours("bin/app", recording) == profile
+    os.rename("app", "bin/common.debug")
+    assert "common.debug, which is missing or from another build" in refusal("bin/app", recording)
