@@ -3,12 +3,13 @@
 #include "common/manual.h"
 #include "common/response_files.h"
 #include "common/suggest.h"
+#include "os/file.h"
+#include "os/system.h"
 #include "profdata/tool.h"
 #include "profgen/tool.h"
 #include "profkit/tool.h"
 
 #include <ctype.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -111,18 +112,14 @@ static int run_command(struct cli *cli)
     return status;
 }
 
-/* With a handler, where SIG_IGN would be inherited by the programs that we start. */
-static void let_write_fail(int signal_number) {}
-
 int main(int argc, char **argv)
 {
-    (void)signal(SIGXFSZ, let_write_fail);
-    (void)signal(SIGPIPE, let_write_fail);
-    struct cli cli = {.program = argc ? basename(argv[0]) : "profkit",
+    os_start_command(&argc, &argv);
+    struct cli cli = {.program = argc ? os_base_name(argv[0]) : "profkit",
                       .typed = {(const char **)argv, (size_t)argc},
                       .env = cli_terminal_env()};
     cli.words = expand_response_files(argc - 1, argv + 1);
-    const char *target = getenv("PROFKIT_TARGET_LLVM");
+    const char *target = os_getenv("PROFKIT_TARGET_LLVM");
     if (target && *target)
         cli.target_llvm = parse_llvm_version(target, "PROFKIT_TARGET_LLVM");
     cli.tool = pick_tool(&cli);

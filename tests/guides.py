@@ -1,7 +1,7 @@
 """The walk-throughs: ```console blocks, in which "$ " starts a command and the rest is its output.
 
 A page's blocks run in order in one shell, in a copy of examples/demo. A command goes on after a
-backslash, and must succeed. In its output, which includes standard error, "..." stands for any text.
+backslash, and must succeed. In its output, which includes standard error, "..." is any text.
 """
 import re
 

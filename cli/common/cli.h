@@ -2,10 +2,11 @@
 #ifndef CLI_COMMON_CLI_H
 #define CLI_COMMON_CLI_H
 
+#include "os/libc.h"
+
 #include <profkit.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define CLI_PRINTF(index, first) __attribute__((format(printf, index, first)))
 
 struct options;
 
@@ -13,6 +14,8 @@ struct words {
     const char **items;
     size_t count;
 };
+
+void words_push(struct words *words, const char *word);
 
 struct cli {
     const char *program;  /* the name it was started under, without directories */
@@ -50,8 +53,8 @@ struct tool {
 };
 
 /* Prints "error: ..." and exits with status 1. */
-_Noreturn CLI_PRINTF(1, 2) void cli_fail(const char *format, ...);
-CLI_PRINTF(1, 2) void cli_warn(const char *format, ...);
+_Noreturn OS_PRINTF_LIKE(1, 2) void cli_fail(const char *format, ...);
+OS_PRINTF_LIKE(1, 2) void cli_warn(const char *format, ...);
 /* Does nothing for NULL; otherwise prints the error and exits with status 1. */
 void cli_check(pk_error *error);
 _Noreturn void cli_exit_with(pk_error *error, int status);

@@ -1,9 +1,10 @@
 /* The command's inputs, outputs and memory. */
 #include "common/cli.h"
 
+#include "os/file.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { MAX_OPEN_OUTPUTS = 8 };
 
@@ -11,7 +12,9 @@ static pk_output *open_outputs[MAX_OPEN_OUTPUTS];
 
 void *cli_resize(void *block, size_t count, size_t item_size)
 {
-    void *resized = reallocarray(block, count ? count : 1, item_size);
+    size_t size;
+    void *resized =
+        __builtin_mul_overflow(count ? count : 1, item_size, &size) ? NULL : realloc(block, size);
     if (!resized)
         cli_fail("out of memory");
     return resized;
@@ -46,18 +49,12 @@ void cli_commit_output(pk_output *output)
 
 bool cli_is_same_file(const char *a, const char *b)
 {
-    struct stat first;
-    struct stat second;
-    if (stat(a, &first))
-        return strcmp(a, b) == 0;
-    return S_ISREG(first.st_mode) && !stat(b, &second) && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    return os_exists(a) ? os_is_regular_file(a) && os_is_same_file(a, b) : strcmp(a, b) == 0;
 }
 
 const pk_input *cli_input(const char *path)
 {
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+    if (os_is_directory(path))
         cli_fail("%s: Is a directory; name one profile, or merge the directory first", path);
     pk_inputs *inputs;
     cli_check(pk_inputs_new(&inputs));

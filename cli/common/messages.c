@@ -1,15 +1,17 @@
 /* Errors, warnings and the progress bar on standard error. */
 #include "common/cli.h"
 
+#include "os/file.h"
+#include "os/system.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
 
-enum { BAR_WIDTH = 30, QUIET_MILLISECONDS = 500, REDRAW_MILLISECONDS = 100 };
+enum { BAR_WIDTH = 30 };
+static const double QUIET_SECONDS = 0.5, REDRAW_SECONDS = 0.1;
 
 /* As a shell reports a program that SIGPIPE ended. */
 enum { EXIT_CLOSED_PIPE = 141 };
@@ -17,7 +19,7 @@ enum { EXIT_CLOSED_PIPE = 141 };
 static bool is_strict, has_lost_counts;
 static bool colored;
 static bool bar_is_shown;
-static int64_t next_redraw;
+static double next_redraw;
 
 void cli_set_color(bool enabled)
 {
@@ -32,43 +34,47 @@ static void erase_bar(void)
 }
 
 /* Under LLVM's name, the warnings that LLVM does not have wait here. */
-static FILE *later;
-static char *later_text;
-static size_t later_size;
+static bool prints_as_llvm;
+static struct words later;
 
 static void print_later_warnings(void)
 {
-    if (fclose(later) == 0)
-        (void)fputs(later_text, stderr);
+    for (size_t i = 0; i < later.count; i++)
+        (void)fputs(later.items[i], stderr);
 }
 
 void cli_print_as_llvm(void)
 {
-    later = open_memstream(&later_text, &later_size);
-    if (!later || atexit(print_later_warnings))
+    prints_as_llvm = true;
+    if (atexit(print_later_warnings))
         cli_fail("out of memory");
 }
 
 enum label { NO_LABEL, WARNING, ERROR };
+enum moment { NOW, AFTER_LLVM };
 
-static void print_message(FILE *stream, enum label label, const char *text, const char *note)
+static void print_message(enum moment moment, enum label label, const char *text, const char *note)
 {
     static const char *const labels[2][3] = {
         {"", "warning: ", "error: "},
         {"", "\033[0;1;35mwarning: \033[0m", "\033[0;1;31merror: \033[0m"},
     };
     erase_bar();
-    (void)fprintf(stream, "%s%s\n%s%s", labels[colored][label], text, note ? note : "",
-                  note ? "\n" : "");
+    char *lines =
+        os_format("%s%s\n%s%s", labels[colored][label], text, note ? note : "", note ? "\n" : "");
+    if (lines && prints_as_llvm && moment == AFTER_LLVM) {
+        words_push(&later, lines);
+        return;
+    }
+    (void)fputs(lines ? lines : text, stderr);
+    free(lines);
 }
 
-__attribute__((format(printf, 3, 0))) static void print_formatted(FILE *stream, enum label label,
-                                                                  const char *format, va_list list)
+OS_PRINTF_LIKE(3, 0)
+static void print_formatted(enum moment moment, enum label label, const char *format, va_list list)
 {
-    char *text;
-    if (vasprintf(&text, format, list) < 0)
-        text = NULL;
-    print_message(stream, label, text ? text : format, NULL);
+    char *text = os_vformat(format, list);
+    print_message(moment, label, text ? text : format, NULL);
     free(text);
 }
 
@@ -76,7 +82,7 @@ void cli_fail(const char *format, ...)
 {
     va_list list;
     va_start(list, format);
-    print_formatted(stderr, ERROR, format, list);
+    print_formatted(NOW, ERROR, format, list);
     va_end(list);
     exit(EXIT_FAILURE);
 }
@@ -85,14 +91,14 @@ void cli_warn(const char *format, ...)
 {
     va_list list;
     va_start(list, format);
-    print_formatted(later ? later : stderr, WARNING, format, list);
+    print_formatted(AFTER_LLVM, WARNING, format, list);
     va_end(list);
 }
 
-static void print_error(FILE *stream, enum label label, const pk_error *error, bool with_note)
+static void print_error(enum moment moment, enum label label, const pk_error *error, bool with_note)
 {
     pk_error *spelled = pk_error_spell(error, cli_spell);
-    print_message(stream, label, pk_error_message(spelled),
+    print_message(moment, label, pk_error_message(spelled),
                   with_note ? pk_error_note(spelled) : NULL);
     pk_error_free(spelled);
 }
@@ -103,7 +109,7 @@ void cli_exit_with(pk_error *error, int status)
     if (pk_error_errno(error) == EPIPE)
         status = EXIT_CLOSED_PIPE;
     else
-        print_error(stderr, ERROR, error, true);
+        print_error(NOW, ERROR, error, true);
     pk_error_free(error);
     exit(status);
 }
@@ -114,7 +120,8 @@ void cli_flush_standard_output(void)
         return;
     if (errno == EPIPE)
         exit(EXIT_CLOSED_PIPE);
-    cli_fail("cannot write to standard output: %s", strerror(errno));
+    char room[OS_ERROR_TEXT_SIZE];
+    cli_fail("cannot write to standard output: %s", os_error_text(errno, room));
 }
 
 void cli_set_strict(bool enabled)
@@ -148,18 +155,12 @@ static void show_warning(void *user, const pk_error *warning)
 {
     pk_code code = pk_error_code(warning);
     bool is_ours = code == PK_NOTICE || code == PK_EMPTY;
-    bool is_bare = code == PK_INFO || (later && (code == PK_CONFLICT || code == PK_OVERFLOW));
+    bool is_bare =
+        code == PK_INFO || (prints_as_llvm && (code == PK_CONFLICT || code == PK_OVERFLOW));
     /* LLVM advises on an unknown format only when that is fatal. */
-    print_error(later && is_ours ? later : stderr, is_bare ? NO_LABEL : WARNING, warning,
+    print_error(is_ours ? AFTER_LLVM : NOW, is_bare ? NO_LABEL : WARNING, warning,
                 code != PK_UNRECOGNIZED);
     has_lost_counts |= pk_error_loses_counts(warning);
-}
-
-static int64_t milliseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (now.tv_sec * 1000) + (now.tv_nsec / 1000000);
 }
 
 static void show_progress(void *user, uint64_t done, uint64_t total)
@@ -168,9 +169,9 @@ static void show_progress(void *user, uint64_t done, uint64_t total)
         erase_bar();
         return;
     }
-    if (milliseconds() < next_redraw)
+    if (os_seconds() < next_redraw)
         return;
-    next_redraw = milliseconds() + REDRAW_MILLISECONDS;
+    next_redraw = os_seconds() + REDRAW_SECONDS;
     double share = (double)done / (double)total;
     char bar[BAR_WIDTH + 1] = {0};
     memset(bar, '#', (size_t)(share * BAR_WIDTH));
@@ -180,10 +181,9 @@ static void show_progress(void *user, uint64_t done, uint64_t total)
 
 pk_env cli_terminal_env(void)
 {
-    const char *terminal = getenv("TERM");
-    bool interactive = isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
-    colored = interactive && !getenv("NO_COLOR");
-    next_redraw = milliseconds() + QUIET_MILLISECONDS;
+    bool interactive = os_is_ansi_terminal(OS_STDERR);
+    colored = interactive && !os_getenv("NO_COLOR");
+    next_redraw = os_seconds() + QUIET_SECONDS;
     return (pk_env){.on_warning = show_warning,
                     .spell = cli_spell,
                     .on_progress = interactive ? show_progress : NULL};

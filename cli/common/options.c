@@ -31,8 +31,7 @@ struct use {
     const char *spelling; /* the name or the alias */
 };
 
-_Noreturn __attribute__((format(printf, 2, 3))) static void reject(struct use use,
-                                                                   const char *format, ...)
+_Noreturn OS_PRINTF_LIKE(2, 3) static void reject(struct use use, const char *format, ...)
 {
     (void)fprintf(stderr, "%s: for the %s%s option: ", use.cli->program, help_dashes(use.spelling),
                   use.spelling);

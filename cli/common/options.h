@@ -79,6 +79,4 @@ struct words options_parse(const struct options *options, const struct cli *cli)
 /* Exits unless there are between `least` and `most` operands. */
 void options_need_operands(const struct cli *cli, struct words operands, size_t least, size_t most);
 
-void words_push(struct words *words, const char *word);
-
 #endif

@@ -1,8 +1,9 @@
 #include "common/response_files.h"
 
+#include "os/file.h"
+
 #include <ctype.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MAX_DEPTH = 64, MAX_EXPANSIONS = 100000, MAX_MEBIBYTES = 256 };
 
@@ -13,7 +14,8 @@ struct expansion {
 
 static void add_word(struct expansion *expansion, const char *word, int depth);
 
-/* Unquotes the word at *text in place, and leaves *text after it. */
+/* Unquotes the word at *text in place, and leaves *text after it. On Windows a backslash is a
+ * part of a path, and escapes only a double quote. */
 static char *take_word(char **text, const char *path)
 {
     char *word = *text;
@@ -21,7 +23,7 @@ static char *take_word(char **text, const char *path)
     char *from = word;
     char quote = '\0';
     for (; *from && (quote || !isspace((unsigned char)*from)); from++) {
-        if (*from == '\\' && from[1])
+        if (*from == '\\' && (OS_IS_WINDOWS ? from[1] == '"' : from[1] != '\0'))
             *to++ = *++from;
         else if (*from == quote)
             quote = '\0';
@@ -49,7 +51,7 @@ static char *take_path_line(char **text)
         return NULL;
     char ending = line[size];
     line[size] = '\0';
-    if (access(line, F_OK) == 0) {
+    if (os_exists(line)) {
         *text += size + (ending != '\0');
         return line;
     }
@@ -84,7 +86,7 @@ static void add_file(struct expansion *expansion, const char *path, int depth)
 
 static void add_word(struct expansion *expansion, const char *word, int depth)
 {
-    if (word[0] == '@' && access(word + 1, F_OK) == 0)
+    if (word[0] == '@' && os_exists(word + 1))
         add_file(expansion, word + 1, depth);
     else
         words_push(&expansion->words, word);

@@ -1,10 +1,11 @@
 /* profkit report: one HTML page about a profile. */
 #include "common/options.h"
 #include "common/overwrite.h"
+#include "os/file.h"
+#include "os/system.h"
 #include "profkit/tool.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 static struct {
     const char *path, *baseline;
@@ -28,7 +29,7 @@ static int run(struct cli *cli, struct words operands)
 {
     options_need_operands(cli, operands, 1, 1);
     CLI_REFUSE_OVERWRITE(args.path, operands.items[0], args.baseline);
-    if (!args.path && !args.settings.json && isatty(STDOUT_FILENO))
+    if (!args.path && !args.settings.json && os_is_terminal(OS_STDOUT))
         cli_fail("the report is a web page; name a file for it, as in -o report.html");
 
     const pk_input *profile = cli_input(operands.items[0]);

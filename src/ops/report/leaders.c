@@ -20,7 +20,7 @@ void leaders_sort(struct leaders *leaders)
 pk_error *leaders_offer(struct leaders *leaders, const row_list *rows, size_t total)
 {
     bool has_room = true;
-    pthread_mutex_lock(&leaders->lock);
+    os_lock(&leaders->lock);
     leaders->total += total;
     for (size_t i = 0; i < rows->count && has_room; i++) {
         if (rows->items[i].weight >= leaders->least)
@@ -28,6 +28,6 @@ pk_error *leaders_offer(struct leaders *leaders, const row_list *rows, size_t to
         if (leaders->rows.count == 2 * leaders->limit)
             leaders_sort(leaders);
     }
-    pthread_mutex_unlock(&leaders->lock);
+    os_unlock(&leaders->lock);
     return has_room ? NULL : error_no_memory();
 }

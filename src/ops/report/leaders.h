@@ -3,8 +3,7 @@
 #define OPS_REPORT_LEADERS_H
 
 #include "base/names.h"
-
-#include <pthread.h>
+#include "os/thread.h"
 
 #define NO_PARENT UINT64_MAX
 
@@ -31,10 +30,10 @@ struct leaders {
     size_t total; /* of all rows with any weight, kept or not */
     row_list rows;
     _Atomic uint64_t least; /* a lighter row has no chance, and need not be offered */
-    pthread_mutex_t lock;
+    struct os_mutex lock;
 };
 
-#define LEADERS(most) {.limit = (most), .least = 1, .lock = PTHREAD_MUTEX_INITIALIZER}
+#define LEADERS(most) {.limit = (most), .least = 1}
 
 /* `total` also counts the rows that were held back. */
 MUST_USE pk_error *leaders_offer(struct leaders *leaders, const row_list *rows, size_t total);
