@@ -48,6 +48,9 @@ static int note_attribute(Dwarf_Attribute *attribute, void *context)
     case DW_AT_abstract_origin:
     case DW_AT_specification:
         entry->origin = *attribute;
+        /* libdw 0.188 looks in the supplementary file only for the GNU form of the same size. */
+        if (attribute->form == DW_FORM_ref_sup4)
+            entry->origin.form = DW_FORM_GNU_ref_alt;
         break;
     default:
         break;

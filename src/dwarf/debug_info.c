@@ -2,9 +2,9 @@
 
 #include "dwarf/debug_search.h"
 #include "dwarf/entries.h"
+#include "os/file.h"
 
 #include <dwarf.h>
-#include <unistd.h>
 
 struct debug_worker {
     struct dwarf_handle main, supplement, split;
@@ -65,6 +65,7 @@ static struct debug_unit describe_unit(Dwarf_CU *cu, Dwarf_Die *root)
         number_or(either_attribute(root, DW_AT_addr_base, DW_AT_GNU_addr_base, &at), 0);
     unit.ranges_base =
         number_or(either_attribute(root, DW_AT_rnglists_base, DW_AT_GNU_ranges_base, &at), 0);
+    unit.is_assembly = dwarf_srclang(root) == DW_LANG_Mips_Assembler;
     if (dwarf_formaddr(dwarf_attr(root, DW_AT_low_pc, &at), &unit.base_address))
         unit.base_address = 0;
     return unit;
@@ -187,7 +188,7 @@ static pk_error *load_split_units(const pk_env *env, struct debug_info *info,
     SCOPED(buffer_free) struct buffer beside = {0};
     buffer_printf(&beside, "%s.dwp%c", binary_path, 0);
     TRY(buffer_check(&beside));
-    if (package || access(beside.data, F_OK) == 0)
+    if (package || os_exists(beside.data))
         TRY(read_split_file(env, package ? package : beside.data, &info->arena, &info->package));
     struct split_loading job = {info, binary_path};
     TRY(parallel_for(env, info->units.count, load_split_unit, &job));

@@ -18,6 +18,7 @@ struct debug_unit {
     uint64_t base_address, address_base, ranges_base;
     uint16_t version;
     uint8_t address_size, offset_size;
+    bool is_assembly;
 };
 #define NO_LINE_TABLE UINT64_MAX
 

@@ -2,20 +2,20 @@
 
 #include "dwarf/debug_sections.h"
 #include "object/search.h"
+#include "os/file.h"
 
 #include <libdeflate.h>
 
 /* With its last slash; empty for a bare name. */
 static struct str directory_of(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    return (struct str){path, slash ? (size_t)(slash + 1 - path) : 0};
+    return (struct str){path, (size_t)(os_base_name(path) - path)};
 }
 
-static bool is_regular_file(const struct buffer *path)
+/* Links are followed, since those in .build-id lead to the file's own directory. */
+static struct str real_directory_of(const char *path, char **real)
 {
-    struct stat status;
-    return !path->failed && stat(path->data, &status) == 0 && S_ISREG(status.st_mode);
+    return directory_of(os_real_path(path, real) ? path : *real);
 }
 
 /* Makes *path the parts joined, and tells whether that is a regular file. */
@@ -24,17 +24,17 @@ static bool try_path(struct buffer *path, const char *root, struct str directory
 {
     path->size = 0;
     buffer_printf(path, "%s%.*s%s%s%c", root, STR_ARG(directory), between, name, 0);
-    return is_regular_file(path);
+    return !path->failed && os_is_regular_file(path->data);
 }
 
 bool find_split_file(const char *binary_path, const char *build_directory, const char *name,
                      struct buffer *path)
 {
     struct str beside = directory_of(binary_path);
-    return (*name != '/' && build_directory &&
+    return (!os_is_absolute(name) && build_directory &&
             try_path(path, build_directory, STR(""), "/", name)) ||
            try_path(path, "", STR(""), "", name) || try_path(path, "", beside, "", name) ||
-           try_path(path, "", beside, "", name + directory_of(name).size);
+           try_path(path, "", beside, "", os_base_name(name));
 }
 
 static bool have_build_ids(const struct object *binary, const struct object *file)
@@ -101,8 +101,8 @@ static pk_error *search_by_link(const struct object *binary, const char *link, u
         const char *root, *between;
     } places[] = {{"", ""}, {"", ".debug/"}, {SYSTEM_DEBUG_DIRECTORY, ""}};
 
-    AUTO_FREE char *real = realpath(binary->path, NULL);
-    struct str directory = directory_of(real ? real : binary->path);
+    AUTO_FREE char *real = NULL;
+    struct str directory = real_directory_of(binary->path, &real);
     SCOPED(buffer_free) struct buffer path = {0};
     for (size_t i = 0; i < COUNT_OF(places) && !file->format; i++) {
         if (try_path(&path, places[i].root, directory, places[i].between, link))
@@ -126,7 +126,7 @@ pk_error *open_separate_debug_file(const struct object *binary, const char *path
         TRY(open_candidate(binary, found.data, file));
     else if (binary->format == OBJECT_MACHO &&
              try_path(&found, binary->path, STR(".dSYM"), "/Contents/Resources/DWARF/",
-                      binary->path + directory_of(binary->path).size))
+                      os_base_name(binary->path)))
         TRY(open_candidate(binary, found.data, file));
     TRY(buffer_check(&found));
     if (file->format)
@@ -185,14 +185,13 @@ pk_error *open_supplementary_file(const struct object *debug_file, struct object
     TRY(read_supplement_link(debug_file, &scratch, &link));
     if (!link.path.size)
         return NULL;
-    /* A relative path counts from the debug file itself, and not from a link in .build-id. */
-    AUTO_FREE char *real = realpath(debug_file->path, NULL);
-    struct str beside = directory_of(real ? real : debug_file->path);
+    AUTO_FREE char *real = NULL;
+    struct str beside = real_directory_of(debug_file->path, &real);
     const char *name = link.path.data;
     SCOPED(buffer_free) struct buffer path = {0};
-    if (try_path(&path, "", *name == '/' ? STR("") : beside, "", name))
+    if (try_path(&path, "", os_is_absolute(name) ? STR("") : beside, "", name))
         TRY(open_if_supplement(path.data, link.id, file));
-    if (!file->format && try_path(&path, "", beside, "", name + directory_of(name).size))
+    if (!file->format && try_path(&path, "", beside, "", os_base_name(name)))
         TRY(open_if_supplement(path.data, link.id, file));
     if (!file->format && link.id.size && find_by_build_id(SYSTEM_DEBUG_DIRECTORY, link.id, &path))
         TRY(open_if_supplement(path.data, link.id, file));

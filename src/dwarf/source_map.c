@@ -44,7 +44,7 @@ static pk_error *read_scopes(void *context, size_t index, unsigned worker)
 {
     struct symbolizer *symbolizer = context;
     const struct function_range *range = &symbolizer->ranges.items[index];
-    struct symbolizer_worker *own = &symbolizer->workers[worker];
+    struct symbolizer_worker *own = worker_of(symbolizer, worker);
     const struct debug_unit *unit = &symbolizer->info->units.items[range->unit];
     own->scopes.count = own->open_scopes.count = own->extents.count = 0;
     Dwarf_Die function;
@@ -76,13 +76,13 @@ pk_error *symbolizer_prepare(struct symbolizer *symbolizer, size_t unit)
     if (lines->is_open || offset == NO_LINE_TABLE)
         return NULL;
     pk_error *error = NULL;
-    pthread_mutex_lock(&lines->lock);
+    os_lock(&lines->lock);
     if (!lines->is_open)
         error =
             line_table_open(&lines->table, debug_section_at(&info->sections, DEBUG_LINE, offset),
                             symbolizer->lowest_code);
     lines->is_open = !error;
-    pthread_mutex_unlock(&lines->lock);
+    os_unlock(&lines->lock);
     return error_in_file(error, info->object->path);
 }
 
@@ -128,7 +128,7 @@ static pk_error *make_spans(struct symbolizer_worker *own, const struct function
 static pk_error *make_map(struct symbolizer *symbolizer, unsigned worker,
                           const struct function_range *range)
 {
-    struct symbolizer_worker *own = &symbolizer->workers[worker];
+    struct symbolizer_worker *own = worker_of(symbolizer, worker);
     own->mapped = NULL;
     TRY(debug_info_run(symbolizer->info, read_scopes, symbolizer,
                        (size_t)(range - symbolizer->ranges.items), worker));
@@ -143,7 +143,7 @@ static pk_error *make_map(struct symbolizer *symbolizer, unsigned worker,
 pk_error *symbolizer_map(struct symbolizer *symbolizer, unsigned worker,
                          const struct function_range *range, struct source_map *map)
 {
-    const struct symbolizer_worker *own = &symbolizer->workers[worker];
+    const struct symbolizer_worker *own = worker_of(symbolizer, worker);
     if (own->mapped != range)
         TRY(error_in_file(make_map(symbolizer, worker, range), symbolizer->info->object->path));
     *map = (struct source_map){own->scopes.items, own->spans.items, own->scopes.count,

@@ -53,12 +53,15 @@ static pk_error *list_function(const struct symbolizer *symbolizer, struct symbo
     struct code_entry entry;
     TRY(worker_read_entry(own, &symbolizer->info->units.items[unit], die, &entry));
     const char *name = identity_name(&entry.identity);
+    bool lacks_start_line = !entry.identity.has_line && !entry.identity.linkage_name &&
+                            !symbolizer->info->units.items[unit].is_assembly &&
+                            !dwarf_hasattr_integrate(die, DW_AT_artificial);
     for (size_t i = 0; name && i < own->ranges.count; i++) {
         struct address_range range = own->ranges.items[i];
         if (is_linked(symbolizer, range))
-            TRY_ALLOC(vec_push(&own->found,
-                               (struct function_range){range.start, range.end, name,
-                                                       dwarf_dieoffset(die), (uint32_t)unit}));
+            TRY_ALLOC(vec_push(&own->found, (struct function_range){
+                                                range.start, range.end, name, dwarf_dieoffset(die),
+                                                (uint32_t)unit, lacks_start_line}));
     }
     return NULL;
 }
@@ -73,7 +76,7 @@ static pk_error *list_functions(void *context, size_t unit, unsigned worker)
         Dwarf_Die *die = &walk.entry;
         if (dwarf_tag(die) == DW_TAG_subprogram &&
             (dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges)))
-            TRY(list_function(symbolizer, &symbolizer->workers[worker], unit, die));
+            TRY(list_function(symbolizer, worker_of(symbolizer, worker), unit, die));
     }
     return walk.failed ? dwarf_failure() : NULL;
 }
@@ -89,7 +92,7 @@ static pk_error *list_unit(void *context, size_t unit, unsigned worker)
 static pk_error *list_missing_unit(void *context, size_t unit, unsigned worker)
 {
     struct symbolizer *symbolizer = context;
-    address_ranges *ranges = &symbolizer->workers[worker].ranges;
+    address_ranges *ranges = &worker_of(symbolizer, worker)->ranges;
     struct debug_unit skeleton = symbolizer->info->units.items[unit];
     const char *name = skeleton.split_name;
     skeleton.sections = &symbolizer->info->sections;
@@ -120,10 +123,10 @@ static pk_error *list_units(const pk_env *env, struct symbolizer *symbolizer)
 static pk_error *gather_ranges(struct symbolizer *symbolizer)
 {
     AUTO_FREE VEC(struct keyed) order = {0};
-    for (uint64_t worker = 0; worker < symbolizer->worker_count; worker++)
-        for (size_t i = 0; i < symbolizer->workers[worker].found.count; i++)
+    for (uint64_t worker = 0; worker < symbolizer->workers->all.count; worker++)
+        for (size_t i = 0; i < worker_of(symbolizer, worker)->found.count; i++)
             TRY_ALLOC(
-                vec_push(&order, (struct keyed){symbolizer->workers[worker].found.items[i].start,
+                vec_push(&order, (struct keyed){worker_of(symbolizer, worker)->found.items[i].start,
                                                 worker << 32 | i}));
     TRY_ALLOC(sort_keyed(order.items, order.count));
     TRY_ALLOC(vec_reserve(&symbolizer->ranges, order.count));
@@ -131,15 +134,16 @@ static pk_error *gather_ranges(struct symbolizer *symbolizer)
     size_t count = 0;
     for (size_t i = 0; i < order.count; i++) {
         uint64_t place = order.items[i].value;
-        struct function_range range = symbolizer->workers[place >> 32].found.items[(uint32_t)place];
+        struct function_range range =
+            worker_of(symbolizer, place >> 32)->found.items[(uint32_t)place];
         if (!count || ranges[count - 1].start != range.start)
             ranges[count++] = range;
         else if (range.unit < ranges[count - 1].unit)
             ranges[count - 1] = range;
     }
     symbolizer->ranges.count = count;
-    for (size_t worker = 0; worker < symbolizer->worker_count; worker++)
-        vec_free(&symbolizer->workers[worker].found);
+    for (size_t worker = 0; worker < symbolizer->workers->all.count; worker++)
+        vec_free(&worker_of(symbolizer, worker)->found);
     return NULL;
 }
 
@@ -154,12 +158,10 @@ pk_error *symbolizer_open(const pk_env *env, struct symbolizer *symbolizer, stru
             symbolizer->highest_code = MAX(symbolizer->highest_code, end);
         }
     }
-    TRY_ALLOC(symbolizer->workers = NEW_ZEROED(struct symbolizer_worker, info->worker_count));
-    symbolizer->worker_count = info->worker_count;
-    TRY_ALLOC(symbolizer->lines = NEW_ARRAY(struct unit_lines, info->units.count));
-    while (symbolizer->line_count < info->units.count)
-        symbolizer->lines[symbolizer->line_count++] =
-            (struct unit_lines){.lock = PTHREAD_MUTEX_INITIALIZER};
+    TRY_ALLOC((symbolizer->workers = NEW_ZEROED(struct symbolizer_workers, 1)) &&
+              per_worker_reserve_count(&symbolizer->workers->all, info->worker_count));
+    TRY_ALLOC(symbolizer->lines = NEW_ZEROED(struct unit_lines, info->units.count));
+    symbolizer->line_count = info->units.count;
     TRY(error_in_file(list_units(env, symbolizer), info->object->path));
     return gather_ranges(symbolizer);
 }
@@ -181,8 +183,8 @@ static void free_worker(struct symbolizer_worker *worker)
 
 void symbolizer_close(struct symbolizer *symbolizer)
 {
-    for (size_t i = 0; i < symbolizer->worker_count; i++)
-        free_worker(&symbolizer->workers[i]);
+    if (symbolizer->workers)
+        per_worker_free(&symbolizer->workers->all, free_worker);
     for (size_t i = 0; i < symbolizer->line_count; i++)
         line_table_close(&symbolizer->lines[i].table);
     free(symbolizer->workers);

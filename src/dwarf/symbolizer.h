@@ -13,6 +13,8 @@ struct function_range {
     const char *name; /* the linkage name, or else the plain one */
     uint64_t entry;   /* its offset, for debug_info_entry() */
     uint32_t unit;
+    /* As -gline-tables-only leaves it without -fdebug-info-for-profiling: offsets are unknown. */
+    bool lacks_start_line;
 };
 
 /* {0} is closed. Names live as long as the debug info, which must outlive it. */
@@ -23,8 +25,8 @@ struct symbolizer {
 
     uint64_t lowest_code, highest_code;
     struct unit_lines *lines;
-    struct symbolizer_worker *workers;
-    size_t line_count, worker_count;
+    struct symbolizer_workers *workers;
+    size_t line_count;
 };
 
 /* symbolizer_close() is needed even if this fails. Use the env that opened the debug info. */

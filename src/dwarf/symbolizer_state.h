@@ -2,13 +2,15 @@
 #ifndef DWARF_SYMBOLIZER_STATE_H
 #define DWARF_SYMBOLIZER_STATE_H
 
+#include "base/per_worker.h"
 #include "base/u64_map.h"
 #include "dwarf/code_entry.h"
 #include "dwarf/line_table.h"
 #include "dwarf/symbolizer.h"
+#include "os/thread.h"
 
 struct unit_lines {
-    pthread_mutex_t lock;
+    struct os_mutex lock;
     atomic_bool is_open;
     struct line_table table;
 };
@@ -38,8 +40,17 @@ struct symbolizer_worker {
     VEC(struct scope_extent) extents, covering;
     VEC(struct keyed) order;
     line_rows rows;
-    char cache_line_gap[64];
 };
+
+struct symbolizer_workers {
+    PER_WORKER(struct symbolizer_worker) all;
+};
+
+static inline struct symbolizer_worker *worker_of(const struct symbolizer *symbolizer,
+                                                  size_t worker)
+{
+    return per_worker_at(&symbolizer->workers->all, worker);
+}
 
 /* Reads an entry, with its ranges into worker->ranges and, if it has any, its whole identity. */
 MUST_USE pk_error *worker_read_entry(struct symbolizer_worker *worker,

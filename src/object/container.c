@@ -13,6 +13,7 @@
 #include "object/container.h"
 
 #include "object/reader.h"
+#include "os/file.h"
 
 #define UNIVERSAL_32 UINT32_C(0xcafebabe)
 #define UNIVERSAL_64 UINT32_C(0xcafebabf)
@@ -73,14 +74,13 @@ static pk_error *resolve_name(struct archive *archive, struct container_member *
 }
 
 /* The names in a thin archive count from the archive's own directory. */
-static const char *path_of_thin_member(struct container *container, struct str name)
+static const char *path_of_thin_member(struct container *container, const char *name)
 {
-    struct str own = str_of(container->infile.path);
-    size_t slash = str_find_last(own, '/');
-    size_t kept = slash < own.size && !str_starts_with(name, STR("/")) ? slash + 1 : 0;
-    char *path = ARENA_ARRAY(&container->arena, char, kept + name.size + 1);
+    const char *own = container->infile.path;
+    size_t kept = os_is_absolute(name) ? 0 : (size_t)(os_base_name(own) - own);
+    char *path = ARENA_ARRAY(&container->arena, char, kept + strlen(name) + 1);
     if (path)
-        *put_bytes(put_bytes(path, own.data, kept), name.data, name.size) = '\0';
+        put_bytes(put_bytes(path, own, kept), name, strlen(name) + 1);
     return path;
 }
 
@@ -111,7 +111,7 @@ static pk_error *read_member(struct archive *archive)
         return NULL;
     TRY_ALLOC(member.name = arena_string(&container->arena, name.data, name.size));
     if (archive->is_thin)
-        TRY_ALLOC(member.path = path_of_thin_member(container, name));
+        TRY_ALLOC(member.path = path_of_thin_member(container, member.name));
     TRY_ALLOC(vec_push(&container->members, member));
     return NULL;
 }
@@ -231,4 +231,41 @@ pk_error *container_open_member(const struct container *container, size_t index,
         TRY_ALLOC(object->path = arena_string(&object->arena, path.data, path.size));
     }
     return object_read_headers(object);
+}
+
+/* A dSYM bundle is a directory with one file in a fixed place. */
+static pk_error *open_file_or_bundle(struct container *container, const char *path)
+{
+    SCOPED(buffer_free) struct buffer inner = {0};
+    SCOPED(os_listing_free) struct os_listing listing = {0};
+    buffer_printf(&inner, "%s/Contents/Resources/DWARF%c", path, 0);
+    TRY(buffer_check(&inner));
+    if (os_list_directory(inner.data, &listing) || listing.count != 1)
+        return container_open(container, &(const pk_input){.path = path});
+    inner.size--;
+    buffer_printf(&inner, "/%s%c", listing.entries[0].name, 0);
+    TRY(buffer_check(&inner));
+    return container_open(container, &(const pk_input){.path = inner.data});
+}
+
+static pk_error *not_linked(const char *path, const char *what)
+{
+    pk_error *error = error_new(PK_UNSUPPORTED, "it is %s", what);
+    return error_in_file(error_remedy(error, "give the linked program or shared library"), path);
+}
+
+pk_error *visit_program(const char *path, program_visitor *visit, void *context)
+{
+    SCOPED(container_close) struct container container = {0};
+    TRY(open_file_or_bundle(&container, path));
+    if (container.is_archive)
+        return not_linked(path, "a static library");
+    for (size_t i = 0; i < container.members.count; i++) {
+        SCOPED(object_close) struct object object = {0};
+        TRY(container_open_member(&container, i, &object));
+        if (!object.is_linked)
+            return not_linked(path, "an object file, whose addresses are not final");
+        TRY(error_in_file(visit(context, &object), object.path));
+    }
+    return NULL;
 }

@@ -42,4 +42,12 @@ MUST_USE pk_error *container_select_slice(struct container *container, const cha
 MUST_USE pk_error *container_open_member(const struct container *container, size_t index,
                                          struct object *object);
 
+typedef pk_error *program_visitor(void *context, struct object *object);
+
+/*
+ * Visits a linked program or shared library, or each slice of a universal one. The path may name a
+ * dSYM bundle. Objects and archives are refused.
+ */
+MUST_USE pk_error *visit_program(const char *path, program_visitor *visit, void *context);
+
 #endif

@@ -2,19 +2,15 @@
 
 #include "object/container.h"
 #include "object/reader.h"
-
-#include <errno.h>
-#include <stdio.h>
+#include "os/file.h"
 
 static pk_error *read_start(const char *path, char *bytes, size_t *size)
 {
-    FILE *file = fopen(path, "rb");
-    if (!file)
-        return error_from_errno(errno, path, "open the file");
-    (void)setvbuf(file, NULL, _IONBF, 0);
-    *size = fread(bytes, 1, *size, file);
-    (void)fclose(file);
-    return NULL;
+    int fd;
+    TRY(os_check(os_open(path, &fd), path, "open the file"));
+    int failure = os_read_at(fd, 0, bytes, *size, size);
+    os_close(fd);
+    return os_check(failure, path, "read the file");
 }
 
 pk_error *program_has_role(const char *path, enum section_role role, bool *has)
@@ -38,12 +34,6 @@ pk_error *program_has_role(const char *path, enum section_role role, bool *has)
     return NULL;
 }
 
-static bool is_regular_file(const struct buffer *path)
-{
-    struct stat status;
-    return !path->failed && stat(path->data, &status) == 0 && S_ISREG(status.st_mode);
-}
-
 bool find_by_build_id(const char *directory, struct str build_id, struct buffer *path)
 {
     static const char *const suffixes[] = {".debug", ""};
@@ -54,7 +44,7 @@ bool find_by_build_id(const char *directory, struct str build_id, struct buffer 
         buffer_char(path, '/');
         buffer_hex(path, build_id.data + 1, build_id.size - 1);
         buffer_bytes(path, suffixes[i], strlen(suffixes[i]) + 1);
-        if (is_regular_file(path))
+        if (!path->failed && os_is_regular_file(path->data))
             return true;
     }
     return false;

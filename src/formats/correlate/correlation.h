@@ -3,6 +3,7 @@
 #define FORMATS_CORRELATE_CORRELATION_H
 
 #include "formats/name_blob.h"
+#include "object/object.h"
 
 /* Offsets are in bytes from the start of a raw profile's counters, and of its bitmaps. */
 struct correlated_function {
@@ -16,6 +17,7 @@ struct correlation {
     const char *path;
     struct str build_id;
     uint64_t counters_size;
+    bool may_end_within_counter; /* a raw profile then rounds the size up to whole counters */
     VEC(struct correlated_function) functions; /* no two have the same counters */
     str_list names;
     struct arena arena;
@@ -24,7 +26,7 @@ struct correlation {
 void correlation_free(struct correlation *correlation);
 
 /* Reads a program that is instrumented, with or without correlation. Else gives PK_NOT_FOUND. */
-MUST_USE pk_error *correlation_read_any(const pk_env *env, const char *path,
+MUST_USE pk_error *correlation_read_any(const pk_env *env, const struct object *object,
                                         struct correlation *correlation);
 
 #endif

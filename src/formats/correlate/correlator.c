@@ -2,7 +2,9 @@
 
 #include "dwarf/debuginfod.h"
 #include "formats/correlate/reader.h"
+#include "object/container.h"
 #include "object/search.h"
+#include "os/thread.h"
 
 #include <inttypes.h>
 
@@ -13,22 +15,37 @@ struct pk_correlator {
     VEC(const char *) directories;
     size_t named_count; /* the programs that the options name come first */
 
-    pthread_mutex_t lock;
+    struct os_mutex lock;
     VEC(struct correlation *) programs;
     struct arena arena;
 };
 
-static pk_error *add_program(pk_correlator *correlator, const pk_env *env, const char *path,
-                             pk_correlation_kind kind)
+struct addition {
+    pk_correlator *correlator;
+    const pk_env *env;
+    pk_correlation_kind kind;
+};
+
+static pk_error *add_slice(void *context, struct object *object)
 {
+    const struct addition *addition = context;
+    pk_correlator *correlator = addition->correlator;
     struct correlation *program = ARENA_ZEROED(&correlator->arena, struct correlation, 1);
     TRY_ALLOC(program && vec_reserve(&correlator->programs, 1));
-    pk_error *error = correlation_read(env, path, kind, correlator->max_warnings, program);
+    pk_error *error =
+        correlation_read(addition->env, object, addition->kind, correlator->max_warnings, program);
     if (error)
         correlation_free(program);
     else
         correlator->programs.items[correlator->programs.count++] = program;
     return error;
+}
+
+/* Each slice of a universal file counts as a program. */
+static pk_error *add_program(pk_correlator *correlator, const pk_env *env, const char *path,
+                             pk_correlation_kind kind)
+{
+    return visit_program(path, add_slice, &(struct addition){correlator, env, kind});
 }
 
 static pk_error *set_up(pk_correlator *correlator, const pk_env *env,
@@ -57,8 +74,7 @@ static pk_error *set_up(pk_correlator *correlator, const pk_env *env,
 pk_error *pk_correlator_new(const pk_env *env, const pk_correlator_options *options,
                             pk_correlator **correlator)
 {
-    TRY_ALLOC(*correlator = malloc(sizeof **correlator));
-    **correlator = (pk_correlator){.lock = PTHREAD_MUTEX_INITIALIZER};
+    TRY_ALLOC(*correlator = NEW_ZEROED(pk_correlator, 1));
     pk_error *error = set_up(*correlator, env, options);
     if (error) {
         pk_correlator_free(*correlator);
@@ -93,6 +109,20 @@ static bool has_same_id(const struct correlation *program, const struct nameless
     return false;
 }
 
+static bool has_same_size(const struct correlation *program, const struct nameless_profile *profile)
+{
+    return program->counters_size == profile->counters_size ||
+           (program->may_end_within_counter &&
+            align_up(program->counters_size, sizeof(uint64_t)) == profile->counters_size);
+}
+
+static bool have_same_functions(const struct correlation *a, const struct correlation *b)
+{
+    return a->functions.count == b->functions.count &&
+           !memcmp(a->functions.items, b->functions.items,
+                   a->functions.count * sizeof *a->functions.items);
+}
+
 static pk_error *refusal(pk_code code, const struct buffer *cause, const char *remedy)
 {
     TRY(buffer_check(cause));
@@ -116,7 +146,7 @@ static pk_error *no_program(const pk_correlator *correlator, const struct namele
         buffer_c_str(&cause, "Missing build ID: ");
         buffer_hex(&cause, id.data, id.size);
         return refusal(PK_NOT_FOUND, &cause,
-                       "put the program where --debug-file-directory or $DEBUGINFOD_URLS leads");
+                       "put the program where " SETTING(directories) " or $DEBUGINFOD_URLS leads");
     }
     buffer_c_str(&cause, "it has no function names, and its program has ");
     put_identity(&cause, id, profile->counters_size);
@@ -126,11 +156,12 @@ static pk_error *no_program(const pk_correlator *correlator, const struct namele
         buffer_printf(&cause, ", but %s has ", program->path);
         put_identity(&cause, program->build_id, program->counters_size);
     }
-    return refusal(
-        count ? PK_INCOMPATIBLE : PK_NOT_FOUND, &cause,
-        profile->by_debug_info
-            ? "merge it with --debug-info=PROGRAM (--binary-file is for the other kind)"
-            : "merge it with --binary-file=PROGRAM (--debug-info is for the other kind)");
+    return refusal(count ? PK_INCOMPATIBLE : PK_NOT_FOUND, &cause,
+                   profile->by_debug_info
+                       ? "merge it with " SETTING(debug_info_files) "=PROGRAM (" SETTING(
+                             binary_files) " is for the other kind)"
+                       : "merge it with " SETTING(binary_files) "=PROGRAM (" SETTING(
+                             debug_info_files) " is for the other kind)");
 }
 
 /* Where one side has no build id, the size of the counters is all there is to go by. */
@@ -141,7 +172,7 @@ static pk_error *find_by_size(const pk_correlator *correlator,
     for (size_t i = 0; i < correlator->named_count; i++) {
         const struct correlation *program = correlator->programs.items[i];
         if ((program->build_id.size && profile->binary_id_count) ||
-            program->counters_size != profile->counters_size)
+            !has_same_size(program, profile))
             continue;
         if (*found && strcmp((*found)->path, program->path) != 0)
             return error_headline(error_new(PK_INCOMPATIBLE,
@@ -149,6 +180,14 @@ static pk_error *find_by_size(const pk_correlator *correlator,
                                             "with -Wl,--build-id, or merge one program at a time",
                                             (*found)->path, program->path),
                                   UNABLE_TO_CORRELATE);
+        if (*found && !have_same_functions(*found, program))
+            return error_headline(
+                error_new(PK_INCOMPATIBLE,
+                          "without a build ID, it fits several architectures of "
+                          "%s, which differ; give the one that ran, as lipo -thin "
+                          "writes it",
+                          program->path),
+                UNABLE_TO_CORRELATE);
         *found = program;
     }
     return NULL;
@@ -170,8 +209,11 @@ static pk_error *fetch(pk_correlator *correlator, const pk_env *env,
         return NULL;
     pk_correlation_kind kind =
         profile->by_debug_info ? PK_CORRELATE_DEBUG_INFO : PK_CORRELATE_BINARY;
+    size_t first = correlator->programs.count;
     TRY(add_program(correlator, env, path, correlator->kind ? correlator->kind : kind));
-    *found = correlator->programs.items[correlator->programs.count - 1];
+    for (size_t i = first; i < correlator->programs.count; i++)
+        if (i == first || has_same_id(correlator->programs.items[i], profile))
+            *found = correlator->programs.items[i];
     return NULL;
 }
 
@@ -189,7 +231,7 @@ static pk_error *find_locked(pk_correlator *correlator, const pk_env *env,
         TRY(find_by_size(correlator, profile, found));
         return *found ? NULL : no_program(correlator, profile);
     }
-    if (has_same_id(*found, profile) && (*found)->counters_size == profile->counters_size)
+    if (has_same_id(*found, profile) && has_same_size(*found, profile))
         return NULL;
     SCOPED(buffer_free) struct buffer cause = {0};
     buffer_c_str(&cause, "it has ");
@@ -205,8 +247,8 @@ pk_error *correlator_find(pk_correlator *correlator, const pk_env *env,
     *found = NULL;
     if (!correlator)
         return no_program(NULL, profile);
-    pthread_mutex_lock(&correlator->lock);
+    os_lock(&correlator->lock);
     pk_error *error = find_locked(correlator, env, profile, found);
-    pthread_mutex_unlock(&correlator->lock);
+    os_unlock(&correlator->lock);
     return error;
 }

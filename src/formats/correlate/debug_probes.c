@@ -16,7 +16,7 @@ struct scan_worker {
 
 struct scan {
     struct correlation_reader *reader;
-    struct counters_section counters;
+    struct address_span counters;
     pk_output *yaml;
     PER_WORKER(struct scan_worker) workers;
 };
@@ -65,10 +65,10 @@ static pk_error *add_probe(struct scan *scan, const struct scan_worker *own, siz
     if (!probe->has_code && !probe->address.is_set)
         return NULL; /* the linker dropped it */
     if (!counter_probe_is_complete(probe))
-        return correlation_warn(reader, incomplete(probe));
+        return correlation_warn_of_loss(reader, incomplete(probe));
     uint64_t start = reader->counters_address;
     if (!counter_probe_lies_in(probe, scan->counters))
-        return correlation_warn(
+        return correlation_warn_of_loss(
             reader,
             error_new(PK_NOTICE,
                       "CounterPtr out of range for function %s: Actual=0x%" PRIx64
@@ -140,7 +140,7 @@ static pk_error *check_all_counters_are_claimed(const struct correlation_reader 
         unclaimed);
     warning = error_remedy(
         warning, "build every instrumented file with -g -mllvm -profile-correlate=debug-info");
-    return warn(reader->env, error_in_file(warning, reader->result->path));
+    return warn(reader->env, error_in_file(error_as_loss(warning), reader->result->path));
 }
 
 static void free_worker(struct scan_worker *worker)
@@ -153,8 +153,7 @@ static void free_worker(struct scan_worker *worker)
 
 pk_error *read_debug_probes(struct correlation_reader *reader, pk_output *yaml)
 {
-    TRY(debug_info_open(reader->env, &reader->debug_info, &reader->object,
-                        (struct debug_files){0}));
+    TRY(debug_info_open(reader->env, &reader->debug_info, reader->object, (struct debug_files){0}));
     struct scan scan = {.reader = reader,
                         .counters = {reader->counters_address, reader->result->counters_size},
                         .yaml = yaml};

@@ -20,7 +20,7 @@ static void describe(const struct counter_probe *probe, uint64_t counters_addres
 }
 
 pk_error *describe_counter_probes(const struct debug_info *info, size_t unit,
-                                  counter_probes *probes, struct counters_section counters,
+                                  counter_probes *probes, struct address_span counters,
                                   struct probe_description *description)
 {
     struct buffer *path = &description->path, *line = &description->file_line;

@@ -4,10 +4,7 @@
 
 #include "dwarf/counter_probes.h"
 #include "dwarf/file_table.h"
-
-struct counters_section {
-    uint64_t address, size;
-};
+#include "formats/correlate/reader.h"
 
 static inline bool counter_probe_is_complete(const struct counter_probe *probe)
 {
@@ -16,7 +13,7 @@ static inline bool counter_probe_is_complete(const struct counter_probe *probe)
 }
 
 static inline bool counter_probe_lies_in(const struct counter_probe *probe,
-                                         struct counters_section counters)
+                                         struct address_span counters)
 {
     return probe->address.value - counters.address < counters.size;
 }
@@ -31,7 +28,7 @@ struct probe_description {
 
 /* Appends those that are complete and lie in the section, as items of a YAML list. */
 MUST_USE pk_error *describe_counter_probes(const struct debug_info *info, size_t unit,
-                                           counter_probes *probes, struct counters_section counters,
+                                           counter_probes *probes, struct address_span counters,
                                            struct probe_description *description);
 void probe_description_free(struct probe_description *description);
 

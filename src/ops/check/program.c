@@ -41,10 +41,10 @@ static pk_error *add_trait(struct program *program, uint64_t key, uint64_t trait
 }
 
 /* Adds nothing if the program is not instrumented. */
-static pk_error *add_hashes(const pk_env *env, const char *path, struct program *program)
+static pk_error *add_hashes(const pk_env *env, const struct object *object, struct program *program)
 {
     SCOPED(correlation_free) struct correlation correlation = {0};
-    pk_error *error = correlation_read_any(env, path, &correlation);
+    pk_error *error = correlation_read_any(env, object, &correlation);
     if (error && pk_error_code(error) != PK_NOT_FOUND)
         return error;
     pk_error_free(error);
@@ -174,7 +174,7 @@ pk_error *program_read(const pk_env *env, const char *path, const struct weights
     bool has_probes = profile->samples && profile->samples->flags & PK_SAMPLE_PROBES;
     program->method = profile->samples ? MATCH_PROBES : MATCH_HASHES;
     if (!profile->samples)
-        TRY(add_hashes(env, path, program));
+        TRY(add_hashes(env, &object, program));
     else if (has_probes)
         TRY(add_probes(&object, program));
     if (program->traits.entries.count)
@@ -185,7 +185,7 @@ pk_error *program_read(const pk_env *env, const char *path, const struct weights
     program->method = program->functions.entries.count ? MATCH_DEBUG_NAMES : MATCH_SYMBOLS;
     if (program->traits.entries.count)
         program->method = MATCH_LINES;
-    if (program->method == MATCH_SYMBOLS && !object_find_section(&object, ".symtab"))
+    if (program->method == MATCH_SYMBOLS && object.is_stripped)
         return error_in_file(
             error_remedy(
                 error_new(PK_UNSUPPORTED, "the binary is stripped, so its functions are unknown"),

@@ -1,5 +1,6 @@
 #include "base/output.h"
 #include "formats/correlate/reader.h"
+#include "object/container.h"
 
 #include <inttypes.h>
 
@@ -19,21 +20,31 @@ static pk_error *put_names(const pk_env *env, const str_list *names, struct buff
     return NULL;
 }
 
-static pk_error *show(struct correlation_reader *reader, const char *path,
-                      const pk_debug_info_show_options *options, pk_output *output)
+struct showing {
+    const pk_env *env;
+    const pk_debug_info_show_options *options;
+    pk_output *output;
+};
+
+static pk_error *show_slice(void *context, struct object *object)
 {
-    TRY(correlation_reader_open(reader, path));
+    const struct showing *job = context;
+    const pk_debug_info_show_options *options = job->options;
+    SCOPED(correlation_free) struct correlation result = {0};
+    SCOPED(correlation_reader_close)
+    struct correlation_reader reader = {job->env, &result, object,
+                                        .max_warnings = options->max_warnings};
+    TRY(correlation_reader_open(&reader));
     if (options->yaml)
-        return read_debug_probes(reader, output);
+        return read_debug_probes(&reader, job->output);
     SCOPED(buffer_free) struct buffer text = {0};
-    TRY(read_debug_probes(reader, NULL));
-    const struct correlation *result = reader->result;
+    TRY(read_debug_probes(&reader, NULL));
     if (options->names)
-        TRY(put_names(reader->env, &result->names, &text));
+        TRY(put_names(job->env, &result.names, &text));
     if (options->counters_size)
-        buffer_printf(&text, "Counters section size: 0x%" PRIx64 " bytes\n", result->counters_size);
-    buffer_printf(&text, "Found %zu functions\n", result->functions.count);
-    return output_drain(output, &text);
+        buffer_printf(&text, "Counters section size: 0x%" PRIx64 " bytes\n", result.counters_size);
+    buffer_printf(&text, "Found %zu functions\n", result.functions.count);
+    return output_drain(job->output, &text);
 }
 
 pk_error *pk_debug_info_show(const pk_env *env, const char *path,
@@ -41,9 +52,5 @@ pk_error *pk_debug_info_show(const pk_env *env, const char *path,
 {
     pk_debug_info_show_options options;
     TRY(OPTIONS_LOAD(&options, theirs));
-    SCOPED(correlation_free) struct correlation result = {0};
-    SCOPED(correlation_reader_close)
-    struct correlation_reader reader = {
-        .env = env, .result = &result, .max_warnings = options.max_warnings};
-    return error_in_file(show(&reader, path, &options, output), path);
+    return visit_program(path, show_slice, &(struct showing){env, &options, output});
 }
