@@ -65,6 +65,7 @@ struct Request {
     std::string path, rules;
     std::vector<std::string> functions; // empty: all
     bool skipFlat = false;
+    bool mapped = false; // the caller maps the file, as LLVM always does
 };
 
 [[noreturn]] void fail(const std::string &message);

@@ -182,6 +182,7 @@ static std::map<std::string, std::function<void(const Words &)>> queries(Session
         {"clock", [&](W) { session.start = Clock::now(); }},
         {"define", [&](W w) { session.define(w); }},
         {"rules", [&](W w) { session.request.rules = w.at(1); }},
+        {"mapped", [&](W) { session.request.mapped = true; }},
         {"skip-flat", [&](W) { session.request.skipFlat = true; }},
 
         {"open-instr", [&](W w) { session.open(w, openInstr); }},

@@ -3,7 +3,10 @@
 
 #include <profkit.h>
 
+#include <fcntl.h>
 #include <span>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static pk_instr_reader *instr;
 static pk_sample_reader *reader;
@@ -20,6 +23,17 @@ static void check(pk_error *error)
 static pk_input file(const std::string &path)
 {
     return {path.c_str(), nullptr, 0, 0};
+}
+
+static pk_input mappedFile(const std::string &path)
+{
+    int fd = open(path.c_str(), O_RDONLY);
+    size_t size = lseek(fd, 0, SEEK_END);
+    void *data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (data == MAP_FAILED)
+        fail("cannot map " + path);
+    close(fd);
+    return {path.c_str(), data, size, 0};
 }
 
 static pk_symbol symbol(std::string_view name)
@@ -45,7 +59,7 @@ static Summary summarise(const pk_summary *s)
 
 void openInstr(const Request &request)
 {
-    pk_input input = file(request.path);
+    pk_input input = request.mapped ? mappedFile(request.path) : file(request.path);
     check(pk_instr_reader_open(nullptr, &input, remapperFor(request), &instr));
 }
 

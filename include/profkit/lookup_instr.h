@@ -39,7 +39,11 @@ typedef enum pk_match {
     PK_MATCH,
 } pk_match;
 
-/* Counts are handed out where they lie in the file, which does not align them. */
+/*
+ * Counts are handed out where they lie in the file, which does not align them. Other languages
+ * cannot say that in a type: a binding calls pk_instr_copy_counters() and pk_instr_copy_values(),
+ * and does not read `counters` or `values` itself.
+ */
 typedef uint64_t pk_stored_count __attribute__((aligned(1), may_alias));
 
 typedef struct pk_site_value {
@@ -71,6 +75,13 @@ typedef struct pk_instr_counts {
  */
 PK_API pk_error *pk_instr_find(const pk_instr_reader *reader, pk_symbol function, uint64_t hash,
                                size_t counter_count, pk_instr_counts *counts);
+
+/* These copy at most `capacity` items into an ordinary array, and return how many there are. */
+PK_API size_t pk_instr_copy_counters(const pk_instr_counts *counts, uint64_t *counters,
+                                     size_t capacity);
+/* Values are in order of kind and site, and within a site hottest first. */
+PK_API size_t pk_instr_copy_values(const pk_instr_counts *counts, pk_value *values,
+                                   size_t capacity);
 
 typedef struct pk_instr_query {
     pk_symbol function;

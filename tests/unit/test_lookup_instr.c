@@ -77,6 +77,14 @@ static void a_record_has_its_bitmap_and_values(void **state)
     assert_int_equal(calls.values[0].value, pk_symbol_md5(pk_named("far")));
     assert_int_equal(calls.values[1].count, 3);
 
+    uint64_t counters[2] = {0};
+    assert_int_equal(pk_instr_copy_counters(&counts, counters, 1), 2);
+    assert_true(counters[0] == 7 && counters[1] == 0);
+    pk_value values[2];
+    assert_int_equal(pk_instr_copy_values(&counts, NULL, 0), 2);
+    assert_int_equal(pk_instr_copy_values(&counts, values, 2), 2);
+    assert_true(values[1].site == 1 && values[1].count == 3 && values[0].count == 40);
+
     pk_instr_reader_info info = pk_instr_reader_describe(reader);
     assert_int_equal(info.flags, PK_INSTR_IR);
     assert_int_equal(info.summary->max_function_count, 7);

@@ -172,3 +172,23 @@ pk_error *pk_instr_find_all(const pk_instr_reader *reader, const pk_instr_query 
     }
     return NULL;
 }
+
+size_t pk_instr_copy_counters(const pk_instr_counts *counts, uint64_t *counters, size_t capacity)
+{
+    copy_bytes(counters, counts->counters, MIN(counts->counter_count, capacity) * sizeof *counters);
+    return counts->counter_count;
+}
+
+size_t pk_instr_copy_values(const pk_instr_counts *counts, pk_value *values, size_t capacity)
+{
+    size_t count = 0;
+    for (uint32_t kind = 0; kind < PK_VALUE_KINDS; kind++) {
+        const pk_value_sites *sites = &counts->sites[kind];
+        const pk_site_value *stored = sites->values;
+        for (uint32_t site = 0; site < sites->count; site++)
+            for (size_t i = 0; i < sites->sizes[site]; i++, stored++, count++)
+                if (count < capacity)
+                    values[count] = (pk_value){stored->value, stored->count, kind, site};
+    }
+    return count;
+}

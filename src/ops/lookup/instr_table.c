@@ -1,12 +1,14 @@
 #include "ops/lookup/instr_table.h"
 
+#include "base/md5.h"
 #include "formats/instr_errors.h"
 #include "ops/lookup/symbol.h"
 
 enum {
-    /* Reading and indexing this many names takes about as long as one look-up in the file. */
-    NAMES_PER_SLOW_FIND = 100,
-    WINDOW_SIZE = 1024,
+    /* The table is loaded after one look-up for so many names: from a file, and in memory. */
+    NAMES_PER_READ = 100,
+    NAMES_PER_MD5 = 3,
+    BUCKETS_PER_READ = 32, /* nearly always enough to see where the next chain starts */
     PREFETCH_DISTANCE = 2048,
 };
 
@@ -26,8 +28,12 @@ static pk_error *broken_chain(const struct instr_table *table, uint64_t offset)
     return error_in_file(error_at_byte(error, offset), table->infile.path);
 }
 
-static pk_error *set_memory_aside(struct instr_table *table)
+pk_error *instr_table_open(struct instr_table *table, const pk_input *input)
 {
+    TRY(input_file_open(&table->infile, input));
+    if (!is_indexed_profile(input_file_head(&table->infile)))
+        return NULL;
+    TRY(indexed_read_header(&table->infile, &table->header));
     /* The index holds 32-bit offsets. It shares the image's huge pages, and is cleared later. */
     if (chains_end(table) < NO_INDEX)
         table->by_text.capacity = power_of_two_at_least((3 * table->header.name_count / 2) + 1);
@@ -35,8 +41,9 @@ static pk_error *set_memory_aside(struct instr_table *table)
     TRY_ALLOC(table->by_text.slots = NEW_ARRAY(uint64_t, table->by_text.capacity + image_words));
     table->image_storage = (char *)(table->by_text.slots + table->by_text.capacity);
     if (table->infile.is_file) {
-        table->found_capacity = 4 * chains_end(table) / NAMES_PER_SLOW_FIND;
-        TRY_ALLOC(table->found_items = NEW_ARRAY(char, table->found_capacity));
+        /* Not in huge pages: a few look-ups touch little of it. */
+        table->chains_capacity = 4 * chains_end(table) / NAMES_PER_READ;
+        TRY_ALLOC(table->chains = malloc(table->chains_capacity + 1));
         return NULL;
     }
     struct str all;
@@ -45,42 +52,26 @@ static pk_error *set_memory_aside(struct instr_table *table)
     return NULL;
 }
 
-pk_error *instr_table_open(struct instr_table *table, const pk_input *input)
-{
-    table->loading = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    TRY(input_file_open(&table->infile, input));
-    if (!is_indexed_profile(input_file_head(&table->infile)))
-        return NULL;
-    TRY(indexed_read_header(&table->infile, &table->header));
-    return set_memory_aside(table);
-}
-
 void instr_table_close(struct instr_table *table)
 {
     input_file_close(&table->infile);
-    free(table->found_items);
+    free(table->chains);
     hash_index_free(&table->by_text);
     equivalents_free(&table->renamed);
     vec_free(&table->names);
 }
 
-/* ---- With all of the table in memory ---- */
-
-static pk_error *read_image(struct instr_table *table)
-{
-    if (table->image)
-        return NULL;
-    TRY(input_file_read(&table->infile, 0, table->image_storage, image_size(table)));
-    TRY(input_file_check_unchanged(&table->infile));
-    table->image = table->image_storage;
-    return NULL;
-}
+/* ---- With the table loaded ---- */
 
 static pk_error *load_image(struct instr_table *table)
 {
-    pthread_mutex_lock(&table->loading);
-    pk_error *error = read_image(table);
-    pthread_mutex_unlock(&table->loading);
+    pk_error *error = NULL;
+    os_lock(&table->loading);
+    if (!table->image &&
+        !(error = input_file_read(&table->infile, 0, table->image_storage, image_size(table))) &&
+        !(error = input_file_check_unchanged(&table->infile)))
+        table->image = table->image_storage;
+    os_unlock(&table->loading);
     return error;
 }
 
@@ -165,148 +156,114 @@ static void find_by_text(const struct instr_table *table, struct str name, uint6
     *item = (struct indexed_item){0};
 }
 
-/* ---- Through the file's own table ---- */
+/* ---- Through the file's own buckets ---- */
 
-/* The bytes that one look-up read last. Most chains fit. */
-struct window {
-    uint64_t offset, size;
-    char bytes[WINDOW_SIZE];
-};
-
-static bool window_has(const struct window *window, uint64_t offset, uint64_t size)
+/* False if the chain is cut short. */
+static bool search_chain(struct cursor chain, pk_symbol symbol, struct indexed_item *item)
 {
-    return offset >= window->offset && offset + size <= window->offset + window->size;
-}
-
-/* A few bytes, valid until the window is used again. */
-static pk_error *peek(const struct instr_table *table, struct window *window, uint64_t offset,
-                      size_t size, const char **bytes)
-{
-    const char *image = table->image;
-    if (!image && !window_has(window, offset, size)) {
-        window->offset = offset;
-        window->size = MIN(sizeof window->bytes, table->infile.size - offset);
-        TRY(input_file_read(&table->infile, offset, window->bytes, window->size));
-    }
-    *bytes = image ? image + offset : window->bytes + (offset - window->offset);
-    return NULL;
-}
-
-/* Any number of bytes, valid until the table is closed. */
-static pk_error *keep(struct instr_table *table, const struct window *window, uint64_t offset,
-                      size_t size, const char **bytes)
-{
-    size_t at = table->image ? SIZE_MAX : atomic_fetch_add(&table->found_size, size);
-    if (saturating_add(at, size) > table->found_capacity) {
-        if (!table->image)
-            TRY(load_image(table));
-        *bytes = table->image + offset;
-        return NULL;
-    }
-    *bytes = table->found_items + at;
-    if (!window_has(window, offset, size))
-        return input_file_read(&table->infile, offset, table->found_items + at, size);
-    memcpy(table->found_items + at, window->bytes + (offset - window->offset), size);
-    return NULL;
-}
-
-static pk_error *check_in_chains(const struct instr_table *table, uint64_t offset, uint64_t size)
-{
-    bool inside =
-        offset >= table->header.items_offset && saturating_add(offset, size) <= chains_end(table);
-    return inside ? NULL : broken_chain(table, offset);
-}
-
-static pk_error *search_bucket(struct instr_table *table, struct window *window, uint64_t offset,
-                               pk_symbol symbol, struct indexed_item *item)
-{
-    const char *bytes = NULL;
-    TRY(check_in_chains(table, offset, sizeof(uint16_t)));
-    TRY(peek(table, window, offset, sizeof(uint16_t), &bytes));
-    offset += sizeof(uint16_t);
-    for (unsigned left = load_u16(bytes); left; left--) {
-        TRY(check_in_chains(table, offset, INDEXED_ITEM_HEADER_SIZE));
-        TRY(peek(table, window, offset, INDEXED_ITEM_HEADER_SIZE, &bytes));
-        uint64_t size =
-            saturating_add(INDEXED_ITEM_HEADER_SIZE, load_u64(bytes + sizeof(uint64_t)));
-        size = saturating_add(size, load_u64(bytes + (2 * sizeof(uint64_t))));
-        TRY(check_in_chains(table, offset, size));
-        if (load_u64(bytes) == symbol.md5) {
-            TRY(keep(table, window, offset, size, &bytes));
-            /* Checked again, in case the file has changed between two reads. */
-            struct cursor cursor = cursor_over(bytes, size);
-            if (indexed_next_item(&cursor, item) &&
-                (!symbol.text || str_equal(item->name, symbol_text(symbol))))
-                return NULL;
-        }
-        offset += size;
-    }
+    for (unsigned left = cursor_u16(&chain); left && indexed_next_item(&chain, item); left--)
+        if (item->key == symbol.md5 && (!symbol.text || str_equal(item->name, symbol_text(symbol))))
+            return true;
     *item = (struct indexed_item){0};
+    return !chain.failed;
+}
+
+/* Chains lie in the order of their buckets. If they do not, or there is no room, *done is false. */
+static pk_error *search_file(struct instr_table *table, uint64_t bucket, pk_symbol symbol,
+                             struct indexed_item *item, bool *done)
+{
+    uint64_t starts[BUCKETS_PER_READ];
+    size_t count = MIN(COUNT_OF(starts), table->header.bucket_count - bucket), next = 1;
+    TRY(input_file_read(&table->infile, table->header.buckets_offset + (bucket * sizeof *starts),
+                        starts, count * sizeof *starts));
+    *done = !starts[0];
+    while (next < count && !starts[next])
+        next++;
+    uint64_t end = MIN(next < count ? starts[next] : UINT64_MAX, chains_end(table));
+    if (starts[0] < table->header.items_offset || starts[0] >= end)
+        return NULL;
+    size_t size = end - starts[0], at = atomic_fetch_add(&table->chains_size, size);
+    if (saturating_add(at, size) > table->chains_capacity)
+        return NULL;
+    TRY(input_file_read(&table->infile, starts[0], table->chains + at, size));
+    *done = search_chain(cursor_over(table->chains + at, size), symbol, item);
     return NULL;
 }
 
 static pk_error *find_by_key(struct instr_table *table, pk_symbol symbol, struct indexed_item *item)
 {
-    symbol.md5 = pk_symbol_md5(symbol);
     uint64_t bucket = symbol.md5 & (table->header.bucket_count - 1);
-    struct window window;
-    window.offset = window.size = 0;
-    uint64_t place = table->header.buckets_offset + (bucket * sizeof(uint64_t));
-    uint64_t chain;
-    if (table->image)
-        chain = load_u64(table->image + place);
-    else
-        TRY(input_file_read(&table->infile, place, &chain, sizeof chain));
     *item = (struct indexed_item){0};
-    return chain ? search_bucket(table, &window, chain, symbol, item) : NULL;
+    if (!table->image) {
+        bool done = false;
+        TRY(search_file(table, bucket, symbol, item, &done));
+        if (done)
+            return NULL;
+        TRY(load_image(table));
+    }
+    uint64_t start =
+        load_u64(table->image + table->header.buckets_offset + (bucket * sizeof start));
+    struct cursor chain = cursor_over(table->image, chains_end(table));
+    cursor_seek(&chain, start);
+    if (!start || (start >= table->header.items_offset && search_chain(chain, symbol, item)))
+        return NULL;
+    return broken_chain(table, start);
 }
 
 void instr_table_expect(struct instr_table *table, size_t finds)
 {
-    uint64_t limit = table->header.name_count / NAMES_PER_SLOW_FIND;
-    if (table->slow_finds > limit)
+    uint64_t limit =
+        table->header.name_count / (table->infile.is_file ? NAMES_PER_READ : NAMES_PER_MD5);
+    if (table->cold_finds > limit)
         return;
-    uint64_t before = atomic_fetch_add(&table->slow_finds, finds);
+    uint64_t before = atomic_fetch_add(&table->cold_finds, finds);
     if (before > limit || before + finds <= limit)
         return;
     bool can_index = table->by_text.capacity > 0;
     memset(table->by_text.slots, 0, table->by_text.capacity * sizeof(uint64_t));
     /* A failure is left to be reported by the look-ups that it affects. */
     pk_error *failure = can_index ? visit_items(table, index_name) : load_image(table);
-    table->has_text_index = can_index && !failure;
+    table->is_indexed = can_index && !failure;
     pk_error_free(failure);
 }
 
 pk_error *instr_table_find(struct instr_table *table, pk_symbol symbol, struct indexed_item *item)
 {
-    if (symbol.text && table->has_text_index) {
+    if (symbol.text && table->is_indexed) {
         find_by_text(table, symbol_text(symbol), hash_bytes(symbol.text, symbol.size), item);
         return NULL;
     }
     instr_table_expect(table, 1);
-    return instr_table_find_batch(table, &(pk_instr_query){.function = symbol}, 1, item);
+    bool reads_file = !table->image;
+    symbol.md5 = pk_symbol_md5(symbol);
+    TRY(find_by_key(table, symbol, item));
+    return reads_file ? input_file_check_unchanged(&table->infile) : NULL;
 }
 
 pk_error *instr_table_find_batch(struct instr_table *table, const pk_instr_query *queries,
                                  size_t count, struct indexed_item *items)
 {
     bool reads_file = !table->image;
-    bool by_text = table->has_text_index;
+    bool by_text = table->is_indexed;
+    struct str texts[INSTR_BATCH];
     uint64_t hashes[INSTR_BATCH];
-    for (size_t i = 0; by_text && i < count; i++) {
-        pk_symbol symbol = queries[i].function;
-        hashes[i] = symbol.text ? hash_bytes(symbol.text, symbol.size) : 0;
-        hash_index_prefetch(&table->by_text, hashes[i]);
-    }
+    for (size_t i = 0; i < count; i++)
+        texts[i] = queries[i].function.text ? symbol_text(queries[i].function) : STR("");
+    if (!by_text)
+        md5_keys(texts, count, hashes);
+    for (size_t i = 0; by_text && i < count; i++)
+        hash_index_prefetch(&table->by_text, hashes[i] = hash_bytes(texts[i].data, texts[i].size));
     for (size_t i = 0; by_text && i < count; i++) {
         struct hash_probe probe = hash_index_probe(&table->by_text, hashes[i]);
-        prefetch_item(table, hash_probe_next(&probe), queries[i].function.size);
+        prefetch_item(table, hash_probe_next(&probe), texts[i].size);
     }
     for (size_t i = 0; i < count; i++) {
-        if (by_text && queries[i].function.text)
-            find_by_text(table, symbol_text(queries[i].function), hashes[i], &items[i]);
+        pk_symbol symbol = queries[i].function;
+        symbol.md5 = symbol.text ? hashes[i] : symbol.md5;
+        if (by_text && symbol.text)
+            find_by_text(table, texts[i], hashes[i], &items[i]);
         else
-            TRY(find_by_key(table, queries[i].function, &items[i]));
+            TRY(find_by_key(table, symbol, &items[i]));
     }
     return reads_file ? input_file_check_unchanged(&table->infile) : NULL;
 }
