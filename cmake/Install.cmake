@@ -17,34 +17,41 @@ endif()
 
 add_library(profkit_shared SHARED $<TARGET_OBJECTS:profkit_objects>)
 target_link_libraries(profkit_shared PRIVATE ${PROFKIT_LIBRARIES})
-target_link_options(profkit_shared PRIVATE LINKER:--version-script=${packaging}/libprofkit.map)
+if(NOT APPLE) # where visibility alone decides
+  target_link_options(profkit_shared PRIVATE LINKER:--version-script=${packaging}/libprofkit.map)
+endif()
 set_target_properties(profkit_shared PROPERTIES EXPORT_NAME profkit VERSION ${PROJECT_VERSION}
                       SOVERSION ${abi_version} LINK_DEPENDS ${packaging}/libprofkit.map)
 
-# An archive has no notion of hidden symbols. Joined into one object, they can be made local.
-set(joined ${PROJECT_BINARY_DIR}/libprofkit.o)
-add_custom_command(
-  OUTPUT ${joined}
-  COMMAND ${CMAKE_LINKER} -r -o ${joined} $<TARGET_OBJECTS:profkit_objects>
-  COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=pk_* ${joined}
-  DEPENDS profkit_objects $<TARGET_OBJECTS:profkit_objects>
-  COMMENT "Joining the objects of libprofkit.a" COMMAND_EXPAND_LISTS VERBATIM)
-add_library(profkit_static STATIC ${joined})
-set_target_properties(profkit_static PROPERTIES EXPORT_NAME static LINKER_LANGUAGE C)
-set(static_flags ${PROFKIT_DEPENDENCY_NAMES} pthread m ${CMAKE_DL_LIBS})
-list(TRANSFORM static_flags PREPEND -l)
-target_link_libraries(profkit_static INTERFACE "$<BUILD_INTERFACE:${PROFKIT_LIBRARIES}>"
-                      "$<INSTALL_INTERFACE:${static_flags}>")
+set(libraries profkit_shared)
+add_library(profkit::profkit ALIAS profkit_shared)
+set_target_properties(profkit_command PROPERTIES EXPORT_NAME command)
+add_executable(profkit::command ALIAS profkit_command)
 
-foreach(library profkit_shared profkit_static)
+# An archive has no notion of hidden symbols. Joined into one object, they can be made local.
+if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF AND NOT PROFKIT_LIBRARY_SOURCES)
+  set(joined ${PROJECT_BINARY_DIR}/libprofkit.o)
+  add_custom_command(
+    OUTPUT ${joined}
+    COMMAND ${CMAKE_LINKER} -r -o ${joined} $<TARGET_OBJECTS:profkit_objects>
+    COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=pk_* ${joined}
+    DEPENDS profkit_objects $<TARGET_OBJECTS:profkit_objects>
+    COMMENT "Joining the objects of libprofkit.a" COMMAND_EXPAND_LISTS VERBATIM)
+  add_library(profkit_static STATIC ${joined})
+  set_target_properties(profkit_static PROPERTIES EXPORT_NAME static LINKER_LANGUAGE C)
+  set(static_flags ${PROFKIT_DEPENDENCY_NAMES} pthread m ${CMAKE_DL_LIBS})
+  list(TRANSFORM static_flags PREPEND -l)
+  target_link_libraries(profkit_static INTERFACE "$<BUILD_INTERFACE:${PROFKIT_LIBRARIES}>"
+                        "$<INSTALL_INTERFACE:${static_flags}>")
+  list(APPEND libraries profkit_static)
+  add_library(profkit::static ALIAS profkit_static)
+endif()
+
+foreach(library IN LISTS libraries)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME profkit)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
-set_target_properties(profkit_command PROPERTIES EXPORT_NAME command)
-add_library(profkit::profkit ALIAS profkit_shared)
-add_library(profkit::static ALIAS profkit_static)
-add_executable(profkit::command ALIAS profkit_command)
 
 if(PROJECT_IS_TOP_LEVEL)
   # The examples are a project of their own; this gives editors and the linter their flags.
@@ -56,7 +63,7 @@ if(NOT PROFKIT_INSTALL)
   return()
 endif()
 
-install(TARGETS profkit_command profkit_shared profkit_static EXPORT profkit)
+install(TARGETS profkit_command ${libraries} EXPORT profkit)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(FILES LICENSE README.md ${packaging}/NOTICE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
@@ -75,16 +82,24 @@ list(JOIN static_flags " " private_libraries)
 configure_file(${packaging}/profkit.pc.in ${generated}/profkit.pc @ONLY)
 install(FILES ${generated}/profkit.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-# LLVM's names, in a folder that is on nobody's PATH until they put it there.
+# LLVM's names, in a directory that is on nobody's PATH until they put it there.
+set(drop_in_names llvm-profdata llvm-cov llvm-profgen)
+if(WIN32)
+  # Windows has no links that a zip can hold, and LLVM's names there have no version.
+  foreach(name IN LISTS drop_in_names)
+    install(PROGRAMS $<TARGET_FILE:profkit_command> RENAME ${name}.exe
+            DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/profkit)
+  endforeach()
+  return()
+endif()
 file(RELATIVE_PATH command_from_libexec ${CMAKE_INSTALL_FULL_LIBEXECDIR}/profkit
      ${CMAKE_INSTALL_FULL_BINDIR}/profkit)
-set(drop_in_names llvm-profdata llvm-profgen)
-foreach(major RANGE 13 23)
-  list(APPEND drop_in_names llvm-profdata-${major} llvm-profgen-${major})
-endforeach()
 file(MAKE_DIRECTORY ${generated}/drop-in)
 foreach(name IN LISTS drop_in_names)
   file(CREATE_LINK ${command_from_libexec} ${generated}/drop-in/${name} SYMBOLIC)
+  foreach(major RANGE 13 23)
+    file(CREATE_LINK ${command_from_libexec} ${generated}/drop-in/${name}-${major} SYMBOLIC)
+  endforeach()
 endforeach()
 install(DIRECTORY ${generated}/drop-in/ DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/profkit)
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <libdeflate.h>
+#include <limits.h>
 #include <lzma.h>
 #define ZLIB_CONST
 #include <zlib.h>
@@ -63,10 +64,14 @@ pk_error *zlib_unpack(struct str packed, void *to, size_t size)
 
 pk_error *zlib_pack_as_llvm(struct str plain, struct buffer *to)
 {
-    uLongf size = compressBound(plain.size);
+    /* zlib's one-call functions count in longs, which have 32 bits on Windows. */
+    if (plain.size > ULONG_MAX / 2)
+        return error_new(PK_LIMIT,
+                         "a section of 2 GiB or more cannot be compressed on this system");
+    uLongf size = compressBound((uLong)plain.size);
     char *space = buffer_space(to, size);
-    TRY_ALLOC(space && compress2((Bytef *)space, &size, (const Bytef *)plain.data, plain.size,
-                                 Z_BEST_COMPRESSION) == Z_OK);
+    TRY_ALLOC(space && compress2((Bytef *)space, &size, (const Bytef *)plain.data,
+                                 (uLong)plain.size, Z_BEST_COMPRESSION) == Z_OK);
     to->size += size;
     return NULL;
 }

@@ -69,6 +69,10 @@ static pk_error *add_directory(pk_inputs *inputs, const char *directory, uint64_
     TRY(os_check(os_list_directory(directory, &listing), directory, "list the directory"));
     SCOPED(buffer_free) struct buffer path = {0};
     for (size_t i = 0; i < listing.count; i++) {
+        /* An unfinished output of ours, perhaps of a killed run, would be counted again. */
+        struct str name = str_of(listing.entries[i].name);
+        if (str_starts_with(name, STR(".profkit-")) && str_ends_with(name, STR(".tmp")))
+            continue;
         path.size = 0;
         buffer_printf(&path, "%s%s%s", directory, *os_base_name(directory) ? "/" : "",
                       listing.entries[i].name);

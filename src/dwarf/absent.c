@@ -3,8 +3,9 @@
 #include "dwarf/debuginfod.h"
 #include "dwarf/file_table.h"
 #include "dwarf/symbolizer.h"
+#include "object/instruction.h"
+#include "os/system.h"
 
-#ifdef PROFKIT_WITHOUT_DWARF
 static pk_error *not_built_in(const char *feature)
 {
     return error_remedy(error_new(PK_UNSUPPORTED, "%s is not built in", feature),
@@ -19,7 +20,7 @@ static pk_error *no_dwarf(void)
 pk_error *find_by_debuginfod(struct str build_id, char **path)
 {
     *path = NULL;
-    const char *servers = getenv("DEBUGINFOD_URLS");
+    const char *servers = os_getenv("DEBUGINFOD_URLS");
     return servers && *servers ? not_built_in("fetching programs from debuginfod servers") : NULL;
 }
 
@@ -77,4 +78,9 @@ pk_error *symbolizer_stack(struct symbolizer *symbolizer, unsigned worker, uint6
 {
     return no_dwarf();
 }
-#endif
+
+/* Only gen decodes instructions, so Zydis is left out together with elfutils. */
+instruction_decoder *instruction_decoder_for(enum architecture architecture)
+{
+    return NULL;
+}

@@ -19,6 +19,8 @@ int os_list_unsorted(const char *path, struct os_listing *listing);
 int os_spawn_and_wait(const char *const *argv, const int streams[3], int *status);
 /* Whether the path is a program that can be run, and is not the running one. */
 bool os_is_other_program(const char *path);
+/* What the name lacks to be that of a program's file. */
+const char *os_program_suffix(const char *name);
 const char *os_strerror(int number, char *room, size_t size);
 
 #endif

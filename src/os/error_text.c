@@ -7,6 +7,8 @@
 const char *os_error_text(int number, char room[OS_ERROR_TEXT_SIZE])
 {
     switch (number) {
+    case EBUSY:
+        return "Device or resource busy";
     case EIO:
         return "Input/output error";
     case ELOOP:

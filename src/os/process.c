@@ -54,7 +54,7 @@ int os_find_other_program(const char *name, char **path)
         const char *end = strchr(list, OS_PATH_LIST_SEPARATOR);
         int size = (int)(end ? (size_t)(end - list) : strlen(list));
         *path = os_format("%.*s/%s%s", size ? size : 1, size ? list : ".", name,
-                          OS_IS_WINDOWS ? ".exe" : "");
+                          os_program_suffix(name));
         if (!*path)
             return ENOMEM;
         if (os_is_other_program(*path))

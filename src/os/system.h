@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 /* The cores that the process may run on, or its cgroup's CPU quota, rounded up, if that is less. */
 unsigned os_usable_cores(void);
@@ -20,6 +21,7 @@ void os_prefer_huge_pages(void *block, size_t size);
 
 /* Seconds since an arbitrary moment, on a clock that never steps back. */
 double os_seconds(void);
+bool os_local_time(time_t time, struct tm *local);
 
 bool os_is_terminal(int fd);
 /* Whether it is a terminal that takes ANSI escapes. */

@@ -39,6 +39,11 @@ int os_exec(const char *const *argv)
     return errno;
 }
 
+const char *os_program_suffix(const char *name)
+{
+    return "";
+}
+
 bool os_is_other_program(const char *path)
 {
     char self[PATH_MAX] = "/proc/self/exe";

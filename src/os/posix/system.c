@@ -81,6 +81,12 @@ double os_seconds(void)
     return (double)now.tv_sec + ((double)now.tv_nsec / 1e9);
 }
 
+bool os_local_time(time_t time, struct tm *local)
+{
+    tzset();
+    return localtime_r(&time, local) != NULL;
+}
+
 bool os_is_terminal(int fd)
 {
     return isatty(fd);

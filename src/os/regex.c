@@ -1,9 +1,15 @@
 #include "os/regex.h"
 
 #include <errno.h>
-#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Windows has none of its own, but libiberty, which demangles for us, has. */
+#ifdef _WIN32
+#include <libiberty/xregex.h>
+#else
+#include <regex.h>
+#endif
 
 struct os_regex {
     regex_t native;
