@@ -62,6 +62,18 @@ pk_error *zlib_unpack(struct str packed, void *to, size_t size)
                                         : error_new(PK_MALFORMED, "the compressed data is damaged");
 }
 
+pk_error *zlib_compress(struct str plain, int level, struct buffer *to)
+{
+    size_t room = libdeflate_zlib_compress_bound(NULL, plain.size);
+    char *space = buffer_space(to, room);
+    TRY_ALLOC(space);
+    struct libdeflate_compressor *deflater = libdeflate_alloc_compressor(level);
+    TRY_ALLOC(deflater);
+    to->size += libdeflate_zlib_compress(deflater, plain.data, plain.size, space, room);
+    libdeflate_free_compressor(deflater);
+    return NULL;
+}
+
 pk_error *zlib_pack_as_llvm(struct str plain, struct buffer *to)
 {
     /* zlib's one-call functions count in longs, which have 32 bits on Windows. */

@@ -12,6 +12,8 @@ MUST_USE pk_error *unpack_check_size(uint64_t packed_size, uint64_t unpacked_siz
 MUST_USE pk_error *zlib_check_size(uint64_t packed_size, uint64_t unpacked_size);
 /* The stream must give exactly `size` bytes. */
 MUST_USE pk_error *zlib_unpack(struct str packed, void *to, size_t size);
+/* Appends a zlib stream, at a level from 1 (fastest) to 12. */
+MUST_USE pk_error *zlib_compress(struct str plain, int level, struct buffer *to);
 /* Appends what zlib's level 9 gives, as LLVM writes it. */
 MUST_USE pk_error *zlib_pack_as_llvm(struct str plain, struct buffer *to);
 

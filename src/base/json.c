@@ -150,6 +150,39 @@ void json_hex(struct json *json, const char *key, const void *data, size_t size)
     buffer_char(json->to, '"');
 }
 
+void json_base64(struct json *json, const char *key, struct str bytes)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    start_value(json, key);
+    char *to = buffer_space(json->to, (bytes.size / 3 * 4) + sizeof "\"A===\"");
+    if (!to)
+        return;
+    *to++ = '"';
+    for (size_t i = 0; i < bytes.size; i += 3) {
+        size_t size = MIN(bytes.size - i, 3);
+        uint32_t group = 0;
+        for (size_t j = 0; j < size; j++)
+            group |= (uint32_t)(uint8_t)bytes.data[i + j] << (16 - (8 * j));
+        for (size_t j = 0; j < 4; j++)
+            *to++ = (char)(j <= size ? digits[group >> (18 - (6 * j)) & 63] : '=');
+    }
+    *to++ = '"';
+    buffer_advance(json->to, to);
+}
+
+void json_numbers(struct json *json, const uint64_t *values, size_t count)
+{
+    start_value(json, NULL);
+    char *to = buffer_space(json->to, count * (MAX_DECIMAL_SIZE + 1));
+    if (!to)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        to = put_decimal(to, values[i]);
+        *to++ = ',';
+    }
+    buffer_advance(json->to, to - 1);
+}
+
 void json_binary_ids(struct json *json, const pk_bytes *ids, size_t count)
 {
     json_array(json, "binary_ids");

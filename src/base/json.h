@@ -31,8 +31,13 @@ void json_error(struct json *json, const char *key, const pk_error *error, pk_sp
 void json_c_str(struct json *json, const char *key, const char *text);
 /* As a string of hex digits. */
 void json_hex(struct json *json, const char *key, const void *data, size_t size);
+void json_base64(struct json *json, const char *key, struct str bytes);
 void json_binary_ids(struct json *json, const pk_bytes *ids, size_t count);
 void json_u64(struct json *json, const char *key, uint64_t value);
+/* One or more items of an open array, on one line. */
+void json_numbers(struct json *json, const uint64_t *values, size_t count);
+#define JSON_NUMBERS(json, ...)                                                                    \
+    json_numbers(json, (uint64_t[]){__VA_ARGS__}, COUNT_OF(((uint64_t[]){__VA_ARGS__})))
 /* Nine significant digits, whatever the locale. */
 void json_real(struct json *json, const char *key, double value);
 void json_bool(struct json *json, const char *key, bool value);

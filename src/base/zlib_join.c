@@ -1,8 +1,9 @@
 #include "base/zlib_join.h"
 
+#include "base/compress.h"
+
 #include "base/memory.h"
 
-#include <libdeflate.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -12,18 +13,6 @@ enum { UNUSED_BITS = 63, IN_LAST_BLOCK = 64, BETWEEN_BLOCKS = 128 };
 
 /* The lowest that keeps profiles within 5% of zlib's best. */
 enum { LEVEL = 6 };
-
-static pk_error *pack_fast(struct str plain, struct buffer *to)
-{
-    size_t room = libdeflate_zlib_compress_bound(NULL, plain.size);
-    char *space = buffer_space(to, room);
-    TRY_ALLOC(space);
-    struct libdeflate_compressor *deflater = libdeflate_alloc_compressor(LEVEL);
-    TRY_ALLOC(deflater);
-    to->size += libdeflate_zlib_compress(deflater, plain.data, plain.size, space, room);
-    libdeflate_free_compressor(deflater);
-    return NULL;
-}
 
 /* Finds the bits at which the last block starts and ends. Nothing but decoding tells. */
 static pk_error *find_last_block(struct str blocks, size_t *start, size_t *end)
@@ -66,7 +55,7 @@ static pk_error *let_blocks_continue(struct buffer *bytes)
 pk_error *zlib_pack_part(struct str plain, bool is_first, bool is_last, struct zlib_part *part)
 {
     SCOPED(buffer_free) struct buffer stream = {0};
-    TRY(pack_fast(plain, &stream));
+    TRY(zlib_compress(plain, LEVEL, &stream));
     stream.size -= CHECKSUM_SIZE;
     part->checksum = __builtin_bswap32(load_u32(stream.data + stream.size));
     part->plain_size = plain.size;
