@@ -1,0 +1,74 @@
+/* The counts of one profile over a map. Any number of these may share the map. */
+#ifndef MODEL_COVERAGE_COUNTS_H
+#define MODEL_COVERAGE_COUNTS_H
+
+#include "model/coverage/map.h"
+#include "model/instr/profile.h"
+
+enum cov_match {
+    COV_ABSENT,      /* the profile has nothing for it, so it never ran */
+    COV_MISMATCHED,  /* the profile has only another version */
+    COV_RAN_OUTSIDE, /* a placeholder for a function that only other programs have code for */
+    COV_MATCHED,
+};
+
+/* What one function has counted. {0} never ran. */
+struct cov_counts {
+    const uint64_t *values; /* NULL if all are 0 */
+    const uint8_t *bitmap;
+    uint32_t bitmap_size;
+    uint8_t match; /* enum cov_match */
+    bool has_run;
+    bool went_negative; /* a derived count was below 0, and reads 0 */
+    bool is_hidden;     /* reports leave it out: a filter says so, or it is COV_RAN_OUTSIDE */
+};
+
+struct pk_coverage {
+    const struct cov_map *map;
+    struct cov_counts *counts; /* for each function of the map */
+    VEC(uint32_t) files;       /* the map's files that are reported, rising */
+    VEC(pk_bytes) binary_ids;  /* of the profile */
+    bool is_boolean;           /* the counters only tell whether code ran */
+    bool excludes_marked;      /* listings honour exclusion markers */
+    struct cov_map *own_map;   /* or NULL if it is borrowed */
+    struct arena arena;
+};
+
+/* One in which nothing has run, and whose `files` are still empty. */
+MUST_USE pk_error *coverage_new(const struct cov_map *map, pk_coverage **coverage);
+
+/* For SCOPED. */
+static inline void coverage_release(pk_coverage **coverage)
+{
+    pk_coverage_free(*coverage);
+}
+
+/*
+ * Takes one record of a profile, for the name whose first function is `first`, and keeps no pointer
+ * into the record. Threads may add different names at once, each with an arena of its own.
+ */
+MUST_USE pk_error *coverage_add_record(pk_coverage *coverage, uint32_t first,
+                                       const struct instr_record *record, struct arena *arena);
+/* Sets `files` to the chosen files that a visible function has a scope in. */
+MUST_USE pk_error *coverage_find_files(pk_coverage *coverage);
+
+bool coverage_has_binary_id(const pk_coverage *coverage, pk_bytes id);
+
+static inline bool cov_is_visible(const pk_coverage *coverage, uint32_t function)
+{
+    return coverage->map->functions.items[function].body && !coverage->counts[function].is_hidden;
+}
+
+static inline uint64_t cov_value(const struct cov_counts *counts, uint32_t value)
+{
+    return counts->values ? counts->values[value] : 0;
+}
+
+/* How often the function was entered. */
+static inline uint64_t cov_entry_count(const pk_coverage *coverage, uint32_t function)
+{
+    const struct cov_body *body = coverage->map->functions.items[function].body;
+    return cov_value(&coverage->counts[function], body->regions[0].value);
+}
+
+#endif

@@ -1,0 +1,191 @@
+/*
+ * A decision is a diagram whose nodes are its conditions, and a test vector is a path through it.
+ * The instrumented code adds up a number along the path and sets that bit. The numbering must be
+ * the compiler's (LLVM's TVIdxBuilder): the paths into a node are numbered in the order in which a
+ * breadth-first walk reaches their last edges, and the exits get their blocks widest first.
+ */
+#include "model/coverage/mcdc.h"
+
+#include "base/buffer.h"
+#include "model/coverage/segments.h"
+
+struct node {
+    uint32_t waiting; /* edges into it that the walk has not taken yet */
+    uint64_t paths;
+};
+
+pk_error *cov_number_vectors(struct cov_condition *conditions, uint32_t count, bool is_llvm_18,
+                             uint32_t *vector_count)
+{
+    *vector_count = 0;
+    AUTO_FREE struct node *nodes = NEW_ZEROED(struct node, count);
+    AUTO_FREE uint32_t *queue = NEW_ARRAY(uint32_t, count);
+    AUTO_FREE struct keyed *exits = NEW_ARRAY(struct keyed, 2 * (size_t)count);
+    TRY_ALLOC(nodes && queue && exits);
+    for (uint32_t edge = 0; edge < 2 * count; edge++)
+        if (conditions[edge / 2].next[edge % 2] >= 0)
+            nodes[conditions[edge / 2].next[edge % 2]].waiting++;
+    size_t queued = !nodes[0].waiting;
+    size_t exit_count = 0;
+    queue[0] = 0;
+    nodes[0].paths = 1;
+    for (size_t taken = 0; taken < 2 * queued; taken++) {
+        uint32_t from = queue[taken / 2];
+        int32_t to = conditions[from].next[taken % 2];
+        if (to < 0) {
+            exits[exit_count++] =
+                (struct keyed){~nodes[from].paths, (2 * (size_t)from) + (taken % 2)};
+            continue;
+        }
+        conditions[from].bits[taken % 2] = (uint32_t)nodes[to].paths;
+        nodes[to].paths = saturating_add(nodes[to].paths, nodes[from].paths);
+        if (!--nodes[to].waiting)
+            queue[queued++] = (uint32_t)to;
+    }
+    TRY_ALLOC(sort_keyed(exits, exit_count));
+    uint64_t total = 0;
+    for (size_t i = 0; i < exit_count; i++) {
+        conditions[exits[i].value / 2].bits[exits[i].value % 2] = (uint32_t)total;
+        total = saturating_add(total, ~exits[i].key);
+    }
+    if (queued < count || total > INT32_MAX || (is_llvm_18 && count > 30))
+        return NULL;
+    for (uint32_t i = 0; is_llvm_18 && i < count; i++) {
+        conditions[i].bits[false] = 0;
+        conditions[i].bits[true] = UINT32_C(1) << conditions[i].id;
+    }
+    *vector_count = is_llvm_18 ? UINT32_C(1) << count : (uint32_t)total;
+    return NULL;
+}
+
+static bool bit_is_set(const uint8_t *bits, size_t bit)
+{
+    return bits[bit / 8] >> bit % 8 & 1;
+}
+
+pk_error *cov_add_vectors(struct vector_set *set, const struct cov_decision *decision,
+                          const struct cov_counts *counts, struct arena *arena)
+{
+    if ((uint64_t)decision->first_bit + decision->bit_count > (uint64_t)counts->bitmap_size * 8)
+        return NULL;
+    if (!set->bits) {
+        set->size = decision->bit_count;
+        TRY_ALLOC(set->bits = ARENA_ZEROED(arena, uint8_t, (set->size / 8) + 1));
+    }
+    for (size_t bit = 0; bit < set->size; bit++)
+        if (bit_is_set(counts->bitmap, decision->first_bit + bit))
+            set->bits[bit / 8] |= (uint8_t)(1U << bit % 8);
+    return NULL;
+}
+
+struct path_step {
+    uint32_t condition, bit;
+};
+
+/* Walks every path, false side first, and appends those that ran to vectors[result]. */
+static pk_error *find_vectors(const struct cov_decision *decision, struct vector_set set,
+                              struct arena *arena, struct buffer vectors[2])
+{
+    uint8_t *values = ARENA_ARRAY(arena, uint8_t, decision->condition_count);
+    struct path_step *path = ARENA_ARRAY(arena, struct path_step, decision->condition_count);
+    TRY_ALLOC(values && path);
+    memset(values, PK_CONDITION_SKIPPED, decision->condition_count);
+    path[0] = (struct path_step){0};
+    for (size_t depth = 1; depth;) {
+        struct path_step step = path[depth - 1];
+        uint8_t *value = &values[step.condition];
+        *value = (uint8_t)((*value + 1) % (PK_CONDITION_SKIPPED + 1));
+        if (*value == PK_CONDITION_SKIPPED) {
+            depth--;
+            continue;
+        }
+        const struct cov_condition *condition = &decision->conditions[step.condition];
+        uint32_t bit = step.bit + condition->bits[*value];
+        if (condition->next[*value] >= 0)
+            path[depth++] = (struct path_step){(uint32_t)condition->next[*value], bit};
+        else if (bit_is_set(set.bits, bit))
+            buffer_bytes(&vectors[*value], values, decision->condition_count);
+    }
+    TRY(buffer_check(&vectors[false]));
+    return buffer_check(&vectors[true]);
+}
+
+/* The one condition that is true in one vector and false in the other, or NO_INDEX. */
+static uint32_t sole_difference(const uint8_t *a, const uint8_t *b, uint32_t count)
+{
+    uint32_t found = NO_INDEX;
+    for (uint32_t i = 0; i < count; i++) {
+        if (a[i] + b[i] != PK_CONDITION_FALSE + PK_CONDITION_TRUE)
+            continue;
+        if (found != NO_INDEX)
+            return NO_INDEX;
+        found = i;
+    }
+    return found;
+}
+
+static void find_pairs(const pk_decision *decision, pk_condition *conditions)
+{
+    uint32_t count = decision->condition_count;
+    uint32_t missing = count;
+    for (uint32_t yes = decision->false_vector_count; yes < decision->vector_count && missing;
+         yes++) {
+        for (uint32_t no = 0; no < decision->false_vector_count; no++) {
+            uint32_t shown = sole_difference(decision->vectors + ((size_t)yes * count),
+                                             decision->vectors + ((size_t)no * count), count);
+            if (shown != NO_INDEX && !conditions[shown].pair[0]) {
+                conditions[shown].pair[0] = no + 1;
+                conditions[shown].pair[1] = yes + 1;
+                missing--;
+            }
+        }
+    }
+}
+
+pk_error *cov_judge_vectors(const struct cov_body *body, const struct cov_decision *decision,
+                            struct vector_set set, struct arena *arena, pk_decision *result)
+{
+    uint32_t count = decision->condition_count;
+    pk_condition *conditions = ARENA_ARRAY(arena, pk_condition, count);
+    TRY_ALLOC(conditions);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct cov_branch *branch = &body->branches[decision->conditions[i].branch];
+        conditions[i] = (pk_condition){.range = range_between(branch->start, branch->end),
+                                       .is_folded = !branch->values[0] || !branch->values[1]};
+    }
+    *result = (pk_decision){.range = range_between(decision->start, decision->end),
+                            .conditions = conditions,
+                            .condition_count = count};
+    if (!set.bits)
+        return NULL;
+    struct buffer vectors[2] = {0};
+    pk_error *error = find_vectors(decision, set, arena, vectors);
+    char *all = error ? NULL : ARENA_ARRAY(arena, char, vectors[0].size + vectors[1].size);
+    if (all) {
+        put_bytes(put_bytes(all, vectors[0].data, vectors[0].size), vectors[1].data,
+                  vectors[1].size);
+        result->vectors = (const uint8_t *)all;
+        result->false_vector_count = (uint32_t)(vectors[0].size / count);
+        result->vector_count = (uint32_t)((vectors[0].size + vectors[1].size) / count);
+        find_pairs(result, conditions);
+    }
+    buffer_free(&vectors[0]);
+    buffer_free(&vectors[1]);
+    return all || error ? error : error_no_memory();
+}
+
+pk_error *cov_decide(const struct cov_body *body, const struct cov_decision *decision,
+                     const struct cov_counts *counts, struct arena *arena, pk_decision *result)
+{
+    struct vector_set set = {0};
+    TRY(cov_add_vectors(&set, decision, counts, arena));
+    return cov_judge_vectors(body, decision, set, arena, result);
+}
+
+pk_tally cov_decision_tally(const pk_decision *decision)
+{
+    pk_tally tally = {0};
+    for (uint32_t i = 0; i < decision->condition_count; i++)
+        tally_add(&tally, !decision->conditions[i].is_folded, decision->conditions[i].pair[0] != 0);
+    return tally;
+}

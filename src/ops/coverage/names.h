@@ -1,0 +1,13 @@
+/* Records are joined to counts by the MD5 of their names, so only what prints names needs them. */
+#ifndef OPS_COVERAGE_NAMES_H
+#define OPS_COVERAGE_NAMES_H
+
+#include "model/coverage/map.h"
+
+/*
+ * Names the functions that are defined in chosen files, or all. A name that its program lacks gets
+ * a warning, and its key stands in for it. Does nothing if the map has its names.
+ */
+MUST_USE pk_error *cov_load_names(const pk_env *env, struct cov_map *map, bool names_all);
+
+#endif
