@@ -57,3 +57,5 @@ function(profkit_embed_page symbol header template)
 endfunction()
 
 profkit_embed_page(report_page ops/report/page.h report/page/page.html ${report_libraries})
+profkit_embed_page(coverage_style ops/coverage/html/assets.h coverage/html/page/style.css)
+profkit_embed_page(coverage_script ops/coverage/html/assets.h coverage/html/page/control.js)

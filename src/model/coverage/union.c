@@ -38,15 +38,12 @@ void cov_union_free(struct cov_union *sum)
     vec_free(&sum->pending);
 }
 
-/* Where the function's own file shows something that is at start..end in a scope. */
-static pk_source_range shown_range(const struct placing *job, uint32_t scope, cov_place start,
-                                   cov_place end)
+pk_source_range cov_shown_range(const struct cov_map *map, const struct cov_body *body,
+                                uint32_t scope, cov_place start, cov_place end)
 {
-    const struct cov_body *body = job->body;
     const struct cov_scope *entry = &body->scopes[scope];
-    if (entry->top != body->main_scope &&
-        cov_scope_file(job->map, &body->scopes[entry->top]) !=
-            cov_scope_file(job->map, &body->scopes[body->main_scope]))
+    if (entry->top != body->main_scope && cov_scope_file(map, &body->scopes[entry->top]) !=
+                                              cov_scope_file(map, &body->scopes[body->main_scope]))
         return range_between(body->start, body->start);
     if (entry->top_site == NO_INDEX)
         return range_between(start, end);
@@ -91,25 +88,27 @@ static pk_error *place_body(struct placing *job)
         FOR_EACH_REGION (region, body, scope)
             if (region->kind == REGION_CODE &&
                 take_slot(job, scope, region->start, region->end, REGION_CODE, sum->regions.count))
-                sum->regions.items[sum->regions.count++] =
-                    (pk_region){shown_range(job, scope, region->start, region->end), 0};
+                sum->regions.items[sum->regions.count++] = (pk_region){
+                    cov_shown_range(job->map, job->body, scope, region->start, region->end), 0};
     for (uint32_t scope = 0; scope < body->scope_count; scope++)
         FOR_EACH_BRANCH (branch, body, scope)
             if (take_slot(job, scope, branch->start, branch->end, REGION_BRANCH,
                           sum->branches.count))
                 sum->branches.items[sum->branches.count++] =
-                    (pk_branch){.range = shown_range(job, scope, branch->start, branch->end),
+                    (pk_branch){.range = cov_shown_range(job->map, job->body, scope, branch->start,
+                                                         branch->end),
                                 .is_folded = {true, true},
                                 .is_in_macro = scope != body->main_scope};
     for (uint32_t i = 0; i < body->decision_count; i++) {
         const struct cov_decision *decision = &body->decisions[i];
         if (take_slot(job, decision->scope, decision->start, decision->end, diagram_hash(decision),
                       sum->pending.count))
-            sum->pending.items[sum->pending.count++] = (struct pending_decision){
-                body,
-                decision,
-                shown_range(job, decision->scope, decision->start, decision->end),
-                {0}};
+            sum->pending.items[sum->pending.count++] =
+                (struct pending_decision){body,
+                                          decision,
+                                          cov_shown_range(job->map, job->body, decision->scope,
+                                                          decision->start, decision->end),
+                                          {0}};
     }
     return NULL;
 }

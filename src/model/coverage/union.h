@@ -28,4 +28,8 @@ MUST_USE pk_error *cov_union_add(struct cov_union *sum, const pk_coverage *cover
 /* Adds to the regions, branches and conditions of the totals. */
 void cov_union_tally(const struct cov_union *sum, pk_coverage_totals *totals);
 
+/* Where the function's own file shows something that is at start..end in a scope. */
+pk_source_range cov_shown_range(const struct cov_map *map, const struct cov_body *body,
+                                uint32_t scope, cov_place start, cov_place end);
+
 #endif
