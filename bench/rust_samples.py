@@ -44,6 +44,8 @@ def text_profile() -> Path:
         run("valgrind", "--tool=callgrind", *CALLGRIND, output, program, "1", "3")
         counts.write_text(unsymbolized(dump.read_text(), program))
         inputs = [f"--binary={program}", f"--unsymbolized-profile={counts}", "--use-offset=0"]
-        run("llvm-profgen-22", *inputs, "--format=text", f"--output={path}")
+        # Also the functions that never ran, with their inlinees, as a longer run would have them.
+        options = ["--fill-zero-for-all-funcs", "--format=text"]
+        run("llvm-profgen-22", *inputs, *options, f"--output={path}")
 
     return cached("rust-sampled.txt", make)
