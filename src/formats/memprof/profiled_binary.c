@@ -11,8 +11,7 @@ enum { ADDRESSES_PER_TASK = 512, MAX_CODE_SEGMENTS = 16 };
 
 pk_error *profiled_binary_open(struct profiled_binary *binary, const pk_env *env, const char *path)
 {
-    *binary = (struct profiled_binary){.env = env ? *env : (pk_env){0},
-                                       .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
+    *binary = (struct profiled_binary){.env = env ? *env : (pk_env){0}};
     TRY(object_open(&binary->object, &(pk_input){.path = path}));
     if (!binary->object.build_id.size)
         return error_headline(error_new(PK_INCOMPATIBLE, "link it with -Wl,--build-id"),
@@ -209,14 +208,14 @@ pk_error *profiled_binary_places(struct profiled_binary *binary, const struct ra
     struct layout layout;
     TRY(find_layout(&binary->object, raw, &layout));
     for (;;) {
-        pthread_rwlock_rdlock(&binary->lock);
+        os_read_lock(&binary->lock);
         bool has_all = recall_places(binary, &layout, addresses, places);
-        pthread_rwlock_unlock(&binary->lock);
+        os_read_unlock(&binary->lock);
         if (has_all)
             return NULL;
-        pthread_rwlock_wrlock(&binary->lock);
+        os_write_lock(&binary->lock);
         pk_error *error = learn_places(binary, &layout, addresses);
-        pthread_rwlock_unlock(&binary->lock);
+        os_write_unlock(&binary->lock);
         TRY(error);
     }
 }

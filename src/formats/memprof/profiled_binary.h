@@ -25,7 +25,7 @@ struct profiled_binary {
     struct debug_info debug_info;
     struct symbolizer symbolizer;
 
-    pthread_rwlock_t lock;
+    struct os_rwlock lock;
     struct u64_map place_of_address;
     VEC(struct place) places;
     struct arena arena;

@@ -11,8 +11,6 @@
 #include "formats/memprof/yaml_reader.h"
 #include "symbol/name.h"
 
-#include <strings.h>
-
 enum { CHUNK_SIZE = 512 << 10 };
 
 static pk_error *read_u32(const struct reader *reader, uint32_t *value)
@@ -64,7 +62,7 @@ static pk_error *read_is_inline(struct reader *reader)
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "n", "y"};
     struct str text = reader->text;
     for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (strlen(words[i]) == text.size && strncasecmp(words[i], text.data, text.size) == 0) {
+        if (str_equal_ignoring_case(str_of(words[i]), text)) {
             reader->frame.is_inline = i % 2;
             return NULL;
         }
@@ -105,8 +103,7 @@ static pk_error *read_stats(struct reader *reader)
     TRY(reader_enter(reader, YAML_MAPPING_START_EVENT, &done));
     while (!done) {
         enum memprof_field field = 0;
-        while (field < MEMPROF_FIELD_COUNT &&
-               !str_equal(memprof_fields[field].name, reader->text))
+        while (field < MEMPROF_FIELD_COUNT && !str_equal(memprof_fields[field].name, reader->text))
             field++;
         TRY(reader_accept_key(reader, field, MEMPROF_FIELD_COUNT, &seen));
         TRY(reader_next(reader));
@@ -218,8 +215,7 @@ static pk_error *read_file_name(struct reader *reader)
 {
     if (reader->event.type != YAML_SCALAR_EVENT)
         return reader_unexpected(reader, "a file name");
-    return data_access_string(&reader->profile->data, reader->text,
-                              &reader->location.file);
+    return data_access_string(&reader->profile->data, reader->text, &reader->location.file);
 }
 
 static pk_error *read_line(struct reader *reader)
@@ -354,13 +350,14 @@ static pk_error *read_chunk(void *context, size_t rank, unsigned worker)
     if (result->error) {
         uint64_t first_line;
         TRY(text_line_number(job->file, start, &first_line));
-        result->error = error_at_line(result->error, first_line + reader_line(&reader) - (index > 0));
+        result->error =
+            error_at_line(result->error, first_line + reader_line(&reader) - (index > 0));
     }
     return NULL;
 }
 
-pk_error *memprof_read_yaml(const pk_env *env, const struct input_file *file, struct memprof *profile,
-                            uint32_t *schema)
+pk_error *memprof_read_yaml(const pk_env *env, const struct input_file *file,
+                            struct memprof *profile, uint32_t *schema)
 {
     SCOPED(free_reading) struct reading job = {.file = file};
     TRY(text_chunks_cut(env, file, CHUNK_SIZE, starts_function, &job.chunks));

@@ -4,7 +4,30 @@
 #include "formats/memprof/symbolize.h"
 #include "formats/memprof/yaml_read.h"
 
-enum { RANDOM_STATE_SIZE = 128 };
+/* LLVM calls rand(). This lagged Fibonacci generator gives glibc's numbers on every system. */
+enum { LONG_LAG = 31, SHORT_LAG = 3 };
+
+struct generator {
+    uint32_t words[LONG_LAG], oldest;
+};
+
+static uint32_t next_random(struct generator *random)
+{
+    uint32_t at = random->oldest;
+    random->oldest = (at + 1) % LONG_LAG;
+    return (random->words[(at + SHORT_LAG) % LONG_LAG] += random->words[at]) >> 1;
+}
+
+static void seed_random(struct generator *random, uint32_t seed)
+{
+    int64_t word = (int32_t)seed;
+    for (size_t i = 0; i < LONG_LAG; i++) {
+        random->words[i] = (uint32_t)word;
+        word = ((word * 16807 % INT32_MAX) + INT32_MAX) % INT32_MAX;
+    }
+    for (int i = 0; i < 10 * LONG_LAG; i++)
+        next_random(random);
+}
 
 struct memprof_merge {
     pk_env env;
@@ -12,13 +35,12 @@ struct memprof_merge {
     struct memprof *sum; /* NULL before the first part */
     bool has_dropped_fields;
 
-    pthread_mutex_t lock; /* for opening the binary, which waits for the first raw input */
+    struct os_mutex lock; /* for opening the binary, which waits for the first raw input */
     char *binary_path;
     struct profiled_binary *binary;
     pk_error *binary_error;
 
-    struct random_data random;
-    int32_t random_state[RANDOM_STATE_SIZE / sizeof(int32_t)];
+    struct generator random;
 };
 
 static pk_error *set_up(struct memprof_merge *merge, const pk_memprof_options *theirs)
@@ -31,10 +53,8 @@ static pk_error *set_up(struct memprof_merge *merge, const pk_memprof_options *t
                          options->version, MEMPROF_FIRST_VERSION, MEMPROF_LAST_VERSION);
     if (options->profiled_binary && *options->profiled_binary)
         TRY_ALLOC(merge->binary_path = strdup(options->profiled_binary));
-    /* With this size of state it gives the numbers of rand(), which LLVM uses. */
     if (options->random_seed)
-        initstate_r(options->random_seed, (char *)merge->random_state, RANDOM_STATE_SIZE,
-                    &merge->random);
+        seed_random(&merge->random, options->random_seed);
     return NULL;
 }
 
@@ -42,8 +62,7 @@ pk_error *memprof_merge_new(const pk_env *env, const pk_memprof_options *options
                             struct memprof_merge **merge)
 {
     TRY_ALLOC(*merge = malloc(sizeof **merge));
-    **merge =
-        (struct memprof_merge){.env = env ? *env : (pk_env){0}, .lock = PTHREAD_MUTEX_INITIALIZER};
+    **merge = (struct memprof_merge){.env = env ? *env : (pk_env){0}};
     pk_error *error = set_up(*merge, options);
     if (error) {
         memprof_merge_free(*merge);
@@ -67,14 +86,14 @@ void memprof_merge_free(struct memprof_merge *merge)
 
 static pk_error *open_binary_once(struct memprof_merge *merge)
 {
-    pthread_mutex_lock(&merge->lock);
+    os_lock(&merge->lock);
     if (!merge->binary && !merge->binary_error) {
         merge->binary = malloc(sizeof *merge->binary);
         merge->binary_error =
             merge->binary ? profiled_binary_open(merge->binary, &merge->env, merge->binary_path)
                           : error_no_memory();
     }
-    pthread_mutex_unlock(&merge->lock);
+    os_unlock(&merge->lock);
     return merge->binary_error ? error_copy(merge->binary_error) : NULL;
 }
 
@@ -132,11 +151,10 @@ void memprof_describe(const struct memprof *part, const struct input_file *infil
     }
 }
 
-static pk_error *add_random_site(struct random_data *random, const struct memprof *old,
+static pk_error *add_random_site(struct generator *random, const struct memprof *old,
                                  uint32_t function, uint32_t context, struct memprof *part)
 {
-    int32_t number;
-    random_r(random, &number);
+    uint32_t number = next_random(random);
     struct memprof_block block;
     memprof_stats(old, context, &block);
     memprof_set(&block, MEMPROF_LIFETIME_DENSITY, number % 2 ? 0 : UINT64_MAX);
@@ -147,7 +165,7 @@ static pk_error *add_random_site(struct random_data *random, const struct mempro
 }
 
 /* Each function's sites get their own draws, so each needs its own copy of a context. */
-static pk_error *randomize(struct random_data *random, struct memprof *part)
+static pk_error *randomize(struct generator *random, struct memprof *part)
 {
     SCOPED(memprof_sites_free) struct memprof_sites sites = {0};
     TRY(memprof_sites_group(part, &sites));

@@ -2,7 +2,7 @@
 
 #include "base/md5.h"
 #include "base/output.h"
-#include "base/parallel.h"
+#include "base/per_worker.h"
 #include "base/sort.h"
 #include "symbol/name.h"
 
@@ -78,7 +78,7 @@ static struct str find_symbol(const struct renaming *renaming, struct str name)
 struct matching {
     struct renaming *renaming;
     _Atomic uint64_t unmatched, renamed;
-    struct arena arenas[MAX_WORKERS];
+    PER_WORKER(struct arena) arenas;
 };
 
 /* The name with another symbol in place of a part, or NULL data if memory runs out. */
@@ -111,7 +111,8 @@ static pk_error *match_range(void *context, size_t begin, size_t end, unsigned w
         report.unmatched += !symbol.data;
         if (!symbol.data || str_equal(part, symbol))
             continue;
-        renaming->new_names[i] = replace_part(name, part, symbol, &job->arenas[worker]);
+        renaming->new_names[i] =
+            replace_part(name, part, symbol, per_worker_at(&job->arenas, worker));
         TRY_ALLOC(renaming->new_names[i].data);
         report.renamed++;
     }
@@ -128,9 +129,11 @@ pk_error *renaming_match(struct renaming *renaming, const pk_env *env, const str
     renaming->names = names;
     renaming->name_count = count;
     struct matching job = {.renaming = renaming};
+    TRY_ALLOC(per_worker_reserve(&job.arenas, env));
     pk_error *error = parallel_ranges(env, count, NAMES_PER_TASK, match_range, &job);
-    for (size_t i = 0; i < MAX_WORKERS; i++)
-        arena_adopt(&renaming->arena, &job.arenas[i]);
+    FOR_EACH_WORKER (arena, &job.arenas)
+        arena_adopt(&renaming->arena, arena);
+    per_worker_free(&job.arenas, (void));
     renaming->report =
         (pk_remap_report){count - job.renamed - job.unmatched, job.renamed, job.unmatched};
     return error;

@@ -111,9 +111,9 @@ static pk_error *rewrite_sample(const struct rewrite *job, struct input_file *in
 
 static bool is_plain_file(const pk_input *input, const struct input_file *infile)
 {
-    struct stat status;
-    return !input->data && strcmp(input->path, "-") != 0 && stat(input->path, &status) == 0 &&
-           S_ISREG(status.st_mode) && (uint64_t)status.st_size == infile->size;
+    struct os_status status;
+    return !input->data && strcmp(input->path, "-") != 0 && !os_stat(input->path, &status) &&
+           os_is_regular_file(input->path) && status.size == infile->size;
 }
 
 static pk_error *rewrite_profile(struct rewrite *job, const pk_input *input)

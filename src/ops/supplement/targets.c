@@ -2,10 +2,8 @@
 #include "ops/supplement/targets.h"
 
 #include "base/md5.h"
-#include "base/parallel.h"
+#include "base/per_worker.h"
 #include "symbol/name.h"
-
-#include <strings.h>
 
 enum { RECORDS_PER_TASK = 4096 };
 
@@ -16,7 +14,7 @@ struct statics {
     struct str *texts;
     uint64_t *keys;
     uint32_t *record_of_name; /* of the instrumentation profile */
-    struct arena arenas[MAX_WORKERS];
+    PER_WORKER(struct arena) arenas;
 };
 
 static void statics_free(struct statics *statics)
@@ -24,8 +22,7 @@ static void statics_free(struct statics *statics)
     free(statics->texts);
     free(statics->keys);
     free(statics->record_of_name);
-    for (size_t i = 0; i < MAX_WORKERS; i++)
-        arena_free(&statics->arenas[i]);
+    per_worker_free(&statics->arenas, arena_free);
 }
 
 static bool has_unique_names(const pk_sample_profile *samples)
@@ -58,7 +55,8 @@ static bool is_source_file(struct str file)
     static const char *const endings[] = {".cpp", "cc", ".c", ".hpp", ".h"};
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         size_t size = strlen(endings[i]);
-        if (file.size >= size && strncasecmp(file.data + file.size - size, endings[i], size) == 0)
+        if (file.size >= size &&
+            str_equal_ignoring_case(str_from(file, file.size - size), str_of(endings[i])))
             return true;
     }
     return false;
@@ -101,7 +99,7 @@ static pk_error *name_statics(void *context, size_t begin, size_t end, unsigned 
         name_id name = statics->profile->records.items[i].name;
         statics->record_of_name[name] = (uint32_t)i;
         TRY(name_static(instr_name(statics->profile, name), statics->unique_names,
-                        &statics->arenas[worker], &statics->texts[i]));
+                        per_worker_at(&statics->arenas, worker), &statics->texts[i]));
     }
     md5_keys(statics->texts + begin, end - begin, statics->keys + begin);
     return NULL;
@@ -114,7 +112,8 @@ static pk_error *match_statics(const pk_env *env, struct statics *statics,
     size_t count = statics->profile->records.count;
     AUTO_FREE name_id *sample_name = NULL;
     TRY_ALLOC((statics->texts = NEW_ARRAY(struct str, count)) &&
-              (statics->keys = NEW_ARRAY(uint64_t, count)));
+              (statics->keys = NEW_ARRAY(uint64_t, count)) &&
+              per_worker_reserve(&statics->arenas, env));
     TRY(parallel_ranges(env, count, RECORDS_PER_TASK, name_statics, statics));
     TRY(match_names(env, (struct name_list){statics->texts, statics->keys, count},
                     sample_names(samples), &sample_name));
