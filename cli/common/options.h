@@ -70,6 +70,8 @@ void options_add_hotness(struct options *options, pk_hotness *hotness);
 void options_add_heap_thresholds(struct options *options, pk_heap_thresholds *thresholds);
 /* LLVM's options without effect. Add them last. */
 void options_add_inert(struct options *options);
+/* The value of --max-skipped. Exits on a mistake. */
+double options_max_skipped(const char *text, bool *is_percentage);
 bool options_has(const struct options *options, const char *name);
 
 /* The command's own options, and those that every command has. */

@@ -1,6 +1,9 @@
 /* Options that several subcommands take. */
 #include "common/options.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 void options_add_output(struct options *options, const char **path)
 {
     OPTIONS_ADD(options, {.name = "output",
@@ -70,4 +73,15 @@ void options_add_heap_thresholds(struct options *options, pk_heap_thresholds *th
                  .u32 = &thresholds->hot_density,
                  .hidden = true,
                  .help = "A hot one has more accesses a byte and second (1000)"});
+}
+
+double options_max_skipped(const char *text, bool *is_percentage)
+{
+    char *end;
+    double limit = strtod(text, &end);
+    *is_percentage = strcmp(end, "%") == 0;
+    if (*text < '0' || *text > '9' || (*end && !*is_percentage))
+        cli_fail("--max-skipped=%s is not a number of inputs or a percentage, such as 3 or 0.5%%",
+                 text);
+    return limit;
 }

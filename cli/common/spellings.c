@@ -24,6 +24,7 @@ static const struct {
     {"pk_instr_merge", "profkit merge"},
     {"pk_remap_profile", "profkit remap"},
     {"threads", "--num-threads"},
+    {"work_directory", "--work-dir"},
 };
 
 void cli_spell(const char *name, char *words, size_t size)

@@ -1,7 +1,5 @@
 #include "profdata/merge_account.h"
 
-#include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 void merge_account_add_options(struct options *options, struct merge_account *account)
@@ -23,14 +21,8 @@ void merge_account_open(struct merge_account *account, struct merge_request *req
     pk_account_options options = PK_OPTIONS(pk_account_options, .counts_only = !account->report,
                                             .strict = cli_is_strict(), .spell = cli_spell);
     if (account->max_skipped) {
-        char *end;
-        options.max_skipped = strtod(account->max_skipped, &end);
-        options.max_is_percentage = strcmp(end, "%") == 0;
+        options.max_skipped = options_max_skipped(account->max_skipped, &options.max_is_percentage);
         options.has_max_skipped = true;
-        if (!isdigit((unsigned char)*account->max_skipped) || (*end && !options.max_is_percentage))
-            cli_fail(
-                "--max-skipped=%s is not a number of inputs or a percentage, such as 3 or 0.5%%",
-                account->max_skipped);
     }
     cli_check(pk_account_new(&options, &account->account));
     request->events = pk_account_events(account->account);

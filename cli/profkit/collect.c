@@ -1,10 +1,14 @@
 /* profkit collect: runs a command and merges its raw profiles meanwhile. */
+#include "profkit/collect_run.h"
+
 #include "profdata/correlate.h"
 #include "profkit/tool.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { CANNOT_RUN = 126, NOT_FOUND = 127, MAX_LINGER_SECONDS = 1000000 };
 
@@ -34,16 +38,16 @@ static void set_relaying(bool on)
     }
 }
 
-static int run_command(pk_collect *collect, struct words command)
+int collect_run(pk_collect *collect, struct words command, pk_error **error)
 {
     words_push(&command, NULL);
     (void)signal(SIGCHLD, SIG_DFL);
     set_relaying(true);
     int32_t pid;
-    pk_error *error = pk_collect_start(collect, (char *const *)command.items, &pid);
-    if (error) {
-        pk_collect_free(collect);
-        cli_exit_with(error, pk_error_code(error) == PK_NOT_FOUND ? NOT_FOUND : CANNOT_RUN);
+    if ((*error = pk_collect_start(collect, (char *const *)command.items, &pid))) {
+        if (!pk_error_errno(*error))
+            return EXIT_FAILURE;
+        return pk_error_code(*error) == PK_NOT_FOUND ? NOT_FOUND : CANNOT_RUN;
     }
     command_pid = pid;
     if (early_signal)
@@ -54,13 +58,59 @@ static int run_command(pk_collect *collect, struct words command)
     return status;
 }
 
+static const struct choice modes[] = {
+    {"auto", PK_COLLECT_AUTO, "As the programs need (default)"},
+    {"merge", PK_COLLECT_MERGE, "Lock the file and add to its counts"},
+    {"append", PK_COLLECT_APPEND, "Append a whole profile at each write"},
+    {"continuous", PK_COLLECT_CONTINUOUS, "Count in the file itself; needs -fprofile-continuous"},
+    {0},
+};
+
+void collect_add_options(struct options *options, struct collect_flags *flags)
+{
+    *flags =
+        (struct collect_flags){.options = PK_OPTIONS(pk_collect_options, .adopt_orphans = true)};
+    OPTIONS_ADD(options,
+                {.name = "work-dir",
+                 .text = &flags->options.work_directory,
+                 .value_name = "DIR",
+                 .help = "Keep the command's raw profiles under DIR"},
+                {.name = "linger",
+                 .real = &flags->linger,
+                 .given = &flags->options.has_linger,
+                 .value_name = "SECONDS",
+                 .help = "How long to wait for processes that outlive the command (default: 5)"},
+                {.name = "max-skipped",
+                 .text = &flags->max_skipped,
+                 .value_name = "N|N%",
+                 .help = "Succeed although so many raw profiles cannot be counted (default: 0)"},
+                {.name = "mode",
+                 .choice = &flags->mode,
+                 .choices = modes,
+                 .given = &flags->has_mode,
+                 .help = "How the command's programs write their raw profiles"});
+}
+
+pk_collect *collect_open(const struct cli *cli, struct collect_flags *flags, const char *output)
+{
+    pk_collect_options *options = &flags->options;
+    if (!(flags->linger >= 0 && flags->linger <= (double)MAX_LINGER_SECONDS))
+        cli_fail("--linger takes 0 to %d seconds", MAX_LINGER_SECONDS);
+    options->linger_ms = (uint32_t)(flags->linger * 1000);
+    options->mode = (pk_collect_mode)flags->mode;
+    if (flags->max_skipped)
+        options->max_skipped = options_max_skipped(flags->max_skipped, &options->max_is_percentage);
+    pk_collect *collect;
+    cli_check(pk_collect_open(&cli->env, output, options, &collect));
+    return collect;
+}
+
 static struct {
-    pk_collect_options options;
+    struct collect_flags collect;
     struct correlate_flags correlate;
     const char *output;
-    double linger;
     bool json;
-} args = {.options = PK_OPTIONS(pk_collect_options)};
+} args;
 
 static void declare(struct options *options, struct cli *cli)
 {
@@ -72,49 +122,75 @@ static void declare(struct options *options, struct cli *cli)
                  .value_name = "FILE",
                  .help = "The merged profile"},
                 {.name = "resume",
-                 .flag = &args.options.resume,
-                 .help = "Finish a collection that was interrupted"},
+                 .flag = &args.collect.options.resume,
+                 .help = "Add to what an earlier collection has counted"},
                 {.name = "json", .flag = &args.json, .help = "End by printing an account as JSON"},
                 {.name = "sparse",
-                 .flag = &args.options.sparse,
+                 .flag = &args.collect.options.sparse,
                  .help = "Leave out functions that never ran"},
-                {.name = "work-dir",
-                 .text = &args.options.work_directory,
-                 .value_name = "DIR",
-                 .help = "Put the folder for raw profiles in DIR (default: beside the output)"},
-                {.name = "linger",
-                 .real = &args.linger,
-                 .given = &args.options.has_linger,
-                 .value_name = "SECONDS",
-                 .help = "How long to wait for processes that outlive the command (default: 5)"});
+                {.name = "allow-empty",
+                 .flag = &args.collect.options.allow_empty,
+                 .help = "Succeed although the command writes no profile"});
+    collect_add_options(options, &args.collect);
     options_add_threads(options, cli);
     options_add_target(options, cli);
     correlate_add_options(options, &args.correlate);
 }
 
+static void put_shell_word(FILE *to, const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
+    const char *quote = *word && !word[strspn(word, plain)] ? "" : "\"";
+    (void)fprintf(to, " %s", quote);
+    for (; *word; word++)
+        (void)fprintf(to, "%s%c", strchr("\"$\\`", *word) ? "\\" : "", *word);
+    (void)fputs(quote, to);
+}
+
+/* This call's own options, with --resume and without the command. */
+static const char *resume_command(const struct cli *cli, struct words command)
+{
+    static char *text;
+    size_t size;
+    FILE *to = open_memstream(&text, &size);
+    if (!to)
+        return NULL;
+    (void)fputs("profkit collect --resume", to);
+    for (size_t i = 0; i < cli->words.count - command.count; i++) {
+        const char *word = cli->words.items[i];
+        if (strcmp(word, "--") != 0 && strcmp(word, "--resume") != 0)
+            put_shell_word(to, word);
+    }
+    return fclose(to) ? NULL : text;
+}
+
 static int run(struct cli *cli, struct words command)
 {
+    pk_collect_options *options = &args.collect.options;
     if (!args.output)
         cli_fail("name the merged profile with -o FILE");
-    if (!command.count && !args.options.resume)
+    if (!command.count && !options->resume)
         cli_fail("give the command to run after --, or --resume");
-    if (!(args.linger >= 0 && args.linger <= (double)MAX_LINGER_SECONDS))
-        cli_fail("--linger takes 0 to %d seconds", MAX_LINGER_SECONDS);
-    args.options.linger_ms = (uint32_t)(args.linger * 1000);
-    args.options.target_llvm = cli->target_llvm;
-    args.options.correlator = correlate_open(cli, &args.correlate);
-    pk_collect *collect;
-    cli_check(pk_collect_open(&cli->env, args.output, &args.options, &collect));
-    int status = command.count ? run_command(collect, command) : EXIT_SUCCESS;
-    pk_error *error = pk_collect_finish(collect);
-    if (args.json) {
-        pk_output *output = cli_open_output(NULL);
-        cli_check(pk_collect_write_json(collect, output));
-        cli_commit_output(output);
+    options->target_llvm = cli->target_llvm;
+    options->correlator = correlate_open(cli, &args.correlate);
+    options->resume_command = resume_command(cli, command);
+    pk_collect *collect = collect_open(cli, &args.collect, args.output);
+    pk_error *error = NULL;
+    int status = command.count ? collect_run(collect, command, &error) : EXIT_SUCCESS;
+    if (!error) {
+        error = pk_collect_finish(collect);
+        if (args.json) {
+            pk_output *output = cli_open_output(NULL);
+            cli_check(pk_collect_write_json(collect, output));
+            cli_check(pk_output_commit(output));
+        }
     }
     pk_collect_free(collect);
     if (error)
         cli_exit_with(error, status ? status : EXIT_FAILURE);
+    if (!status)
+        cli_check_strict();
     return status;
 }
 

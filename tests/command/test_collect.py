@@ -1,6 +1,8 @@
 import json
 import os
 import random
+import re
+import shutil
 import signal
 import subprocess
 import time
@@ -11,7 +13,7 @@ import pytest
 from tests.programs import COUNTING, build, entry_counts, record
 from tests.support import PROFKIT, profkit, run, write
 
-# A raw profile of over a megabyte, so that sums are saved while the command runs.
+# A raw profile that takes the runtime several writes.
 LARGE = COUNTING + "void %s(void) {}" % ("x" * 600000)
 FLAGS = ["-fprofile-instr-generate", "-mllvm", "-enable-name-compression=false"]
 FORKING = """
@@ -81,7 +83,7 @@ def test_forks_that_outlive_the_command_and_shared_libraries():
 
 def test_reused_process_id(program):
     collect(
-        f'export LLVM_PROFILE_FILE=$(echo "$LLVM_PROFILE_FILE" | sed s/%p/7/); '
+        f'export LLVM_PROFILE_FILE=$(echo "$LLVM_PROFILE_FILE" | sed s/%p/7/g); '
         f"seq 20 | xargs -n1 -P4 {program}"
     )
     assert ticks() == 210
@@ -101,11 +103,15 @@ def test_damaged_and_foreign_files_are_set_aside(program):
     record(build("other", COUNTING, "-fprofile-generate"), "ir", 9)
     script = f"{program} 1; {program} 2; until ls out.collect | grep -q sum-; do sleep 0.01; done"
     script += "; cd out.collect; head -c 300 ../whole >cut.profraw; : >empty.profraw"
-    result = collect(f"{script}; cp ../ir ir.profraw; {program} 4", "--json")
-    assert ticks() == 7
+    result = collect(f"{script}; cp ../ir ir.profraw; {program} 4", "--json", status=1)
+    assert ticks() == 7 and not json.loads(result.stdout)["complete"]
     paths = sorted(entry["path"] for entry in json.loads(result.stdout)["set_aside"])
     assert [path.split("-")[-1] for path in paths] == ["cut.profraw", "empty.profraw", "ir.profraw"]
     assert all(path in result.stderr and Path(path).exists() for path in paths)
+    script = f"{program} 1; {program} 1; {program} 1; : >out.collect/empty.profraw"
+    collect(script, "--max-skipped=20%", status=1)
+    collect(script, "--max-skipped=25%")
+    collect(script, "--max-skipped=1", "--strict", status=1)
     collect(f"{program} 1")
     assert ticks() == 1 and all(Path(path).exists() for path in paths)
 
@@ -150,16 +156,103 @@ def test_kill_at_any_moment_counts_each_file_once(program):
             os.unlink(name)
 
 
-def test_resume_skips_files_that_a_sum_has_counted(program):
-    write("out.collect/owner", "")
-    profkit("merge", record(program, "out.collect/taken-2-a.profraw", 1), "-o", "sum")
-    write("out.collect/sum-1.profdata", "replaced")
-    os.rename("sum", "out.collect/sum-2.profdata")
-    record(program, "out.collect/taken-3-b.profraw", 10)
-    record(program, "out.collect/b.profraw", 100)
-    assert "--resume" in collect("true", status=1).stderr
-    profkit("collect", "--resume", "-o", "out")
-    assert ticks() == 111 and os.listdir() == ["out"]
+@pytest.mark.parametrize("parent", [".", "work"])
+def test_directory_of_release_0_1_resumes_whole(program, parent):
+    """It has a file in every state that a kill could leave."""
+    old = Path(parent, "out.collect")
+    write(old / "owner", "")
+    profkit("merge", record(program, old / "taken-2-11-5_0.profraw", 1), "-o", "sum")
+    write(old / "sum-1.profdata", "replaced")
+    write(old / ".profkit-7-0.tmp", "half a sum")
+    os.rename("sum", old / "sum-2.profdata")
+    for ticks_in_it, lead in enumerate(["taken-3-", "taken-4-", "late-3-", "taken-3-late-2-", ""]):
+        record(program, old / f"{lead}12-5_0.profraw", 2 << ticks_in_it)
+    assert "--resume" in collect("true", f"--work-dir={parent}", status=1).stderr
+    profkit("collect", "--resume", f"--work-dir={parent}", "-o", "out")
+    assert ticks() == 63 and not old.exists()
+
+
+def test_resume_with_a_command_adds_to_a_finished_collection(program):
+    collect(f"{program} 5; kill -TERM $PPID; exec sleep 60", status=128 + signal.SIGTERM)
+    collect(f"{program} 2", "--resume")
+    assert ticks() == 7
+    write("out", "no profile")
+    assert "no profile that" in collect(f"{program} 2", "--resume", status=1).stderr
+    assert os.listdir() == ["out"]
+
+
+def killed_after(script, *options, output="out"):
+    command = ["sh", "-c", f"{script}; kill -KILL $PPID"]
+    profkit("collect", "-o", output, *options, "--", *command, status=-signal.SIGKILL)
+
+
+@pytest.mark.parametrize("how", ["as printed", "without its options"])
+def test_hint_finds_the_work_directory(program, how):
+    Path("a b").mkdir()
+    collect(f"{program} 3")
+    killed_after(f"{program} 50", "--work-dir=a b")
+    hint = re.search("'profkit (.*)'", collect("true", "--work-dir", "a b", status=1).stderr)[1]
+    run("sh", "-c", f"{PROFKIT} {hint if how == 'as printed' else 'collect --resume -o out'}")
+    assert ticks() == 50 and sorted(os.listdir()) == ["a b", "out"] and not os.listdir("a b")
+
+
+def test_outputs_of_one_name_keep_apart_in_one_work_directory(program):
+    Path("other").mkdir()
+    killed_after(f"{program} 50", "--work-dir=.", output="other/out")
+    collect(f"{program} 1", "--work-dir=other")
+    collect(f"{program} 2", "--resume")
+    profkit("collect", "--resume", "--work-dir=.", "-o", "other/out")
+    assert ticks() == 3 and entry_counts("other/out")["tick"] == 50
+
+
+def test_files_set_aside_before_a_kill_still_fail_the_collection(program):
+    wait = "until [ -d out.collect/set-aside ]; do sleep 0.01; done"
+    killed_after(f"{program} 1; echo junk >out.collect/junk.profraw; {wait}; sleep 0.1")
+    assert "1 raw profile" in profkit("collect", "--resume", "-o", "out", status=1).stderr
+    assert ticks() == 1
+
+
+def test_command_may_clean_the_directory_before_its_runs_only(program):
+    collect(f"rm -r ./*; {program} 1; {program} 2")
+    assert ticks() == 3 and os.listdir() == ["out"]
+    for rest in (f"{program} 2", "true"):
+        assert "deleted" in collect(f"{program} 1; rm -rf ./*; {rest}", status=1).stderr
+
+
+def test_mixed_kinds_take_one_pass_and_the_first_kind_wins(program):
+    kinds = [
+        Path(record(build(f"kind{i}", COUNTING, flag), f"raw{i}", 1)).read_bytes()
+        for i, flag in enumerate(["-fprofile-instr-generate", "-fprofile-generate"])
+    ]
+    for i in range(4000):
+        write(f"out.collect/{i}-1_0.profraw", kinds[i % 2])
+    result = profkit("collect", "--resume", "-o", "out", status=1)
+    assert ticks() == 2000 and len(result.stderr.splitlines()) < 30
+
+
+@pytest.mark.xfail
+def test_conflict_ends_alike_in_either_order():
+    for size in (1, 2):
+        write(f"{size}.txt", f"f\n7\n{size}\n" + "5\n" * size)
+    outputs = set()
+    for order in ("1 2", "2 1"):
+        script = f"for i in {order}; do cp $i.txt out.collect/$i.profraw; sleep 0.02; done"
+        assert "warning" in collect(script).stderr
+        outputs.add(Path("out").read_bytes())
+        collect(script, "--strict", status=1)
+    assert len(outputs) == 1
+
+
+def test_script_without_its_first_line_runs_in_the_shell(program):
+    write("script", f'{program} "$1"; exit 4').chmod(0o755)
+    profkit("collect", "-o", "out", "--", "./script", "6", status=4)
+    assert ticks() == 6
+
+
+def test_output_may_not_replace_a_program(program):
+    shutil.copy(program, "out")
+    assert "replace this program" in collect("./out 1", status=1).stderr
+    assert Path("out").read_bytes() == program.read_bytes()
 
 
 def test_slow_survivor_is_left_for_resume(program):
@@ -192,9 +285,10 @@ def test_two_collections_cannot_share_an_output():
 
 
 def test_an_earlier_output_never_passes_for_new():
-    assert "instrumented" in collect("true").stderr and not os.listdir()
+    assert "instrumented" in collect("true", status=1).stderr and not os.listdir()
+    assert "warning" in collect("true", "--allow-empty").stderr and not os.listdir()
     write("out", "old")
-    result = collect("true", "--json", status=1)
+    result = collect("true", "--json", "--allow-empty", status=1)
     assert "earlier" in result.stderr and json.loads(result.stdout)["output"] is None
     collect("exit 3", status=3)
     write("out.collect/owner", "")

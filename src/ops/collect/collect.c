@@ -1,92 +1,106 @@
-#include "base/json.h"
-#include "base/output.h"
-#include "ops/collect/fold.h"
-#include "ops/collect/processes.h"
-#include "ops/collect/time_slice.h"
-#include "ops/collect/watcher.h"
+/*
+ * The life of a collection: take over the directory (directory.h), choose how programs are to
+ * write (pattern.h), start the command, fold in files as they are finished (fold.h, writers.h),
+ * wait for processes that outlive the command (processes.h), and judge the result (verdict.c).
+ */
+#include "ops/collect/location.h"
+#include "ops/collect/state.h"
+#include "os/system.h"
 
 #include <poll.h>
-#include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
     POLL_MS = 5,
+    FILES_PER_MS = 100, /* of the pause between scans */
     LINGER_POLL_MS = 25,
     DEFAULT_LINGER_MS = 5000,
     /* Saving a sum costs as much as folding many files, so files wait until they outweigh it... */
-    SIZE_FACTOR = 3,
-    LEAST_BATCH_SIZE = 1 << 20,
+    SIZE_FACTOR = 6,
+    LEAST_BATCH_SIZE = 4 << 20,
     /* ...or, when they come slowly, for a second or for ten times as long as a save takes. */
     PATIENCE_MS = 1000,
     PATIENCE_FACTOR = 10,
 };
 
-struct pk_collect {
-    pk_collect_options options;
-    char *output;
-    struct folder folder;
-    struct folding folding;
-
-    pid_t pid; /* 0 if there is none to wait for */
-    int32_t status;
-    bool has_status, is_complete;
-    bool owes_output; /* a command has run, so whatever is at the output's path is out of date */
-    uint64_t due_ms, published_batch;
-};
-
 static uint64_t now_ms(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+    return (uint64_t)(os_seconds() * 1000);
+}
+
+/* Makes the output the first sum, so that more counts add to it. */
+static pk_error *extend_output(pk_collect *collect)
+{
+    collect->may_extend_output = false;
+    pk_kind kind;
+    TRY(pk_input_identify(&(const pk_input){.path = collect->output}, &kind));
+    if (kind != PK_KIND_INSTR)
+        return error_in_file(
+            error_remedy(error_new(PK_UNRECOGNIZED, "it is no profile that counts could add to"),
+                         "leave out " SETTING(resume) " to replace it"),
+            collect->output);
+    const char *sum = directory_sum_path(&collect->directory, 1);
+    TRY_ALLOC(sum);
+    TRY(copy_durably(&collect->folding.env, collect->output, sum));
+    return directory_scan(&collect->directory);
 }
 
 static pk_error *take_over(pk_collect *collect)
 {
-    struct folder *folder = &collect->folder;
-    bool has_counts = folder->batch || folder->files.count;
+    struct directory *directory = &collect->directory;
+    bool has_counts = directory->batch || directory->raw_size;
     bool has_output = access(collect->output, F_OK) == 0;
-    if (has_counts && !collect->options.resume)
+    if (!collect->options.resume && has_counts)
         return error_in_file(error_new(PK_CONFLICT,
                                        "it holds the counts of an unfinished collection; finish "
-                                       "that with 'profkit collect --resume -o %s', or delete it",
-                                       collect->output),
-                             folder->path);
-    if (collect->options.resume && !has_counts && !folder->has_owner && !has_output)
+                                       "that with '%s', or delete it",
+                                       collect->resume_command),
+                             directory->path);
+    if (!collect->options.resume) {
+        runs_remove(directory);
+        return directory_retire(directory);
+    }
+    if (!has_counts && !directory->has_owner && !has_output)
         return error_in_file(
             error_new(PK_NOT_FOUND, "there is no collection to resume; check the output's path"),
-            folder->path);
-    /* Programs that ran after a collection finished have made its folder again. */
-    if (folder->files.count && !folder->batch && !folder->has_owner && has_output) {
-        const char *sum = folder_sum_path(folder, 1);
-        TRY_ALLOC(sum);
-        TRY(copy_durably(&collect->folding.env, collect->output, sum));
-    }
-    collect->owes_output = folder->has_owner;
-    return has_counts ? folder_mark_owned(folder) : NULL;
+            directory->path);
+    collect->owes_output = directory->has_owner;
+    collect->skipped = directory_count_set_aside(directory);
+    collect->may_extend_output = has_output && !directory->has_owner && !directory->batch;
+    /* Programs that ran after a collection finished have made its directory again. */
+    if (collect->may_extend_output && has_counts)
+        TRY(extend_output(collect));
+    return has_counts ? directory_mark_owned(directory) : NULL;
 }
 
 static pk_error *set_up(pk_collect *collect, const char *output, const pk_collect_options *theirs)
 {
     pk_collect_options *options = &collect->options;
     TRY(OPTIONS_LOAD(options, theirs));
+    if ((unsigned)options->mode > PK_COLLECT_CONTINUOUS)
+        return error_new(PK_INVALID_ARGUMENT, SETTING(mode) " has an unknown value");
     if (!options->has_linger)
         options->linger_ms = DEFAULT_LINGER_MS;
     collect->folding.target_llvm = options->target_llvm;
     collect->folding.merge_options = (pk_instr_merge_options)PK_OPTIONS(
         pk_instr_merge_options, .correlator = options->correlator, .sparse = options->sparse);
+    collect->command.adopts_orphans = options->adopt_orphans;
+    collect->watcher.wants_libraries = options->note_libraries;
     collect->due_ms = now_ms() + PATIENCE_MS;
     TRY_ALLOC(collect->output = strdup(output));
-    TRY(folder_open(&collect->folder, output, options->work_directory));
-    return take_over(collect);
+    TRY_ALLOC(collect->resume_command =
+                  strdup(options->resume_command ? options->resume_command : SETTING(resume)));
+    TRY(locate_directory(&collect->directory, output, options->work_directory));
+    TRY(directory_open(&collect->directory));
+    TRY(take_over(collect));
+    return directory_scan(&collect->directory);
 }
 
 pk_error *pk_collect_open(const pk_env *env, const char *output, const pk_collect_options *options,
                           pk_collect **collect)
 {
     TRY_ALLOC(*collect = malloc(sizeof **collect));
-    **collect = (pk_collect){.folder.fd = -1, .folding.env = env ? *env : (pk_env){0}};
+    **collect = (pk_collect){.directory.fd = -1, .folding.env = env ? *env : (pk_env){0}};
     pk_error *error = set_up(*collect, output, options);
     if (error) {
         pk_collect_free(*collect);
@@ -99,82 +113,137 @@ void pk_collect_free(pk_collect *collect)
 {
     if (!collect)
         return;
+    watcher_free(&collect->watcher);
+    command_free(&collect->command);
+    survey_free(&collect->survey);
     folding_free(&collect->folding);
-    folder_close(&collect->folder);
+    directory_close(&collect->directory);
+    vec_free(&collect->paths);
+    vec_free(&collect->lost_runs);
+    free(collect->resume_command);
     free(collect->output);
     free(collect);
 }
 
+static pk_error *start(pk_collect *collect, char *const *argv)
+{
+    TRY(survey_command(&collect->survey, argv));
+    if (collect->options.mode == PK_COLLECT_AUTO) {
+        collect->options.mode = choose_mode(&collect->survey);
+        collect->folding.looks_for_doubling =
+            collect->options.mode == PK_COLLECT_MERGE && collect->survey.writes_early;
+    }
+    SCOPED(buffer_free) struct buffer pattern = {0};
+    put_pattern(&pattern, &collect->directory, &collect->survey, collect->options.mode);
+    TRY(buffer_check(&pattern));
+    if (collect->may_extend_output)
+        TRY(extend_output(collect));
+    TRY(directory_mark_owned(&collect->directory));
+    watcher_start(&collect->watcher, &collect->directory);
+    return command_start(&collect->command, &collect->directory, argv, pattern.data);
+}
+
 pk_error *pk_collect_start(pk_collect *collect, char *const *argv, int32_t *pid)
 {
-    if (!argv[0] || collect->pid || collect->has_status)
+    if (!argv[0] || collect->command.pid || collect->command.has_ended)
         return error_new(PK_INVALID_ARGUMENT, "a collection runs one command");
-    TRY(folder_mark_owned(&collect->folder));
-    pid_t started;
-    pk_error *error = command_start(&collect->folder, argv, &started);
-    collect->owes_output |= !error;
-    if (!error)
-        *pid = collect->pid = started;
-    else if (!collect->options.resume)
-        pk_error_free(folder_retire(&collect->folder));
+    bool was_unfinished = collect->directory.has_owner;
+    pk_error *error = start(collect, argv);
+    if (!error) {
+        collect->owes_output = true;
+        *pid = collect->command.pid;
+    } else if (!was_unfinished) {
+        watcher_stop(&collect->watcher);
+        runs_remove(&collect->directory);
+        pk_error_free(directory_retire(&collect->directory));
+    }
     return error;
 }
 
-static bool has_full_batch(const struct folder *folder)
+/* Commands that begin by cleaning their build directory delete ours, and programs make it again. */
+static pk_error *move_to_new_directory(pk_collect *collect)
 {
-    return folder->raw_size >= MAX(SIZE_FACTOR * folder->sum_size, LEAST_BATCH_SIZE);
+    watcher_stop(&collect->watcher);
+    collect->was_deleted |= collect->watcher.saw_activity;
+    collect->watcher.saw_activity = false;
+    TRY(directory_open(&collect->directory));
+    TRY(directory_mark_owned(&collect->directory));
+    watcher_start(&collect->watcher, &collect->directory);
+    return NULL;
 }
 
-/* Sets *is_behind if it saved a sum and the next is due already. */
-static pk_error *fold_if_due(pk_collect *collect, bool at_once, bool *is_behind)
+static pk_error *scan(pk_collect *collect)
 {
-    struct folder *folder = &collect->folder;
-    if (!*is_behind)
-        TRY(folder_scan(folder));
-    *is_behind = false;
+    struct directory *directory = &collect->directory;
+    collect->saved_batch = MAX(collect->saved_batch, directory->batch);
+    if (collect->command.pid)
+        directory_note_if_full(directory);
+    TRY(directory_was_replaced(directory) ? move_to_new_directory(collect)
+                                          : directory_scan(directory));
+    if (directory->batch < collect->saved_batch) {
+        collect->was_deleted = true;
+        collect->saved_batch = collect->published_batch = 0;
+        folding_forget(&collect->folding);
+    }
+    return NULL;
+}
+
+enum urgency { IF_DUE, AT_ONCE, FOR_THE_LAST_TIME };
+
+static pk_error *fold(pk_collect *collect, enum urgency urgency)
+{
+    struct directory *directory = &collect->directory;
+    TRY(scan(collect));
     uint64_t start = now_ms();
-    uint64_t batch = folder->batch;
-    if (folder->files.count && (at_once || start >= collect->due_ms || has_full_batch(folder))) {
-        TRY(fold_files(&collect->folding, folder));
+    bool is_due = urgency != IF_DUE || start >= collect->due_ms ||
+                  directory->raw_size >= MAX(SIZE_FACTOR * directory->sum_size, LEAST_BATCH_SIZE) +
+                                             collect->waiting_size;
+    if (directory->files.count && is_due) {
+        if (!directory->has_owner)
+            TRY(directory_mark_owned(directory));
+        uint64_t counted = collect->folding.file_size;
+        uint64_t raw_size = directory->raw_size;
+        TRY(fold_files(&collect->folding, directory, urgency == FOR_THE_LAST_TIME));
+        collect->waiting_size = raw_size - MIN(collect->folding.file_size - counted, raw_size);
         uint64_t end = now_ms();
         collect->due_ms = end + MAX(PATIENCE_MS, PATIENCE_FACTOR * (end - start));
-        *is_behind = folder->batch > batch && has_full_batch(folder);
     }
-    return *is_behind ? NULL : folder_delete_spent(folder);
+    return directory_delete_spent(directory);
 }
 
 pk_error *pk_collect_wait(pk_collect *collect, int32_t *status)
 {
-    if (!collect->pid)
+    if (!collect->command.pid)
         return error_new(PK_INVALID_ARGUMENT, "the collection has no command to wait for");
-    SCOPED(time_slice_restore) uint64_t usual_slice = time_slice_shorten();
-    SCOPED(watcher_stop) struct watcher watcher = {0};
-    watcher_start(&watcher, &collect->folder);
-    for (bool can_fold = true, is_behind = false;; poll(NULL, 0, is_behind ? 0 : POLL_MS)) {
-        TRY(command_poll(collect->pid, &collect->has_status, &collect->status));
-        *status = collect->status;
-        if (collect->has_status)
+    for (bool has_warned = false;;) {
+        TRY(command_poll(&collect->command));
+        *status = collect->command.status;
+        if (collect->command.has_ended)
             return NULL;
-        pk_error *error = can_fold ? fold_if_due(collect, false, &is_behind) : NULL;
-        if (error) {
-            can_fold = is_behind = false;
+        pk_error *error = fold(collect, IF_DUE);
+        if (error && !has_warned)
             pk_error_free(warn(&collect->folding.env,
-                               error_note(error, "raw profiles are kept until the command ends")));
+                               error_note(error_copy(error), "the raw profiles are kept for now")));
+        if (error) {
+            has_warned = true;
+            collect->due_ms = now_ms() + PATIENCE_MS;
+            collect->waiting_size = UINT64_MAX / 2;
+            pk_error_free(error);
         }
+        poll(NULL, 0, POLL_MS + (int)(collect->directory.files.count / FILES_PER_MS));
     }
 }
 
-/* Folds in all files at rest, and makes the newest sum the output. */
+/* Makes the newest sum the output. */
 static pk_error *publish(pk_collect *collect)
 {
-    struct folder *folder = &collect->folder;
-    TRY(fold_if_due(collect, true, &(bool){false}));
-    if (folder->batch == collect->published_batch)
+    struct directory *directory = &collect->directory;
+    if (directory->batch == collect->published_batch)
         return NULL;
-    const char *sum = folder_sum_path(folder, folder->batch);
+    const char *sum = directory_sum_path(directory, directory->batch);
     TRY_ALLOC(sum);
     TRY(copy_durably(&collect->folding.env, sum, collect->output));
-    collect->published_batch = folder->batch;
+    collect->published_batch = directory->batch;
     return NULL;
 }
 
@@ -183,85 +252,55 @@ static pk_error *linger(pk_collect *collect)
 {
     uint64_t deadline = now_ms() + collect->options.linger_ms;
     for (bool is_first = true;; is_first = false) {
-        bool has_processes;
-        TRY(command_has_processes(&collect->folder, &has_processes));
+        TRY(find_survivors(&collect->command, &collect->directory, &collect->survivors));
         bool is_last = now_ms() >= deadline;
         uint64_t known = collect->folding.file_count;
-        TRY(is_first || is_last || !has_processes ? publish(collect)
-                                                  : fold_if_due(collect, false, &(bool){false}));
-        collect->is_complete = !has_processes && !collect->folder.files.count;
-        if (collect->is_complete || is_last)
+        enum urgency urgency = is_first || is_last ? AT_ONCE : IF_DUE;
+        TRY(fold(collect, collect->survivors ? urgency : FOR_THE_LAST_TIME));
+        if (urgency == AT_ONCE || !collect->survivors)
+            TRY(publish(collect));
+        if (is_last || (!collect->survivors && !collect->directory.files.count))
             return NULL;
-        if (!collect->has_status && collect->folding.file_count > known)
+        if (!collect->command.has_ended && collect->folding.file_count > known)
             deadline = now_ms() + collect->options.linger_ms;
         poll(NULL, 0, LINGER_POLL_MS);
     }
 }
 
-static pk_error *closing_remark(const pk_collect *collect)
+static pk_error *list_paths(pk_collect *collect)
 {
-    if (!collect->is_complete)
-        return error_new(PK_NOTICE,
-                         "processes of the command are still running; when they have ended, add "
-                         "their counts with 'profkit collect --resume -o %s'",
-                         collect->output);
-    if (collect->published_batch)
-        return NULL;
-    return error_new(PK_EMPTY, collect->owes_output
-                                   ? "the command wrote no usable raw profile (is it instrumented?)"
-                                   : "there was nothing left to count");
-}
-
-/* Success must not let an earlier profile pass for this one. */
-static pk_error *refuse_stale_output(const pk_collect *collect)
-{
-    struct stat status;
-    if (collect->published_batch || !collect->owes_output || stat(collect->output, &status) ||
-        !S_ISREG(status.st_mode) || !status.st_size)
-        return NULL;
-    pk_error *error =
-        error_new(PK_EMPTY, "there are no new counts, so it still holds earlier ones");
-    return error_in_file(error_remedy(error, "do not take it for this run's profile"),
-                         collect->output);
+    collect->paths.count = 0;
+    for (size_t i = 0; i < collect->watcher.programs.count; i++)
+        TRY_ALLOC(vec_push(&collect->paths, collect->watcher.programs.items[i]));
+    for (size_t i = 0; i < collect->survey.named.count; i++)
+        TRY_ALLOC(vec_push(&collect->paths, collect->survey.named.items[i]));
+    return NULL;
 }
 
 pk_error *pk_collect_finish(pk_collect *collect)
 {
-    if (collect->pid && collect->has_status) {
-        waitpid(collect->pid, NULL, 0);
-        collect->pid = 0;
+    struct directory *directory = &collect->directory;
+    command_reap(&collect->command);
+    pk_error *error = linger(collect);
+    watcher_stop(&collect->watcher);
+    TRY(error_note(error, "the raw profiles are kept: '%s' goes on", collect->resume_command));
+    TRY(list_paths(collect));
+    if (directory->raw_size)
+        collect->survivors = INSTRUMENTED_SURVIVORS;
+    collect->was_full = directory_was_full(directory);
+    collect->was_deleted |= collect->watcher.saw_activity && !directory->has_owner;
+    collect->lost_runs.count = 0;
+    if (collect->survivors != INSTRUMENTED_SURVIVORS)
+        TRY(runs_find_lost(directory, &collect->lost_runs));
+    if (!collect->survivors) {
+        runs_remove(directory);
+        TRY(directory_retire(directory));
     }
-    TRY(error_note(linger(collect), "no counts are lost: 'profkit collect --resume -o %s' goes on",
-                   collect->output));
-    if (collect->is_complete)
-        TRY(folder_retire(&collect->folder));
-    TRY(warn(&collect->folding.env, closing_remark(collect)));
-    return refuse_stale_output(collect);
+    return collect_verdict(collect);
 }
 
-pk_error *pk_collect_write_json(const pk_collect *collect, pk_output *output)
+const char *const *pk_collect_paths(const pk_collect *collect, size_t *count)
 {
-    const struct folding *folding = &collect->folding;
-    SCOPED(buffer_free) struct buffer text = {0};
-    struct json json = {.to = &text};
-    json_object(&json, NULL);
-    json_c_str(&json, "output", collect->published_batch ? collect->output : NULL);
-    if (collect->has_status)
-        json_u64(&json, "status", (uint64_t)collect->status);
-    json_bool(&json, "complete", collect->is_complete);
-    json_u64(&json, "files", folding->file_count);
-    json_u64(&json, "bytes", folding->file_size);
-    json_u64(&json, "peak_bytes", collect->folder.peak_size);
-    json_u64(&json, "saves", folding->sum_count);
-    json_array(&json, "set_aside");
-    for (size_t i = 0; i < folding->set_aside.count; i++) {
-        json_object(&json, NULL);
-        json_c_str(&json, "path", folding->set_aside.items[i].path);
-        json_c_str(&json, "reason", folding->set_aside.items[i].reason);
-        json_end_object(&json);
-    }
-    json_end_array(&json);
-    json_end_object(&json);
-    buffer_char(&text, '\n');
-    return output_drain(output, &text);
+    *count = collect->paths.count;
+    return collect->paths.items;
 }

@@ -1,14 +1,37 @@
-/* Starting the command of a collection, and telling whether any of its processes are left. */
+/* Starting a collection's command, and finding the processes that it leaves behind. */
 #ifndef OPS_COLLECT_PROCESSES_H
 #define OPS_COLLECT_PROCESSES_H
 
-#include "ops/collect/folder.h"
+#include "base/buffer.h"
+#include "ops/collect/directory.h"
 
-/* The folder has its owner file. */
-MUST_USE pk_error *command_start(const struct folder *folder, char *const *argv, pid_t *pid);
-/* Sets *status as a shell would once the command has ended, and leaves it to be waited for. */
-MUST_USE pk_error *command_poll(pid_t pid, bool *has_ended, int32_t *status);
-/* Also knows the processes of a command that an earlier collection started. */
-MUST_USE pk_error *command_has_processes(const struct folder *folder, bool *found);
+/* {0} has not started. */
+struct command {
+    pid_t pid; /* 0 once it is reaped */
+    int32_t status;
+    bool has_ended;
+    bool adopts_orphans;         /* set before the start */
+    VEC(pid_t) earlier_children; /* those that we had before the start */
+};
+
+/* `pattern` is the value of LLVM_PROFILE_FILE. */
+MUST_USE pk_error *command_start(struct command *command, const struct directory *directory,
+                                 char *const *argv, const char *pattern);
+/* Notes whether it has ended. Its process id stays valid until command_reap(). */
+MUST_USE pk_error *command_poll(struct command *command);
+void command_reap(struct command *command);
+void command_free(struct command *command);
+
+enum survivors { NO_SURVIVORS, OTHER_SURVIVORS, INSTRUMENTED_SURVIVORS };
+
+/* Looks for processes of the command, or of an earlier one that used the directory. */
+MUST_USE pk_error *find_survivors(const struct command *command, const struct directory *directory,
+                                  enum survivors *survivors);
+
+/* Calls `visit` for every process but this one. */
+MUST_USE pk_error *for_each_process(pk_error *(*visit)(void *context, pid_t pid), void *context);
+/* Replaces the text by that of /proc/PID/NAME. A process that is gone or another user's has none.
+ */
+MUST_USE pk_error *process_read(pid_t pid, const char *name, struct buffer *text);
 
 #endif

@@ -1,0 +1,138 @@
+#include "ops/collect/needs.h"
+
+#include "object/object.h"
+#include "object/search.h"
+#include "profkit/instr.h"
+
+enum {
+    LAST_RAW_VERSION_OF_CLANG_16 = 8,
+    X86_CALL = 0xe8,
+    X86_JUMP = 0xe9,
+    X86_BRANCH_SIZE = 5,
+    AARCH64_BRANCH_MASK = 0x7c000000, /* B and BL */
+    AARCH64_BRANCH = 0x14000000,
+    /* From __llvm_profile_dump() and from the handler that runs at exit. */
+    CALLS_WITHIN_THE_RUNTIME = 2,
+};
+
+struct program {
+    struct object object;
+    object_symbols symbols;
+    struct arena arena;
+};
+
+static void program_close(struct program *program)
+{
+    vec_free(&program->symbols);
+    arena_free(&program->arena);
+    object_close(&program->object);
+}
+
+static const struct object_symbol *find_symbol(const struct program *program, const char *name)
+{
+    for (size_t i = 0; i < program->symbols.count; i++)
+        if (strcmp(program->symbols.items[i].name, name) == 0)
+            return &program->symbols.items[i];
+    return NULL;
+}
+
+/* Empty if there is no such variable, or if it starts as zeros. */
+static pk_error *read_variable(struct program *program, const char *name, struct str *value)
+{
+    *value = STR("");
+    const struct object_symbol *symbol = find_symbol(program, name);
+    if (!symbol)
+        return NULL;
+    const struct object_section *section = &program->object.sections.items[symbol->section];
+    uint64_t offset = symbol->address - section->address;
+    if (offset > section->file_size || symbol->size > section->file_size - offset)
+        return NULL;
+    char *bytes = ARENA_ARRAY(&program->arena, char, symbol->size);
+    TRY_ALLOC(bytes);
+    *value = (struct str){bytes, symbol->size};
+    return input_file_read(program->object.file, section->offset + offset, bytes, symbol->size);
+}
+
+/* -fprofile-continuous puts %c at the start of the program's own pattern. */
+static pk_error *is_continuous(struct program *program, bool *found)
+{
+    struct str text;
+    if (!program->object.is_stripped) {
+        TRY(read_variable(program, "__llvm_profile_filename", &text));
+        *found = str_contains(text, STR("%c"));
+        return NULL;
+    }
+    TRY(object_read_section(&program->object, object_find_section(&program->object, ".rodata"),
+                            &program->arena, &text));
+    while (text.size && !*found) {
+        struct str string = str_take_until(&text, '\0');
+        *found = str_ends_with(string, STR(".profraw")) && str_contains(string, STR("%c"));
+    }
+    return NULL;
+}
+
+/* Any bytes that read as a direct call or jump count; a false match is about one in 2^39. */
+static size_t count_branches(enum architecture architecture, struct str code, uint64_t target)
+{
+    const uint8_t *bytes = (const uint8_t *)code.data;
+    size_t count = 0;
+    if (architecture == ARCH_X86_64 || architecture == ARCH_X86) {
+        for (size_t end = X86_BRANCH_SIZE; end <= code.size; end++)
+            count += load_u32(bytes + end - 4) == (uint32_t)(target - end) &&
+                     (bytes[end - X86_BRANCH_SIZE] | 1) == (X86_CALL | X86_JUMP);
+    } else if (architecture == ARCH_AARCH64) {
+        for (size_t at = 0; at + 4 <= code.size; at += 4) {
+            uint32_t word = load_u32(bytes + at);
+            count += (word & AARCH64_BRANCH_MASK) == AARCH64_BRANCH &&
+                     (uint64_t)((int64_t)(int32_t)(word << 6) >> 4) == target - at;
+        }
+    }
+    return count;
+}
+
+static pk_error *calls_write_file(struct program *program, bool *found)
+{
+    const struct object_symbol *symbol = find_symbol(program, "__llvm_profile_write_file");
+    if (!symbol)
+        return NULL;
+    const struct object_section *section = &program->object.sections.items[symbol->section];
+    struct str code;
+    TRY(object_read_section(&program->object, section, &program->arena, &code));
+    *found = count_branches(program->object.architecture, code,
+                            symbol->address - section->address) > CALLS_WITHIN_THE_RUNTIME;
+    return NULL;
+}
+
+static pk_error *examine(const char *path, struct needs *needs)
+{
+    TRY(program_has_role(path, ROLE_COUNTERS, &needs->is_instrumented));
+    if (!needs->is_instrumented)
+        return NULL;
+    SCOPED(program_close) struct program program = {0};
+    TRY(object_open(&program.object, &(const pk_input){.path = path}));
+    TRY(object_read_symbols(&program.object, &program.symbols));
+    TRY(is_continuous(&program, &needs->continuous));
+    struct str bytes;
+    TRY(read_variable(&program, "__llvm_profile_raw_version", &bytes));
+    uint64_t version = bytes.size == sizeof version ? load_u64(bytes.data) : 0;
+    bool is_correlated = !object_find_role(&program.object, ROLE_DATA);
+    needs->cannot_merge =
+        version & PK_INSTR_TEMPORAL ||
+        (is_correlated && version && (uint32_t)version <= LAST_RAW_VERSION_OF_CLANG_16);
+    TRY(calls_write_file(&program, &needs->writes_early));
+    TRY(object_read_section(&program.object, object_find_section(&program.object, ".dynstr"),
+                            &program.arena, &bytes));
+    needs->forks = str_contains(bytes, STR("fork\0")) || str_contains(bytes, STR("daemon\0")) ||
+                   find_symbol(&program, "fork");
+    return NULL;
+}
+
+pk_error *find_needs(const char *path, struct needs *needs)
+{
+    *needs = (struct needs){0};
+    pk_error *error = examine(path, needs);
+    if (error && pk_error_code(error) == PK_NO_MEMORY)
+        return error;
+    pk_error_free(error);
+    return NULL;
+}

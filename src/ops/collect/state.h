@@ -1,0 +1,37 @@
+/* A collection, as collect.c runs it and verdict.c judges it. */
+#ifndef OPS_COLLECT_STATE_H
+#define OPS_COLLECT_STATE_H
+
+#include "ops/collect/fold.h"
+#include "ops/collect/pattern.h"
+#include "ops/collect/processes.h"
+#include "ops/collect/runs.h"
+#include "ops/collect/watcher.h"
+
+struct pk_collect {
+    pk_collect_options options; /* after the start, with the mode that was chosen */
+    char *output, *resume_command;
+    struct directory directory;
+    struct folding folding;
+    struct survey survey;
+    struct command command;
+    struct watcher watcher;
+    VEC(const char *) paths; /* for pk_collect_paths() */
+
+    bool may_extend_output; /* it is resumed, and all that is left of it is the output */
+    bool owes_output;       /* a command has run, so what is at the output's path is out of date */
+    uint64_t due_ms, saved_batch, published_batch;
+    uint64_t waiting_size; /* of the files that the last round could not take */
+
+    /* What the verdict goes by. */
+    bool was_deleted, was_full;
+    enum survivors survivors;
+    uint64_t skipped;
+    pid_list lost_runs;
+    bool is_complete;
+};
+
+/* After the output is written: warns, and fails unless the output holds all that it should. */
+MUST_USE pk_error *collect_verdict(pk_collect *collect);
+
+#endif
