@@ -1,5 +1,7 @@
 /* profkit merge: gathers the inputs and hands them to the code for their kind. */
 #include "common/overwrite.h"
+#include "os/file.h"
+#include "os/system.h"
 #include "profdata/merge_account.h"
 #include "profdata/merge_instr.h"
 #include "profdata/merge_sample.h"
@@ -9,13 +11,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 struct merge_flags {
     int kind;
-    const char *output, *list, *remapping_file;
-    struct words weighted;
+    const char *output;
+    struct words weighted, lists, remapping_files;
     bool dump_inputs, has_failure_mode;
 };
 
@@ -34,7 +34,7 @@ static void add_options(struct options *options, struct merge_flags *flags,
         options,
         {.name = "input-files",
          .alias = "f",
-         .text = &flags->list,
+         .words = &flags->lists,
          .value_name = "LIST",
          .help = "Read [WEIGHT,]FILE lines from LIST; - is standard input"},
         {.name = "weighted-input",
@@ -77,7 +77,7 @@ static void add_options(struct options *options, struct merge_flags *flags,
          .help = "Drop the functions that match"},
         {.name = "remapping-file",
          .alias = "r",
-         .text = &flags->remapping_file,
+         .words = &flags->remapping_files,
          .value_name = "FILE",
          .help = "Rename functions by the OLD NEW lines in FILE"},
         {.name = "dump-input-file-list",
@@ -96,20 +96,46 @@ static void gather_inputs(const struct merge_flags *flags, struct words operands
         cli_check(pk_inputs_add(inputs, operands.items[i], 1));
     for (size_t i = 0; i < flags->weighted.count; i++)
         cli_check(pk_inputs_add_weighted(inputs, flags->weighted.items[i]));
-    if (flags->list && *flags->list)
-        cli_check(pk_inputs_add_list(inputs, flags->list));
+    for (size_t i = 0; i < flags->lists.count; i++)
+        if (*flags->lists.items[i])
+            cli_check(pk_inputs_add_list(inputs, flags->lists.items[i]));
     request->inputs = pk_inputs_items(inputs);
     request->input_count = pk_inputs_count(inputs);
-    if (!request->input_count)
-        cli_fail("no input files specified. See %s merge -help", request->cli->program);
+    if (request->input_count)
+        return;
+    if (operands.count)
+        cli_fail("no input files specified: the directory %s holds no files; check that the "
+                 "program ran, "
+                 "and where LLVM_PROFILE_FILE points",
+                 operands.items[0]);
+    if (flags->weighted.count || (flags->lists.count && *flags->lists.items[0]))
+        cli_fail("no input files specified: %s names no file, or only empty directories",
+                 (flags->weighted.count ? flags->weighted : flags->lists).items[0]);
+    cli_fail("no input files specified. See %s merge -help", request->cli->program);
+}
+
+static const pk_name_map *read_renames(struct words paths)
+{
+    pk_name_map *renames = NULL;
+    for (size_t i = 0; i < paths.count; i++) {
+        if (!*paths.items[i])
+            continue;
+        if (!renames)
+            cli_check(pk_name_map_new(&renames));
+        cli_check(pk_name_map_read(renames, &(pk_input){.path = paths.items[i]}));
+    }
+    return renames;
 }
 
 static void dump_inputs(const struct merge_request *request)
 {
     for (size_t i = 0; i < request->input_count; i++) {
         const pk_input *input = &request->inputs[i];
-        if (!input->data && access(input->path, F_OK))
-            cli_fail("%s: %m", input->path);
+        struct os_status status;
+        char text[OS_ERROR_TEXT_SIZE];
+        int number = input->data ? 0 : os_stat(input->path, &status);
+        if (number)
+            cli_fail("%s: %s", input->path, os_error_text(number, text));
         printf("%" PRIu64 ",%s\n", input->weight, input->path);
     }
 }
@@ -118,7 +144,7 @@ static bool is_an_input(const char *output, const struct merge_request *request)
 {
     for (size_t i = 0; i < request->input_count; i++) {
         const char *path = request->inputs[i].path;
-        if (strcmp(basename(path), basename(output)) == 0 && cli_is_same_file(path, output))
+        if (strcmp(os_base_name(path), os_base_name(output)) == 0 && cli_is_same_file(path, output))
             return true;
     }
     return false;
@@ -126,8 +152,7 @@ static bool is_an_input(const char *output, const struct merge_request *request)
 
 static void check_old_output(const char *output, const struct merge_request *request)
 {
-    struct stat old;
-    if (strcmp(output, "-") == 0 || stat(output, &old) || !S_ISREG(old.st_mode))
+    if (strcmp(output, "-") == 0 || !os_is_regular_file(output))
         return;
     /* Some scripts accumulate this way; others double their counts unawares. */
     if (is_an_input(output, request))
@@ -144,7 +169,7 @@ static void check_destinations(const char *output, const char *report,
                                const struct merge_request *request)
 {
     output = output && *output ? output : "-";
-    if (strcmp(output, "-") == 0 && request->format != FORMAT_TEXT && isatty(STDOUT_FILENO))
+    if (strcmp(output, "-") == 0 && request->format != FORMAT_TEXT && os_is_terminal(OS_STDOUT))
         cli_fail("cannot write a non-text format profile to the terminal; pass -o FILE or --text");
     if (report && cli_is_same_file(report, output))
         cli_fail("the report and the profile would both go to '%s'; pass -o and --report different "
@@ -184,23 +209,18 @@ static int run(struct cli *cli, struct words operands)
         dump_inputs(&args.request);
         return EXIT_SUCCESS;
     }
-    if (args.flags.remapping_file && *args.flags.remapping_file) {
-        pk_name_map *renames;
-        cli_check(pk_name_map_new(&renames));
-        cli_check(pk_name_map_read(renames, &(pk_input){.path = args.flags.remapping_file}));
-        args.request.renames = renames;
-    }
+    args.request.renames = read_renames(args.flags.remapping_files);
     if (args.account.max_skipped && !args.flags.has_failure_mode)
         args.request.failure_mode = PK_FAIL_IF_ALL;
     if (args.account.json && !args.account.report)
         args.account.report = "-";
-    CLI_REFUSE_OVERWRITE(args.flags.output, args.flags.list, args.flags.remapping_file,
-                         args.instr.supplement_path, args.instr.memprof.options.profiled_binary,
-                         args.sample.symbol_list);
-    cli_refuse_overwrite(args.flags.output, args.instr.correlate.binary_files.items,
-                         args.instr.correlate.binary_files.count);
-    cli_refuse_overwrite(args.flags.output, args.instr.correlate.debug_info_files.items,
-                         args.instr.correlate.debug_info_files.count);
+    CLI_REFUSE_OVERWRITE(args.flags.output, args.instr.supplement_path,
+                         args.instr.memprof.options.profiled_binary, args.sample.symbol_list);
+    const struct words read[] = {args.flags.lists, args.flags.remapping_files,
+                                 args.instr.correlate.binary_files,
+                                 args.instr.correlate.debug_info_files};
+    for (size_t i = 0; i < COUNT_OF(read); i++)
+        cli_refuse_overwrite(args.flags.output, read[i].items, read[i].count);
     check_destinations(args.flags.output, args.account.report, &args.request);
     if (args.flags.kind == PK_KIND_UNKNOWN)
         args.flags.kind = (int)cli_guess_kind(args.request.inputs, args.request.input_count);

@@ -1,17 +1,8 @@
 #include "profdata/merge_instr.h"
 
-#include <malloc.h>
+#include "os/system.h"
 
 enum { LLVM_WITH_PREVIOUS_VERSION = 18 };
-
-/*
- * glibc would keep the large blocks that reading threads free, where the result cannot reuse them.
- */
-static void give_large_blocks_back(void)
-{
-    (void)mallopt(M_MMAP_THRESHOLD, 1 << 20);
-    (void)mallopt(M_TRIM_THRESHOLD, 8 << 20);
-}
 
 void merge_instr_add_options(struct options *options, struct merge_instr_flags *flags)
 {
@@ -101,7 +92,8 @@ pk_error *merge_instr(const struct merge_request *request, struct merge_instr_fl
 {
     if (request->format == FORMAT_GCC)
         cli_fail("unknown format is specified: --gcc is for sample profiles");
-    give_large_blocks_back();
+    /* Otherwise the result could not reuse the large blocks that the reading threads free. */
+    os_tune_allocator();
     pk_instr_merge_options options = flags->merge;
     options.function = request->function;
     options.no_function = request->no_function;

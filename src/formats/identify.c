@@ -4,6 +4,18 @@
 
 enum { TEXT_LOOKAHEAD = 64 << 10 };
 
+bool is_gcov_file(struct str head)
+{
+    if (head.size < 3 * sizeof(uint32_t) || str_find(head, '\0') == head.size)
+        return false;
+    struct str magic = str_before(head, 4);
+    /* AutoFDO borrows the magic of a .gcda file, but has no time stamp or no GCC's version. */
+    if (str_equal(magic, STR("adcg")))
+        return memcmp(head.data + 8, "\0\0\0\0", 4) != 0 && head.data[7] >= '3';
+    return str_equal(magic, STR("oncg")) || str_equal(magic, STR("gcda")) ||
+           str_equal(magic, STR("gcno"));
+}
+
 static pk_kind identify_binary(struct str head)
 {
     if (head.size < sizeof(uint64_t))
@@ -17,8 +29,9 @@ static pk_kind identify_binary(struct str head)
         return PK_KIND_MEMPROF;
     struct cursor cursor = cursor_over(head.data, head.size);
     bool is_llvm_sample = cursor_uleb(&cursor) >> 8 == UINT64_C(0x5350524f463432); /* "SPROF42" */
-    bool is_gcov = str_starts_with(head, STR("adcg")) && str_find(head, '\0') < head.size;
-    return is_llvm_sample || is_gcov ? PK_KIND_SAMPLE : PK_KIND_UNKNOWN;
+    bool is_autofdo = str_starts_with(head, STR("adcg")) && str_find(head, '\0') < head.size &&
+                      !is_gcov_file(head);
+    return is_llvm_sample || is_autofdo ? PK_KIND_SAMPLE : PK_KIND_UNKNOWN;
 }
 
 static bool drop_last_number(struct str *line)

@@ -6,80 +6,94 @@
 
 enum { SEPARATOR = 1, WORTH_THREADS = 1 << 20 };
 
-struct piece {
-    struct str stored;
-    bool is_compressed;
-    size_t offset, size;
-};
-
-struct unpacking {
-    VEC(struct piece) pieces;
-    size_t size;
-    char *text;
-    str_list *names;
-    bool allow_empty;
-};
-
-static pk_error *list_pieces(struct str blob, struct unpacking *job)
+pk_error *name_blob_list(struct str blob, name_chunk_list *chunks)
 {
     struct cursor cursor = cursor_over(blob.data, blob.size);
-    while (cursor_left(&cursor)) {
+    for (uint64_t total = 0; cursor_left(&cursor);) {
+        size_t start = cursor.pos;
         uint64_t size = cursor_uleb(&cursor);
         uint64_t compressed_size = cursor_uleb(&cursor);
         struct str stored = cursor_str(&cursor, compressed_size ? compressed_size : size);
         if (cursor.failed)
-            return error_new(PK_MALFORMED, "a piece of the names section runs past its end");
+            return error_new(PK_MALFORMED, "a chunk of the names section runs past its end");
         TRY(zlib_check_size(stored.size, size));
-        TRY(zlib_check_size(blob.size, job->size + size));
-        TRY_ALLOC(
-            vec_push(&job->pieces, (struct piece){stored, compressed_size != 0, job->size, size}));
-        job->size += size;
+        TRY(zlib_check_size(blob.size, total += size));
         while (cursor_left(&cursor) && !cursor.data[cursor.pos])
             cursor.pos++;
+        struct str whole = {blob.data + start, cursor.pos - start};
+        TRY_ALLOC(vec_push(chunks, (struct name_chunk){whole, stored, size, compressed_size != 0}));
     }
     return NULL;
 }
 
-static pk_error *unpack_piece(void *context, size_t index, unsigned worker)
+static pk_error *inflate_chunk(const struct name_chunk *chunk, char *text)
 {
-    const struct unpacking *job = context;
-    const struct piece *piece = &job->pieces.items[index];
-    if (!piece->is_compressed) {
-        copy_bytes(job->text + piece->offset, piece->stored.data, piece->size);
-        return NULL;
-    }
-    return error_headline(zlib_unpack(piece->stored, job->text + piece->offset, piece->size),
-                          "failed to uncompress data (zlib) in the names section");
+    if (chunk->is_compressed)
+        return error_headline(zlib_unpack(chunk->stored, text, chunk->size),
+                              "failed to uncompress data (zlib) in the names section");
+    copy_bytes(text, chunk->stored.data, chunk->size);
+    return NULL;
 }
 
-static pk_error *split_piece(void *context, size_t index, unsigned worker)
+static pk_error *split_names(struct str rest, bool allow_empty, str_list *names)
 {
-    const struct unpacking *job = context;
-    struct str rest = {job->text + job->pieces.items[index].offset, job->pieces.items[index].size};
+    const char *end = rest.data + rest.size;
     for (bool more = true; more;) {
-        const char *end = rest.data + rest.size;
         struct str name = str_take_until(&rest, SEPARATOR);
         more = name.data + name.size != end;
-        if (!name.size && !job->allow_empty)
+        if (!name.size && !allow_empty)
             return error_new(PK_MALFORMED,
                              "symbol name is empty: the names section is zero-filled or damaged");
-        TRY_ALLOC(vec_push(job->names, name));
+        TRY_ALLOC(vec_push(names, name));
     }
     return NULL;
+}
+
+pk_error *name_chunk_decode(const struct name_chunk *chunk, bool allow_empty, struct arena *arena,
+                            str_list *names)
+{
+    char *text = ARENA_ARRAY(arena, char, chunk->size);
+    TRY_ALLOC(text);
+    TRY(inflate_chunk(chunk, text));
+    return split_names((struct str){text, chunk->size}, allow_empty, names);
+}
+
+struct decoding {
+    const struct name_chunk *chunks;
+    char **texts;
+    str_list *names;
+    bool allow_empty;
+};
+
+static pk_error *inflate_task(void *context, size_t index, unsigned worker)
+{
+    const struct decoding *job = context;
+    return inflate_chunk(&job->chunks[index], job->texts[index]);
+}
+
+static pk_error *split_task(void *context, size_t index, unsigned worker)
+{
+    const struct decoding *job = context;
+    return split_names((struct str){job->texts[index], job->chunks[index].size}, job->allow_empty,
+                       job->names);
 }
 
 pk_error *name_blob_decode(const pk_env *env, struct str blob, bool allow_empty,
                            struct arena *arena, str_list *names)
 {
-    struct unpacking job = {.names = names, .allow_empty = allow_empty};
-    pk_error *error = list_pieces(blob, &job);
-    if (!error && !(job.text = ARENA_ARRAY(arena, char, job.size)))
-        error = error_no_memory();
-    if (!error)
-        error = parallel_pipeline(threads_if(job.size >= WORTH_THREADS, env), job.pieces.count,
-                                  unpack_piece, split_piece, &job);
-    vec_free(&job.pieces);
-    return error;
+    AUTO_FREE name_chunk_list chunks = {0};
+    TRY(name_blob_list(blob, &chunks));
+    size_t size = 0;
+    for (size_t i = 0; i < chunks.count; i++)
+        size += chunks.items[i].size;
+    char *text = ARENA_ARRAY(arena, char, size);
+    AUTO_FREE char **texts = NEW_ARRAY(char *, chunks.count);
+    TRY_ALLOC(text && texts);
+    for (size_t i = 0; i < chunks.count; text += chunks.items[i++].size)
+        texts[i] = text;
+    return parallel_pipeline(threads_if(size >= WORTH_THREADS, env), chunks.count, inflate_task,
+                             split_task,
+                             &(struct decoding){chunks.items, texts, names, allow_empty});
 }
 
 pk_error *name_blob_encode(const struct str *names, size_t count, struct buffer *to)
@@ -87,7 +101,7 @@ pk_error *name_blob_encode(const struct str *names, size_t count, struct buffer 
     if (!count)
         return NULL;
     SCOPED(buffer_free) struct buffer plain = {0};
-    SCOPED(buffer_free) struct buffer packed = {0};
+    SCOPED(buffer_free) struct buffer compressed = {0};
     for (size_t i = 0; i < count; i++) {
         if (str_find(names[i], SEPARATOR) < names[i].size)
             return error_new(
@@ -98,9 +112,9 @@ pk_error *name_blob_encode(const struct str *names, size_t count, struct buffer 
         buffer_str(&plain, names[i]);
     }
     TRY(buffer_check(&plain));
-    TRY(zlib_pack_as_llvm(buffer_text(&plain), &packed));
+    TRY(zlib_pack_as_llvm(buffer_text(&plain), &compressed));
     buffer_uleb(to, plain.size);
-    buffer_uleb(to, packed.size);
-    buffer_str(to, buffer_text(&packed));
+    buffer_uleb(to, compressed.size);
+    buffer_str(to, buffer_text(&compressed));
     return buffer_check(to);
 }

@@ -38,7 +38,7 @@ def with_hashes(hashes, version, flags=0, bitmap=b""):
         (with_hashes(SHORT, 10), 22, 13),
         (with_hashes(V3 + V4, 10), 0, 12),
         (with_hashes(V3 + V4, 10), 22, 12),
-        (with_hashes(V4[:1], 10), 0, 13),
+        (with_hashes(V4[:3], 10), 0, 13),
         (with_hashes(V4[:1], 10), 19, 12),
         (with_hashes(V4, 10), 0, 13),
         (with_hashes(V4, 10, IR), 0, 12),
@@ -52,6 +52,23 @@ def test_the_version_suits_the_compiler_and_survives_another_merge(data, target,
     profkit("merge", "-o", "again", "out")
     assert indexed_version("out") == version
     assert Path("again").read_bytes() == Path("out").read_bytes()
+
+
+def test_thin_evidence_for_clang_22_is_admitted_and_adds_up():
+    paths = [write(f"{i}", with_hashes(V4[i : i + 1], 10)) for i in range(3)]
+    assert "--target-llvm=19" in profkit("merge", "--strict", "-o", "out", *paths[:2]).stderr
+    assert profkit("merge", "-o", "out", *paths).stderr == "" and indexed_version("out") == 13
+    assert (
+        profkit("merge", "-o", "out", paths[0], write("v3", with_hashes(SHORT + V3, 10))).stderr
+        == ""
+    )
+    assert indexed_version("out") == 12
+
+
+def test_an_old_producer_that_cannot_load_the_output_is_named():
+    paths = [write("old", with_hashes(SHORT, 8)), write("mcdc", with_hashes([25], 10, bitmap=b"1"))]
+    assert "an LLVM before 18" in profkit("merge", "-o", "out", *paths).stderr
+    assert indexed_version("out") == 12
 
 
 def test_the_target_also_comes_from_the_variable_and_the_name():
@@ -158,7 +175,7 @@ def test_text_as_people_save_it(data):
     assert merged_counters(write("in", data)) == {"load": [7, 3], "store": [5]}
 
 
-def test_packed_inputs_and_pipes():
+def test_compressed_inputs_and_pipes():
     write("in", raw([Function("f", [2])]))
     run("zstd", "-q", "in")
     packed = Path("in.zst").read_bytes()

@@ -165,6 +165,7 @@ def test_more_binaries_than_the_layout_cache_holds():
     }
 
 
+@pytest.mark.skipif(is_sanitized(), reason="a sanitizer's own memory hides the merge's")
 def test_ten_thousand_files_need_few_descriptors_and_no_more_memory():
     data = raw([Function(f"f{i}", [1] * 10) for i in range(40)])
     for i in range(10000):
@@ -180,7 +181,7 @@ def test_ten_thousand_files_need_few_descriptors_and_no_more_memory():
     few, many = peak_kilobytes("few"), peak_kilobytes("few", "more")
     assert counters("out")["f0"] == [10000] * 10
     # The files hold 60 MB. Only their paths are kept.
-    assert is_sanitized() or many - few < 6000
+    assert many - few < 6000
 
 
 def test_windows_starts_the_section_before_the_first_counter():

@@ -170,11 +170,26 @@ static void a_bucket_too_full_for_its_count_is_refused(void **state)
     assert_error(chained_table_plan(NULL, &table, keys, COUNT), PK_LIMIT, "one bucket");
 }
 
+static void flags_come_from_the_caller_or_the_file(void **state)
+{
+    pk_instr_profile *profile;
+    assert_ok(pk_instr_new(PK_INSTR_IR | PK_INSTR_TEMPORAL, &profile));
+    assert_true(pk_instr_flags(profile) == (PK_INSTR_IR | PK_INSTR_TEMPORAL));
+    pk_instr_free(profile);
+    const pk_input input = text_input(":csir\n:entry_first\nf\n1\n1\n5\n");
+    assert_ok(pk_instr_load(NULL, &input, &profile));
+    assert_true(pk_instr_flags(profile) ==
+                (PK_INSTR_IR | PK_INSTR_CONTEXT_SENSITIVE | PK_INSTR_ENTRY_FIRST));
+    pk_instr_free(profile);
+    assert_error(pk_instr_new(1, &profile), PK_INVALID_ARGUMENT, "flags");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(vector_loops_equal_scalar_ones),
         cmocka_unit_test(a_built_profile_round_trips),
+        cmocka_unit_test(flags_come_from_the_caller_or_the_file),
         cmocka_unit_test(a_bitmap_added_to_an_old_profile_is_written),
         cmocka_unit_test(a_bucket_too_full_for_its_count_is_refused),
         cmocka_unit_test(a_merge_goes_on_after_a_result_and_without_threads),

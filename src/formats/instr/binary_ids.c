@@ -3,10 +3,12 @@
 #include "base/cursor.h"
 #include "formats/instr_errors.h"
 
-pk_error *binary_ids_read(const struct input_file *infile, uint64_t offset, uint64_t size,
-                          bool big_endian, pk_instr_profile *profile)
+pk_error *binary_ids_read(const struct input_file *infile, struct binary_ids_place place,
+                          pk_instr_profile *profile)
 {
-    if (size % 8)
+    uint64_t offset = place.offset;
+    uint64_t size = place.size;
+    if (size % 8 && place.is_padded)
         return error_at_byte(
             error_headline(error_new(PK_MALFORMED,
                                      "the binary ids' size, %" PRIu64 ", is not a multiple of 8",
@@ -19,18 +21,18 @@ pk_error *binary_ids_read(const struct input_file *infile, uint64_t offset, uint
     uint8_t *section = ARENA_ARRAY(&profile->arena, uint8_t, size);
     TRY_ALLOC(section);
     TRY(input_file_read(infile, offset, section, size));
-    struct cursor cursor = {.data = section, .size = size, .big_endian = big_endian};
+    struct cursor cursor = {.data = section, .size = size, .big_endian = place.big_endian};
     while (cursor_left(&cursor)) {
-        uint64_t place = offset + cursor.pos;
+        uint64_t start = offset + cursor.pos;
         pk_bytes id = {.size = cursor_u64(&cursor)};
         if (!id.size)
             return error_at_byte(
-                MALFORMED_BECAUSE("binary id length is 0", "the binary ids are damaged"), place);
+                MALFORMED_BECAUSE("binary id length is 0", "the binary ids are damaged"), start);
         if (!cursor_has(&cursor, id.size, 1))
             return error_at_byte(MALFORMED_BECAUSE("not enough data to read binary id data",
                                                    "an id claims %zu bytes", id.size),
-                                 place);
-        id.data = cursor_take(&cursor, align_up(id.size, 8), 1);
+                                 start);
+        id.data = cursor_take(&cursor, MIN(align_up(id.size, 8), cursor_left(&cursor)), 1);
         TRY_ALLOC(vec_push(&profile->binary_ids, id));
     }
     return NULL;

@@ -5,9 +5,15 @@
 #include "base/input_file.h"
 #include "model/instr/profile.h"
 
+struct binary_ids_place {
+    uint64_t offset, size;
+    bool big_endian;
+    bool is_padded; /* otherwise, the last id may lack its padding */
+};
+
 /* Appends the ids in a section to the profile's. */
-MUST_USE pk_error *binary_ids_read(const struct input_file *infile, uint64_t offset, uint64_t size,
-                                   bool big_endian, pk_instr_profile *profile);
+MUST_USE pk_error *binary_ids_read(const struct input_file *infile, struct binary_ids_place place,
+                                   pk_instr_profile *profile);
 /* Appends the section's size, then the section. */
 void binary_ids_write(const pk_instr_profile *profile, struct buffer *to);
 

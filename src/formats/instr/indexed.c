@@ -196,8 +196,11 @@ pk_error *indexed_read_extras(const pk_env *env, const struct input_file *infile
     if (header->offsets[SECTION_BINARY_IDS]) {
         uint64_t size;
         TRY(input_file_read(infile, header->offsets[SECTION_BINARY_IDS], &size, sizeof size));
-        TRY(binary_ids_read(infile, header->offsets[SECTION_BINARY_IDS] + sizeof size, size, false,
-                            profile));
+        TRY(binary_ids_read(
+            infile,
+            (struct binary_ids_place){header->offsets[SECTION_BINARY_IDS] + sizeof size, size,
+                                      .is_padded = true},
+            profile));
     }
     if (header->offsets[SECTION_VTABLE_NAMES])
         TRY(read_vtable_names(env, infile, header->offsets[SECTION_VTABLE_NAMES], profile));

@@ -2,7 +2,7 @@
 #include "formats/instr/indexed.h"
 
 #include "base/md5.h"
-#include "base/parallel.h"
+#include "base/per_worker.h"
 #include "formats/instr_errors.h"
 
 enum { CHUNK_SIZE = 128 << 10 };
@@ -13,7 +13,7 @@ struct chunk_bounds {
 };
 
 struct scan_worker {
-    _Alignas(64) struct buffer bytes;
+    struct buffer bytes;
     struct arena arena, counts;
     VEC(struct instr_record) records;
     struct name_batch names;
@@ -27,7 +27,7 @@ struct scanning {
     uint64_t *buckets;
     VEC(struct chunk_bounds) bounds; /* one more than there are chunks */
     uint64_t names_seen;
-    struct scan_worker *workers;
+    PER_WORKER(struct scan_worker) workers;
 };
 
 static pk_error *cut_into_chunks(struct scanning *job)
@@ -166,7 +166,7 @@ static struct instr_chunk chunk_of(const struct scan_worker *worker)
 static pk_error *read_chunk(void *context, size_t index, unsigned number)
 {
     const struct scanning *job = context;
-    struct scan_worker *worker = &job->workers[number];
+    struct scan_worker *worker = per_worker_at(&job->workers, number);
     const struct chunk_bounds *bounds = &job->bounds.items[index];
     size_t size = bounds[1].offset - bounds[0].offset;
     arena_reset(&worker->arena);
@@ -191,29 +191,27 @@ static pk_error *read_chunk(void *context, size_t index, unsigned number)
 static pk_error *deliver_chunk(void *context, size_t index, unsigned number)
 {
     struct scanning *job = context;
-    job->names_seen += job->workers[number].names.count;
-    struct instr_chunk chunk = chunk_of(&job->workers[number]);
+    job->names_seen += per_worker_at(&job->workers, number)->names.count;
+    struct instr_chunk chunk = chunk_of(per_worker_at(&job->workers, number));
     return job->scan->in_order(job->scan->context, &chunk, number);
 }
 
 static pk_error *scan_chunks(const pk_env *env, struct scanning *job)
 {
     TRY(cut_into_chunks(job));
-    struct scan_worker workers[MAX_WORKERS];
-    size_t used = MIN(parallel_workers(env), job->bounds.count - 1);
-    job->workers = memset(workers, 0, used * sizeof *workers);
+    TRY_ALLOC(per_worker_reserve(&job->workers, env));
     if (job->scan->keeps)
-        arena_adopt(&workers[0].counts, &job->profile->arena);
+        arena_adopt(&per_worker_at(&job->workers, 0)->counts, &job->profile->arena);
     pk_error *error = parallel_pipeline(env, job->bounds.count - 1, read_chunk, deliver_chunk, job);
-    for (size_t i = 0; i < used; i++) {
-        buffer_free(&workers[i].bytes);
-        arena_free(&workers[i].arena);
+    FOR_EACH_WORKER (worker, &job->workers) {
+        buffer_free(&worker->bytes);
+        arena_free(&worker->arena);
         if (job->scan->keeps)
-            arena_adopt(&job->profile->arena, &workers[i].counts);
-        arena_free(&workers[i].counts);
-        vec_free(&workers[i].records);
+            arena_adopt(&job->profile->arena, &worker->counts);
+        arena_free(&worker->counts);
+        vec_free(&worker->records);
     }
-    job->workers = NULL;
+    per_worker_free(&job->workers, (void));
     TRY(error);
     if (job->names_seen != job->header->name_count)
         return error_at_byte(MALFORMED("the table claims %" PRIu64 " names and holds %" PRIu64,

@@ -9,7 +9,7 @@
 #include "formats/name_blob.h"
 #include "model/instr/table_order.h"
 
-enum { PIECE_SIZE = 256 << 10, PREFETCH_DISTANCE = 8, RECORDS_PER_TASK = 8192 };
+enum { CHUNK_SIZE = 256 << 10, PREFETCH_DISTANCE = 8, RECORDS_PER_TASK = 8192 };
 
 struct writing {
     const pk_instr_profile *profile;
@@ -273,7 +273,7 @@ pk_error *indexed_write(const pk_env *env, const pk_instr_profile *profile, uint
 
     TRY(pk_output_write(output, header, header_size));
     TRY(output_drain(output, &summaries));
-    size_t grain = MAX(job.table.bucket_count / ((job.total_size / PIECE_SIZE) + 1), 1);
+    size_t grain = MAX(job.table.bucket_count / ((job.total_size / CHUNK_SIZE) + 1), 1);
     TRY(output_render(env, output, job.table.bucket_count, grain, render_buckets, &job));
     TRY(output_drain(output, &tail));
     return profile->flags & PK_INSTR_TEMPORAL ? write_traces(profile, output) : NULL;

@@ -1,10 +1,8 @@
 #include "formats/instr/raw.h"
 
 #include "base/wordwise.h"
+#include "formats/instr/raw_targets.h"
 #include "formats/instr_errors.h"
-
-/* No run counts this high, so such a counter is damage. */
-#define IMPOSSIBLE_COUNT (UINT64_C(1) << 56)
 
 enum { COUNTERS_PER_READ = 32768, PADDING_PER_READ = 4096 };
 
@@ -15,6 +13,8 @@ struct reading {
     struct raw_runs *runs;
     pk_instr_profile *profile;
     VEC(struct keyed) first_calls; /* timestamp and name key */
+    raw_stray_list strays;
+    bool has_handed_out;
 };
 
 static pk_error *take_timestamps(struct reading *job, const struct raw_header *header,
@@ -30,22 +30,19 @@ static pk_error *take_timestamps(struct reading *job, const struct raw_header *h
     return NULL;
 }
 
-static pk_error *find_impossible_count(const struct reading *job, const struct raw_header *header,
-                                       const struct raw_layout *layout, const uint64_t *counters)
+pk_error *raw_check_counts(struct dictionary *dictionary, const struct raw_run *run,
+                           const struct raw_function *function, const uint64_t *counters)
 {
-    for (size_t i = 0; i < layout->function_count; i++) {
-        const struct raw_function *function = &layout->functions[i];
-        for (size_t slot = function->first_counter;
-             slot < function->first_counter + function->counter_count; slot++) {
-            if (counters[slot] <= IMPOSSIBLE_COUNT)
-                continue;
-            struct str name = dictionary_text(job->reader->dictionary, function->name);
-            pk_error *error = error_new(PK_MALFORMED, "it belongs to '%.*s'", STR_EXCERPT(name));
-            error = error_headline(
-                error, "excessively large counter value suggests corrupted profile data: %" PRIu64,
-                counters[slot]);
-            return error_at_byte(error, header->counters + (slot * sizeof *counters));
-        }
+    for (size_t slot = function->first_counter;
+         slot < function->first_counter + function->counter_count; slot++) {
+        if (counters[slot] <= RAW_MAX_COUNT)
+            continue;
+        struct str name = dictionary_text(dictionary, function->name);
+        pk_error *error = error_new(PK_MALFORMED, "it belongs to '%.*s'", STR_EXCERPT(name));
+        error = error_headline(
+            error, "excessively large counter value suggests corrupted profile data: %" PRIu64,
+            counters[slot]);
+        return error_at_byte(error, run->header.counters + (slot * sizeof *counters));
     }
     return NULL;
 }
@@ -70,16 +67,18 @@ static pk_error *check_unclaimed(const struct raw_header *header, const struct r
         pk_error *error = error_new(PK_INCOMPATIBLE,
                                     "it has counts that belong to no function's record, as when "
                                     "only a part of the program is built with -profile-correlate");
-        error = error_remedy(error, "merge it with --debug-info=PROGRAM or --binary-file=PROGRAM");
+        error =
+            error_remedy(error, "merge it with " SETTING(debug_info_files) "=PROGRAM or " SETTING(
+                                    binary_files) "=PROGRAM");
         return error_at_byte(error,
                              header->counters + ((uint64_t)span.first * header->counter_size));
     }
     return NULL;
 }
 
-static pk_error *read_counters(struct reading *job, const struct raw_header *header,
-                               struct raw_run *run)
+static pk_error *read_counters(struct reading *job, struct raw_run *run)
 {
+    const struct raw_header *header = &run->header;
     size_t count = header->shape.counter_count;
     TRY_ALLOC(vec_reserve(&job->runs->counters, count));
     run->first_counter = job->runs->counters.count;
@@ -109,8 +108,12 @@ static pk_error *read_counters(struct reading *job, const struct raw_header *hea
             counters[i] = __builtin_bswap64(counters[i]);
         bits = __builtin_bswap64(bits);
     }
-    return bits < IMPOSSIBLE_COUNT ? NULL
-                                   : find_impossible_count(job, header, run->layout, counters);
+    if (bits < RAW_MAX_COUNT)
+        return NULL;
+    run->has_impossible_count = job->reader->tolerates_impossible_counts;
+    for (size_t i = 0; !run->has_impossible_count && i < run->layout->function_count; i++)
+        TRY(raw_check_counts(job->reader->dictionary, run, &run->layout->functions[i], counters));
+    return NULL;
 }
 
 static pk_error *adopt_kind(struct reading *job, const struct raw_header *header,
@@ -127,7 +130,7 @@ static pk_error *adopt_kind(struct reading *job, const struct raw_header *header
     }
     profile->flags =
         (job->runs->runs.count ? profile->flags : 0) | (header->flags & INSTR_ALL_FLAGS);
-    version_range_combine(&profile->versions, layout->versions);
+    version_range_combine(&profile->versions, &layout->versions);
     TRY_ALLOC(vec_reserve(&profile->vtable_names, layout->vtable_names.count));
     for (size_t i = 0; i < layout->vtable_names.count; i++)
         profile->vtable_names.items[profile->vtable_names.count++] = layout->vtable_names.items[i];
@@ -137,25 +140,32 @@ static pk_error *adopt_kind(struct reading *job, const struct raw_header *header
 static pk_error *read_run(struct reading *job, uint64_t *offset)
 {
     pk_instr_profile *profile = job->profile;
-    struct raw_header header;
     struct raw_run run = {0};
-    TRY(raw_read_header(job->infile, *offset, &header, profile));
-    TRY(job->hooks.find_layout(job->hooks.context, job->reader, job->infile, &header, profile,
+    const struct raw_header *header = &run.header;
+    TRY(raw_read_header(job->infile, *offset, &run.header, profile));
+    TRY(job->hooks.find_layout(job->hooks.context, job->reader, job->infile, header, profile,
                                &run.layout));
-    profile->version = MAX(profile->version, header.version);
-    *offset = header.values;
+    profile->version = MAX(profile->version, header->version);
+    *offset = header->values;
     /* A library with nothing instrumented writes a bare header, whose kind means nothing. */
     if (run.layout->function_count || !job->runs->runs.count)
-        TRY(adopt_kind(job, &header, run.layout));
+        TRY(adopt_kind(job, header, run.layout));
     if (!run.layout->function_count)
         return NULL;
-    TRY(read_counters(job, &header, &run));
-    TRY_ALLOC(run.bitmap = ARENA_ARRAY(&profile->arena, uint8_t, header.shape.bitmap_size));
-    TRY(input_file_read(job->infile, header.bitmap, run.bitmap, header.shape.bitmap_size));
+    TRY(read_counters(job, &run));
+    TRY_ALLOC(run.bitmap = ARENA_ARRAY(&profile->arena, uint8_t, header->shape.bitmap_size));
+    TRY(input_file_read(job->infile, header->bitmap, run.bitmap, header->shape.bitmap_size));
     if (run.layout->with_sites.count)
-        TRY(raw_read_values(job->reader, job->infile, &header, &profile->arena, &run, offset));
+        TRY(raw_read_values(job->reader, job->infile, &profile->arena, &run, offset));
+    if (run.value_list_count)
+        TRY(raw_name_targets(job->reader, job->infile, &run, (uint32_t)job->runs->runs.count,
+                             &job->strays));
     TRY_ALLOC(vec_push(&job->runs->runs, run));
-    return job->hooks.after_run ? job->hooks.after_run(job->hooks.context, profile) : NULL;
+    if (!job->hooks.after_run)
+        return NULL;
+    TRY(input_file_check_unchanged(job->infile));
+    job->has_handed_out = true;
+    return job->hooks.after_run(job->hooks.context, profile);
 }
 
 static pk_error *skip_padding(const struct input_file *infile, uint64_t *offset)
@@ -193,22 +203,55 @@ static pk_error *build_trace(struct reading *job)
 
 static pk_error *read_runs(struct reading *job)
 {
+    job->runs->runs.count = job->runs->counters.count = 0;
+    job->first_calls.count = job->strays.count = 0;
+    job->profile->format = INSTR_RAW;
     for (uint64_t offset = 0; offset < job->infile->size;) {
         TRY(read_run(job, &offset));
         TRY(skip_padding(job->infile, &offset));
     }
-    TRY(input_file_check_unchanged(job->infile));
+    TRY(raw_name_strays(job->infile, job->runs, &job->strays));
+    /* Runs that are handed out are checked one by one. */
+    if (!job->has_handed_out)
+        TRY(input_file_check_unchanged(job->infile));
     return job->first_calls.count ? build_trace(job) : NULL;
+}
+
+/* Leaves *error as it is unless the file has changed and a program is counting in it. */
+static pk_error *read_again_if_live(struct reading *job, pk_error **error)
+{
+    pk_error *change = input_file_check_unchanged(job->infile);
+    if (!change)
+        return NULL;
+    pk_error_free(*error);
+    *error = change;
+    AUTO_FREE uint64_t *content = NULL;
+    TRY(raw_copy_live_file(job->infile, &content));
+    if (!content)
+        return NULL;
+    SCOPED(input_file_close) struct input_file copy = {0};
+    TRY(input_file_open(&copy, &(pk_input){job->infile->path, content, job->infile->size, 0}));
+    pk_error_free(*error);
+    instr_profile_reset(job->profile);
+    job->infile = &copy;
+    *error = read_runs(job);
+    job->infile = NULL;
+    return NULL;
 }
 
 pk_error *raw_read_runs(struct raw_reader *reader, const struct input_file *infile,
                         struct raw_hooks hooks, struct raw_runs *runs, pk_instr_profile *profile)
 {
-    runs->runs.count = runs->counters.count = 0;
-    profile->format = INSTR_RAW;
-    struct reading job = {reader, infile, hooks, runs, profile, {0}};
+    struct reading job = {
+        .reader = reader, .infile = infile, .hooks = hooks, .runs = runs, .profile = profile};
     pk_error *error = read_runs(&job);
+    pk_error *worse = error && !job.has_handed_out ? read_again_if_live(&job, &error) : NULL;
+    if (worse) {
+        pk_error_free(error);
+        error = worse;
+    }
     vec_free(&job.first_calls);
+    vec_free(&job.strays);
     return error_in_file(error, infile->path);
 }
 

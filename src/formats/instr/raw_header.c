@@ -66,7 +66,7 @@ static pk_error *read_words(const struct input_file *infile, struct raw_header *
     if (available < raw_versions[0].words)
         return header_is_cut(infile, header->start, raw_versions[0].words);
     TRY(input_file_read(infile, header->start, words, available * sizeof *words));
-    if (header->start % 8 || !is_raw_profile((struct str){(const char *)words, sizeof *words}))
+    if (!is_raw_profile((struct str){(const char *)words, sizeof *words}))
         return error_at_byte(
             error_headline(
                 error_new(PK_MALFORMED, "what follows the profile is not another profile"),
@@ -145,11 +145,19 @@ pk_error *raw_read_header(const struct input_file *infile, uint64_t start,
     shape->names_size = words[version->names];
     shape->vtable_count = words[version->vtables];
     shape->vtable_names_size = words[version->vtable_names];
+    /* LLVM 19 to 22 write a GPU's function names in the place of the vtable names. */
+    if (shape->record_count && !shape->names_size && !shape->vtable_count) {
+        shape->names_size = shape->vtable_names_size;
+        shape->vtable_names_size = 0;
+    }
     shape->bitmap_delta = shape->bitmap_size ? words[version->bitmap_delta] : 0;
     *(version->relative_pointers ? &shape->counters_delta : &header->counters_address) =
         words[version->counters_delta];
-    TRY(binary_ids_read(infile, start + (version->words * sizeof *words),
-                        words[version->binary_ids], header->big_endian, profile));
+    /* LLVM 13 does not pad its binary ids, which leaves all later sections unaligned. */
+    struct binary_ids_place ids = {start + (version->words * sizeof *words),
+                                   words[version->binary_ids], header->big_endian,
+                                   .is_padded = header->version > 7};
+    TRY(binary_ids_read(infile, ids, profile));
     TRY(place_sections(infile, header, version, words));
     if ((shape->record_count | shape->counter_count | shape->bitmap_size) > INT32_MAX)
         return error_new(PK_LIMIT,

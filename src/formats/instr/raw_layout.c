@@ -72,8 +72,14 @@ static pk_error *place_function(const struct raw_header *header, int64_t counter
                                 struct raw_function *function)
 {
     uint32_t timestamp = raw_timestamp_slots(header);
-    if (function->counter_count <= timestamp)
+    if (!function->counter_count)
         return BAD_RECORD("number of counters is zero");
+    if (function->counter_count <= timestamp)
+        return error_remedy(
+            error_new(PK_INCOMPATIBLE,
+                      "the profile is temporal, but a function has no timestamp: "
+                      "only a part of the program is built with -ftemporal-profile"),
+            "build all of it with that flag, or none");
     TRY(check_span("counter", "counters", counter_offset, function->counter_count,
                    header->shape.counter_count * header->counter_size, header->counter_size));
     if (skew_of(header, counter_offset) != layout->counter_skew)
@@ -124,6 +130,27 @@ static pk_error *decode_function(const struct raw_header *header, const uint8_t 
         layout, function);
 }
 
+/* The linker joins the records of all objects, whatever their size, under the runtime's header. */
+static pk_error *blame_mixed_objects(const struct raw_header *header, const uint8_t *record,
+                                     pk_error *error)
+{
+    const uint64_t most = header->shape.counter_count;
+    if (raw_number(header, record + header->fields.counter_count, sizeof(uint32_t)) - 1 < most)
+        return error;
+    for (uint32_t version = OLDEST_RAW_VERSION; version <= NEWEST_RAW_VERSION; version++) {
+        struct raw_record_fields fields = raw_record_fields(version, header->pointer_size);
+        if (raw_number(header, record + fields.counter_count, sizeof(uint32_t)) - 1 >= most)
+            continue;
+        pk_error_free(error);
+        error = error_new(PK_INCOMPATIBLE,
+                          "the program links objects that different releases of LLVM instrumented: "
+                          "this record is laid out for %s one than the runtime",
+                          version < header->version ? "an older" : "a newer");
+        return error_remedy(error, "build all instrumented code with one compiler");
+    }
+    return error;
+}
+
 struct decoding {
     struct raw_reader *reader;
     const struct input_file *infile;
@@ -141,8 +168,13 @@ static pk_error *decode_range(void *context, size_t begin, size_t end, unsigned 
     for (size_t i = begin; i < end; i++) {
         size_t offset = i * header->fields.size;
         pk_error *error = decode_function(header, stored + offset, i, job->layout);
-        if (error)
-            return error_at_byte(error, header->records + offset);
+        if (!error)
+            continue;
+        uint8_t record[MAX_RAW_RECORD_SIZE] = {0};
+        uint64_t place = header->records + offset;
+        pk_error_free(input_file_read(job->infile, place, record,
+                                      MIN(sizeof record, job->infile->size - place)));
+        return error_at_byte(blame_mixed_objects(header, record, error), place);
     }
     return NULL;
 }
@@ -251,7 +283,7 @@ static pk_error *add_correlated(const struct raw_reader *reader, const struct ra
     }
     /* The program has been given, and knows of nothing more. */
     layout->unclaimed.count = 0;
-    return raw_name_functions(reader, header, &program->names, NULL, functions + own,
+    return raw_name_functions(reader, header, &program->names, functions + own,
                               layout->function_count - own);
 }
 
@@ -277,8 +309,13 @@ static struct version_range layout_versions(const struct raw_header *header,
         .format = INSTR_RAW, .version = header->version, .flags = header->flags};
     for (size_t i = 0; i < layout->function_count; i++) {
         const struct raw_function *function = &layout->functions[i];
-        version_observe(&evidence, function->hash, function->bitmap_size,
-                        function->site_counts[PK_VALUE_VTABLE]);
+        version_observe(&evidence,
+                        (struct observed_function){
+                            function->hash, function->counter_count, function->bitmap_size,
+                            function->site_counts[PK_VALUE_VTABLE], function->is_rust});
+        if (function->object != NO_INDEX &&
+            (i + 1 == layout->function_count || function[1].object != function->object))
+            version_end_object(&evidence);
     }
     return version_conclude(&evidence);
 }

@@ -8,11 +8,13 @@
 
 #include "formats/instr/raw_header.h"
 
-/* What a thread needs to read raw profiles. {0} with the first three set is ready. */
+/* What a thread needs to read raw profiles. {0} with the first two set is ready. */
 struct raw_reader {
     const pk_env *env;
     struct dictionary *dictionary;
     struct pk_correlator *correlator; /* or NULL */
+    struct name_cache *name_cache;    /* or NULL */
+    bool tolerates_impossible_counts; /* the caller checks the runs that are marked */
     struct buffer chunk;
     /* Where the functions of the last layout were in its run, if it has value sites. */
     VEC(uint64_t) addresses;
@@ -24,6 +26,8 @@ struct raw_function {
     uint32_t first_counter, counter_count; /* a temporal profile's timestamp lies just before */
     uint32_t bitmap_offset, bitmap_size;
     uint16_t site_counts[PK_VALUE_KINDS];
+    bool is_rust;
+    uint32_t object; /* which of the program's object files it comes from, or NO_INDEX */
 };
 
 struct raw_span {

@@ -8,10 +8,9 @@
 /* Stores and decodes both sections of names, for a layout whose functions are decoded. */
 MUST_USE pk_error *raw_read_names(const struct raw_reader *reader, const struct input_file *infile,
                                   const struct raw_header *header, struct raw_layout *layout);
-/* Names some functions from a list. The dictionary may take `owner`, the texts' arena, if given. */
+/* Names some functions from the list in a correlated program. */
 MUST_USE pk_error *raw_name_functions(const struct raw_reader *reader,
                                       const struct raw_header *header, const str_list *names,
-                                      struct arena *owner, struct raw_function *functions,
-                                      size_t count);
+                                      struct raw_function *functions, size_t count);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/wordwise.h"
 
-enum { RECORDS_PER_READ = 4096, BYTES_PER_READ = 256 << 10 };
+enum { BYTES_PER_READ = 256 << 10 };
 
 pk_error *raw_read_records(const struct input_file *infile, const struct raw_header *header,
                            size_t first, size_t count, uint64_t *addresses, uint8_t *to)
@@ -44,8 +44,8 @@ static pk_error *records_match(struct raw_reader *reader, const struct input_fil
                2 * (size_t)header->pointer_size);
     size_t total = header->shape.record_count;
     TRY(raw_expect_addresses(reader, layout->with_sites.count ? total : 0));
-    for (size_t first = 0; *matches && first < total; first += RECORDS_PER_READ) {
-        size_t count = MIN(total - first, RECORDS_PER_READ);
+    for (size_t first = 0; *matches && first < total; first += RAW_RECORDS_PER_READ) {
+        size_t count = MIN(total - first, RAW_RECORDS_PER_READ);
         size_t bytes = align_up(count, RAW_RECORD_GROUP) * size;
         void *chunk = buffer_space(&reader->chunk, bytes);
         TRY_ALLOC(chunk);

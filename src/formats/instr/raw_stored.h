@@ -6,6 +6,7 @@
 
 /* So many records are a whole number of the widest vectors. */
 enum { RAW_RECORD_GROUP = 8 };
+enum { RAW_RECORDS_PER_READ = 4096 };
 
 /*
  * Reads whole groups of records, zero-filled at the end and with no address that we rely on. Each

@@ -42,11 +42,17 @@ static pk_error *find_format(struct str head, pk_kind kind, enum instr_format *f
                            "empty raw profile file"),
             "check that the program exits normally");
     *format = INSTR_TEXT;
+    if (is_gcov_file(head))
+        return unrecognized(
+            "it is a gcov file, as --coverage and GCC's -fprofile-generate write them",
+            "read it with gcov and merge it with gcov-tool, or build with clang's "
+            "-fprofile-instr-generate");
     if (kind == PK_KIND_SAMPLE)
         return unrecognized("it is a sample profile",
-                            "keep the two kinds apart, and use --sample for this one");
+                            "keep the two kinds apart, and use " SETTING(sample) " for this one");
     if (kind == PK_KIND_MEMPROF)
-        return unrecognized("it is a MemProf profile", "merge it first, or use show --memory");
+        return unrecognized("it is a MemProf profile",
+                            "merge it first, or show it with " SETTING(memory));
     if (looks_like_text(head) && (kind != PK_KIND_UNKNOWN || has_a_number_line(head)))
         return NULL;
     if (str_find(head, '\0') == 1 && head.size > 3 && !head.data[3] && head.data[2])

@@ -209,10 +209,10 @@ static pk_error *take_record(struct text_parser *parser)
     return NULL;
 }
 
-pk_error *text_parse(struct text_parser *parser, struct str piece, uint64_t bytes_after,
+pk_error *text_parse(struct text_parser *parser, struct str chunk, uint64_t bytes_after,
                      pk_instr_profile *header)
 {
-    parser->lines = (struct lines){.rest = piece};
+    parser->lines = (struct lines){.rest = chunk};
     parser->bytes_after = bytes_after;
     parser->records.count = parser->names.count = 0;
     advance(parser);

@@ -1,4 +1,4 @@
-/* The grammar of a text profile, for one piece of a file. */
+/* The grammar of a text profile, for one chunk of a file. */
 #ifndef FORMATS_INSTR_TEXT_PARSE_H
 #define FORMATS_INSTR_TEXT_PARSE_H
 
@@ -13,7 +13,7 @@ struct text_parser {
     struct arena *arena; /* for what the records point to */
     VEC(struct instr_record) records;
     str_list names;
-    struct lines lines; /* its number counts from the start of the piece */
+    struct lines lines; /* its number counts from the start of the chunk */
 
     struct str line; /* the next one to use; empty at the end */
     uint64_t bytes_after;
@@ -21,15 +21,15 @@ struct text_parser {
 };
 
 /*
- * Replaces the records and names by those of a piece. If the file goes on for `bytes_after`, the
- * piece ends with the first line of the next one. The first piece's directives go to `header`,
+ * Replaces the records and names by those of a chunk. If the file goes on for `bytes_after`, the
+ * chunk ends with the first line of the next one. The first chunk's directives go to `header`,
  * which is NULL for the others.
  */
-MUST_USE pk_error *text_parse(struct text_parser *parser, struct str piece, uint64_t bytes_after,
+MUST_USE pk_error *text_parse(struct text_parser *parser, struct str chunk, uint64_t bytes_after,
                               pk_instr_profile *header);
 void text_parser_free(struct text_parser *parser);
 
-/* Whether a piece can start at this line of content, given that the file has no traces. */
+/* Whether a chunk can start at this line of content, given that the file has no traces. */
 bool text_must_be_function_name(struct str line);
 bool text_starts_with_traces(struct str text);
 

@@ -1,18 +1,14 @@
-/* Reading a text profile on all cores, in pieces that each start with a function. */
+/* Reading a text profile on all cores, in chunks that each start with a function. */
 #include "formats/instr/text.h"
 
-#include "base/parallel.h"
+#include "base/per_worker.h"
+#include "base/text_chunks.h"
 #include "formats/instr/text_parse.h"
 
-enum { PIECE_SIZE = 128 << 10, SEARCH_SIZE = 2 << 10 };
-
-/* The line that starts a piece. */
-struct piece_start {
-    uint64_t offset, end;
-};
+enum { CHUNK_SIZE = 128 << 10, USUAL_NAME_SIZE = 256 };
 
 struct text_worker {
-    _Alignas(64) struct buffer bytes;
+    struct buffer bytes;
     struct arena arena;
     struct text_parser parser;
     VEC(name_id) vtable_names;
@@ -20,56 +16,53 @@ struct text_worker {
 };
 
 struct text_scanning {
-    const pk_env *env_per_piece;
+    const pk_env *env_per_chunk;
     const struct input_file *infile;
     pk_instr_profile *profile;
     const struct instr_scan *scan;
-    VEC(struct piece_start) starts; /* and the end of the file */
-    size_t pieces_done;
+    struct text_chunks chunks;
+    size_t chunks_done;
     uint64_t lines_done;
-    struct text_worker *workers;
+    PER_WORKER(struct text_worker) workers;
 };
 
-static pk_error *read_range(const struct input_file *infile, uint64_t offset, uint64_t end,
-                            struct buffer *bytes, struct str *text)
+static bool starts_function(struct str previous_line, struct str line)
 {
-    char *space = buffer_space(bytes, end - offset);
-    TRY_ALLOC(space);
-    *text = (struct str){space, end - offset};
-    return input_file_read(infile, offset, space, text->size);
+    return text_must_be_function_name(str_trim(line));
 }
 
-/* Starts a piece soon after `offset`, if a function does. */
-static pk_error *cut_near(struct text_scanning *job, uint64_t offset)
+/* Reads a chunk and the first line of the next, by which the parser knows that a record ends. */
+static pk_error *read_with_next_name(const struct text_scanning *job, size_t index,
+                                     struct buffer *bytes, struct str *text)
 {
-    struct str window;
-    TRY(read_range(job->infile, offset, offset + SEARCH_SIZE, &job->workers->bytes, &window));
-    struct str rest = window;
-    str_take_until(&rest, '\n');
-    while (rest.size) {
-        struct str line = str_take_until(&rest, '\n');
-        uint64_t start = offset + (uint64_t)(line.data - window.data);
-        if (rest.size && text_must_be_function_name(str_trim(line))) {
-            TRY_ALLOC(vec_push(&job->starts, (struct piece_start){start, start + line.size}));
-            break;
+    uint64_t start = job->chunks.starts[index];
+    size_t size = job->chunks.starts[index + 1] - start;
+    for (size_t more = USUAL_NAME_SIZE;; more *= 16) {
+        *text = (struct str){.size = MIN(size + more, job->infile->size - start)};
+        char *space = buffer_space(bytes, text->size);
+        TRY_ALLOC(text->data = space);
+        TRY(input_file_read(job->infile, start, space, text->size));
+        size_t end = size + str_find(str_from(*text, size), '\n');
+        if (end < size + more) {
+            text->size = end;
+            return NULL;
         }
     }
-    return NULL;
 }
 
-static pk_error *cut_into_pieces(struct text_scanning *job)
+static pk_error *cut_into_chunks(const pk_env *env, struct text_scanning *job)
 {
-    uint64_t size = job->infile->size;
-    TRY_ALLOC(vec_push(&job->starts, (struct piece_start){0}));
-    for (uint64_t offset = PIECE_SIZE; offset + SEARCH_SIZE < size; offset += PIECE_SIZE)
-        TRY(cut_near(job, offset));
-    if (job->starts.count > 1) {
-        struct str first;
-        TRY(read_range(job->infile, 0, job->starts.items[1].offset, &job->workers->bytes, &first));
-        if (text_starts_with_traces(first))
-            job->starts.count = 1;
+    TRY(text_chunks_cut(env, job->infile, CHUNK_SIZE, starts_function, &job->chunks));
+    if (job->chunks.count == 1)
+        return NULL;
+    struct str first;
+    TRY(text_chunk_read(job->infile, &job->chunks, 0, &per_worker_at(&job->workers, 0)->bytes,
+                        &first));
+    /* A trace looks like a function's name. */
+    if (text_starts_with_traces(first)) {
+        job->chunks.starts[1] = job->infile->size;
+        job->chunks.count = 1;
     }
-    TRY_ALLOC(vec_push(&job->starts, (struct piece_start){size, size}));
     return NULL;
 }
 
@@ -80,7 +73,7 @@ static pk_error *resolve_names(const struct text_scanning *job, struct text_work
     AUTO_FREE uint64_t *keys = NEW_ARRAY(uint64_t, parser->names.count);
     AUTO_FREE name_id *ids = NEW_ARRAY(name_id, parser->names.count);
     TRY_ALLOC(keys && ids);
-    TRY(dictionary_intern(job->env_per_piece, job->profile->dictionary, parser->names.items,
+    TRY(dictionary_intern(job->env_per_chunk, job->profile->dictionary, parser->names.items,
                           parser->names.count, NULL, keys, ids));
     for (size_t r = 0; r < parser->records.count; r++) {
         struct instr_record *record = &parser->records.items[r];
@@ -106,18 +99,19 @@ static struct instr_chunk chunk_of(const struct text_parser *parser)
                                 NULL};
 }
 
-static pk_error *read_piece(void *context, size_t index, unsigned number)
+static pk_error *read_chunk(void *context, size_t index, unsigned number)
 {
     const struct text_scanning *job = context;
-    struct text_worker *worker = &job->workers[number];
-    const struct piece_start *start = &job->starts.items[job->pieces_done + index];
-    pk_instr_profile *header = start->offset ? NULL : job->profile;
+    struct text_worker *worker = per_worker_at(&job->workers, number);
+    index += job->chunks_done;
+    pk_instr_profile *header = index ? NULL : job->profile;
     if (!job->scan->keeps)
         arena_reset(&worker->arena);
     worker->parser.arena = header ? &header->arena : &worker->arena;
     struct str text;
-    TRY(read_range(job->infile, start->offset, start[1].end, &worker->bytes, &text));
-    worker->fault = text_parse(&worker->parser, text, job->infile->size - start[1].end, header);
+    TRY(read_with_next_name(job, index, &worker->bytes, &text));
+    uint64_t bytes_after = job->infile->size - job->chunks.starts[index] - text.size;
+    worker->fault = text_parse(&worker->parser, text, bytes_after, header);
     if (worker->fault)
         return NULL;
     if (job->scan->keeps)
@@ -126,15 +120,15 @@ static pk_error *read_piece(void *context, size_t index, unsigned number)
     return job->scan->visit ? job->scan->visit(job->scan->context, &chunk, number) : NULL;
 }
 
-static pk_error *deliver_piece(void *context, size_t index, unsigned number)
+static pk_error *deliver_chunk(void *context, size_t index, unsigned number)
 {
     struct text_scanning *job = context;
-    struct text_worker *worker = &job->workers[number];
+    struct text_worker *worker = per_worker_at(&job->workers, number);
     job->lines_done += worker->parser.lines.number;
     pk_error *fault = worker->fault;
     worker->fault = NULL;
     TRY(error_at_line(fault, job->lines_done));
-    job->lines_done--; /* the next piece starts with this one's last */
+    job->lines_done--; /* the next chunk starts with this one's last */
     for (size_t i = 0; i < worker->vtable_names.count; i++)
         TRY_ALLOC(vec_push(&job->profile->vtable_names, worker->vtable_names.items[i]));
     worker->vtable_names.count = 0;
@@ -142,14 +136,15 @@ static pk_error *deliver_piece(void *context, size_t index, unsigned number)
     return job->scan->in_order(job->scan->context, &chunk, number);
 }
 
-static pk_error *scan_pieces(const pk_env *env, struct text_scanning *job)
+static pk_error *scan_chunks(const pk_env *env, struct text_scanning *job)
 {
-    TRY(cut_into_pieces(job));
+    TRY_ALLOC(per_worker_reserve(&job->workers, env));
+    TRY(cut_into_chunks(env, job));
     /* The first goes alone, because its directives say what the others mean. */
-    TRY(parallel_pipeline(env, 1, read_piece, deliver_piece, job));
-    job->pieces_done = 1;
-    job->env_per_piece = &ONE_THREAD;
-    TRY(parallel_pipeline(env, job->starts.count - 2, read_piece, deliver_piece, job));
+    TRY(parallel_pipeline(env, 1, read_chunk, deliver_chunk, job));
+    job->chunks_done = 1;
+    job->env_per_chunk = &ONE_THREAD;
+    TRY(parallel_pipeline(env, job->chunks.count - 1, read_chunk, deliver_chunk, job));
     return input_file_check_unchanged(job->infile);
 }
 
@@ -157,18 +152,16 @@ pk_error *instr_text_scan(const pk_env *env, const struct input_file *infile,
                           pk_instr_profile *profile, const struct instr_scan *scan)
 {
     profile->format = INSTR_TEXT;
-    struct text_worker workers[MAX_WORKERS];
-    size_t used = MIN(parallel_workers(env), (infile->size / PIECE_SIZE) + 1);
-    struct text_scanning job = {env, infile, profile, scan,
-                                .workers = memset(workers, 0, used * sizeof *workers)};
-    pk_error *error = scan_pieces(env, &job);
-    for (struct text_worker *worker = workers; worker < workers + used; worker++) {
+    struct text_scanning job = {env, infile, profile, .scan = scan};
+    pk_error *error = scan_chunks(env, &job);
+    FOR_EACH_WORKER (worker, &job.workers) {
         buffer_free(&worker->bytes);
         arena_adopt(&profile->arena, &worker->arena);
         text_parser_free(&worker->parser);
         vec_free(&worker->vtable_names);
         pk_error_free(worker->fault);
     }
-    vec_free(&job.starts);
+    per_worker_free(&job.workers, (void));
+    text_chunks_free(&job.chunks);
     return error_in_file(error, infile->path);
 }

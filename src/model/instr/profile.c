@@ -101,8 +101,10 @@ pk_error *pk_instr_add(pk_instr_profile *profile, const pk_instr_record *record)
     profile->is_merged = false;
     /* A profile that was read keeps its range, but its version may have no room for this. */
     struct version_evidence evidence = {.format = INSTR_BUILT, .flags = PK_INSTR_IR};
-    version_observe(&evidence, copy.hash, copy.bitmap_size, copy.site_counts[PK_VALUE_VTABLE]);
-    version_range_combine(&profile->versions, version_conclude(&evidence));
+    version_observe(&evidence,
+                    (struct observed_function){.bitmap_size = copy.bitmap_size,
+                                               .vtable_sites = copy.site_counts[PK_VALUE_VTABLE]});
+    profile->versions.needed = MAX(profile->versions.needed, version_conclude(&evidence).needed);
     return NULL;
 }
 

@@ -34,7 +34,7 @@ static pk_error *write_merged(const pk_env *env, const pk_instr_profile *profile
     if (options->text)
         return instr_text_write(env, profile, output);
     uint32_t version;
-    TRY(version_choose(env, profile->versions, options->target_llvm, &version));
+    TRY(version_choose(env, &profile->versions, options->target_llvm, &version));
     return indexed_write(env, profile, version, options->target_llvm, output);
 }
 

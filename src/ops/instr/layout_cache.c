@@ -4,8 +4,8 @@
 #include "base/wordwise.h"
 
 enum {
-    FIRST_BUDGET = 12 << 20,
-    BUDGET_PER_NAME = 512,
+    FIRST_ROOM = 12 << 20,
+    ROOM_PER_NAME = 512,
     MAX_LAYOUTS = 1024,
     FUNCTIONS_PER_TASK = 8192,
     /* Rebuilds of one program differ in content alone, and each costs a comparison to rule out. */
@@ -25,17 +25,9 @@ struct cached_layout {
     uint64_t serial, fingerprint, last_use;
     size_t users, bytes;
     enum layout_state state;
-    struct run_sums sums[]; /* one for each worker */
+    struct os_mutex shared_lock;
+    struct run_sums sums[]; /* one for each worker, then the shared one */
 };
-
-void layout_cache_init(struct layout_cache *cache, unsigned workers)
-{
-    *cache = (struct layout_cache){.lock = PTHREAD_MUTEX_INITIALIZER,
-                                   .decoded = PTHREAD_COND_INITIALIZER,
-                                   .next_serial = 1,
-                                   .budget = FIRST_BUDGET,
-                                   .workers = workers};
-}
 
 static void drop_sums(struct run_sums *sums)
 {
@@ -46,7 +38,7 @@ static void drop_sums(struct run_sums *sums)
 
 static void delete_layout(const struct layout_cache *cache, struct cached_layout *cached)
 {
-    for (unsigned i = 0; i < cache->workers; i++)
+    for (unsigned i = 0; i <= cache->workers; i++)
         drop_sums(&cached->sums[i]);
     raw_layout_free(&cached->layout);
     free(cached);
@@ -58,8 +50,6 @@ void layout_cache_free(struct layout_cache *cache)
         delete_layout(cache, cache->layouts.items[i]);
     vec_free(&cache->layouts);
     u64_map_free(&cache->evicted);
-    pthread_cond_destroy(&cache->decoded);
-    pthread_mutex_destroy(&cache->lock);
 }
 
 /* It only picks which layouts are worth comparing with. */
@@ -77,7 +67,7 @@ static struct cached_layout *hold_candidate(struct layout_cache *cache, uint64_t
                                             uint64_t after_serial, bool *is_new)
 {
     struct cached_layout *found = NULL;
-    pthread_mutex_lock(&cache->lock);
+    os_lock(&cache->lock);
     for (size_t i = cache->layouts.count, alike = 0; i-- && alike < MAX_OF_ONE_SHAPE;) {
         struct cached_layout *cached = cache->layouts.items[i];
         if (cached->fingerprint == fingerprint && cached->serial > after_serial &&
@@ -88,8 +78,8 @@ static struct cached_layout *hold_candidate(struct layout_cache *cache, uint64_t
     }
     *is_new = !found;
     if (*is_new && vec_reserve(&cache->layouts, 1) &&
-        (found = mem_zeroed(1, sizeof *found + (cache->workers * sizeof *found->sums)))) {
-        found->serial = cache->next_serial++;
+        (found = mem_zeroed(1, sizeof *found + ((cache->workers + 1) * sizeof *found->sums)))) {
+        found->serial = ++cache->last_serial;
         found->fingerprint = fingerprint;
         cache->layouts.items[cache->layouts.count++] = found;
     }
@@ -98,15 +88,15 @@ static struct cached_layout *hold_candidate(struct layout_cache *cache, uint64_t
         found->last_use = cache->clock++;
     }
     while (!*is_new && found->state == DECODING)
-        pthread_cond_wait(&cache->decoded, &cache->lock);
-    pthread_mutex_unlock(&cache->lock);
+        os_wait(&cache->decoded, &cache->lock);
+    os_unlock(&cache->lock);
     return found;
 }
 
 static void publish(struct layout_cache *cache, struct cached_layout *cached, bool is_sound,
                     size_t name_count)
 {
-    pthread_mutex_lock(&cache->lock);
+    os_lock(&cache->lock);
     cached->state = is_sound ? READY : UNUSABLE;
     cached->bytes =
         cached->layout.arena.reserved + (cached->layout.shape.counter_count * sizeof(uint64_t));
@@ -115,10 +105,9 @@ static void publish(struct layout_cache *cache, struct cached_layout *cached, bo
      * More layouts are kept once the inputs show that they come back, in proportion to the result.
      */
     if (u64_map_find(&cache->evicted, cached->fingerprint))
-        cache->budget =
-            MIN(cache->budget + cached->bytes, FIRST_BUDGET + (name_count * BUDGET_PER_NAME));
-    pthread_cond_broadcast(&cache->decoded);
-    pthread_mutex_unlock(&cache->lock);
+        cache->extra_room = MIN(cache->extra_room + cached->bytes, name_count * ROOM_PER_NAME);
+    os_wake_all(&cache->decoded);
+    os_unlock(&cache->lock);
 }
 
 pk_error *layout_cache_find(void *context, struct raw_reader *reader,
@@ -156,11 +145,24 @@ static void add_run(struct run_sums *sums, const struct raw_shape *shape, const 
     origin_combine(&sums->origin, origin);
 }
 
-pk_error *layout_cache_add(const struct layout_user *user, const struct raw_run *run,
-                           uint64_t *counters, uint64_t weight, struct origin origin)
+static size_t sum_size(const struct raw_shape *shape)
+{
+    return (shape->counter_count * sizeof(uint64_t)) + shape->bitmap_size;
+}
+
+/* The threads' own sums may take a quarter of the allowance. */
+static bool claim_own_sum(struct layout_cache *cache, size_t size)
+{
+    if (budget_allows(cache->memory, 4 * (uint64_t)(cache->own_sum_bytes += size), size))
+        return true;
+    cache->own_sum_bytes -= size;
+    return false;
+}
+
+static pk_error *add_to_sums(struct run_sums *sums, const struct raw_run *run,
+                             const uint64_t *counters, struct origin origin)
 {
     const struct raw_shape *shape = &run->layout->shape;
-    struct run_sums *sums = &((struct cached_layout *)run->layout)->sums[user->worker];
     if (!sums->counters) {
         *sums = (struct run_sums){NEW_ZEROED(uint64_t, shape->counter_count),
                                   NEW_ZEROED(uint8_t, shape->bitmap_size), NO_ORIGIN};
@@ -169,10 +171,23 @@ pk_error *layout_cache_add(const struct layout_user *user, const struct raw_run 
             return error_no_memory();
         }
     }
-    for (size_t i = 0; weight != 1 && i < shape->counter_count; i++)
-        counters[i] = saturating_mul(counters[i], weight);
     add_run(sums, shape, counters, run->bitmap, origin);
     return NULL;
+}
+
+pk_error *layout_cache_add(const struct layout_user *user, const struct raw_run *run,
+                           uint64_t *counters, uint64_t weight, struct origin origin)
+{
+    struct cached_layout *cached = (struct cached_layout *)run->layout;
+    for (size_t i = 0; weight != 1 && i < run->layout->shape.counter_count; i++)
+        counters[i] = saturating_mul(counters[i], weight);
+    struct run_sums *own = &cached->sums[user->worker];
+    if (own->counters || claim_own_sum(user->cache, sum_size(&run->layout->shape)))
+        return add_to_sums(own, run, counters, origin);
+    os_lock(&cached->shared_lock);
+    pk_error *error = add_to_sums(&cached->sums[user->cache->workers], run, counters, origin);
+    os_unlock(&cached->shared_lock);
+    return error;
 }
 
 /* A first counter that saturated must not pass for a pseudo count. */
@@ -209,11 +224,13 @@ static pk_error *add_to_totals(void *context, size_t begin, size_t end, unsigned
     return NULL;
 }
 
-static pk_error *flush_layout(const pk_env *env, const struct layout_cache *cache,
+static pk_error *flush_layout(const pk_env *env, struct layout_cache *cache,
                               struct cached_layout *cached, struct totals *totals)
 {
     struct run_sums all = {0};
-    for (struct run_sums *sums = cached->sums; sums < cached->sums + cache->workers; sums++) {
+    for (struct run_sums *sums = cached->sums; sums <= cached->sums + cache->workers; sums++) {
+        if (sums->counters && sums < cached->sums + cache->workers)
+            cache->own_sum_bytes -= sum_size(&cached->layout.shape);
         if (!all.counters) {
             all = *sums;
             *sums = (struct run_sums){0};
@@ -230,13 +247,15 @@ static pk_error *flush_layout(const pk_env *env, const struct layout_cache *cach
 }
 
 /*
- * Takes out an unusable layout or, over budget, the least recently used, but never the latest two.
+ * Takes out an unusable layout or, if the cache is full, the least recently used, but never the
+ * latest two.
  */
 static struct cached_layout *take_victim(struct layout_cache *cache)
 {
     struct cached_layout **layouts = cache->layouts.items;
     size_t count = cache->layouts.count;
-    bool is_full = count > MAX_LAYOUTS || (cache->bytes > cache->budget && count > 2);
+    bool is_full =
+        count > MAX_LAYOUTS || (cache->bytes > FIRST_ROOM + cache->extra_room && count > 2);
     size_t victim = count;
     for (size_t i = 0; i < count; i++) {
         if (layouts[i]->users || !(is_full || layouts[i]->state == UNUSABLE))
@@ -257,17 +276,17 @@ pk_error *layout_cache_let_go(struct layout_user *user, struct totals *totals)
 {
     struct layout_cache *cache = user->cache;
     pk_error *error = NULL;
-    pthread_mutex_lock(&cache->lock);
+    os_lock(&cache->lock);
     while (user->held.count)
         user->held.items[--user->held.count]->users--;
     for (struct cached_layout *victim; !error && (victim = take_victim(cache));) {
         bool noted = u64_map_insert(&cache->evicted, victim->fingerprint, 0);
-        pthread_mutex_unlock(&cache->lock);
+        os_unlock(&cache->lock);
         error = noted ? flush_layout(&ONE_THREAD, cache, victim, totals) : error_no_memory();
         delete_layout(cache, victim);
-        pthread_mutex_lock(&cache->lock);
+        os_lock(&cache->lock);
     }
-    pthread_mutex_unlock(&cache->lock);
+    os_unlock(&cache->lock);
     return error;
 }
 
@@ -294,6 +313,6 @@ pk_error *layout_cache_flush(const pk_env *env, struct layout_cache *cache, stru
 {
     /* The result is the peak of a merge's memory, so large layouts make way for it. */
     struct flushing job = {cache, totals, threads_for_each(cache->layouts.count, env),
-                           cache->bytes > FIRST_BUDGET};
+                           cache->bytes > FIRST_ROOM};
     return parallel_for(env, cache->layouts.count, flush_one, &job);
 }

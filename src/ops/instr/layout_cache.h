@@ -1,21 +1,33 @@
 /*
- * The layouts that a merge has met, each with every thread's sum of its runs. Adding a run of a
- * known binary is then one vector addition; the sums reach the totals when a layout leaves.
+ * The fast path of a merge. Decoding a raw profile's records and names, its layout, costs far more
+ * than adding its counters, yet every run of one binary repeats the same layout. So the layouts are
+ * kept, each with the sum of its runs. A run of a known binary then takes one comparison and one
+ * vector addition. The sum reaches the totals when the layout is evicted, or the merge ends.
+ *
+ * - A build id only picks candidates. Every byte is compared, since a rebuild may keep its id.
+ * - One thread decodes a new layout, and the others that need it wait.
+ * - A layout is immutable once it is ready, and stays while any thread holds it.
+ * - Each thread has a sum of its own as long as the memory budget allows. The rest share one.
  */
 #ifndef OPS_INSTR_LAYOUT_CACHE_H
 #define OPS_INSTR_LAYOUT_CACHE_H
 
 #include "formats/instr/raw.h"
+#include "ops/instr/memory_budget.h"
 #include "ops/instr/totals.h"
 
+/* Start with the first two set. */
 struct layout_cache {
-    pthread_mutex_t lock;
-    pthread_cond_t decoded;
-    VEC(struct cached_layout *) layouts; /* oldest first */
-    uint64_t next_serial, clock;
-    size_t bytes, budget;
-    struct u64_map evicted; /* fingerprints of the layouts that had to leave */
     unsigned workers;
+    struct memory_budget *memory;
+
+    struct os_mutex lock;
+    struct os_condition decoded;
+    VEC(struct cached_layout *) layouts; /* oldest first */
+    uint64_t last_serial, clock;
+    size_t bytes, extra_room;
+    atomic_size_t own_sum_bytes;
+    struct u64_map evicted; /* fingerprints of the layouts that had to leave */
 };
 
 /* One thread's use of the cache. Start as {cache, worker}. */
@@ -25,7 +37,6 @@ struct layout_user {
     VEC(struct cached_layout *) held;
 };
 
-void layout_cache_init(struct layout_cache *cache, unsigned workers);
 void layout_cache_free(struct layout_cache *cache);
 
 /* A raw_layout_finder whose context is a layout_user, who holds the layout until it lets go. */

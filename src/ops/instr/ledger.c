@@ -52,6 +52,7 @@ void receipt_delete(struct receipt *receipt)
     if (!receipt)
         return;
     pk_error_free(receipt->skipped);
+    pk_error_free(receipt->damage);
     pk_instr_free(receipt->rest);
     free(receipt);
 }
@@ -68,11 +69,13 @@ pk_error *ledger_open(struct ledger *ledger, const pk_input *inputs, size_t coun
     }
     TRY_ALLOC(ledger->waiting = NEW_ZEROED(struct receipt *, count));
     ledger->count = count;
-    ledger->settled = ledger->skipped = 0;
+    ledger->committed = 0;
+    ledger->policy = (struct failure_policy){ledger->env, ledger->options->failure_mode,
+                                             .stops_at_first = false};
     return NULL;
 }
 
-static pk_error *settle_kind(struct ledger *ledger, const struct receipt *receipt)
+static pk_error *commit_kind(struct ledger *ledger, const struct receipt *receipt)
 {
     uint64_t flags = receipt->rest->flags;
     if (!receipt->has_functions) {
@@ -109,7 +112,7 @@ static pk_error *order_vtable_names(struct dictionary *dictionary, struct keyed 
     return NULL;
 }
 
-static pk_error *settle_vtable_names(struct ledger *ledger, const pk_instr_profile *rest)
+static pk_error *commit_vtable_names(struct ledger *ledger, const pk_instr_profile *rest)
 {
     size_t known = 0;
     while (known < rest->vtable_names.count &&
@@ -126,7 +129,7 @@ static pk_error *settle_vtable_names(struct ledger *ledger, const pk_instr_profi
     return NULL;
 }
 
-static pk_error *settle_memprof(struct ledger *ledger, const struct receipt *receipt)
+static pk_error *commit_memprof(struct ledger *ledger, const struct receipt *receipt)
 {
     const pk_instr_merge_options *options = ledger->options;
     const char *path = receipt->outcome.path;
@@ -141,7 +144,7 @@ static pk_error *settle_memprof(struct ledger *ledger, const struct receipt *rec
     return error_in_file(memprof_merge_add(ledger->memprof, heap), path);
 }
 
-static pk_error *settle_unknown_targets(struct ledger *ledger, const pk_instr_profile *rest,
+static pk_error *commit_unknown_targets(struct ledger *ledger, const pk_instr_profile *rest,
                                         uint64_t weight)
 {
     SCOPED(adder_close) struct adder adder = {0};
@@ -151,12 +154,30 @@ static pk_error *settle_unknown_targets(struct ledger *ledger, const pk_instr_pr
     return NULL;
 }
 
-static pk_error *settle_accepted(struct ledger *ledger, const struct receipt *receipt)
+pk_error *ledger_report_loss(const struct ledger *ledger, name_id function, pk_error *warning)
+{
+    const pk_merge_events *events = ledger->options->events;
+    if (!events || !events->on_loss || pk_error_code(warning) == PK_NO_MEMORY)
+        return warn(ledger->env, warning);
+    AUTO_FREE char *name = str_duplicate(dictionary_text(ledger->dictionary, function));
+    if (name)
+        events->on_loss(events->user, name, warning);
+    TRY(warn(ledger->env, warning));
+    return name ? NULL : error_no_memory();
+}
+
+static pk_error *commit_accepted(struct ledger *ledger, struct receipt *receipt)
 {
     pk_instr_profile *rest = receipt->rest;
     uint64_t weight = receipt->outcome.weight;
-    TRY(settle_kind(ledger, receipt));
-    version_range_combine(&ledger->versions, rest->versions);
+    ledger->policy.merged++;
+    TRY(commit_kind(ledger, receipt));
+    pk_error *damage = receipt->damage;
+    receipt->damage = NULL;
+    if (damage)
+        TRY(ledger_report_loss(ledger, receipt->first_damaged,
+                               error_in_file(damage, receipt->outcome.path)));
+    version_range_combine(&ledger->versions, &rest->versions);
     for (size_t i = 0; i < rest->binary_ids.count; i++) {
         struct str id = {(const char *)rest->binary_ids.items[i].data,
                          rest->binary_ids.items[i].size};
@@ -164,26 +185,22 @@ static pk_error *settle_accepted(struct ledger *ledger, const struct receipt *re
         TRY(names_intern(&ledger->binary_ids, id, hash_bytes(id.data, id.size), &ledger->arena,
                          &unused));
     }
-    TRY(settle_vtable_names(ledger, rest));
+    TRY(commit_vtable_names(ledger, rest));
     /* As in LLVM, a trace that already has a weight of its own keeps it. */
     TRY(reservoir_add(&ledger->reservoir, rest, rest->format == INSTR_RAW ? weight : 1));
     if (rest->records.count)
-        TRY(settle_unknown_targets(ledger, rest, weight));
-    return rest->memprof ? settle_memprof(ledger, receipt) : NULL;
+        TRY(commit_unknown_targets(ledger, rest, weight));
+    return rest->memprof ? commit_memprof(ledger, receipt) : NULL;
 }
 
-static pk_error *settle_skipped(struct ledger *ledger, struct receipt *receipt)
+static pk_error *commit_skipped(struct ledger *ledger, struct receipt *receipt)
 {
     pk_error *reason = receipt->skipped;
     receipt->skipped = NULL;
-    if (receipt->is_other_kind ||
-        (pk_error_code(reason) == PK_NOT_FOUND && ledger->options->failure_mode == PK_FAIL_IF_ANY))
-        return reason;
-    ledger->skipped += pk_error_code(reason) != PK_EMPTY;
-    return warn(ledger->env, reason);
+    return failure_policy_skip(&ledger->policy, reason, receipt->is_other_kind);
 }
 
-static pk_error *settle(struct ledger *ledger, struct receipt *receipt)
+static pk_error *commit(struct ledger *ledger, struct receipt *receipt)
 {
     const pk_merge_events *events = ledger->options->events;
     pk_input_outcome *outcome = &receipt->outcome;
@@ -196,26 +213,26 @@ static pk_error *settle(struct ledger *ledger, struct receipt *receipt)
                                       .skipped = receipt->skipped};
     if (events && events->on_input)
         events->on_input(events->user, outcome);
-    return receipt->skipped ? settle_skipped(ledger, receipt) : settle_accepted(ledger, receipt);
+    return receipt->skipped ? commit_skipped(ledger, receipt) : commit_accepted(ledger, receipt);
 }
 
 pk_error *ledger_hand_in(struct ledger *ledger, struct receipt *receipt)
 {
     pk_error *error = NULL;
-    pthread_mutex_lock(&ledger->lock);
+    os_lock(&ledger->lock);
     ledger->waiting[receipt->outcome.index] = receipt;
-    /* After an error its slot stays empty, so nothing further is settled. */
-    while (ledger->settled < ledger->count && (receipt = ledger->waiting[ledger->settled])) {
-        ledger->waiting[ledger->settled] = NULL;
-        error = settle(ledger, receipt);
+    /* After an error its slot stays empty, so nothing further is committed. */
+    while (ledger->committed < ledger->count && (receipt = ledger->waiting[ledger->committed])) {
+        ledger->waiting[ledger->committed] = NULL;
+        error = commit(ledger, receipt);
         receipt_delete(receipt);
         if (error)
             break;
-        ledger->settled++;
+        ledger->committed++;
     }
     if (ledger->env->on_progress)
-        ledger->env->on_progress(ledger->env->user, ledger->settled, ledger->count);
-    pthread_mutex_unlock(&ledger->lock);
+        ledger->env->on_progress(ledger->env->user, ledger->committed, ledger->count);
+    os_unlock(&ledger->lock);
     return error;
 }
 
@@ -225,15 +242,7 @@ pk_error *ledger_close(struct ledger *ledger, pk_error *error)
         receipt_delete(ledger->waiting[i]);
     free((void *)ledger->waiting);
     ledger->waiting = NULL;
-    pk_failure_mode mode = ledger->options->failure_mode;
-    bool all_bad = ledger->skipped == ledger->count;
-    if (error || !ledger->skipped || mode == PK_FAIL_NEVER || (mode == PK_FAIL_IF_ALL && !all_bad))
-        return error;
-    error = error_new(PK_MALFORMED, "%zu of %zu inputs cannot be read, so nothing was written",
-                      ledger->skipped, ledger->count);
-    error = error_remedy(error, all_bad ? "see the warnings"
-                                        : "--failure-mode=all skips them and merges the rest");
-    return error_headline(error, "no profile can be merged");
+    return error ? error : failure_policy_conclude(&ledger->policy);
 }
 
 static int by_bytes(const void *a, const void *b)
@@ -274,5 +283,4 @@ void ledger_free(struct ledger *ledger)
     names_free(&ledger->binary_ids);
     u64_map_free(&ledger->vtable_names);
     reservoir_free(&ledger->reservoir);
-    pthread_mutex_destroy(&ledger->lock);
 }

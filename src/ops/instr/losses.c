@@ -45,7 +45,7 @@ static pk_error *describe_overflow(const struct ledger *ledger, const struct los
 pk_error *report_loss(const struct ledger *ledger, const struct loss *loss, bool *advised)
 {
     struct str text = dictionary_text(ledger->dictionary, loss->name);
-    AUTO_FREE char *name = strndup(text.data, text.size);
+    AUTO_FREE char *name = str_duplicate(text);
     TRY_ALLOC(name);
     if (loss->kind == REPEATED_SIZE) {
         /* Nothing is lost, but scripts take these words as a sign of a damaged run. */
@@ -66,8 +66,5 @@ pk_error *report_loss(const struct ledger *ledger, const struct loss *loss, bool
             "Make sure that all profile data to be merged is generated from the same binary.");
         *advised = true;
     }
-    const pk_merge_events *events = ledger->options->events;
-    if (events && events->on_loss && pk_error_code(warning) != PK_NO_MEMORY)
-        events->on_loss(events->user, name, warning);
-    return warn(ledger->env, warning);
+    return ledger_report_loss(ledger, loss->name, warning);
 }

@@ -1,7 +1,6 @@
 /* Each thread reads an input to its end, and only then adds it to the totals. */
 #include "ops/instr/merge.h"
 
-#include "base/parallel.h"
 #include "formats/identify.h"
 #include "formats/instr/read.h"
 #include "model/name_filter.h"
@@ -16,9 +15,10 @@ enum {
 static pk_error *start(pk_instr_merge *merge, const pk_instr_merge_options *given)
 {
     const pk_instr_merge_options *options = &merge->options;
-    layout_cache_init(&merge->layouts, merge->worker_count);
-    merge->ledger =
-        (struct ledger){.env = &merge->env, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER};
+    TRY_ALLOC(per_worker_reserve(&merge->workers, &merge->env));
+    merge->layouts =
+        (struct layout_cache){.workers = merge->workers.count, .memory = &merge->memory};
+    merge->ledger = (struct ledger){.env = &merge->env, .options = options};
     TRY(OPTIONS_LOAD(&merge->options, given));
     SCOPED(name_filter_free) struct name_filter checked_early = {0};
     TRY(name_filter_init(&checked_early, options->function, options->no_function));
@@ -28,21 +28,23 @@ static pk_error *start(pk_instr_merge *merge, const pk_instr_merge_options *give
         options->has_max_traces ? options->max_traces : DEFAULT_MAX_TRACES;
     merge->ledger.reservoir.max_length =
         options->has_max_trace_length ? options->max_trace_length : DEFAULT_MAX_TRACE_LENGTH;
-    for (unsigned i = 0; i < merge->worker_count; i++) {
-        merge->workers[i].layouts = (struct layout_user){.cache = &merge->layouts, .worker = i};
-        merge->workers[i].reader = (struct raw_reader){
-            .env = &merge->env, .dictionary = merge->dictionary, .correlator = options->correlator};
-    }
+    for (unsigned i = 0; i < merge->workers.count; i++)
+        *per_worker_at(&merge->workers, i) = (struct merge_worker){
+            .layouts = {.cache = &merge->layouts, .worker = i},
+            .reader = {.env = &merge->env,
+                       .dictionary = merge->dictionary,
+                       .correlator = options->correlator,
+                       .name_cache = &merge->names,
+                       .tolerates_impossible_counts = options->failure_mode == PK_FAIL_NEVER}};
     return memprof_merge_new(&merge->env, options->memprof, &merge->ledger.memprof);
 }
 
 pk_error *pk_instr_merge_new(const pk_env *env, const pk_instr_merge_options *options,
                              pk_instr_merge **merge)
 {
-    unsigned workers = parallel_workers(env);
-    TRY_ALLOC(*merge = mem_zeroed(1, sizeof **merge + (workers * sizeof(struct merge_worker))));
+    TRY_ALLOC(*merge = NEW_ZEROED(pk_instr_merge, 1));
     (*merge)->env = env ? *env : (pk_env){0};
-    (*merge)->env.threads = (*merge)->worker_count = workers;
+    (*merge)->env.threads = parallel_workers(env);
     pk_error *error = start(*merge, options);
     if (error) {
         pk_instr_merge_free(*merge);
@@ -59,14 +61,18 @@ static void drop_scratch(struct merge_worker *worker)
     worker->input = NULL;
 }
 
+static void worker_free(struct merge_worker *worker)
+{
+    drop_scratch(worker);
+    vec_free(&worker->layouts.held);
+}
+
 void pk_instr_merge_free(pk_instr_merge *merge)
 {
     if (!merge)
         return;
-    for (unsigned i = 0; i < merge->worker_count; i++) {
-        drop_scratch(&merge->workers[i]);
-        vec_free(&merge->workers[i].layouts.held);
-    }
+    per_worker_free(&merge->workers, worker_free);
+    name_cache_free(&merge->names);
     totals_free(merge->totals);
     layout_cache_free(&merge->layouts);
     ledger_free(&merge->ledger);
@@ -88,6 +94,7 @@ struct intake {
     struct merge_worker *worker;
     struct receipt *receipt;
     uint32_t number;
+    uint64_t reserved; /* of the memory budget */
 };
 
 static bool wants_totals(const struct intake *intake)
@@ -135,6 +142,13 @@ static pk_error *add_records(const struct intake *intake, const pk_instr_profile
                            &(struct record_adding){intake, records});
 }
 
+static struct instr_record with_values(struct instr_record record, const struct raw_values *list)
+{
+    record.values = list->items;
+    record.value_count = list->count;
+    return record;
+}
+
 static pk_error *add_run_values(const struct intake *intake, const struct raw_run *run,
                                 uint64_t *counters)
 {
@@ -142,18 +156,53 @@ static pk_error *add_run_values(const struct intake *intake, const struct raw_ru
     TRY(adder_open(&adder, intake->merge->totals));
     for (const struct raw_values *list = run->values; list < run->values + run->value_list_count;
          list++) {
-        struct instr_record record =
-            raw_function_record(&run->layout->functions[list->function], counters, run->bitmap);
-        record.values = list->items;
-        record.value_count = list->count;
+        struct instr_record record = with_values(
+            raw_function_record(&run->layout->functions[list->function], counters, run->bitmap),
+            list);
         TRY(adder_add_values(&adder, &record, intake->receipt->outcome.weight));
         TRY(receipt_note_values(intake->receipt, &record));
     }
     return NULL;
 }
 
+/* Adds the runs record by record, without the functions that have an impossible count. */
+static pk_error *add_sound_functions(const struct intake *intake, const struct raw_runs *runs)
+{
+    struct receipt *receipt = intake->receipt;
+    pk_instr_profile *profile = intake->worker->input;
+    size_t damaged = 0;
+    for (const struct raw_run *run = runs->runs.items; run < runs->runs.items + runs->runs.count;
+         run++) {
+        uint64_t *counters = runs->counters.items + run->first_counter;
+        for (size_t i = 0, next_list = 0; i < run->layout->function_count; i++) {
+            const struct raw_function *function = &run->layout->functions[i];
+            struct instr_record record = raw_function_record(function, counters, run->bitmap);
+            if (next_list < run->value_list_count && run->values[next_list].function == i)
+                record = with_values(record, &run->values[next_list++]);
+            pk_error *damage = raw_check_counts(profile->dictionary, run, function, counters);
+            if (!damage) {
+                TRY_ALLOC(vec_push(&profile->records, record));
+            } else if (damaged++) {
+                pk_error_free(damage);
+            } else {
+                receipt->damage = damage;
+                receipt->first_damaged = function->name;
+            }
+        }
+    }
+    receipt->damage = error_as_loss(
+        damaged > 1 ? error_remedy(receipt->damage,
+                                   "that function and %zu more like it are left out of this input",
+                                   damaged - 1)
+                    : error_remedy(receipt->damage, "that function is left out of this input"));
+    return add_records(intake, profile);
+}
+
 static pk_error *add_runs(const struct intake *intake, const struct raw_runs *runs)
 {
+    for (size_t i = 0; i < runs->runs.count; i++)
+        if (runs->runs.items[i].has_impossible_count)
+            return add_sound_functions(intake, runs);
     uint32_t position = 0;
     intake->receipt->has_functions = runs->runs.count;
     for (const struct raw_run *run = runs->runs.items;
@@ -201,7 +250,7 @@ static pk_error *read_input(const struct intake *intake, struct input_file *infi
                : NULL;
 }
 
-static pk_error *take_input(const struct intake *intake, const pk_input *input)
+static pk_error *take_input(struct intake *intake, const pk_input *input)
 {
     struct merge_worker *worker = intake->worker;
     struct receipt *receipt = intake->receipt;
@@ -211,10 +260,15 @@ static pk_error *take_input(const struct intake *intake, const pk_input *input)
         TRY(instr_profile_new(intake->merge->dictionary, &worker->input));
     SCOPED(input_file_close) struct input_file infile = {0};
     pk_error *error = input_file_open(&infile, input);
-    if (error || (error = read_input(intake, &infile))) {
-        receipt->skipped = pk_error_code(error) == PK_NO_MEMORY ? NULL : error;
-        return receipt->skipped ? NULL : error;
+    if (!error) {
+        intake->reserved =
+            budget_reserve_to_read(&intake->merge->memory, intake->reserved, infile.size);
+        error = read_input(intake, &infile);
     }
+    if (error && error_is_shortage(error))
+        return error;
+    if ((receipt->skipped = error))
+        return NULL;
     pk_instr_profile *profile = worker->input;
     TRY(receipt_fill(receipt, profile, intake->merge->options.keep_vtable_names));
     if (profile->format == INSTR_BUILT)
@@ -251,14 +305,22 @@ static struct receipt *new_receipt(size_t index, uint64_t weight)
 
 static pk_error *add_input(const struct adding *job, size_t index, unsigned number)
 {
-    struct merge_worker *worker = &job->merge->workers[number];
-    struct intake intake = {job->merge, &job->env_per_input, worker,
+    pk_instr_merge *merge = job->merge;
+    struct merge_worker *worker = per_worker_at(&merge->workers, number);
+    TRY(check_cancelled(&merge->env));
+    struct intake intake = {merge, &job->env_per_input, worker,
                             new_receipt(index, job->inputs[index].weight),
-                            job->first_number + (uint32_t)index};
+                            .number = job->first_number + (uint32_t)index};
     TRY_ALLOC(intake.receipt);
+    intake.reserved = budget_reserve_to_open(&merge->memory);
     pk_error *error = take_input(&intake, &job->inputs[index]);
-    return hand_in(&intake,
-                   error ? error : layout_cache_let_go(&worker->layouts, job->merge->totals));
+    if (!error)
+        error = layout_cache_let_go(&worker->layouts, merge->totals);
+    /* Scratch memory is kept for the next input only if every thread could keep as much. */
+    if (!budget_allows(&merge->memory, intake.reserved * merge->workers.count, intake.reserved))
+        drop_scratch(worker);
+    budget_release(&merge->memory, intake.reserved);
+    return hand_in(&intake, error);
 }
 
 static pk_error *add_batch(void *context, size_t batch, unsigned worker)
@@ -277,7 +339,8 @@ static pk_error *add_in_batches(struct adding *job, size_t count)
 {
     for (size_t start = 0; start < count;) {
         TRY_ALLOC(vec_push(&job->batch_starts, start));
-        start += MIN(((count - start) / (3 * (size_t)job->merge->worker_count)) + 1, LARGEST_BATCH);
+        start +=
+            MIN(((count - start) / (3 * (size_t)job->merge->workers.count)) + 1, LARGEST_BATCH);
     }
     TRY_ALLOC(vec_push(&job->batch_starts, count));
     return parallel_for(&job->merge->env, job->batch_starts.count - 1, add_batch, job);
@@ -285,8 +348,8 @@ static pk_error *add_in_batches(struct adding *job, size_t count)
 
 static pk_error *end_call(pk_instr_merge *merge, pk_error *error)
 {
-    for (unsigned i = 0; i < merge->worker_count; i++)
-        drop_scratch(&merge->workers[i]);
+    FOR_EACH_WORKER (worker, &merge->workers)
+        drop_scratch(worker);
     error = ledger_close(&merge->ledger, error);
     merge->failed = error != NULL;
     return error;
@@ -328,8 +391,11 @@ static pk_error *take_profile(const struct intake *intake, const pk_instr_profil
     for (size_t i = 0; i < profile->vtable_names.count; i++)
         vtable_names[i] = ids[profile->vtable_names.items[i]];
     view.dictionary = dictionary;
-    if (profile->format == INSTR_BUILT)
-        version_range_combine(&view.versions, version_range_of(profile));
+    /* A merged profile keeps what its inputs showed, which is more than its records do. */
+    if (profile->format == INSTR_BUILT && !profile->is_merged) {
+        struct version_range versions = version_range_of(profile);
+        version_range_combine(&view.versions, &versions);
+    }
     TRY(receipt_fill(intake->receipt, &view, intake->merge->options.keep_vtable_names));
     if (profile->memprof)
         TRY(memprof_copy(profile->memprof, &intake->receipt->rest->memprof));
@@ -340,7 +406,8 @@ pk_error *pk_instr_merge_add_profile(pk_instr_merge *merge, const pk_instr_profi
                                      uint64_t weight)
 {
     TRY(merge_check_usable(merge));
-    struct intake intake = {.merge = merge, .env = &merge->env, .worker = &merge->workers[0]};
+    struct intake intake = {
+        .merge = merge, .env = &merge->env, .worker = per_worker_at(&merge->workers, 0)};
     pk_error *error = ledger_open(&merge->ledger, &(pk_input){0}, 1, &intake.number);
     if (!error)
         error = (intake.receipt = new_receipt(0, weight))

@@ -2,6 +2,8 @@
 #ifndef OPS_INSTR_MERGE_H
 #define OPS_INSTR_MERGE_H
 
+#include "base/per_worker.h"
+#include "formats/instr/name_cache.h"
 #include "ops/instr/layout_cache.h"
 #include "ops/instr/ledger.h"
 
@@ -11,7 +13,6 @@ struct merge_worker {
     struct raw_reader reader;
     struct raw_runs runs;
     pk_instr_profile *input;
-    char keep_off_the_next_cache_line[64];
 };
 
 struct pk_instr_merge {
@@ -19,11 +20,12 @@ struct pk_instr_merge {
     pk_instr_merge_options options;
     struct dictionary *dictionary;
     struct totals *totals;
+    struct memory_budget memory;
+    struct name_cache names;
     struct layout_cache layouts;
     struct ledger ledger;
     bool failed;
-    unsigned worker_count;
-    struct merge_worker workers[];
+    PER_WORKER(struct merge_worker) workers;
 };
 
 MUST_USE pk_error *merge_check_usable(const pk_instr_merge *merge);

@@ -1,7 +1,6 @@
 /* The result of a merge: combine each name on all cores, in memory order, then sort. */
 #include "ops/instr/merge.h"
 
-#include "base/parallel.h"
 #include "model/name_filter.h"
 #include "ops/instr/losses.h"
 
@@ -17,7 +16,6 @@ struct result_worker {
     struct name_filter filter;
     bool has_filter;
     size_t names, filtered_out;
-    char keep_off_the_next_cache_line[64];
 };
 
 struct finishing {
@@ -29,7 +27,7 @@ struct finishing {
     struct combined *combined;
     VEC(name_id) kept;
     uint32_t *task_starts; /* in the sorted records */
-    struct result_worker *workers;
+    PER_WORKER(struct result_worker) workers;
 };
 
 static pk_error *gather(const struct finishing *job, name_id name, struct combiner *combiner)
@@ -59,7 +57,7 @@ static bool is_final(const struct combiner *combiner, name_id name)
 
 static pk_error *combine_gathered(const struct finishing *job, name_id name, unsigned worker)
 {
-    struct combiner *combiner = &job->workers[worker].combiner;
+    struct combiner *combiner = &per_worker_at(&job->workers, worker)->combiner;
     bool wanted = !job->merge->options.sparse;
     if (is_final(combiner, name)) {
         job->combined[name] = (struct combined){
@@ -81,7 +79,7 @@ static pk_error *combine_names(void *context, size_t begin, size_t end, unsigned
 {
     const struct finishing *job = context;
     const pk_instr_merge_options *options = &job->merge->options;
-    struct result_worker *worker = &job->workers[number];
+    struct result_worker *worker = per_worker_at(&job->workers, number);
     if (!worker->has_filter) {
         worker->has_filter = true;
         TRY(name_filter_init(&worker->filter, options->function, options->no_function));
@@ -132,10 +130,11 @@ static pk_error *place_records(void *context, size_t begin, size_t end, unsigned
         name_id name = job->kept.items[i];
         struct combined place = job->combined[name];
         if (place.worker == IN_TOTALS)
-            TRY(copy_total(&job->first_totals[name], name, &job->workers[worker].combiner.arena,
-                           to));
+            TRY(copy_total(&job->first_totals[name], name,
+                           &per_worker_at(&job->workers, worker)->combiner.arena, to));
         else
-            memcpy(to, job->workers[place.worker].combiner.records.items + place.first,
+            memcpy(to,
+                   per_worker_at(&job->workers, place.worker)->combiner.records.items + place.first,
                    place.count * sizeof *to);
         to += place.count;
     }
@@ -167,9 +166,9 @@ static pk_error *sort_records(struct finishing *job)
 static pk_error *report_losses(const struct finishing *job)
 {
     AUTO_FREE VEC(struct loss) losses = {0};
-    for (unsigned i = 0; i < job->merge->worker_count; i++)
-        for (size_t loss = 0; loss < job->workers[i].combiner.losses.count; loss++)
-            TRY_ALLOC(vec_push(&losses, job->workers[i].combiner.losses.items[loss]));
+    FOR_EACH_WORKER (worker, &job->workers)
+        for (size_t i = 0; i < worker->combiner.losses.count; i++)
+            TRY_ALLOC(vec_push(&losses, worker->combiner.losses.items[i]));
     AUTO_FREE struct str *names = NEW_ARRAY(struct str, losses.count);
     AUTO_FREE uint32_t *order = NEW_ARRAY(uint32_t, losses.count);
     TRY_ALLOC(names && order);
@@ -192,9 +191,9 @@ static pk_error *report_filtering(const struct finishing *job)
         return NULL;
     size_t names = 0;
     size_t filtered_out = 0;
-    for (unsigned i = 0; i < job->merge->worker_count; i++) {
-        names += job->workers[i].names;
-        filtered_out += job->workers[i].filtered_out;
+    FOR_EACH_WORKER (worker, &job->workers) {
+        names += worker->names;
+        filtered_out += worker->filtered_out;
     }
     return name_filter_report(&job->merge->env, filtered_out, names);
 }
@@ -203,9 +202,9 @@ static pk_error *finish(struct finishing *job)
 {
     pk_instr_merge *merge = job->merge;
     TRY(instr_profile_new(merge->dictionary, &job->result));
-    TRY_ALLOC(job->workers = NEW_ZEROED(struct result_worker, merge->worker_count));
-    for (unsigned i = 0; i < merge->worker_count; i++)
-        job->workers[i].combiner.renaming = &job->renaming;
+    TRY_ALLOC(per_worker_reserve(&job->workers, &merge->env));
+    FOR_EACH_WORKER (worker, &job->workers)
+        worker->combiner.renaming = &job->renaming;
     TRY(layout_cache_flush(&merge->env, &merge->layouts, merge->totals));
     job->first_totals = totals_by_name(merge->totals, &job->names_with_totals);
     if (merge->options.renames)
@@ -229,12 +228,12 @@ pk_error *pk_instr_merge_result(pk_instr_merge *merge, pk_instr_profile **profil
     TRY(merge_check_usable(merge));
     struct finishing job = {.merge = merge};
     pk_error *error = finish(&job);
-    for (unsigned i = 0; job.workers && i < merge->worker_count; i++) {
-        arena_adopt(&job.result->arena, &job.workers[i].combiner.arena);
-        combiner_free(&job.workers[i].combiner);
-        name_filter_free(&job.workers[i].filter);
+    FOR_EACH_WORKER (worker, &job.workers) {
+        arena_adopt(&job.result->arena, &worker->combiner.arena);
+        combiner_free(&worker->combiner);
+        name_filter_free(&worker->filter);
     }
-    free(job.workers);
+    per_worker_free(&job.workers, (void));
     free(job.combined);
     free(job.task_starts);
     vec_free(&job.kept);

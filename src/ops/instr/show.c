@@ -1,13 +1,13 @@
 /* Choosing the records to list. A file streams through, unless keys must be turned into names. */
 #include "base/output.h"
-#include "base/parallel.h"
+#include "base/per_worker.h"
 #include "formats/instr/read.h"
 #include "formats/instr/text.h"
 #include "ops/instr/listing.h"
 
 #include <inttypes.h>
 
-enum { SPARE_HOT_FUNCTIONS = 64 };
+enum { EXTRA_HOT_FUNCTIONS = 64 };
 
 struct show_worker {
     struct listing_tally tally;
@@ -20,7 +20,7 @@ struct show_worker {
 struct showing {
     struct listing listing;
     pk_output *output;
-    struct show_worker *workers;
+    PER_WORKER(struct show_worker) workers;
     bool has_opened, has_shown, hottest_is_full;
     uint64_t coolest_kept;
 };
@@ -100,7 +100,7 @@ static pk_error *list_record(const struct listing *listing, struct str name,
 static pk_error *render_chunk(void *context, const struct instr_chunk *chunk, unsigned number)
 {
     const struct showing *job = context;
-    struct show_worker *worker = &job->workers[number];
+    struct show_worker *worker = per_worker_at(&job->workers, number);
     worker->ranked.count = 0;
     worker->has_shown = false;
     for (size_t i = 0; i < chunk->count; i++)
@@ -156,19 +156,19 @@ static pk_error *write_opening(struct showing *job)
 static pk_error *emit_chunk(void *context, const struct instr_chunk *chunk, unsigned number)
 {
     struct showing *job = context;
-    struct show_worker *worker = &job->workers[number];
+    struct show_worker *worker = per_worker_at(&job->workers, number);
     for (size_t i = 0; i < worker->ranked.count; i++) {
         struct keyed ranked = worker->ranked.items[i];
         if (job->hottest_is_full && ranked.key <= job->coolest_kept)
             continue;
         struct str name = chunk->texts[ranked.value];
         TRY_ALLOC(vec_reserve(&job->listing.hottest, 1));
-        char *copy = strndup(name.data, name.size);
+        char *copy = str_duplicate(name);
         TRY_ALLOC(copy);
         job->listing.hottest.items[job->listing.hottest.count++] =
             (struct hot_function){copy, ranked.key};
         if (job->listing.hottest.count / 2 >
-            (size_t)job->listing.options->top + SPARE_HOT_FUNCTIONS)
+            (size_t)job->listing.options->top + EXTRA_HOT_FUNCTIONS)
             TRY(keep_hottest(job));
     }
     TRY(write_opening(job));
@@ -205,13 +205,13 @@ static pk_error *absorb_tally(struct listing_tally *tally, const struct listing_
     return NULL;
 }
 
-static pk_error *write_closing(const pk_env *env, struct showing *job, unsigned workers)
+static pk_error *write_closing(const pk_env *env, struct showing *job)
 {
     TRY(write_opening(job));
     const pk_instr_show_options *options = job->listing.options;
-    struct listing_tally *tally = &job->workers[0].tally;
-    for (unsigned i = 1; i < workers; i++)
-        TRY(absorb_tally(tally, &job->workers[i].tally));
+    struct listing_tally *tally = &per_worker_at(&job->workers, 0)->tally;
+    for (unsigned i = 1; i < job->workers.count; i++)
+        TRY(absorb_tally(tally, &per_worker_at(&job->workers, i)->tally));
     pk_summary summary;
     TRY(summary_finish(&tally->summary, options->cutoffs, options->cutoff_count, &summary));
     TRY(keep_hottest(job));
@@ -265,13 +265,12 @@ pk_error *pk_instr_show(const pk_env *env, const pk_input *input,
     SCOPED(instr_profile_release) pk_instr_profile *profile = NULL;
     TRY(input_file_open(&infile, input));
     TRY(pk_instr_new(0, &profile));
-    unsigned workers = parallel_workers(env);
     struct showing job = {.listing = {.options = &options, .profile = profile}, .output = output};
-    TRY_ALLOC(job.workers = NEW_ZEROED(struct show_worker, workers));
+    TRY_ALLOC(per_worker_reserve(&job.workers, env));
     pk_error *error = list_records(env, &infile, profile, &job);
     if (!error)
-        error = write_closing(env, &job, workers);
-    for (struct show_worker *worker = job.workers; worker < job.workers + workers; worker++) {
+        error = write_closing(env, &job);
+    FOR_EACH_WORKER (worker, &job.workers) {
         summary_builder_free(&worker->tally.summary);
         for (size_t kind = 0; kind < PK_VALUE_KINDS; kind++)
             u64_map_free(&worker->tally.sites[kind].sites_by_size);
@@ -281,6 +280,6 @@ pk_error *pk_instr_show(const pk_env *env, const pk_input *input,
     for (size_t i = 0; i < job.listing.hottest.count; i++)
         free(job.listing.hottest.items[i].name);
     vec_free(&job.listing.hottest);
-    free(job.workers);
+    per_worker_free(&job.workers, (void));
     return error;
 }

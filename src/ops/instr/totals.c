@@ -1,6 +1,6 @@
 #include "ops/instr/totals.h"
 
-#include "base/parallel.h"
+#include "base/per_worker.h"
 
 /* An input's names mostly follow each other in the dictionary, so a lock serves for many. */
 enum { STRIPES = 64, NAMES_PER_LOCK = 512 };
@@ -12,62 +12,60 @@ struct later_total {
 
 /* What a name has besides its first total. The lock guards that one too. */
 struct stripe {
-    pthread_mutex_t lock;
+    struct os_mutex lock;
     VEC(struct later_total) later;
     struct hash_index later_index;
     VEC(struct total_value) values;
     struct hash_index value_index;
     uint32_t records_with_values;
-    char keep_off_the_next_cache_line[64];
 };
 
 struct totals {
     struct dictionary *dictionary;
-    pthread_rwlock_t growing; /* each open adder is a reader */
+    struct os_rwlock growing; /* each open adder is a reader */
     struct total *by_name;
     size_t name_count;
-    struct stripe stripes[STRIPES];
-    /* Those that no adder has at present. */
-    pthread_mutex_t arenas_lock;
-    struct arena arenas[MAX_WORKERS];
-    size_t arena_count;
+    PER_WORKER(struct stripe) stripes;
+    /* The arenas that no adder has at present. Each open adder has room to return its own. */
+    struct os_mutex arenas_lock;
+    VEC(struct arena) arenas;
+    size_t adders;
 };
 
 struct totals *totals_new(struct dictionary *dictionary)
 {
     struct totals *totals = NEW_ZEROED(struct totals, 1);
-    if (!totals)
-        return NULL;
-    totals->dictionary = dictionary;
-    totals->growing = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-    totals->arenas_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    for (size_t i = 0; i < STRIPES; i++)
-        totals->stripes[i].lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-    return totals;
+    if (totals && per_worker_reserve_count(&totals->stripes, STRIPES)) {
+        totals->dictionary = dictionary;
+        return totals;
+    }
+    free(totals);
+    return NULL;
+}
+
+static void stripe_free(struct stripe *stripe)
+{
+    vec_free(&stripe->later);
+    hash_index_free(&stripe->later_index);
+    vec_free(&stripe->values);
+    hash_index_free(&stripe->value_index);
 }
 
 void totals_free(struct totals *totals)
 {
     if (!totals)
         return;
-    for (struct stripe *stripe = totals->stripes; stripe < totals->stripes + STRIPES; stripe++) {
-        pthread_mutex_destroy(&stripe->lock);
-        vec_free(&stripe->later);
-        hash_index_free(&stripe->later_index);
-        vec_free(&stripe->values);
-        hash_index_free(&stripe->value_index);
-    }
-    for (size_t i = 0; i < totals->arena_count; i++)
-        arena_free(&totals->arenas[i]);
-    pthread_mutex_destroy(&totals->arenas_lock);
-    pthread_rwlock_destroy(&totals->growing);
+    per_worker_free(&totals->stripes, stripe_free);
+    for (size_t i = 0; i < totals->arenas.count; i++)
+        arena_free(&totals->arenas.items[i]);
+    vec_free(&totals->arenas);
     free(totals->by_name);
     free(totals);
 }
 
-static size_t stripe_of(name_id name)
+static struct stripe *stripe_of(const struct totals *totals, name_id name)
 {
-    return name / NAMES_PER_LOCK % STRIPES;
+    return per_worker_at(&totals->stripes, name / NAMES_PER_LOCK % STRIPES);
 }
 
 const struct total *totals_by_name(const struct totals *totals, size_t *count)
@@ -81,12 +79,12 @@ const struct total *totals_next(const struct totals *totals, name_id name,
 {
     return total->next_of_name == NO_INDEX
                ? NULL
-               : &totals->stripes[stripe_of(name)].later.items[total->next_of_name].total;
+               : &stripe_of(totals, name)->later.items[total->next_of_name].total;
 }
 
 const struct total_value *totals_values(const struct totals *totals, name_id name)
 {
-    return totals->stripes[stripe_of(name)].values.items;
+    return stripe_of(totals, name)->values.items;
 }
 
 static bool cover_names(struct totals *totals, size_t needed)
@@ -108,21 +106,26 @@ static bool cover_names(struct totals *totals, size_t needed)
 
 pk_error *adder_open(struct adder *adder, struct totals *totals)
 {
-    *adder = (struct adder){.totals = totals};
-    pthread_mutex_lock(&totals->arenas_lock);
-    if (totals->arena_count)
-        adder->arena = totals->arenas[--totals->arena_count];
-    pthread_mutex_unlock(&totals->arenas_lock);
+    *adder = (struct adder){0};
+    os_lock(&totals->arenas_lock);
+    if (vec_reserve(&totals->arenas, totals->adders + 1)) {
+        adder->totals = totals;
+        totals->adders++;
+        if (totals->arenas.count)
+            adder->arena = totals->arenas.items[--totals->arenas.count];
+    }
+    os_unlock(&totals->arenas_lock);
+    TRY_ALLOC(adder->totals);
 
     size_t needed = dictionary_count(totals->dictionary);
-    pthread_rwlock_rdlock(&totals->growing);
+    os_read_lock(&totals->growing);
     if (needed <= totals->name_count)
         return NULL;
-    pthread_rwlock_unlock(&totals->growing);
-    pthread_rwlock_wrlock(&totals->growing);
+    os_read_unlock(&totals->growing);
+    os_write_lock(&totals->growing);
     bool has_room = cover_names(totals, needed);
-    pthread_rwlock_unlock(&totals->growing);
-    pthread_rwlock_rdlock(&totals->growing);
+    os_write_unlock(&totals->growing);
+    os_read_lock(&totals->growing);
     return has_room ? NULL : error_no_memory();
 }
 
@@ -132,11 +135,12 @@ void adder_close(struct adder *adder)
     if (!totals)
         return;
     if (adder->locked)
-        pthread_mutex_unlock(&adder->locked->lock);
-    pthread_rwlock_unlock(&totals->growing);
-    pthread_mutex_lock(&totals->arenas_lock);
-    totals->arenas[totals->arena_count++] = adder->arena;
-    pthread_mutex_unlock(&totals->arenas_lock);
+        os_unlock(&adder->locked->lock);
+    os_read_unlock(&totals->growing);
+    os_lock(&totals->arenas_lock);
+    totals->arenas.items[totals->arenas.count++] = adder->arena;
+    totals->adders--;
+    os_unlock(&totals->arenas_lock);
     *adder = (struct adder){0};
 }
 
@@ -180,18 +184,15 @@ static pk_error *find_later_total(struct adder *adder, const struct instr_record
     uint64_t hash = hash_pair(record->hash, (uint64_t)record->name << 32 | record->counter_count);
     hash = hash_pair(hash ^ record->bitmap_size,
                      hash_bytes(record->site_counts, sizeof record->site_counts));
-    TRY_ALLOC(hash_index_reserve(&stripe->later_index, 1) && vec_reserve(&stripe->later, 1));
+    size_t known = stripe->later.count;
+    uint32_t index;
+    TRY_ALLOC(HASH_FIND_OR_PUSH(&stripe->later_index, &stripe->later, hash, index,
+                                stripe->later.items[index].name == record->name &&
+                                    is_total_for(&stripe->later.items[index].total, record),
+                                (struct later_total){.name = NO_NAME}));
     struct later_total *later = stripe->later.items;
-    struct hash_probe probe = hash_index_probe(&stripe->later_index, hash);
-    uint32_t index = hash_probe_next(&probe);
-    while (index != NO_INDEX &&
-           !(later[index].name == record->name && is_total_for(&later[index].total, record)))
-        index = hash_probe_next(&probe);
-    if (index == NO_INDEX) {
-        index = (uint32_t)stripe->later.count;
+    if (index == known) {
         TRY(start_total(&later[index].total, record, &adder->arena));
-        stripe->later.count++;
-        hash_index_insert(&stripe->later_index, &probe, index);
         later[index].name = record->name;
         later[index].total.next_of_name = found->total->next_of_name;
         found->total->next_of_name = index;
@@ -204,11 +205,11 @@ static pk_error *find_later_total(struct adder *adder, const struct instr_record
 static ALWAYS_INLINE pk_error *find_total(struct adder *adder, const struct instr_record *record,
                                           struct found *found)
 {
-    struct stripe *stripe = &adder->totals->stripes[stripe_of(record->name)];
+    struct stripe *stripe = stripe_of(adder->totals, record->name);
     if (UNLIKELY(stripe != adder->locked)) {
         if (adder->locked)
-            pthread_mutex_unlock(&adder->locked->lock);
-        pthread_mutex_lock(&stripe->lock);
+            os_unlock(&adder->locked->lock);
+        os_lock(&stripe->lock);
         adder->locked = stripe;
     }
     *found = (struct found){&adder->totals->by_name[record->name], (uint64_t)record->name << 32};
@@ -239,31 +240,27 @@ pk_error *adder_mark_overflow(struct adder *adder, const struct instr_record *re
     return NULL;
 }
 
+static bool is_same_value(const struct total_value *a, const struct total_value *b)
+{
+    return a->total == b->total && a->value.value == b->value.value &&
+           a->value.site == b->value.site && a->value.kind == b->value.kind && a->rank == b->rank;
+}
+
 static pk_error *add_value(struct stripe *stripe, struct found found, struct total_value added,
                            uint64_t weight, uint32_t *index)
 {
+    uint64_t count = added.value.count;
+    added.value.count = 0;
     added.total = found.id;
-    const pk_value *value = &added.value;
-    uint64_t place = added.total ^ (uint64_t)value->site << 12 ^ (uint64_t)value->kind << 62;
-    TRY_ALLOC(hash_index_reserve(&stripe->value_index, 1));
-    struct hash_probe probe =
-        hash_index_probe(&stripe->value_index, hash_pair(value->value + added.rank, place));
-    while ((*index = hash_probe_next(&probe)) != NO_INDEX) {
-        const struct total_value *known = &stripe->values.items[*index];
-        if (known->total == added.total && known->value.value == value->value &&
-            known->value.site == value->site && known->value.kind == value->kind &&
-            known->rank == added.rank)
-            break;
-    }
-
-    uint64_t count = value->count;
-    if (*index == NO_INDEX) {
-        added.value.count = 0;
-        added.next = found.total->first_value;
-        TRY_ALLOC(vec_push(&stripe->values, added));
-        *index = found.total->first_value = (uint32_t)stripe->values.count - 1;
-        hash_index_insert(&stripe->value_index, &probe, *index);
-    }
+    added.next = found.total->first_value;
+    uint64_t place =
+        added.total ^ (uint64_t)added.value.site << 12 ^ (uint64_t)added.value.kind << 62;
+    size_t known = stripe->values.count;
+    TRY_ALLOC(HASH_FIND_OR_PUSH(&stripe->value_index, &stripe->values,
+                                hash_pair(added.value.value + added.rank, place), *index,
+                                is_same_value(&stripe->values.items[*index], &added), added));
+    if (*index == known)
+        found.total->first_value = *index;
     uint64_t *sum = &stripe->values.items[*index].value.count;
     uint128 exact = ((uint128)count * weight) + *sum;
     found.total->overflowed |= exact > UINT64_MAX;

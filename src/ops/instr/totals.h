@@ -1,7 +1,14 @@
 /*
- * The sums of a merge, which all threads add to at once. Records add up only with records of
- * exactly their shape, and no site is cut, so the order of additions does not matter. Conflicts are
- * settled at the end.
+ * The sums of a merge, which all threads add to at once.
+ *
+ * LLVM adds each input to one running record for each function: the first record wins a conflict,
+ * and a site is cut to 255 values after each input. The result depends on the order of additions,
+ * which threads cannot keep. So here a record adds up only with records of exactly its shape, and
+ * no site is cut. Every addition then commutes. Each sum remembers the earliest input that it came
+ * from, and combine.c resolves the conflicts by that at the end.
+ *
+ * A name's first sum lies in an array, at the name's id. Other sums of that name, and all values,
+ * are in hash tables. One lock guards all of these for a stripe of names.
  */
 #ifndef OPS_INSTR_TOTALS_H
 #define OPS_INSTR_TOTALS_H

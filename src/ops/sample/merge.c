@@ -6,6 +6,7 @@
 #include "model/name_map.h"
 #include "model/sample/sum.h"
 #include "model/sample/transform.h"
+#include "ops/failure_policy.h"
 #include "ops/sample/merge_aliases.h"
 #include "ops/sample/merge_losses.h"
 
@@ -25,7 +26,8 @@ struct batched_input {
 struct merger {
     pk_env env;
     const pk_input *inputs;
-    size_t input_count, merged, skipped;
+    size_t input_count;
+    struct failure_policy policy;
     pk_sample_read_options options;
     struct name_pool *names, *symbols;
     sample_texts own_names; /* of an input that is alone, and so is adopted */
@@ -153,7 +155,6 @@ static pk_error *report_input(const struct merger *merger, const struct batched_
     return NULL;
 }
 
-/* No failure mode excuses an input of another kind: it is sound, and the call is wrong. */
 static pk_error *skip_input(struct merger *merger, struct batched_input *item)
 {
     TRY(report_input(merger, item));
@@ -162,14 +163,10 @@ static pk_error *skip_input(struct merger *merger, struct batched_input *item)
     item->error = NULL;
     if (code == PK_EMPTY) {
         pk_error_free(error);
-        return warn(&merger->env, error_in_file(error_new(PK_EMPTY, "the file is empty"),
-                                                path_of(merger, item->input)));
+        error =
+            error_in_file(error_new(PK_EMPTY, "the file is empty"), path_of(merger, item->input));
     }
-    if (code == PK_NO_MEMORY || code == PK_INCOMPATIBLE ||
-        merger->options.failure_mode == PK_FAIL_IF_ANY)
-        return error;
-    merger->skipped++;
-    return warn(&merger->env, error_as_loss(error));
+    return failure_policy_skip(&merger->policy, error, code == PK_INCOMPATIBLE);
 }
 
 static pk_error *check_kind(struct merger *merger, const struct batched_input *item)
@@ -215,7 +212,7 @@ static pk_error *accept_input(struct merger *merger, struct batched_input *item)
     struct sample_reading *reading = &item->reading;
     TRY(check_kind(merger, item));
     TRY(report_input(merger, item));
-    merger->merged++;
+    merger->policy.merged++;
     struct symbol_job symbols = {merger->symbols, reading->symbols.items};
     TRY(parallel_ranges(&merger->env, reading->symbols.count, SYMBOLS_PER_TASK, add_symbols,
                         &symbols));
@@ -302,9 +299,7 @@ static pk_error *rename_and_report(const pk_env *env, const pk_sample_read_optio
 static pk_error *finish(struct merger *merger)
 {
     pk_sample_profile *profile = merger->sum.profile;
-    if (merger->skipped && !merger->merged && merger->options.failure_mode == PK_FAIL_IF_ALL)
-        return error_remedy(error_new(PK_EMPTY, "no profile can be merged"),
-                            "the warnings above say what is wrong with each");
+    TRY(failure_policy_conclude(&merger->policy));
     sample_work_free(merger->scratch);
     TRY(sample_sum_flush(&merger->env, &merger->sum));
     AUTO_FREE struct str *symbols = NULL;
@@ -331,6 +326,8 @@ pk_error *pk_sample_merge(const pk_env *env, const pk_input *inputs, size_t coun
         .env = env ? *env : (pk_env){0}, .inputs = inputs, .input_count = count};
     merger.env.threads = parallel_workers(env);
     TRY(sample_load_options(options, &merger.options));
+    merger.policy =
+        (struct failure_policy){&merger.env, merger.options.failure_mode, .stops_at_first = true};
     TRY(sample_profile_new(&merger.sum.profile));
     TRY_ALLOC((merger.names = name_pool_new()) && (merger.symbols = name_pool_new()) &&
               (merger.scratch = NEW_ZEROED(struct sample_work, MAX_WORKERS)));
