@@ -6,7 +6,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static pk_error *take_access(void *context, uint64_t instruction, uint64_t data)
+static pk_error *take_access(void *context, uint32_t target, uint64_t instruction, uint64_t data)
 {
     return NULL;
 }
@@ -30,8 +30,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return -1;
     const pk_input input = {.data = data, .size = size};
     const struct perf_target target = fuzz_target(size);
+    const struct perf_selection wanted = fuzz_selection(&target, size);
     pk_error_free(read_recording(&input));
-    pk_error_free(data_accesses_read(&input, &target, take_access, NULL));
+    pk_error_free(data_accesses_read(&input, &wanted, take_access, NULL));
     if (is_unsymbolized_profile(text))
         pk_error_free(unsymbolized_parse(
             text, &(struct unsymbolized_visitor){take_context, check_count, NULL}));

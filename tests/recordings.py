@@ -180,31 +180,31 @@ class PerfData:
         head = struct.pack("<IIQQQQQ", 0, 128, 0, 1000, self.fields, 0, sample_id_all)
         return (head.ljust(72, b"\0") + struct.pack("<Q", any_branch)).ljust(128, b"\0")
 
-    def joined(self, records: Sequence[bytes], packed: bool) -> bytes:
+    def joined(self, records: Sequence[bytes], compressed: bool) -> bytes:
         data = b"".join(records)
-        if packed:
+        if compressed:
             size = 40004  # no multiple of 8, so records span the pieces
             plain = (data[start : start + size] for start in range(0, len(data), size))
             pieces = (subprocess.check_output(["zstd", "-c"], input=piece) for piece in plain)
             data = b"".join(self.record(81, 0, piece) for piece in pieces)
         return data
 
-    def write_folder(self, folder: Path, threads: int, packed: bool) -> None:
+    def write_directory(self, directory: Path, threads: int, compressed: bool) -> None:
         """As `perf record --threads` does, with the first record in the main file."""
-        folder.mkdir()
-        (folder / "data").write_bytes(self.file(self.records[0], {24: struct.pack("<Q", 1)}))
+        directory.mkdir()
+        (directory / "data").write_bytes(self.file(self.records[0], {24: struct.pack("<Q", 1)}))
         for thread in range(threads):
             share = self.records[1 + thread :: threads]
-            (folder / f"data.{thread}").write_bytes(self.joined(share, packed))
+            (directory / f"data.{thread}").write_bytes(self.joined(share, compressed))
 
-    def content(self, packed: bool = False, piped: bool = False) -> bytes:
-        data = self.joined(self.records, packed)
+    def content(self, compressed: bool = False, piped: bool = False) -> bytes:
+        data = self.joined(self.records, compressed)
         if piped:
             return (
                 b"PERFILE2" + struct.pack("<Q", 16) + self.record(64, 0, self.attributes()) + data
             )
-        packing = struct.pack("<5I", 0, 1, 1, 1, 1 << 24) * packed
-        return self.file(data, {2: self.build_ids, 27: packing})
+        compression = struct.pack("<5I", 0, 1, 1, 1, 1 << 24) * compressed
+        return self.file(data, {2: self.build_ids, 27: compression})
 
     def file(self, data: bytes, features: dict[int, bytes]) -> bytes:
         entry = self.attributes() + bytes(16)

@@ -12,9 +12,35 @@ struct spellings {
     bool disassembly, source_locations, no_effect;
     const char *no_effect_text;
     struct words profiles;
+    struct numbers pids;
 };
 
 #define SETTING(field) .u32 = &(field).value, .given = &(field).is_set
+
+static void add_binary_options(struct options *options, struct gen_flags *flags,
+                               struct spellings *as)
+{
+    pk_gen_options *gen = &flags->gen;
+    OPTIONS_ADD(
+        options,
+        {"binary",
+         "The executable, shared library or kernel image that was recorded. With several, -o names "
+         "a directory that gets a profile for each",
+         "b", "FILE", .words = &flags->binaries},
+        {"debug-binary", "A separate file with its debug information", .value_name = "FILE",
+         .words = &flags->debug_files},
+        {"dwp", "Its package of split DWARF (default: BINARY.dwp)", .value_name = "FILE",
+         .words = &flags->packages},
+        {"skip-missing-dwo", "Do without the samples in units whose .dwo file is missing",
+         .flag = &gen->skip_missing_dwo},
+        {"skip-unsampled-binaries", "Of several binaries, let some have no samples and no profile",
+         .flag = &gen->skip_unsampled_binaries},
+        {"kernel", "It is a Linux kernel (mostly detected)", .flag = &gen->kernel},
+        {"use-dwarf-correlation", "Use its lines even if it has pseudo-probes",
+         .flag = &gen->ignore_probes},
+        {"load-function-from-symbol", "With probes, use functions that lack DWARF (default: true)",
+         .hidden = true, .flag = &as->load_from_symbols});
+}
 
 static void add_input_options(struct options *options, struct gen_flags *flags,
                               struct spellings *as)
@@ -22,19 +48,6 @@ static void add_input_options(struct options *options, struct gen_flags *flags,
     pk_gen_options *gen = &flags->gen;
     OPTIONS_ADD(
         options,
-        {"binary", "The executable, shared library or kernel image that was recorded", "b", "FILE",
-         .text = &flags->binary},
-        {"debug-binary", "A separate file with its debug information", .value_name = "FILE",
-         .text = &gen->debug_file},
-        {"dwp", "Its package of split DWARF (default: BINARY.dwp)", .value_name = "FILE",
-         .text = &gen->dwp},
-        {"skip-missing-dwo", "Do without the samples in units whose .dwo file is missing",
-         .flag = &gen->skip_missing_dwo},
-        {"kernel", "It is a Linux kernel (mostly detected)", .flag = &gen->kernel},
-        {"use-dwarf-correlation", "Use its lines even if it has pseudo-probes",
-         .flag = &gen->ignore_probes},
-        {"load-function-from-symbol", "With probes, use functions that lack DWARF (default: true)",
-         .hidden = true, .flag = &as->load_from_symbols},
         {"perfdata", "An input; its kind is told by its content", "pd", "FILE",
          .words = &flags->inputs},
         {"perfscript", "The same", "ps", "FILE", .words = &flags->inputs},
@@ -42,8 +55,10 @@ static void add_input_options(struct options *options, struct gen_flags *flags,
         {"llvm-sample-profile", "The same, and the output may replace it", .value_name = "FILE",
          .words = &as->profiles},
         {"data-access-perftrace", "Count vtable loads from this output of perf report -D",
-         .value_name = "FILE", .text = &gen->data_accesses},
-        {"pid", "Use only this process", SETTING(gen->pid)},
+         .value_name = "FILE", .words = &flags->data_accesses},
+        {"pid", "Use only these processes", .numbers = &as->pids},
+        {"ignore-periods", "Count all samples alike, as llvm-profgen does, whatever their periods",
+         .flag = &gen->ignore_periods},
         {"ignore-stack-samples", "Make a profile without calling contexts",
          .flag = &gen->ignore_stacks},
         {"use-offset", "Unsymbolized profiles have offsets, not addresses (default: true)",
@@ -88,7 +103,7 @@ static void add_output_options(struct options *options, struct gen_flags *flags,
         {"show-density", "Print the samples per line of the hot functions",
          .flag = &flags->show_density},
         {"profile-density-threshold", "Ask for more samples below this density (default: 50)",
-         .real = &flags->density_threshold},
+         .real = &flags->density_threshold, .given = &flags->has_density_threshold},
         {"profile-density-cutoff-hot", "Millionths of the samples that the density is about",
          .hidden = true, SETTING(gen->density_cutoff)});
 }
@@ -185,6 +200,10 @@ static void apply_spellings(const struct spellings *as, struct gen_flags *flags)
     if (as->recursion < -1)
         cli_fail("Value of --compress-recursion should >= -1");
     pk_gen_options *gen = &flags->gen;
+    gen->more_pids = as->pids.items;
+    gen->more_pid_count = as->pids.count;
+    gen->more_data_accesses = flags->data_accesses.items;
+    gen->more_data_access_count = flags->data_accesses.count;
     gen->absolute_addresses = !as->use_offset;
     gen->only_dwarf_symbols = !as->load_from_symbols;
     gen->no_tail_call_frames = !as->infer_frames;
@@ -226,15 +245,21 @@ static struct spellings spelled = {
     .format = PK_SAMPLE_EXT_BINARY,
 };
 
-void gen_declare_options(struct options *options, struct cli *cli)
+void gen_declare_profile_options(struct options *options, struct cli *cli)
 {
-    add_input_options(options, &parsed, &spelled);
+    add_binary_options(options, &parsed, &spelled);
     add_output_options(options, &parsed, &spelled);
     add_context_options(options, &parsed.gen, &spelled);
     add_inliner_options(options, &parsed.gen.inliner, &spelled);
-    add_disassembly_options(options, &spelled);
     options_add_target(options, cli);
     options_add_threads(options, cli);
+}
+
+void gen_declare_options(struct options *options, struct cli *cli)
+{
+    add_input_options(options, &parsed, &spelled);
+    gen_declare_profile_options(options, cli);
+    add_disassembly_options(options, &spelled);
 }
 
 struct gen_flags gen_parsed_flags(const struct cli *cli, struct words operands)
@@ -247,11 +272,5 @@ struct gen_flags gen_parsed_flags(const struct cli *cli, struct words operands)
         words_push(&flags.inputs, spelled.profiles.items[i]);
     apply_spellings(&spelled, &flags);
     flags.write.target_llvm = cli->target_llvm;
-    if (!flags.binary || !flags.output)
-        cli_fail("for the --%s option: must be specified at least once!",
-                 flags.binary ? "output" : "binary");
-    if (!flags.inputs.count)
-        cli_fail("Perf input file is missing, please use one of `--perfscript`, `--perfdata` and "
-                 "`--unsymbolized-profile` for the input.");
     return flags;
 }

@@ -5,17 +5,19 @@
 #include "common/options.h"
 
 struct gen_flags {
-    const char *binary, *output;
-    struct words inputs;
+    const char *output;
+    struct words binaries, debug_files, packages, data_accesses, inputs;
     size_t recording_count; /* the inputs after these are sample profiles */
     pk_gen_options gen;
     pk_sample_write_options write;
     double density_threshold;
-    bool unsymbolized, show_density, show_mappings;
+    bool has_density_threshold, unsymbolized, show_density, show_mappings;
 };
 
 void gen_declare_options(struct options *options, struct cli *cli);
-/* Exits on a mistake. */
+/* Only those about the binaries and the profiles, for a command that has its own recording. */
+void gen_declare_profile_options(struct options *options, struct cli *cli);
+/* After either. The operands are inputs. Exits on a mistake. */
 struct gen_flags gen_parsed_flags(const struct cli *cli, struct words operands);
 
 #endif

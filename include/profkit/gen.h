@@ -65,7 +65,16 @@ typedef struct pk_gen_options {
     pk_gen_setting density_cutoff; /* parts per million of the samples; 990000 */
 
     bool skip_missing_dwo; /* else a sample in the code of a missing .dwo file is an error */
-    bool reserved[3];
+    bool unused[3];
+
+    /* Beside `pid` and `data_accesses`. */
+    const uint32_t *more_pids;
+    size_t more_pid_count;
+    const char *const *more_data_accesses;
+    size_t more_data_access_count;
+    bool ignore_periods;          /* all samples count alike, as in llvm-profgen */
+    bool skip_unsampled_binaries; /* a binary without samples gives a warning and no profile */
+    bool reserved[6];
 } pk_gen_options;
 
 typedef enum pk_gen_mode {
@@ -83,16 +92,31 @@ typedef struct pk_gen_report {
 
 /*
  * Makes one profile of an ELF binary from inputs that are told apart by content: perf.data files
- * or folders, `perf script` text and unsymbolized profiles, or else sample profiles. Inputs that
- * give no count for the binary, or do not fit its code, are an error. `options` and `report` may be
- * NULL. The caller frees *profile with pk_sample_free(). Calls share nothing, so any number may run
- * at once.
+ * or directories, `perf script` text and unsymbolized profiles, or else sample profiles. Inputs
+ * that give no count for the binary, or do not fit its code, are an error. `options` and `report`
+ * may be NULL. The caller frees *profile with pk_sample_free(). Calls share nothing, so any number
+ * may run at once.
  */
 PK_API pk_error *pk_gen(const pk_env *env, const char *binary, const pk_input *inputs, size_t count,
                         const pk_gen_options *options, pk_sample_profile **profile,
                         pk_gen_report *report);
 
-/* The same, but writes the counts by address, as text that pk_gen() reads. The caller commits. */
+/* The last two may be NULL, and are as in pk_gen_options. */
+typedef struct pk_gen_binary {
+    const char *path, *debug_file, *dwp;
+} pk_gen_binary;
+
+/*
+ * Gives each of several binaries, such as a program and its libraries, its own profile, and reads
+ * each recording once. `profiles`, and `reports` unless it is NULL, have an item for each binary.
+ * After an error all profiles are NULL. With skip_unsampled_binaries, some but not all may be.
+ */
+PK_API pk_error *pk_gen_each(const pk_env *env, const pk_gen_binary *binaries, size_t binary_count,
+                             const pk_input *inputs, size_t count, const pk_gen_options *options,
+                             pk_sample_profile **profiles, pk_gen_report *reports);
+
+/* Like pk_gen(), but writes the counts by address, as text that pk_gen() reads. The caller commits.
+ */
 PK_API pk_error *pk_gen_unsymbolized(const pk_env *env, const char *binary, const pk_input *inputs,
                                      size_t count, const pk_gen_options *options, pk_output *output,
                                      pk_gen_report *report);

@@ -45,16 +45,16 @@ def data_of(app, samples, **layout):
 
 
 @pytest.mark.parametrize("stacks", [False, True])
-@pytest.mark.parametrize("packed", [False, True], ids=["plain", "zstd"])
-def test_perf_data(app, samples, stacks, packed):
-    write("perf.data", data_of(app, samples, stacks=stacks).content(packed=packed))
+@pytest.mark.parametrize("compressed", [False, True], ids=["plain", "zstd"])
+def test_perf_data(app, samples, stacks, compressed):
+    write("perf.data", data_of(app, samples, stacks=stacks).content(compressed=compressed))
     profile = ours(app.path, "perf.data")
     assert profile == ours(app.path, script(app, stacks=stacks))
     if not stacks:
         assert profile == llvm(app.path, "--perfdata=perf.data")
 
 
-def test_pipes_and_packed_files(app, samples, expected):
+def test_pipes_and_compressed_files(app, samples, expected):
     piped = data_of(app, samples).content(piped=True)
     assert ours(app.path, "-", input=piped, text=False).decode() == expected
     text = Path("perf.script").read_bytes()
@@ -70,29 +70,29 @@ def test_pipes_and_packed_files(app, samples, expected):
     assert ours(app.path, "-", input=expected) == expected
 
 
-@pytest.mark.parametrize("packed", [False, True], ids=["plain", "zstd"])
-def test_perf_data_of_many_pieces(app, samples, expected, packed):
+@pytest.mark.parametrize("compressed", [False, True], ids=["plain", "zstd"])
+def test_perf_data_of_many_chunks(app, samples, expected, compressed):
     data = data_of(app, samples)
     trace = data.record(71, 0, struct.pack("<Q", 700000)) + bytes(700000)
-    data.records += data.records[1:] * 4 + [trace] * (not packed) + data.records[1:] * 5
-    write("perf.data", data.content(packed=packed))
+    data.records += data.records[1:] * 4 + [trace] * (not compressed) + data.records[1:] * 5
+    write("perf.data", data.content(compressed=compressed))
     tenfold = {name: (10 * total, 10 * head) for name, (total, head) in totals(expected).items()}
     for threads in ("1", "3"):
         assert totals(ours(app.path, "perf.data", "-j", threads)) == tenfold
 
 
-@pytest.mark.parametrize("packed", [False, True], ids=["plain", "zstd"])
-def test_folder_of_a_threaded_recording(app, samples, expected, packed):
+@pytest.mark.parametrize("compressed", [False, True], ids=["plain", "zstd"])
+def test_directory_of_a_threaded_recording(app, samples, expected, compressed):
     data = data_of(app, samples)
-    data.write_folder(Path("perf.data"), 3, packed)
+    data.write_directory(Path("perf.data"), 3, compressed)
     write("perf.data/data.3", "")
     assert ours(app.path, "perf.data") == expected == ours(app.path, "perf.data/data")
     profkit("gen", "-b", app.path, "perf.data", "-o", "perf.data/data.0", status=1)
     piped = attempt(app.path, "-", input=Path("perf.data/data").read_bytes(), text=False, status=1)
-    assert b"give the folder" in piped.stderr
+    assert b"give the directory" in piped.stderr
     Path("perf.data/data.1").unlink()
     assert "data.1: No such file" in refusal(app.path, "perf.data")
-    assert "a folder that perf record wrote" in refusal(app.path, ".")
+    assert "a directory that perf record wrote" in refusal(app.path, ".")
 
 
 def test_several_processes(app, samples, expected):
@@ -227,7 +227,7 @@ def test_the_output_may_replace_only_a_profile(app, expected):
 
 
 @pytest.mark.parametrize("stacks", [False, True])
-def test_pieces_and_threads_change_nothing(app, stacks):
+def test_chunks_and_threads_change_nothing(app, stacks):
     first, rest = script(app, stacks=stacks).read_text().split("\n", 1)
     write("long", f"{first}\n{rest * 20}")
     repeated = re.sub(r"(?m)^\n", "\n20\n", rest) if stacks else re.sub(r"(?m)^ ", "20\n ", rest)

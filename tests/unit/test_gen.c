@@ -3,9 +3,9 @@
 
 #include "formats/perf/script_branch.h"
 #include "object/instruction.h"
-#include "ops/gen/call_order.h"
-#include "ops/gen/counts.h"
-#include "ops/gen/paths.h"
+#include "ops/gen/counts/counts.h"
+#include "ops/gen/counts/paths.h"
+#include "ops/gen/preinline/call_order.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -59,7 +59,7 @@ static int compare_counts(const void *left, const void *right)
     return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->to, b->to);
 }
 
-static void test_counts_settle_on_many_threads(void **state)
+static void test_counts_are_summed_on_many_threads(void **state)
 {
     enum { COUNT = 30000 };
     const uint32_t new_owners[] = {7, 2, 7};
@@ -72,7 +72,7 @@ static void test_counts_settle_on_many_threads(void **state)
         assert_true(vec_push(&counts.ranges, plain[i]));
         plain[i].owner = new_owners[plain[i].owner];
     }
-    assert_ok(counts_settle_as(&(const pk_env){.threads = 3}, &counts, new_owners));
+    assert_ok(counts_sort_and_sum_as(&(const pk_env){.threads = 3}, &counts, new_owners));
     qsort(plain, COUNT, sizeof *plain, compare_counts);
     size_t next = 0;
     for (const struct count *item = counts.ranges.items;
@@ -85,10 +85,10 @@ static void test_counts_settle_on_many_threads(void **state)
     assert_int_equal(next, COUNT);
 }
 
-static void test_coverage_is_the_sum_of_its_ranges(void **state)
+static void test_run_counts_are_the_sum_of_their_ranges(void **state)
 {
     uint64_t seed = 2;
-    SCOPED(coverage_free) struct coverage coverage = {0};
+    SCOPED(run_counts_free) struct run_counts runs = {0};
     for (int round = 0; round < ROUNDS; round++) {
         struct count ranges[5];
         uint64_t sums[2 * LONGEST] = {0};
@@ -99,11 +99,11 @@ static void test_coverage_is_the_sum_of_its_ranges(void **state)
             for (code_pos pos = from; pos <= to; pos++)
                 sums[pos] = saturating_add(sums[pos], ranges[i].count);
         }
-        assert_ok(coverage_of(&coverage, (struct count_slice){ranges, COUNT_OF(ranges)}));
+        assert_ok(run_counts_of(&runs, (struct count_slice){ranges, COUNT_OF(ranges)}));
         uint64_t count = 0;
         for (size_t pos = 0, next = 0; pos < COUNT_OF(sums); pos++) {
-            if (next < coverage.steps.count && coverage.steps.items[next].start == pos)
-                count = coverage.steps.items[next++].count;
+            if (next < runs.steps.count && runs.steps.items[next].start == pos)
+                count = runs.steps.items[next++].count;
             assert_int_equal(count, sums[pos]);
         }
     }
@@ -179,8 +179,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_recursion_is_compressed),
-        cmocka_unit_test(test_counts_settle_on_many_threads),
-        cmocka_unit_test(test_coverage_is_the_sum_of_its_ranges),
+        cmocka_unit_test(test_counts_are_summed_on_many_threads),
+        cmocka_unit_test(test_run_counts_are_the_sum_of_their_ranges),
         cmocka_unit_test(test_callers_come_first),
         cmocka_unit_test(test_instructions),
         cmocka_unit_test(test_both_branch_parsers_agree),

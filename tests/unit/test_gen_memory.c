@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "dwarf/entries.h"
-#include "ops/gen/binary.h"
+#include "ops/gen/binary/binary.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -50,7 +50,8 @@ static void compile(const char *path, const char *flags)
 static void record(const char *path, struct buffer *with_branches, struct buffer *plain)
 {
     SCOPED(binary_close) struct binary binary = {0};
-    assert_ok(binary_open(&env, &binary, path, &(const pk_gen_options){0}));
+    assert_ok(binary_open(&env, &binary, &(const pk_gen_binary){.path = path},
+                          &(const pk_gen_options){0}));
     const struct code *code = &binary.code;
     for (code_pos pos = 1; pos < code->end; pos++) {
         if (code_kind(code, pos) != INSTRUCTION_CALL)
@@ -59,7 +60,7 @@ static void record(const char *path, struct buffer *with_branches, struct buffer
         buffer_printf(with_branches,
                       "\t1\n\t%" PRIx64 "\n %#" PRIx64 "/%#" PRIx64 " 0x1/%#" PRIx64 "\n",
                       call + code_size(code, pos), call, code_address(code, code_target(code, pos)),
-                      code_address(code, binary_part_at(&binary, pos)->start));
+                      code_address(code, binary_fragment_at(&binary, pos)->start));
         buffer_printf(plain, " %" PRIx64 "\n", call);
     }
 }
@@ -117,7 +118,8 @@ static void test_libdw_does_not_end_the_process(void **state)
     assert_int_equal(close(mkstemp(path)), 0);
     compile(path, "");
     SCOPED(binary_close) struct binary binary = {0};
-    assert_ok(binary_open(&env, &binary, path, &(const pk_gen_options){0}));
+    assert_ok(binary_open(&env, &binary, &(const pk_gen_binary){.path = path},
+                          &(const pk_gen_options){0}));
     unlink(path);
     struct debug_info *info = &binary.debug_info;
     assert_error(debug_info_run(info, run_out_in_libdw, info, 0, 0), PK_NO_MEMORY, "memory");

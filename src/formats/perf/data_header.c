@@ -1,15 +1,14 @@
 #include "formats/perf/data_header.h"
 
 #include "base/md5.h"
+#include "formats/perf/perf_abi.h"
 #include "formats/perf/record_stream.h"
 
 #include <inttypes.h>
-#include <linux/perf_event.h>
 
 enum {
     PIPE_HEADER_SIZE = 16,
     BUILD_ID_SIZE = 20,
-    BUILD_ID_HAS_SIZE = 1 << 15,
     FEATURE_BUILD_IDS = 2,
     FEATURE_DIRECTORY = 24,
 };
@@ -54,26 +53,28 @@ static pk_error *load_part(const struct input_file *infile, struct file_part par
 
 static pk_error *add_event(struct perf_data *data, struct str attributes, struct cursor ids)
 {
-    struct perf_event_attr event = {0};
+    struct perf_attributes event = {0};
     if (attributes.size < PERF_ATTR_SIZE_VER0)
         return damaged("list of events");
     memcpy(&event, attributes.data, MIN(attributes.size, sizeof event));
     /* A list of only calls, or of the open calls, does not tell which code ran in between. */
-    uint64_t kinds = event.branch_sample_type & ~(uint64_t)PERF_SAMPLE_BRANCH_PLM_ALL;
+    uint64_t filter = event.branch_sample_type;
     bool has_every_branch =
-        (!kinds || kinds & PERF_SAMPLE_BRANCH_ANY) && !(kinds & PERF_SAMPLE_BRANCH_CALL_STACK);
+        (filter & PERF_SAMPLE_BRANCH_ANY || !(filter & PERF_SAMPLE_BRANCH_SOME_KINDS)) &&
+        !(filter & PERF_SAMPLE_BRANCH_CALL_STACK);
     struct event_layout layout = {
         .fields = event.sample_type,
         .read_format = event.read_format,
-        .branch_filter = event.branch_sample_type,
-        .has_trailer = event.sample_id_all,
-        .has_stacks = event.sample_type & PERF_SAMPLE_CALLCHAIN && !event.exclude_callchain_user,
+        .branch_filter = filter,
+        .event = perf_event_key(event.type, event.config),
+        .period = event.flags & PERF_ATTR_FREQ ? 1 : event.period,
+        .has_trailer = event.flags & PERF_ATTR_SAMPLE_ID_ALL,
+        .has_stacks =
+            event.sample_type & PERF_SAMPLE_CALLCHAIN &&
+            !(event.flags & (PERF_ATTR_EXCLUDE_CALLCHAIN_USER | PERF_ATTR_DEFER_CALLCHAIN)),
         .traces_branches = event.sample_type & PERF_SAMPLE_BRANCH_STACK && has_every_branch,
     };
-    const struct event_layout *first = data->layouts.count ? data->layouts.items : &layout;
-    data->layouts_differ |= layout.fields != first->fields ||
-                            layout.read_format != first->read_format ||
-                            layout.branch_filter != first->branch_filter;
+    data->defers_stacks |= (event.flags & PERF_ATTR_DEFER_CALLCHAIN) != 0;
     data->is_timed = (data->is_timed || !data->layouts.count) && layout.has_trailer &&
                      layout.fields & PERF_SAMPLE_TIME;
     while (cursor_left(&ids) >= 8)
@@ -124,7 +125,7 @@ pk_error *perf_data_add_build_id(struct perf_data *data, uint16_t misc, struct c
     struct str path = build_id_key(cursor_c_string(&body));
     if (body.failed)
         return damaged("list of build ids");
-    if (misc & BUILD_ID_HAS_SIZE)
+    if (misc & PERF_RECORD_MISC_BUILD_ID_SIZE)
         id.size = MIN(id.size, size);
     TRY_ALLOC(id.data = arena_copy(&data->arena, id.data, id.size));
     name_id name;

@@ -1,17 +1,17 @@
 #include "formats/perf/perf_data.h"
 
+#include "formats/perf/perf_abi.h"
 #include "formats/perf/record_stream.h"
 
 #include <inttypes.h>
-#include <linux/perf_event.h>
 
-enum { PIPED_EVENT = 64, PIPED_BUILD_ID = 67, BRANCH_SIZE = 24, MAPPING_ID_SIZE = 24 };
+enum { BRANCH_SIZE = 24, MAPPING_ID_SIZE = 24 };
 
 struct record {
     uint32_t type;
     uint16_t misc;
     struct cursor body;
-    uint64_t position; /* in the unpacked stream */
+    uint64_t position; /* in the decompressed stream */
 };
 
 /* Takes the first of some whole records, and moves *position past it. */
@@ -41,7 +41,7 @@ static const struct event_layout *layout_of(const struct perf_data *data,
                                             const struct record *record)
 {
     const struct event_layout *first = data->layouts.items;
-    if (!data->layouts_differ)
+    if (data->layouts.count < 2 || !(first->fields & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)))
         return first;
     uint64_t fields = first->fields & PERF_SAMPLE_IDENTIFIER ? 0 : first->fields;
     size_t before =
@@ -55,7 +55,7 @@ static const struct event_layout *layout_of(const struct perf_data *data,
 
 struct raw_sample {
     const struct event_layout *layout;
-    uint64_t ip, time, frame_count, branch_count;
+    uint64_t ip, time, period, frame_count, branch_count;
     const uint8_t *frames, *branches;
     uint32_t pid;
     bool has_pid;
@@ -83,10 +83,11 @@ static bool parse_sample(const struct perf_data *data, const struct record *reco
     sample->pid = sample->has_pid ? (uint32_t)cursor_u64(&in) : 0;
     uint64_t time = fields & PERF_SAMPLE_TIME ? cursor_u64(&in) : 0;
     sample->time = data->is_timed ? time : record->position;
-    cursor_take(&in,
-                words(fields, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-                                  PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD),
-                8);
+    cursor_take(
+        &in,
+        words(fields, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU),
+        8);
+    sample->period = fields & PERF_SAMPLE_PERIOD ? cursor_u64(&in) : sample->layout->period;
     if (fields & PERF_SAMPLE_READ)
         skip_counter_values(&in, sample->layout->read_format);
     if (fields & PERF_SAMPLE_CALLCHAIN) {
@@ -128,6 +129,9 @@ static pk_error *survey_mapping(struct recording *recording, struct record *reco
         struct str id = cursor_str(in, MAPPING_ID_SIZE);
         if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID && id.size)
             mapping.build_id = (struct str){id.data + 4, MIN((uint8_t)*id.data, id.size - 4)};
+        else if (id.size)
+            mapping.file = (struct perf_file){load_u64(id.data), load_u64(id.data + 8),
+                                              load_u64(id.data + 16)};
         cursor_u64(in); /* protection and flags */
     }
     mapping.path = cursor_c_string(in);
@@ -138,25 +142,35 @@ static pk_error *survey_mapping(struct recording *recording, struct record *reco
     return address_map_add(&recording->map, trailer_time(recording->data, record), &mapping);
 }
 
-static void survey_sample(struct recording *recording, struct record *record)
+struct survey {
+    struct recording *recording;
+    uint64_t samples;
+    /* When it ends, perf adds up the kernel's overruns once more, in records that have no time. */
+    uint64_t overruns, overruns_again, lost_in_hardware;
+};
+
+static void survey_sample(struct survey *survey, struct record *record)
 {
+    struct recording *recording = survey->recording;
     struct raw_sample sample;
     record->body.failed = !parse_sample(recording->data, record, &sample);
     if (record->body.failed)
         return;
+    survey->samples++;
     recording->map.ignores_pids |= !sample.has_pid;
     recording->has_branches |= sample.branch_count > 0;
     recording->has_stacks |= sample.branch_count && sample.layout->has_stacks;
 }
 
 /* A record that is too short comes back with its cursor failed. */
-static pk_error *survey_record(struct recording *recording, struct record *record, uint64_t *lost)
+static pk_error *survey_record(struct survey *survey, struct record *record)
 {
+    struct recording *recording = survey->recording;
     struct perf_data *data = recording->data;
     struct cursor *in = &record->body;
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
-        survey_sample(recording, record);
+        survey_sample(survey, record);
         return NULL;
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
@@ -174,21 +188,23 @@ static pk_error *survey_record(struct recording *recording, struct record *recor
     }
     case PERF_RECORD_LOST:
         cursor_u64(in);
-        *lost = saturating_add(*lost, cursor_u64(in));
+        survey->overruns = saturating_add(survey->overruns, cursor_u64(in));
         return NULL;
-    case PIPED_EVENT:
+    case PERF_RECORD_LOST_SAMPLES: {
+        uint64_t *sum = data->is_timed && trailer_time(data, record) ? &survey->lost_in_hardware
+                                                                     : &survey->overruns_again;
+        if (!(record->misc & PERF_RECORD_MISC_LOST_SAMPLES_BPF)) /* the user's own filter */
+            *sum = saturating_add(*sum, cursor_u64(in));
+        return NULL;
+    }
+    case PERF_RECORD_HEADER_ATTR:
         return perf_data_add_piped_event(data, *in);
-    case PIPED_BUILD_ID:
+    case PERF_RECORD_HEADER_BUILD_ID:
         return perf_data_add_build_id(data, record->misc, *in);
     default:
         return NULL;
     }
 }
-
-struct survey {
-    struct recording *recording;
-    uint64_t lost_events;
-};
 
 static pk_error *survey_records(void *context, struct str records, uint64_t position,
                                 unsigned worker)
@@ -197,61 +213,89 @@ static pk_error *survey_records(void *context, struct str records, uint64_t posi
     while (records.size) {
         struct record record;
         take_record(&records, &position, &record);
-        TRY(survey_record(survey->recording, &record, &survey->lost_events));
+        TRY(survey_record(survey, &record));
         if (record.body.failed)
             return error_remedy(error_new(PK_MALFORMED,
                                           "a record of type %" PRIu32
                                           " is too short for its fields, %" PRIu64
-                                          " bytes into the unpacked records",
+                                          " bytes into the decompressed records",
                                           record.type, record.position),
                                 "copy the recording again, or record again");
     }
     return NULL;
 }
 
+static pk_error *warn_of_loss(const pk_env *env, const struct recording *recording,
+                              pk_error *warning)
+{
+    return warn(env, error_as_loss(error_in_file(warning, recording->infile->path)));
+}
+
+static pk_error *report_unusable(const pk_env *env, const struct survey *survey)
+{
+    const struct recording *recording = survey->recording;
+    if (recording->data->records.has_trace) {
+        pk_error *error =
+            error_remedy(error_new(PK_UNSUPPORTED,
+                                   "its hardware trace (Intel PT, Arm ETM or SPE) is not decoded"),
+                         "turn that into samples with perf inject --itrace=i1000il64 --strip");
+        TRY(survey->samples ? warn_of_loss(env, recording, error) : error);
+    }
+    if (recording->has_branches && recording->data->defers_stacks)
+        TRY(warn_of_loss(
+            env, recording,
+            error_remedy(error_new(PK_UNSUPPORTED, "deferred call stacks are not read, so "
+                                                   "there are no calling contexts"),
+                         "record with --call-graph=fp, without defer")));
+    uint64_t lost =
+        saturating_add(MAX(survey->overruns, survey->overruns_again), survey->lost_in_hardware);
+    uint64_t all = saturating_add(lost, survey->samples);
+    if (!lost)
+        return NULL;
+    return warn_of_loss(
+        env, recording,
+        error_remedy(error_new(PK_NOTICE, "perf lost %" PRIu64 " of %" PRIu64 " samples (%.3g%%)",
+                               lost, all, 100 * (double)lost / (double)all),
+                     "give perf record a larger -m or a lower rate"));
+}
+
 pk_error *perf_data_survey(const pk_env *env, struct recording *recording)
 {
     TRY_ALLOC(recording->data = NEW_ZEROED(struct perf_data, 1));
     TRY(perf_data_read_header(recording->data, recording->infile));
-    struct survey survey = {recording, 0};
+    struct survey survey = {.recording = recording};
     TRY(record_files_survey(env, &recording->data->records, survey_records, &survey));
-    if (!survey.lost_events)
-        return NULL;
-    pk_error *warning =
-        error_new(PK_NOTICE, "perf lost %" PRIu64 " events while recording", survey.lost_events);
-    warning = error_remedy(warning, "give perf record a larger -m or a lower rate");
-    return warn(env, error_in_file(warning, recording->infile->path));
+    return report_unusable(env, &survey);
 }
 
-static pk_error *translate_sample(const struct recording *recording, const struct raw_sample *raw,
-                                  struct perf_sample *sample)
+static pk_error *copy_sample(const struct recording *recording, const struct raw_sample *raw,
+                             struct perf_sample *sample)
 {
-    struct address_space space = address_map_space(&recording->map, raw->pid, raw->time);
+    sample->period = MAX(raw->period, 1);
+    sample->event = raw->layout->event;
+    sample->time = raw->time;
+    sample->pid = raw->pid;
     sample->frames.count = sample->branches.count = 0;
     TRY_ALLOC(vec_reserve(&sample->frames, raw->frame_count + 1));
     TRY_ALLOC(vec_reserve(&sample->branches, raw->branch_count));
     for (size_t i = 0; recording->has_stacks && i < raw->frame_count; i++) {
         uint64_t address = load_u64(raw->frames + (8 * i));
         if (address < PERF_CONTEXT_MAX)
-            sample->frames.items[sample->frames.count++] = address_space_translate(&space, address);
+            sample->frames.items[sample->frames.count++] = address;
     }
     if (!sample->frames.count)
-        sample->frames.items[sample->frames.count++] = address_space_translate(&space, raw->ip);
-    for (size_t i = 0; i < raw->branch_count; i++) {
-        const uint8_t *branch = raw->branches + (BRANCH_SIZE * i);
-        sample->branches.items[i] =
-            (struct perf_branch){address_space_translate(&space, load_u64(branch)),
-                                 address_space_translate(&space, load_u64(branch + 8))};
-    }
+        sample->frames.items[sample->frames.count++] = raw->ip;
+    for (size_t i = 0; i < raw->branch_count; i++)
+        memcpy(&sample->branches.items[i], raw->branches + (BRANCH_SIZE * i),
+               sizeof(struct perf_branch));
     sample->branches.count = raw->branch_count;
     return NULL;
 }
 
 static bool is_wanted(const struct recording *recording, const struct raw_sample *sample)
 {
-    const struct perf_target *target = recording->map.target;
     return (sample->branch_count || !recording->has_branches) &&
-           (!target->has_pid || !sample->has_pid || sample->pid == target->pid);
+           (!sample->has_pid || perf_selection_has_pid(recording->map.wanted, sample->pid));
 }
 
 struct sample_reading {
@@ -271,7 +315,7 @@ static pk_error *read_samples(void *context, struct str records, uint64_t positi
         if (record.type != PERF_RECORD_SAMPLE ||
             !parse_sample(job->recording->data, &record, &raw) || !is_wanted(job->recording, &raw))
             continue;
-        TRY(translate_sample(job->recording, &raw, &sample));
+        TRY(copy_sample(job->recording, &raw, &sample));
         TRY(job->visit(job->context, &sample, worker));
     }
     return NULL;

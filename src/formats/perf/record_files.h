@@ -9,11 +9,12 @@
 /* {0} is empty. */
 struct record_files {
     VEC(struct record_file *) files;
-    VEC(struct record_piece) pieces; /* what the first pass has cut the files into */
+    VEC(struct record_chunk) chunks; /* what the first pass has cut the files into */
+    bool has_trace;                  /* the first pass met a hardware trace */
     struct arena arena;
 };
 
-/* The source must outlive the list. */
+/* The file must outlive the list. */
 MUST_USE pk_error *record_files_add(struct record_files *list, const struct input_file *infile,
                                     uint64_t start, uint64_t end);
 /* Adds MAIN.0, MAIN.1 and so on, in which `perf record --threads` puts each thread's records. */
@@ -21,7 +22,7 @@ MUST_USE pk_error *record_files_add_numbered(struct record_files *list,
                                              const struct input_file *main_file);
 void record_files_free(struct record_files *list);
 
-/* `position` is the size of all records before these, unpacked. */
+/* `position` is the size of all records before these, decompressed. */
 typedef pk_error *records_visitor(void *context, struct str records, uint64_t position,
                                   unsigned worker);
 

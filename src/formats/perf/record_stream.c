@@ -1,9 +1,8 @@
 #include "formats/perf/record_stream.h"
 
-/* Record types of the perf tool's own. */
-enum { TRACING_DATA = 66, AUXTRACE = 71, COMPRESSED = 81, COMPRESSED_WITH_SIZE = 83 };
+#include "formats/perf/perf_abi.h"
 
-enum { MAX_RECORD_SIZE = UINT16_MAX, UNPACKED_PER_STEP = 256 << 10 };
+enum { MAX_RECORD_SIZE = UINT16_MAX, DECOMPRESSED_PER_STEP = 256 << 10 };
 
 static pk_error *damaged(const struct record_stream *stream, pk_code code, const char *cause)
 {
@@ -40,62 +39,66 @@ static pk_error *first_record(const struct record_stream *stream, struct str byt
 }
 
 /* All compressed records are one zstd stream, and a record inside it may span several of them. */
-static pk_error *unpack_some(struct record_stream *stream, struct str *records)
+static pk_error *decompress_some(struct record_stream *stream, struct str *records)
 {
-    struct buffer *unpacked = &stream->unpacked;
-    ZSTD_outBuffer out = {.size = UNPACKED_PER_STEP};
-    unpacked->size -= stream->unpacked_taken;
-    if (unpacked->size)
-        memmove(unpacked->data, unpacked->data + stream->unpacked_taken, unpacked->size);
-    stream->unpacked_taken = 0;
-    TRY_ALLOC(out.dst = buffer_space(unpacked, out.size));
-    if (ZSTD_isError(ZSTD_decompressStream(stream->unpacker, &out, &stream->packed)))
+    struct buffer *decompressed = &stream->decompressed;
+    ZSTD_outBuffer out = {.size = DECOMPRESSED_PER_STEP};
+    decompressed->size -= stream->decompressed_taken;
+    if (decompressed->size)
+        memmove(decompressed->data, decompressed->data + stream->decompressed_taken,
+                decompressed->size);
+    stream->decompressed_taken = 0;
+    TRY_ALLOC(out.dst = buffer_space(decompressed, out.size));
+    if (ZSTD_isError(ZSTD_decompressStream(stream->decompressor, &out, &stream->compressed)))
         return damaged(stream, PK_MALFORMED, "the zstd stream is damaged");
-    stream->is_unpacking = stream->packed.pos < stream->packed.size || out.pos == out.size;
-    unpacked->size += out.pos;
+    stream->is_decompressing =
+        stream->compressed.pos < stream->compressed.size || out.pos == out.size;
+    decompressed->size += out.pos;
     struct str record;
     do {
-        TRY(first_record(stream, str_from(buffer_text(unpacked), stream->unpacked_taken), &record));
-        stream->unpacked_taken += record.size;
+        TRY(first_record(stream, str_from(buffer_text(decompressed), stream->decompressed_taken),
+                         &record));
+        stream->decompressed_taken += record.size;
     } while (record.size);
-    *records = str_before(buffer_text(unpacked), stream->unpacked_taken);
+    *records = str_before(buffer_text(decompressed), stream->decompressed_taken);
     return NULL;
 }
 
-static pk_error *start_unpacking(struct record_stream *stream, uint32_t type, struct str body)
+static pk_error *start_decompressing(struct record_stream *stream, uint32_t type, struct str body)
 {
-    if (type == COMPRESSED_WITH_SIZE) {
+    if (type == PERF_RECORD_COMPRESSED2) {
         if (body.size < 8 || load_u64(body.data) > body.size - 8)
             return damaged(stream, PK_MALFORMED, "a compressed record has a wrong size");
         body = (struct str){body.data + 8, load_u64(body.data)};
     }
-    if (!stream->unpacker)
-        TRY_ALLOC(stream->unpacker = ZSTD_createDCtx());
-    stream->packed = (ZSTD_inBuffer){body.data, body.size, 0};
-    stream->is_unpacking = true;
+    if (!stream->decompressor)
+        TRY_ALLOC(stream->decompressor = ZSTD_createDCtx());
+    stream->compressed = (ZSTD_inBuffer){body.data, body.size, 0};
+    stream->is_decompressing = true;
     return NULL;
 }
 
 static bool is_container(uint32_t type)
 {
-    return type == COMPRESSED || type == COMPRESSED_WITH_SIZE || type == AUXTRACE ||
-           type == TRACING_DATA;
+    return type == PERF_RECORD_COMPRESSED || type == PERF_RECORD_COMPRESSED2 ||
+           type == PERF_RECORD_AUXTRACE || type == PERF_RECORD_HEADER_TRACING_DATA;
 }
 
-/* It has packed records inside it, or a payload after it that is of no use. */
+/* A container has compressed records inside it, or a payload after it that is skipped. */
 static pk_error *take_container(struct record_stream *stream, struct str record)
 {
     uint32_t type = load_u32(record.data);
     struct str body = str_from(record, RECORD_HEADER_SIZE);
     uint64_t size = record.size;
-    if (type == AUXTRACE)
+    if (type == PERF_RECORD_AUXTRACE)
         size = saturating_add(size, body.size >= 8 ? load_u64(body.data) : 0);
-    else if (type == TRACING_DATA)
+    else if (type == PERF_RECORD_HEADER_TRACING_DATA)
         size += body.size >= 4 ? load_u32(body.data) : 0;
     else
-        TRY(start_unpacking(stream, type, body));
+        TRY(start_decompressing(stream, type, body));
     if (size > stream->end - stream->offset)
         return cut_short(stream);
+    stream->has_trace |= type == PERF_RECORD_AUXTRACE;
     stream->offset += size;
     return NULL;
 }
@@ -122,18 +125,18 @@ pk_error *record_stream_next(struct record_stream *stream, const struct record_w
                              struct str *records)
 {
     *records = STR("");
-    while (!records->size && (stream->is_unpacking || stream->offset < window->limit))
-        TRY(stream->is_unpacking ? unpack_some(stream, records)
-                                 : take_from_window(stream, window, records));
+    while (!records->size && (stream->is_decompressing || stream->offset < window->limit))
+        TRY(stream->is_decompressing ? decompress_some(stream, records)
+                                     : take_from_window(stream, window, records));
     stream->delivered += records->size;
     if (!records->size && stream->offset == stream->end &&
-        stream->unpacked.size > stream->unpacked_taken)
+        stream->decompressed.size > stream->decompressed_taken)
         return damaged(stream, PK_TRUNCATED, "the recording ends inside a compressed record");
     return NULL;
 }
 
 void record_stream_free(struct record_stream *stream)
 {
-    ZSTD_freeDCtx(stream->unpacker);
-    buffer_free(&stream->unpacked);
+    ZSTD_freeDCtx(stream->decompressor);
+    buffer_free(&stream->decompressed);
 }

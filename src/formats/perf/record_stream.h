@@ -1,4 +1,4 @@
-/* The records of a perf.data file in order, with those that `perf record -z` packed unpacked. */
+/* The records of a perf.data file in order, also those that `perf record -z` compressed. */
 #ifndef FORMATS_PERF_RECORD_STREAM_H
 #define FORMATS_PERF_RECORD_STREAM_H
 
@@ -12,13 +12,14 @@ enum { RECORD_HEADER_SIZE = 8, RECORD_WINDOW_SIZE = 512 << 10 };
 struct record_stream {
     const struct input_file *infile;
     uint64_t offset, end; /* of the next record in the file, and of the last one's end */
-    uint64_t delivered;   /* the size of all earlier records, unpacked */
+    uint64_t delivered;   /* the size of all earlier records, decompressed */
+    bool has_trace;       /* an AUXTRACE record was passed */
 
-    ZSTD_DCtx *unpacker; /* NULL until a packed record is met */
-    ZSTD_inBuffer packed;
-    bool is_unpacking;
-    struct buffer unpacked;
-    size_t unpacked_taken;
+    ZSTD_DCtx *decompressor; /* NULL until a compressed record is met */
+    ZSTD_inBuffer compressed;
+    bool is_decompressing;
+    struct buffer decompressed;
+    size_t decompressed_taken;
 };
 
 /* Some bytes of the file. It holds the whole of each record that starts before `limit`. */

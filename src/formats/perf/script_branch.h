@@ -33,9 +33,9 @@ static inline uint64_t bytes_between(uint64_t word, uint8_t low, uint8_t high)
 }
 
 /* How many bytes come before the first whose top bit is set. */
-static inline unsigned bytes_before(uint64_t marks)
+static inline unsigned bytes_before(uint64_t flags)
 {
-    return marks ? (unsigned)__builtin_ctzll(marks) / 8 : 8;
+    return flags ? (unsigned)__builtin_ctzll(flags) / 8 : 8;
 }
 
 /* Appends up to eight lower-case digits to *value, and gives their end. */

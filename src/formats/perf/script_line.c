@@ -1,5 +1,8 @@
 #include "formats/perf/script_line.h"
 
+#include "base/hash.h"
+#include "formats/perf/perf_abi.h"
+
 static struct str trim_start(struct str text)
 {
     while (text.size && is_blank(*text.data))
@@ -22,19 +25,46 @@ static bool take_address(struct str *text, uint64_t *address)
     return true;
 }
 
-/* [COMMAND PID TIME: EVENT:] [ADDRESS] [SYMBOL (FILE)] [BRANCHES] */
+/* The usual events get the key that they have in perf.data. */
+static uint64_t event_key(struct str name)
+{
+    static const struct {
+        const char *name;
+        uint32_t type, config;
+    } known[] = {
+        {"cycles", PERF_TYPE_HARDWARE, 0},       {"cpu-cycles", PERF_TYPE_HARDWARE, 0},
+        {"instructions", PERF_TYPE_HARDWARE, 1}, {"branches", PERF_TYPE_HARDWARE, 4},
+        {"cpu-clock", PERF_TYPE_SOFTWARE, 0},    {"task-clock", PERF_TYPE_SOFTWARE, 1},
+    };
+    name = str_take_until(&name, ':');
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (str_equal(name, str_of(known[i].name)))
+            return perf_event_key(known[i].type, known[i].config);
+    return hash_bytes(name.data, name.size);
+}
+
+/* [COMMAND PID TIME: PERIOD EVENT:] [ADDRESS] [SYMBOL (FILE)] [BRANCHES] */
 static struct script_line parse_with_more_fields(struct str line, bool is_frame)
 {
     struct script_line parsed = {0};
     if (*line.data == '#' || *line.data == ';' || *line.data == '/' ||
         str_contains(line, STR("PERF_RECORD_")))
         return parsed;
-    struct str after_heading = line;
-    for (struct str rest = line; rest.size && !parsed.branches.size; rest = trim_start(rest)) {
-        if (starts_with_branch(rest))
+    struct str after_heading = line, previous = {0};
+    for (struct str rest = line; rest.size; rest = trim_start(rest)) {
+        if (starts_with_branch(rest)) {
             parsed.branches = rest;
-        else if (str_ends_with(str_take_until(&rest, ' '), STR(":")))
+            break;
+        }
+        struct str word = str_take_until(&rest, ' ');
+        if (str_ends_with(word, STR(":"))) {
+            /* A number that does not follow the time may be a process id. */
+            if (previous.data != line.data && previous.data == after_heading.data &&
+                str_to_u64(previous, &parsed.period))
+                parsed.event = event_key(word);
             after_heading = trim_start(rest);
+        }
+        previous = word;
     }
     parsed.has_address = take_address(&after_heading, &parsed.address);
     if (parsed.branches.size)
@@ -78,7 +108,21 @@ static struct str parse_build_id(struct str details, char id[MAX_RECORDED_BUILD_
     return (struct str){id, size};
 }
 
-/* PERF_RECORD_MMAP2 PID/TID: [0xSTART(0xSIZE) @ 0xOFFSET DEVICE INODE or <BUILD ID>]: r-xp PATH */
+/* MAJOR:MINOR INODE GENERATION */
+static struct perf_file parse_file(struct str details)
+{
+    struct perf_file file;
+    uint64_t major, minor;
+    if (!str_skip(&details, STR(" ")) || !take_hex(&details, &major) ||
+        !str_skip(&details, STR(":")) || !take_hex(&details, &minor) ||
+        !str_skip(&details, STR(" ")) || !str_take_u64(&details, &file.inode) ||
+        !str_skip(&details, STR(" ")) || !str_take_u64(&details, &file.generation))
+        return (struct perf_file){0};
+    file.device = minor << 32 | major;
+    return file;
+}
+
+/* PERF_RECORD_MMAP2 PID/TID: [0xSTART(0xSIZE) @ 0xOFFSET FILE or <BUILD ID>]: r-xp PATH */
 bool script_line_mapping(struct str line, struct perf_mapping *mapping,
                          char id[MAX_RECORDED_BUILD_ID])
 {
@@ -95,6 +139,7 @@ bool script_line_mapping(struct str line, struct perf_mapping *mapping,
         !take_prefixed_hex(&line, &mapping->size) || !str_skip(&line, STR(") @ ")) ||
         !take_prefixed_hex(&line, &mapping->offset))
         return false;
+    mapping->file = parse_file(line);
     mapping->build_id = parse_build_id(str_take_until(&line, ']'), id);
     if (!str_skip(&line, STR(": ")))
         return false;

@@ -15,6 +15,7 @@ struct script_line {
     bool has_address; /* also before branches */
     bool is_damaged;  /* a frame that cannot be parsed, which stands as one outside the binary */
     uint64_t address;
+    uint64_t period, event; /* 0 unless the line has a heading that gives them */
     struct str branches;
     struct str file; /* that holds the address, if the line names it */
 };

@@ -39,7 +39,7 @@ static pk_error *invalid(const struct lines *lines, struct str line, const char 
     pk_error *error =
         line.size ? error_new(PK_MALFORMED, "expected %s, not '%.*s'", expected, STR_EXCERPT(line))
                   : error_new(PK_TRUNCATED, "the file ends before %s", expected);
-    error = error_remedy(error, "write it again with --skip-symbolization");
+    error = error_remedy(error, "write it again with " OPERATION(pk_gen_unsymbolized));
     return error_at_line(error_headline(error, "Invalid raw profile"), lines->number);
 }
 

@@ -81,6 +81,29 @@ static void encode_line(const struct gcc_writer *writer, const pk_sample_node *n
     }
 }
 
+/*
+ * GCC 12 ignores discriminators and keeps the last count that it reads for a line, so the largest
+ * comes last. Encodes the records from `first` on that share a line, and gives their end.
+ */
+static size_t encode_discriminators(const struct gcc_writer *writer, const pk_sample_node *node,
+                                    size_t first, struct buffer *to)
+{
+    const struct sample_record *records = node->records;
+    size_t end = first, largest = SIZE_MAX;
+    for (; end < node->record_count &&
+           sample_loc_line(records[end].loc) == sample_loc_line(records[first].loc);
+         end++)
+        if (records[end].kind == PK_SAMPLE_LINE &&
+            (largest == SIZE_MAX || records[end].count >= records[largest].count))
+            largest = end;
+    for (size_t i = first; i < end; i++)
+        if (records[i].kind == PK_SAMPLE_LINE && i != largest)
+            encode_line(writer, node, i, to);
+    if (largest != SIZE_MAX)
+        encode_line(writer, node, largest, to);
+    return end;
+}
+
 static void encode_body(const struct gcc_writer *writer, const pk_sample_node *node,
                         struct buffer *to)
 {
@@ -90,9 +113,8 @@ static void encode_body(const struct gcc_writer *writer, const pk_sample_node *n
     buffer_u32(to, writer->names.index_of[node->name]);
     buffer_u32(to, lines);
     buffer_u32(to, node->inlinee_count);
-    for (size_t i = 0; i < node->record_count; i++)
-        if (node->records[i].kind == PK_SAMPLE_LINE)
-            encode_line(writer, node, i, to);
+    for (size_t i = 0; i < node->record_count;)
+        i = encode_discriminators(writer, node, i, to);
     for (size_t i = 0; i < node->inlinee_count; i++) {
         encode_loc(to, node->inlinees[i].site);
         encode_body(writer, &node->inlinees[i], to);

@@ -2,8 +2,9 @@
 #include "ops/lookup/context_trie.h"
 #include "ops/sample/losses.h"
 
-struct move {
-    pk_context *context, *new_caller;
+struct promotion {
+    const pk_env *env;
+    pk_contexts *contexts;
 };
 
 static pk_error *add_samples(const pk_env *env, pk_contexts *contexts, pk_context *to,
@@ -17,54 +18,37 @@ static pk_error *add_samples(const pk_env *env, pk_contexts *contexts, pk_contex
         to->samples = copy;
         to->owns_samples = true;
     }
-    sample_node_add(work, to->samples, from, 1);
-    to->samples->attributes |= from->attributes & PK_SAMPLE_SHOULD_INLINE;
+    context_add_samples(work, to->samples, from);
     uint32_t flags = 0;
     TRY(sample_take_flags(work, &flags));
     if (!flags)
         return NULL;
-    struct str name = contexts->module->profile->names[to->name];
+    struct str name = contexts->module->profile->names[node_of_context(contexts, to)->name];
     const char *function = arena_string(&work->arena, name.data, name.size);
     TRY_ALLOC(function);
     return sample_report_losses((struct loss_listener){.env = env}, NULL, function, flags, NULL);
 }
 
-static pk_error *merge_samples(const pk_env *env, pk_contexts *contexts, pk_context *to,
-                               pk_context *from)
+static pk_error *merge_samples(void *user, context_id from_id, context_id to_id)
 {
+    const struct promotion *job = user;
+    pk_context *from = &job->contexts->all[from_id], *to = &job->contexts->all[to_id];
     if (from->samples && to->samples) {
-        TRY(add_samples(env, contexts, to, from->samples));
+        TRY(add_samples(job->env, job->contexts, to, from->samples));
     } else if (from->samples) {
         to->samples = from->samples;
         to->owns_samples = from->owns_samples;
         to->inlined = from->inlined;
     }
     from->samples = NULL;
-    from->caller = NULL;
     from->merged_into = to;
     return NULL;
 }
 
-/* A list of moves, not recursion: a context can be any number of calls deep. */
-static pk_error *move_to_base(const pk_env *env, pk_contexts *contexts, pk_context *context)
+static pk_error *move_to_base(const pk_env *env, pk_contexts *contexts, const pk_context *context)
 {
-    AUTO_FREE VEC(struct move) moves = {0};
-    TRY_ALLOC(vec_push(&moves, (struct move){context, NULL}));
-    /* First, or a recursive context could be merged into itself and lose its callees. */
-    trie_detach(context);
-    while (moves.count) {
-        struct move move = moves.items[--moves.count];
-        pk_context *from = move.context;
-        pk_context *to = trie_callee(contexts, move.new_caller, from->site, from->name);
-        if (!to) {
-            TRY_ALLOC(trie_attach(contexts, move.new_caller, from));
-            continue;
-        }
-        TRY(merge_samples(env, contexts, to, from));
-        while (from->callee_count)
-            TRY_ALLOC(vec_push(&moves, (struct move){from->callees[--from->callee_count], to}));
-    }
-    return NULL;
+    return context_promote(&contexts->tree, id_of_context(contexts, context), merge_samples,
+                           &(struct promotion){env, contexts});
 }
 
 pk_error *pk_context_promote(const pk_env *env, pk_contexts *contexts, pk_context *context,
@@ -75,36 +59,35 @@ pk_error *pk_context_promote(const pk_env *env, pk_contexts *contexts, pk_contex
         return NULL;
     while (context->merged_into)
         context = context->merged_into;
-    if (context->caller)
+    if (caller_of_context(contexts, context))
         TRY(move_to_base(env, contexts, context));
-    *base = contexts->functions[context->name].base;
+    *base = base_context(contexts, node_of_context(contexts, context)->name);
     return NULL;
 }
 
 static void *probe_function(const void *place, name_id name)
 {
     const pk_contexts *contexts = place;
-    return contexts->functions[name].first ? &contexts->functions[name] : NULL;
+    return contexts->firsts[name];
 }
 
 pk_error *pk_contexts_promote_all(const pk_env *env, pk_contexts *contexts, pk_symbol function,
                                   pk_context **base)
 {
     *base = NULL;
-    const struct function_contexts *found =
-        module_search(contexts->module, function, probe_function, contexts);
-    if (!found)
+    pk_context *first = module_search(contexts->module, function, probe_function, contexts);
+    if (!first)
         return NULL;
     /* Promoting a recursive context can hand samples to one that was passed already. */
     for (bool again = true; again;) {
         again = false;
-        for (pk_context *context = found->first; context; context = context->next_of_function) {
-            if (context->caller && context->samples && !context->inlined) {
+        for (pk_context *context = first; context; context = context->next_of_function) {
+            if (caller_of_context(contexts, context) && context->samples && !context->inlined) {
                 TRY(move_to_base(env, contexts, context));
                 again = true;
             }
         }
     }
-    *base = found->base;
+    *base = base_context(contexts, node_of_context(contexts, first)->name);
     return NULL;
 }

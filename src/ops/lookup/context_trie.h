@@ -1,38 +1,52 @@
-/* The trie behind pk_contexts. */
+/* What pk_contexts keeps beside the tree of contexts. */
 #ifndef OPS_LOOKUP_CONTEXT_TRIE_H
 #define OPS_LOOKUP_CONTEXT_TRIE_H
 
+#include "model/sample/context_tree.h"
 #include "ops/lookup/sample_module.h"
 
 struct pk_context {
-    pk_context *caller;
-    sample_loc site;
-    name_id name;
-    bool inlined;
-    bool owns_samples; /* otherwise they are the module's, and must be copied to be changed */
     pk_sample_node *samples;
-    pk_context **callees; /* by site and name */
-    uint32_t callee_count, callee_capacity;
     pk_context *merged_into;
     pk_context *next_of_function;
-};
-
-struct function_contexts {
-    pk_context *base;
-    pk_context *first; /* of all that it was created with, the shallowest first */
+    bool inlined;
+    bool owns_samples; /* otherwise they are the module's, and must be copied to be changed */
 };
 
 struct pk_contexts {
     const pk_sample_module *module;
-    struct function_contexts *functions; /* by name */
-    struct sample_work work;             /* owns all of the trie */
+    struct context_tree tree;
+    pk_context *all;     /* by id */
+    pk_context **firsts; /* by name: the list of its first contexts, the shallowest first */
+    struct sample_work work;
 };
 
-/* With a NULL caller, these two work on base contexts and ignore the site. */
-pk_context *trie_callee(const pk_contexts *contexts, const pk_context *caller, sample_loc site,
-                        name_id name);
-MUST_USE bool trie_attach(pk_contexts *contexts, pk_context *caller, pk_context *context);
-/* Takes a context that is not a base context from its caller. */
-void trie_detach(pk_context *context);
+/* NULL stands for the root. */
+static inline context_id id_of_context(const pk_contexts *contexts, const pk_context *context)
+{
+    return context ? (context_id)(context - contexts->all) : ROOT_CONTEXT;
+}
+
+static inline pk_context *context_with_id(const pk_contexts *contexts, context_id id)
+{
+    return id == ROOT_CONTEXT || id == NO_INDEX ? NULL : &contexts->all[id];
+}
+
+static inline const struct context_node *node_of_context(const pk_contexts *contexts,
+                                                         const pk_context *context)
+{
+    return &contexts->tree.nodes.items[id_of_context(contexts, context)];
+}
+
+/* NULL for a base context, and for one that was merged. */
+static inline pk_context *caller_of_context(const pk_contexts *contexts, const pk_context *context)
+{
+    return context_with_id(contexts, node_of_context(contexts, context)->parent);
+}
+
+static inline pk_context *base_context(const pk_contexts *contexts, name_id name)
+{
+    return context_with_id(contexts, context_find(&contexts->tree, ROOT_CONTEXT, 0, name));
+}
 
 #endif
