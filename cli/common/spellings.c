@@ -23,6 +23,11 @@ static const struct {
     {"test_traces", "--num-test-traces"},
     {"pk_instr_merge", "profkit merge"},
     {"pk_remap_profile", "profkit remap"},
+    {"absolute_addresses", "--use-offset"},
+    {"debug_file", "--debug-binary"},
+    {"ignore_probes", "--use-dwarf-correlation"},
+    {"ignore_stacks", "--ignore-stack-samples"},
+    {"pk_gen_unsymbolized", "--skip-symbolization"},
     {"threads", "--num-threads"},
     {"work_directory", "--work-dir"},
 };
