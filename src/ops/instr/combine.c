@@ -31,18 +31,21 @@ static int by_hash_then_arrival(const void *left, const void *right)
     const struct contribution *b = right;
     if (a->record.hash != b->record.hash)
         return COMPARE(a->record.hash, b->record.hash);
+    if (a->precedence != b->precedence)
+        return COMPARE(b->precedence, a->precedence);
     return a->shape_first != b->shape_first
                ? COMPARE(a->shape_first, b->shape_first)
                : COMPARE(a->total->origin.first, b->total->origin.first);
 }
 
 /* Brings each hash's contributions together, and within it each shape's, earliest first. */
-static void arrange(struct contribution *items, size_t count)
+static void arrange(struct contribution *items, size_t count, bool prefers_more_counters)
 {
     qsort(items, count, sizeof *items, by_shape_then_origin);
     for (size_t i = 0; i < count; i++) {
         bool continues = i && compare_shapes(&items[i - 1].record, &items[i].record) == 0;
         items[i].shape_first = continues ? items[i - 1].shape_first : items[i].total->origin.first;
+        items[i].precedence = prefers_more_counters ? items[i].record.counter_count : 0;
     }
     qsort(items, count, sizeof *items, by_hash_then_arrival);
 }
@@ -220,7 +223,7 @@ pk_error *combine_name(struct combiner *combiner, name_id name)
 {
     struct contribution *items = combiner->contributions.items;
     size_t count = combiner->contributions.count;
-    arrange(items, count);
+    arrange(items, count, combiner->prefers_more_counters);
     if (LIKELY(items[0].record.hash == items[count - 1].record.hash))
         return combine_hash(combiner, name, items, count);
 

@@ -20,6 +20,7 @@ struct contribution {
     struct instr_record record; /* of that total */
     const struct total_value *values;
     uint64_t shape_first; /* the earliest origin of its shape, under any old name */
+    uint32_t precedence;  /* among the shapes of one hash, the highest wins before the earliest */
 };
 
 struct placed_value {
@@ -30,6 +31,7 @@ struct placed_value {
 /* One thread's working state. {0} with `renaming` set is ready. */
 struct combiner {
     const struct new_names *renaming;
+    bool prefers_more_counters;
     VEC(struct contribution) contributions; /* the input; it is reordered */
     VEC(struct instr_record) records;       /* the outputs, which are appended to */
     VEC(struct loss) losses;

@@ -24,6 +24,8 @@ struct pk_instr_merge {
     struct name_cache names;
     struct layout_cache layouts;
     struct ledger ledger;
+    /* For inputs whose order is chance: a conflict goes to the shape with most counters. */
+    bool prefers_more_counters;
     bool failed;
     PER_WORKER(struct merge_worker) workers;
 };

@@ -42,7 +42,7 @@ static pk_error *gather(const struct finishing *job, name_id name, struct combin
              total = totals_next(totals, old, total))
             TRY_ALLOC(vec_push(&combiner->contributions,
                                (struct contribution){total, total_record(total, old),
-                                                     totals_values(totals, old), 0}));
+                                                     .values = totals_values(totals, old)}));
     }
     return NULL;
 }
@@ -204,7 +204,8 @@ static pk_error *finish(struct finishing *job)
     TRY(instr_profile_new(merge->dictionary, &job->result));
     TRY_ALLOC(per_worker_reserve(&job->workers, &merge->env));
     FOR_EACH_WORKER (worker, &job->workers)
-        worker->combiner.renaming = &job->renaming;
+        worker->combiner = (struct combiner){.renaming = &job->renaming,
+                                             .prefers_more_counters = merge->prefers_more_counters};
     TRY(layout_cache_flush(&merge->env, &merge->layouts, merge->totals));
     job->first_totals = totals_by_name(merge->totals, &job->names_with_totals);
     if (merge->options.renames)
