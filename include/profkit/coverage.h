@@ -96,6 +96,8 @@ typedef enum pk_totals_definition {
 /* Files are in bytewise order of their paths. Two recorded names of one file count as one. */
 PK_API size_t pk_coverage_file_count(const pk_coverage *coverage);
 PK_API const char *pk_coverage_file_path(const pk_coverage *coverage, size_t file);
+/* Where the file is now, by the path pairs. */
+PK_API const char *pk_coverage_file_local_path(const pk_coverage *coverage, size_t file);
 
 /* Sets totals[file] for every file, on all cores. `sum` may be NULL. */
 PK_API pk_error *pk_coverage_sum(const pk_env *env, const pk_coverage *coverage,
@@ -155,7 +157,7 @@ typedef struct pk_decision {
 
 /* One compiled function, such as a template's instance. */
 typedef struct pk_instance {
-    const char *name; /* mangled; not NUL-terminated */
+    const char *name; /* mangled until pk_coverage_demangle(); not NUL-terminated */
     size_t name_size;
     uint64_t count;
     uint32_t id;        /* the same in all files, and after a recount */
@@ -192,5 +194,69 @@ typedef struct pk_listing {
 /* The caller frees *listing with pk_listing_free(), which accepts NULL, before `coverage`. */
 PK_API pk_error *pk_coverage_list(const pk_coverage *coverage, size_t file, pk_listing **listing);
 PK_API void pk_listing_free(pk_listing *listing);
+
+/* ---- Changing what is reported. These need the names. ---- */
+
+/* Leaves out each instance for which `keeps`, given its own totals, says false. The files stay. */
+PK_API pk_error *pk_coverage_filter(pk_coverage *coverage,
+                                    bool (*keeps)(void *user, const pk_instance *instance,
+                                                  const pk_coverage_totals *totals),
+                                    void *user);
+
+/*
+ * Gets the mangled names, each on a line, and sets *demangled to as many lines, which must stay
+ * valid until pk_coverage_demangle() returns. Gives false on failure.
+ */
+typedef bool pk_demangler(void *user, pk_bytes mangled, pk_bytes *demangled);
+
+/* Gives the instances their source names. With NULL, profkit demangles C++ and Rust itself. */
+PK_API pk_error *pk_coverage_demangle(const pk_env *env, pk_coverage *coverage,
+                                      pk_demangler *demangler, void *user);
+
+/* ---- What llvm-cov prints ---- */
+
+typedef enum pk_coverage_format {
+    PK_COVERAGE_TABLE,          /* report */
+    PK_COVERAGE_FUNCTION_TABLE, /* report -show-functions */
+    PK_COVERAGE_JSON,           /* export */
+    PK_COVERAGE_LCOV,           /* export -format=lcov */
+    PK_COVERAGE_TEXT,           /* show; after pk_coverage_filter(), function by function */
+    PK_COVERAGE_HTML,           /* show -format=html */
+} pk_coverage_format;
+
+typedef enum pk_branch_style {
+    PK_BRANCHES_HIDDEN,
+    PK_BRANCHES_COUNT,
+    PK_BRANCHES_PERCENT,
+} pk_branch_style;
+
+typedef struct pk_coverage_write_options {
+    size_t size;
+    const size_t
+        *order; /* all file numbers, in the order to print them in; JSON is always sorted */
+    const char *directory; /* for text and HTML: write an index and a file for each source there */
+    const char *title, *created, *footer; /* lines of those files */
+    pk_output *trace;                     /* gets the lines of llvm-cov's -dump */
+    double high_percent, low_percent;     /* where HTML's colors change; both 0 mean 100 and 80 */
+    pk_coverage_format format;
+    pk_totals_definition totals;
+    pk_branch_style branches;
+    uint32_t target_llvm; /* write the JSON version of this LLVM */
+    uint32_t tab_size;    /* in HTML; 0 means 2 */
+
+    /* Tables. */
+    bool colors, no_region_totals, no_branch_totals, condition_totals, instance_totals;
+    bool directory_totals; /* an index for each directory */
+    /* Exports. */
+    bool summary_only, skip_functions, skip_expansions, skip_branches;
+    bool separate_instances; /* in lcov, each instance has its own branches */
+    /* Text and HTML; lcov also takes `decisions`. */
+    bool no_line_counts, region_counts, binary_counts, expansions, no_instances, decisions;
+    bool reserved[3];
+} pk_coverage_write_options;
+
+/* Appends to an output, which the caller commits. With a directory, `output` may be NULL. */
+PK_API pk_error *pk_coverage_write(const pk_env *env, const pk_coverage *coverage,
+                                   const pk_coverage_write_options *options, pk_output *output);
 
 #endif

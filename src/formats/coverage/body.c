@@ -283,7 +283,7 @@ static ALWAYS_INLINE pk_error *read_scope(struct decoding *job, struct reader *r
                 (struct mcdc_event){entry.start,
                                     entry.end,
                                     scope,
-                                    (uint32_t)decoder->regions.count,
+
                                     entry.kind == REGION_DECISION ? NO_INDEX : index,
                                     {entry.numbers[0], entry.numbers[1], entry.numbers[2]}};
     }

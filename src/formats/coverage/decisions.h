@@ -8,8 +8,7 @@
 struct mcdc_event {
     cov_place start, end;
     uint32_t scope;
-    uint32_t regions_before; /* how many of the body's regions the record lists earlier */
-    uint32_t branch;         /* NO_INDEX for a decision */
+    uint32_t branch; /* NO_INDEX for a decision */
     uint32_t numbers[3];
 };
 

@@ -164,6 +164,13 @@ const char *pk_coverage_file_path(const pk_coverage *coverage, size_t file)
                : NULL;
 }
 
+const char *pk_coverage_file_local_path(const pk_coverage *coverage, size_t file)
+{
+    return file < coverage->files.count
+               ? coverage->map->files[coverage->files.items[file]].local_path
+               : NULL;
+}
+
 size_t pk_coverage_program_count(const pk_coverage *coverage)
 {
     return coverage->map->programs.count;

@@ -30,6 +30,8 @@ struct pk_coverage {
     VEC(pk_bytes) binary_ids;  /* of the profile */
     bool is_boolean;           /* the counters only tell whether code ran */
     bool excludes_marked;      /* listings honour exclusion markers */
+    bool is_filtered;          /* pk_coverage_filter() has hidden functions */
+    struct str *shown_names;   /* for each function, if they have been demangled */
     struct cov_map *own_map;   /* or NULL if it is borrowed */
     struct arena arena;
 };
@@ -64,11 +66,31 @@ static inline uint64_t cov_value(const struct cov_counts *counts, uint32_t value
     return counts->values ? counts->values[value] : 0;
 }
 
+static inline struct str cov_shown_name(const pk_coverage *coverage, uint32_t function)
+{
+    return coverage->shown_names ? coverage->shown_names[function]
+                                 : coverage->map->functions.items[function].name;
+}
+
+/* Whether it is visible, and its own text is in a chosen file. */
+static inline bool cov_is_reported(const pk_coverage *coverage, uint32_t function)
+{
+    return cov_is_visible(coverage, function) &&
+           coverage->map->files[coverage->map->functions.items[function].file].is_chosen;
+}
+
 /* How often the function was entered. */
 static inline uint64_t cov_entry_count(const pk_coverage *coverage, uint32_t function)
 {
     const struct cov_body *body = coverage->map->functions.items[function].body;
     return cov_value(&coverage->counts[function], body->regions[0].value);
+}
+
+static inline pk_instance cov_instance(const pk_coverage *coverage, uint32_t function)
+{
+    struct str name = cov_shown_name(coverage, function);
+    return (pk_instance){name.data, name.size, cov_entry_count(coverage, function), function,
+                         coverage->counts[function].match == COV_MISMATCHED};
 }
 
 #endif

@@ -33,9 +33,7 @@ static pk_error *add_function(struct cov_listing *listing, const pk_coverage *co
     cov_place end = 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t id = (uint32_t)instances[i].value;
-        pk_instance instance = {functions[id].name.data, functions[id].name.size,
-                                cov_entry_count(coverage, id), id,
-                                coverage->counts[id].match == COV_MISMATCHED};
+        pk_instance instance = cov_instance(coverage, id);
         listing->instances.items[listing->instances.count++] = instance;
         function.count = saturating_add(function.count, instance.count);
         end = MAX(end, functions[id].body->end);

@@ -82,9 +82,20 @@ struct path_step {
     uint32_t condition, bit;
 };
 
-/* Walks every path, false side first, and appends those that ran to vectors[result]. */
-static pk_error *find_vectors(const struct cov_decision *decision, struct vector_set set,
-                              struct arena *arena, struct buffer vectors[2])
+/* The vectors that ran. Each key has the decision's result above the vector's bit number. */
+struct found_vectors {
+    struct buffer values;
+    VEC(struct keyed) order;
+};
+
+static void found_vectors_free(struct found_vectors *found)
+{
+    buffer_free(&found->values);
+    vec_free(&found->order);
+}
+
+static pk_error *walk_paths(const struct cov_decision *decision, struct vector_set set,
+                            struct arena *arena, struct found_vectors *found)
 {
     uint8_t *values = ARENA_ARRAY(arena, uint8_t, decision->condition_count);
     struct path_step *path = ARENA_ARRAY(arena, struct path_step, decision->condition_count);
@@ -101,13 +112,15 @@ static pk_error *find_vectors(const struct cov_decision *decision, struct vector
         }
         const struct cov_condition *condition = &decision->conditions[step.condition];
         uint32_t bit = step.bit + condition->bits[*value];
-        if (condition->next[*value] >= 0)
+        if (condition->next[*value] >= 0) {
             path[depth++] = (struct path_step){(uint32_t)condition->next[*value], bit};
-        else if (bit_is_set(set.bits, bit))
-            buffer_bytes(&vectors[*value], values, decision->condition_count);
+        } else if (bit_is_set(set.bits, bit)) {
+            TRY_ALLOC(vec_push(&found->order,
+                               (struct keyed){(uint64_t)*value << 32 | bit, found->values.size}));
+            buffer_bytes(&found->values, values, decision->condition_count);
+        }
     }
-    TRY(buffer_check(&vectors[false]));
-    return buffer_check(&vectors[true]);
+    return buffer_check(&found->values);
 }
 
 /* The one condition that is true in one vector and false in the other, or NO_INDEX. */
@@ -158,20 +171,18 @@ pk_error *cov_judge_vectors(const struct cov_body *body, const struct cov_decisi
                             .condition_count = count};
     if (!set.bits)
         return NULL;
-    struct buffer vectors[2] = {0};
-    pk_error *error = find_vectors(decision, set, arena, vectors);
-    char *all = error ? NULL : ARENA_ARRAY(arena, char, vectors[0].size + vectors[1].size);
-    if (all) {
-        put_bytes(put_bytes(all, vectors[0].data, vectors[0].size), vectors[1].data,
-                  vectors[1].size);
-        result->vectors = (const uint8_t *)all;
-        result->false_vector_count = (uint32_t)(vectors[0].size / count);
-        result->vector_count = (uint32_t)((vectors[0].size + vectors[1].size) / count);
-        find_pairs(result, conditions);
+    SCOPED(found_vectors_free) struct found_vectors found = {0};
+    TRY(walk_paths(decision, set, arena, &found));
+    uint8_t *vectors = ARENA_ARRAY(arena, uint8_t, found.values.size);
+    TRY_ALLOC(vectors && sort_keyed(found.order.items, found.order.count));
+    for (size_t i = 0; i < found.order.count; i++) {
+        memcpy(vectors + (i * count), found.values.data + found.order.items[i].value, count);
+        result->false_vector_count += found.order.items[i].key <= UINT32_MAX;
     }
-    buffer_free(&vectors[0]);
-    buffer_free(&vectors[1]);
-    return all || error ? error : error_no_memory();
+    result->vectors = vectors;
+    result->vector_count = (uint32_t)found.order.count;
+    find_pairs(result, conditions);
+    return NULL;
 }
 
 pk_error *cov_decide(const struct cov_body *body, const struct cov_decision *decision,

@@ -68,6 +68,21 @@ void pk_listing_free(pk_listing *listing)
     free(listing);
 }
 
+pk_error *cov_file_totals(struct cov_lister *lister, const pk_coverage *coverage, uint32_t file,
+                          pk_totals_definition definition, pk_coverage_totals *totals)
+{
+    if (definition == PK_TOTALS_LLVM)
+        return cov_llvm_totals(&lister->listing, coverage, file, totals);
+    TRY(cov_list(lister, coverage, file, false));
+    *totals = lister->listing.data.totals;
+    return NULL;
+}
+
+const pk_env *cov_threads(const pk_env *env, const pk_coverage *coverage)
+{
+    return threads_if(coverage->map->functions.count >= WORTH_THREADS, env);
+}
+
 struct summing {
     const pk_coverage *coverage;
     pk_totals_definition definition;
@@ -78,13 +93,8 @@ struct summing {
 static pk_error *sum_file(void *context, size_t index, unsigned worker)
 {
     struct summing *job = context;
-    struct cov_lister *lister = per_worker_at(&job->listers, worker);
-    uint32_t file = job->coverage->files.items[index];
-    if (job->definition == PK_TOTALS_LLVM)
-        return cov_llvm_totals(&lister->listing, job->coverage, file, &job->totals[index]);
-    TRY(cov_list(lister, job->coverage, file, false));
-    job->totals[index] = lister->listing.data.totals;
-    return NULL;
+    return cov_file_totals(per_worker_at(&job->listers, worker), job->coverage,
+                           job->coverage->files.items[index], job->definition, &job->totals[index]);
 }
 
 pk_error *pk_coverage_sum(const pk_env *env, const pk_coverage *coverage,
@@ -95,7 +105,7 @@ pk_error *pk_coverage_sum(const pk_env *env, const pk_coverage *coverage,
         return error_new(PK_INVALID_ARGUMENT, "there is no definition %d of totals",
                          (int)definition);
     struct summing job = {coverage, definition, totals, {0}};
-    env = threads_if(coverage->map->functions.count >= WORTH_THREADS, env);
+    env = cov_threads(env, coverage);
     TRY_ALLOC(per_worker_reserve(&job.listers, env));
     pk_error *error = parallel_for(env, coverage->files.count, sum_file, &job);
     per_worker_free(&job.listers, cov_lister_free);

@@ -23,5 +23,12 @@ MUST_USE pk_error *cov_lister_read(struct cov_lister *lister, const pk_coverage 
  */
 MUST_USE pk_error *cov_list(struct cov_lister *lister, const pk_coverage *coverage, uint32_t file,
                             bool wants_source);
+/* The totals of one of the map's files. The listing must be built anew afterwards. */
+MUST_USE pk_error *cov_file_totals(struct cov_lister *lister, const pk_coverage *coverage,
+                                   uint32_t file, pk_totals_definition definition,
+                                   pk_coverage_totals *totals);
+
+/* A small report is over before a thread has started. */
+const pk_env *cov_threads(const pk_env *env, const pk_coverage *coverage);
 
 #endif
