@@ -42,7 +42,7 @@ static int run(struct cli *cli, struct words operands)
 
 const struct command diff_command = {
     .name = "diff",
-    .summary = "Rank the functions that became hotter, colder, new or gone",
+    .summary = "Rank the functions that changed, or became hotter, colder, new or gone",
     .operands = "OLD NEW",
     .example = "profkit diff last-week.afdo today.afdo",
     .declare = declare,

@@ -21,18 +21,24 @@ typedef struct pk_check_options {
     const char *binary;       /* the program that the profile is meant for, or NULL */
     const pk_input *baseline; /* an earlier profile of the same kind, or NULL */
     uint64_t max_count;       /* a larger count is absurd; 0 means 2^56 */
-    pk_threshold min_applied; /* of the weight, applying to the binary: 50 */
+    pk_threshold min_applied; /* of the weight, applying to the binaries: 95 */
     pk_threshold min_total;   /* of the baseline's total count: 50 */
     pk_threshold min_covered; /* of the baseline's number of functions that ran: 75 */
     uint32_t target_llvm;     /* this clang must be able to load the file; 0: any */
     uint32_t top;             /* name at most this many gone or changed functions; 0: all */
     bool json;
-    bool reserved[7];
+    bool reserved_before[7];
+    /* The program's shared libraries, or its build for the other pass of a context-sensitive
+     * profile. */
+    const char *const *more_binaries;
+    size_t more_binary_count;
+    bool reserved[8];
 } pk_check_options;
 
 /*
  * Writes the result of each check, and sets *sound if all passed. A profile that cannot be read is
- * unsound; a binary or baseline that cannot be read is an error.
+ * unsound. A binary or baseline that cannot be read is an error, and so is a threshold that is set
+ * without the binary or baseline that it is for.
  */
 PK_API pk_error *pk_check(const pk_env *env, const pk_input *profile,
                           const pk_check_options *options, pk_output *output, bool *sound);
@@ -44,7 +50,7 @@ typedef struct pk_diff_options {
     bool reserved[3];
 } pk_diff_options;
 
-/* Ranks the functions that became hotter, colder, new or gone, by their share of the total. */
+/* Ranks the functions that changed their code or became hotter, colder, new or gone. */
 PK_API pk_error *pk_diff(const pk_env *env, const pk_input *before, const pk_input *after,
                          const pk_diff_options *options, pk_output *output);
 

@@ -165,7 +165,7 @@ def test_probe_checksums_find_a_changed_function():
 def test_symbols_find_gone_functions():
     binary = build(EDITED)
     for text in [SAMPLES, instr_text({"app.c;spin": [900], "extra": [60], "main": [40]})]:
-        verdict = check(write("p", text), binary, sound=True)
+        verdict = check(write("p", text), binary, sound=False)
         assert (
             stale(verdict) == [("extra", "gone")]
             and "94.00%" in verdict["checks"]["binary"]["message"]

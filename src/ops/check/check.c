@@ -9,7 +9,7 @@
 /* Over two years at one count a nanosecond. */
 #define DEFAULT_MAX_COUNT (UINT64_C(1) << 56)
 
-enum { DEFAULT_MIN_APPLIED = 50, DEFAULT_MIN_TOTAL = 50, DEFAULT_MIN_COVERED = 75 };
+enum { DEFAULT_MIN_APPLIED = 95, DEFAULT_MIN_TOTAL = 50, DEFAULT_MIN_COVERED = 75 };
 
 /* An indexed file has no checksum, but its summary gives away a damaged counter. */
 static pk_error *compare_with_summary(const pk_env *env, const pk_input *input,
@@ -44,7 +44,7 @@ static pk_error *check_structure(const pk_env *env, const pk_input *input, struc
         weights_load(env, input, (struct record_needs){.memprof = true}, &verdict->profile);
     if (!error)
         error = compare_with_summary(env, input, verdict->profile.instr.profile);
-    if (error && pk_error_code(error) == PK_NO_MEMORY)
+    if (error && error_is_shortage(error))
         return error;
     finding->failed = error;
     if (error)
@@ -86,8 +86,9 @@ static void check_largest(const struct weights *profile, uint64_t limit, struct 
         }
     }
     finding->failed = absurd;
-    buffer_printf(&finding->message,
-                  "the largest count is %" PRIu64 " (at most %" PRIu64 " allowed)", largest, limit);
+    buffer_printf(&finding->message, "the largest count is %" PRIu64, largest);
+    if (absurd || limit != DEFAULT_MAX_COUNT)
+        buffer_printf(&finding->message, " (at most %" PRIu64 " allowed)", limit);
     if (absurd) {
         buffer_c_str(&finding->message, ", in ");
         render_readable_name(profile->names.texts[holder], &finding->message);
@@ -102,7 +103,9 @@ static void measure(struct finding *finding, uint64_t part, uint64_t whole, pk_t
     finding->percent = whole ? 100 * (double)part / (double)whole : 100;
     finding->min_percent = threshold.percent;
     finding->failed = finding->percent < finding->min_percent;
-    buffer_printf(&finding->message, "%.2f%% ", finding->percent);
+    /* Rounded down, so that a loss never reads as 100%, nor a failure as the threshold. */
+    double hundredths = whole ? (double)((uint128)part * 10000 / whole) : 10000;
+    buffer_printf(&finding->message, "%.2f%% ", hundredths / 100);
 }
 
 static void state_threshold(struct finding *finding)
@@ -110,36 +113,100 @@ static void state_threshold(struct finding *finding)
     buffer_printf(&finding->message, " (at least %g%% needed)", finding->min_percent);
 }
 
-/* A share of no weight says nothing, and must not pass for a match. */
-static void skip_binary(const char *binary, struct finding *finding)
+typedef VEC(const char *) paths;
+
+static void put_binaries(const paths *binaries, struct buffer *to)
 {
-    buffer_printf(&finding->message, "not compared with %s, as the profile has no counts", binary);
+    if (binaries->count <= 2)
+        buffer_printf(to, "%s%s%s", binaries->items[0], binaries->count == 2 ? " and " : "",
+                      binaries->count == 2 ? binaries->items[1] : "");
+    else
+        buffer_printf(to, "the %zu binaries", binaries->count);
 }
 
-static pk_error *check_binary(const pk_env *env, const pk_check_options *options,
-                              struct verdict *verdict)
+static void put_methods(const struct staleness *staleness, struct buffer *to)
 {
-    static const char *const methods[] = {[MATCH_HASHES] = "function hashes",
-                                          [MATCH_PROBES] = "probe checksums",
-                                          [MATCH_LINES] = "DWARF lines",
-                                          [MATCH_DEBUG_NAMES] = "symbols and DWARF names",
-                                          [MATCH_SYMBOLS] = "symbols"};
-    struct finding *finding = &verdict->findings[CHECK_BINARY];
-    uint64_t total = verdict->profile.total;
-    TRY(staleness_measure(env, &verdict->profile, options->binary, &verdict->staleness));
-    if (!total) {
-        skip_binary(options->binary, finding);
-        return NULL;
+    static const char *const names[MATCH_METHODS] = {[MATCH_HASHES] = "function hashes",
+                                                     [MATCH_PROBES] = "probe checksums",
+                                                     [MATCH_LINES] = "DWARF lines and calls",
+                                                     [MATCH_DEBUG_NAMES] =
+                                                         "symbols and DWARF names",
+                                                     [MATCH_SYMBOLS] = "symbols"};
+    const char *before = ", by ";
+    for (size_t i = 0; i < MATCH_METHODS; i++) {
+        if (staleness->used[i]) {
+            buffer_printf(to, "%s%s", before, names[i]);
+            before = " and by ";
+        }
     }
-    measure(finding, total - MIN(verdict->staleness.lost, total), total, options->min_applied);
-    buffer_printf(&finding->message, "of the weight applies to %s, by %s", options->binary,
-                  methods[verdict->staleness.method]);
-    state_threshold(finding);
-    if (finding->failed && verdict->staleness.method == MATCH_SYMBOLS && !verdict->profile.samples)
-        buffer_c_str(
-            &finding->message,
-            "; inlined functions look gone unless the binary is instrumented or built with -g");
-    return NULL;
+}
+
+/* Adds a note on a part of the weight, unless that would read as 0.00%. */
+static void note(struct verdict *verdict, uint64_t weight, const char *text)
+{
+    double share = share_of(weight, verdict->profile.total);
+    if (share >= LEAST_VISIBLE_SHARE)
+        buffer_printf(&verdict->notes, "%.2f%% of the weight %s\n", 100 * share, text);
+}
+
+static const char *by_name_note(const struct weights *profile)
+{
+#define BY_NAME "was matched by name alone, which cannot show an edit; "
+    if (!profile->samples)
+        return BY_NAME "the instrumented build can";
+    return profile->samples->flags & PK_SAMPLE_PROBES ? BY_NAME
+               "clang uses this profile only with -fpseudo-probe-for-profiling"
+                                                      : BY_NAME "a build with -g can";
+}
+
+static void explain_binary(struct verdict *verdict)
+{
+    const struct staleness *staleness = &verdict->staleness;
+    note(verdict, staleness->unchecked[false],
+         "was not checked: it is in plain records, which only a build with -fprofile-generate can "
+         "judge");
+    note(verdict, staleness->unchecked[true],
+         "was not checked: it is in context-sensitive records, which only a build with "
+         "-fcs-profile-generate can judge");
+    note(verdict, staleness->by_name, by_name_note(&verdict->profile));
+    if (!verdict->findings[CHECK_BINARY].failed)
+        return;
+    note(verdict, staleness->moved,
+         "is in static functions that the binary has under another file name; a compiler finds "
+         "them only if it is given the source file by the same path");
+    if (staleness->gone - staleness->moved > staleness->lost / 2)
+        note(
+            verdict, staleness->gone - staleness->moved,
+            staleness->used[MATCH_SYMBOLS]
+                ? "has no symbol; without -g, a function that is inlined everywhere looks gone"
+                : "is in functions that are gone; if they are in shared libraries, give those too");
+}
+
+static pk_error *check_binaries(const pk_env *env, const paths *binaries, pk_threshold threshold,
+                                struct verdict *verdict)
+{
+    struct finding *finding = &verdict->findings[CHECK_BINARY];
+    struct staleness *staleness = &verdict->staleness;
+    TRY(staleness_measure(env, &verdict->profile, binaries->items, binaries->count, staleness));
+    uint64_t total = verdict->profile.total, unchecked = staleness_unchecked(staleness);
+    uint64_t checked = total - MIN(unchecked, total);
+    /* A share of no weight says nothing, and must not pass for a match. */
+    if (!checked) {
+        buffer_c_str(&finding->message, "not compared with ");
+        put_binaries(binaries, &finding->message);
+        buffer_c_str(&finding->message, total ? ", which is instrumented for the other pass"
+                                              : ", as the profile has no counts");
+        finding->failed = total && threshold.percent > 0;
+    } else {
+        measure(finding, checked - MIN(staleness->lost, checked), checked, threshold);
+        buffer_printf(&finding->message, "of the %sweight applies to ",
+                      unchecked ? "checked " : "");
+        put_binaries(binaries, &finding->message);
+        put_methods(staleness, &finding->message);
+        state_threshold(finding);
+    }
+    explain_binary(verdict);
+    return buffer_check(&verdict->notes);
 }
 
 static pk_error *check_baseline(const pk_env *env, const pk_check_options *options,
@@ -171,22 +238,44 @@ static pk_error *run_checks(const pk_env *env, const pk_input *input,
         check_largest(&verdict->profile,
                       options->max_count ? options->max_count : DEFAULT_MAX_COUNT,
                       &verdict->findings[CHECK_LARGEST]);
-    TRY(check_compilers(env, &verdict->profile, options->target_llvm,
-                        &verdict->findings[CHECK_COMPILERS]));
+    AUTO_FREE paths binaries = {0};
     if (options->binary)
-        TRY(check_binary(env, options, verdict));
+        TRY_ALLOC(vec_push(&binaries, options->binary));
+    for (size_t i = 0; i < options->more_binary_count; i++)
+        TRY_ALLOC(vec_push(&binaries, options->more_binaries[i]));
+    if (binaries.count)
+        TRY(check_binaries(env, &binaries, options->min_applied, verdict));
+    TRY(check_compilers(env, &verdict->profile, options->target_llvm, verdict->staleness.clang,
+                        &verdict->findings[CHECK_COMPILERS]));
     return options->baseline ? check_baseline(env, options, verdict) : NULL;
 }
 
-static pk_error *settle_threshold(pk_threshold *threshold, double fallback, const char *what)
+/* `needs` is the option without which nothing is measured, or NULL if that is given. */
+static pk_error *resolve_threshold(pk_threshold *threshold, double fallback, const char *name,
+                                   const char *needs)
 {
+    if (threshold->is_set && needs)
+        return error_remedy(
+            error_new(PK_INVALID_ARGUMENT, "%s has no effect without %s", name, needs),
+            "give both, or neither");
     if (!threshold->is_set)
         threshold->percent = fallback;
     /* Written so that NaN, which no measure is below, is refused too. */
     return threshold->percent >= 0
                ? NULL
                : error_new(PK_INVALID_ARGUMENT, "%s is %g, but must be a percentage of 0 or more",
-                           what, threshold->percent);
+                           name, threshold->percent);
+}
+
+static pk_error *resolve_thresholds(pk_check_options *options)
+{
+    const char *binary = options->binary || options->more_binary_count ? NULL : SETTING(binary);
+    const char *baseline = options->baseline ? NULL : SETTING(baseline);
+    TRY(resolve_threshold(&options->min_applied, DEFAULT_MIN_APPLIED, SETTING(min_applied),
+                          binary));
+    TRY(resolve_threshold(&options->min_total, DEFAULT_MIN_TOTAL, SETTING(min_total), baseline));
+    return resolve_threshold(&options->min_covered, DEFAULT_MIN_COVERED, SETTING(min_covered),
+                             baseline);
 }
 
 pk_error *pk_check(const pk_env *env, const pk_input *profile, const pk_check_options *options,
@@ -195,9 +284,7 @@ pk_error *pk_check(const pk_env *env, const pk_input *profile, const pk_check_op
     *sound = false;
     pk_check_options own = {0};
     TRY(OPTIONS_LOAD(&own, options));
-    TRY(settle_threshold(&own.min_applied, DEFAULT_MIN_APPLIED, "min-applied"));
-    TRY(settle_threshold(&own.min_total, DEFAULT_MIN_TOTAL, "min-total"));
-    TRY(settle_threshold(&own.min_covered, DEFAULT_MIN_COVERED, "min-covered"));
+    TRY(resolve_thresholds(&own));
     SCOPED(verdict_free) struct verdict verdict = {.top = own.top ? own.top : SIZE_MAX};
     TRY(run_checks(env, profile, &own, &verdict));
     for (size_t i = 0; i < CHECK_IDS; i++)

@@ -1,73 +1,75 @@
 #include "ops/check/program.h"
 
 #include "base/md5.h"
-#include "dwarf/symbolizer.h"
 #include "formats/correlate/correlation.h"
+#include "object/container.h"
 #include "object/probes.h"
+#include "ops/check/debug_survey.h"
+#include "symbol/name.h"
 
-enum { RANGES_PER_TASK = 64 };
-
-struct line_worker {
-    struct program found;
-    struct u64_map key_of_name; /* by the name's address: hashing each inlined copy's is slow */
-    VEC(uint64_t) scope_keys;
-};
-
-struct line_survey {
-    struct symbolizer symbolizer;
-    struct line_worker *workers;
-    size_t worker_count;
-    bool wants_lines;
+struct reading {
+    const pk_env *env;
+    const struct weights *profile;
+    struct program *program;
 };
 
 void program_free(struct program *program)
 {
     u64_map_free(&program->functions);
-    u64_map_free(&program->traits);
+    u64_map_free(&program->shapes);
+    anchors_free(&program->anchors);
 }
 
-static pk_error *add_function(struct program *program, uint64_t key, bool has_traits)
+static pk_error *add_shape(struct program *program, uint64_t key, uint32_t kind, uint64_t hash,
+                           uint32_t counter_count)
 {
-    uint64_t *known = u64_map_insert(&program->functions, key, false);
-    TRY_ALLOC(known);
-    *known |= has_traits;
+    uint32_t function = program_find(program, key);
+    program->hash_kinds |= kind;
+    program_set_flags(program, function, kind);
+    if (function != NO_INDEX)
+        TRY_ALLOC(u64_map_insert(&program->shapes, shape_key(function, hash, counter_count), 0));
     return NULL;
 }
 
-static pk_error *add_trait(struct program *program, uint64_t key, uint64_t trait)
-{
-    TRY_ALLOC(u64_map_insert(&program->traits, trait_key(key, trait), 0));
-    return add_function(program, key, true);
-}
-
-/* Adds nothing if the program is not instrumented. */
-static pk_error *add_hashes(const pk_env *env, const struct object *object, struct program *program)
+/* Adds nothing if the binary is not instrumented. */
+static pk_error *add_hashes(const struct reading *job, const struct object *object, bool *found)
 {
     SCOPED(correlation_free) struct correlation correlation = {0};
-    pk_error *error = correlation_read_any(env, object, &correlation);
+    pk_error *error = correlation_read_any(job->env, object, &correlation);
     if (error && pk_error_code(error) != PK_NOT_FOUND)
         return error;
     pk_error_free(error);
+    bool is_ir = job->profile->instr.profile->flags & PK_INSTR_IR;
     for (size_t i = 0; i < correlation.functions.count; i++) {
         const struct correlated_function *function = &correlation.functions.items[i];
-        TRY(add_trait(program, function->key,
-                      shape_trait(function->hash, function->counter_count)));
+        bool has_context =
+            is_ir && instr_has_context_bit(&(struct instr_record){.hash = function->hash});
+        TRY(add_shape(job->program, function->key, has_context ? HAS_CONTEXT_HASH : HAS_HASH,
+                      function->hash, is_ir ? function->counter_count : 0));
     }
+    for (size_t i = 0; i < correlation.names.count; i++) {
+        struct split_name name = split_name(correlation.names.items[i]);
+        if (name.separator)
+            program_set_flags(job->program, program_find(job->program, md5_key(name.symbol)),
+                              IS_STATIC_SOMEWHERE);
+    }
+    *found = correlation.functions.count;
     return NULL;
 }
 
-static pk_error *add_probes(const struct object *object, struct program *program)
+static pk_error *add_probes(struct program *program, const struct object *object, bool *found)
 {
     SCOPED(probes_free) struct probes probes = {0};
     TRY(probes_read_descriptors(&probes, object));
     for (size_t i = 0; i < probes.descriptors.count; i++)
-        TRY(add_trait(program, probes.descriptors.items[i].guid,
-                      probes.descriptors.items[i].checksum));
+        TRY(add_shape(program, probes.descriptors.items[i].guid, HAS_HASH,
+                      probes.descriptors.items[i].checksum, 0));
+    *found = probes.descriptors.count;
     return NULL;
 }
 
 /* Compilers give copies of a function suffixes such as ".llvm.123", which profiles leave out. */
-static pk_error *add_symbols(struct object *object, struct program *program)
+static pk_error *add_symbols(struct program *program, struct object *object)
 {
     AUTO_FREE object_symbols symbols = {0};
     TRY(object_read_symbols(object, &symbols));
@@ -76,120 +78,75 @@ static pk_error *add_symbols(struct object *object, struct program *program)
             symbols.items[i].kind != SYMBOL_INDIRECT_FUNCTION)
             continue;
         struct str name = str_of(symbols.items[i].name);
-        TRY(add_function(program, md5_key(name), false));
-        for (size_t dot; (dot = str_find_last(name, '.')) < name.size;) {
-            name = str_before(name, dot);
-            TRY(add_function(program, md5_key(name), false));
+        for (size_t size = SIZE_MAX; name.size < size; name.size = str_find_last(name, '.')) {
+            program_set_flags(program, program_find(program, md5_key(name)), HAS_NAME);
+            size = name.size;
         }
     }
     return NULL;
 }
 
-static pk_error *name_scopes(struct line_worker *worker, const struct source_map *map)
+/* Each compiler leaves a line such as "Debian clang version 19.1.7" in an ELF file's .comment. */
+static pk_error *read_producers(struct program *program, const struct object *object,
+                                bool *is_all_gcc)
 {
-    worker->scope_keys.count = 0;
-    for (size_t i = 0; i < map->scope_count; i++) {
-        const char *name = map->scopes[i].name ? map->scopes[i].name : "";
-        uint64_t *key = u64_map_insert(&worker->key_of_name, (uintptr_t)name, 0);
-        TRY_ALLOC(key);
-        if (!*key) {
-            *key = md5_key(str_of(name));
-            TRY(add_function(&worker->found, *key, false));
-        }
-        TRY_ALLOC(vec_push(&worker->scope_keys, *key));
+    SCOPED(arena_free) struct arena scratch = {0};
+    struct str lines, marker = STR("clang version ");
+    TRY(object_read_section(object, object_find_section(object, ".comment"), &scratch, &lines));
+    bool has_rust = str_contains(lines, STR("rustc version "));
+    *is_all_gcc = lines.size && !has_rust && !str_contains(lines, marker);
+    while (lines.size && !has_rust) {
+        struct str line = str_take_until(&lines, '\0');
+        uint64_t release;
+        while (line.size && !str_skip(&line, marker))
+            line = str_from(line, 1);
+        if (str_take_u64(&line, &release) && release <= UINT32_MAX)
+            program->clang = MAX(program->clang, (uint32_t)release);
     }
     return NULL;
 }
 
-static pk_error *add_line(struct line_worker *worker, const struct source_map *map, uint32_t scope,
-                          uint32_t line)
+static pk_error *read_by_names(const struct reading *job, struct object *object, bool is_all_gcc)
 {
-    uint32_t start = map->scopes[scope].start_line;
-    return start ? add_trait(&worker->found, worker->scope_keys.items[scope],
-                             (line - start) & SAMPLE_MAX_LINE)
-                 : NULL;
+    const pk_sample_profile *samples = job->profile->samples;
+    struct survey_options options = {.wants_lines =
+                                         samples && !(samples->flags & PK_SAMPLE_PROBES)};
+    if (options.wants_lines && !is_all_gcc)
+        options.discriminators = samples->flags & PK_SAMPLE_FLOW_SENSITIVE ? DISCRIMINATORS_PLAIN
+                                                                           : DISCRIMINATORS_ENCODED;
+    bool has_dwarf = false;
+    pk_error *error = survey_debug_info(job->env, object, options, job->program, &has_dwarf);
+    /* A build without DWARF support can still compare symbols. */
+    if (error && (options.wants_lines || pk_error_code(error) != PK_UNSUPPORTED))
+        return error;
+    pk_error_free(error);
+    if (!has_dwarf && object->is_stripped)
+        return error_remedy(
+            error_new(PK_UNSUPPORTED, "the binary is stripped, so its functions are unknown"),
+            "give the binary as it was before stripping");
+    enum match_method method = options.wants_lines ? MATCH_LINES : MATCH_DEBUG_NAMES;
+    job->program->used[has_dwarf ? method : MATCH_SYMBOLS] = true;
+    return add_symbols(job->program, object);
 }
 
-static pk_error *survey_ranges(void *context, size_t begin, size_t end, unsigned index)
+static pk_error *read_slice(void *context, struct object *object)
 {
-    struct line_survey *survey = context;
-    struct line_worker *worker = &survey->workers[index];
-    for (size_t i = begin; i < end; i++) {
-        struct source_map map;
-        TRY(symbolizer_map(&survey->symbolizer, index, &survey->symbolizer.ranges.items[i], &map));
-        TRY(name_scopes(worker, &map));
-        for (size_t j = 1; survey->wants_lines && j < map.scope_count; j++)
-            TRY(add_line(worker, &map, map.scopes[j].parent, map.scopes[j].call_line));
-        for (size_t j = 0; survey->wants_lines && j < map.span_count; j++)
-            TRY(add_line(worker, &map, map.spans[j].scope, map.spans[j].line));
-    }
-    return NULL;
-}
-
-static void line_survey_free(struct line_survey *survey)
-{
-    for (size_t i = 0; i < survey->worker_count; i++) {
-        program_free(&survey->workers[i].found);
-        u64_map_free(&survey->workers[i].key_of_name);
-        vec_free(&survey->workers[i].scope_keys);
-    }
-    free(survey->workers);
-    symbolizer_close(&survey->symbolizer);
-}
-
-static pk_error *absorb(struct program *program, const struct program *other)
-{
-    for (size_t i = 0; i < other->functions.entries.count; i++)
-        TRY(add_function(program, other->functions.entries.items[i].key,
-                         other->functions.entries.items[i].value));
-    for (size_t i = 0; i < other->traits.entries.count; i++)
-        TRY_ALLOC(u64_map_insert(&program->traits, other->traits.entries.items[i].key, 0));
-    return NULL;
-}
-
-/* DWARF also knows the functions that exist only inlined. */
-static pk_error *add_debug_info(const pk_env *env, const struct object *object, bool wants_lines,
-                                struct program *program)
-{
-    SCOPED(debug_info_close) struct debug_info info = {0};
-    TRY(debug_info_open(env, &info, object, (struct debug_files){0}));
-    if (!info.units.count)
-        return NULL;
-    SCOPED(line_survey_free) struct line_survey survey = {.wants_lines = wants_lines};
-    TRY(symbolizer_open(env, &survey.symbolizer, &info));
-    TRY_ALLOC(survey.workers = NEW_ZEROED(struct line_worker, info.worker_count));
-    survey.worker_count = info.worker_count;
-    TRY(parallel_ranges(env, survey.symbolizer.ranges.count, RANGES_PER_TASK, survey_ranges,
-                        &survey));
-    for (size_t i = 0; i < survey.worker_count; i++)
-        TRY(absorb(program, &survey.workers[i].found));
+    const struct reading *job = context;
+    const pk_sample_profile *samples = job->profile->samples;
+    bool is_all_gcc, has_shapes = false;
+    TRY(read_producers(job->program, object, &is_all_gcc));
+    if (!samples)
+        TRY(add_hashes(job, object, &has_shapes));
+    else if (samples->flags & PK_SAMPLE_PROBES)
+        TRY(add_probes(job->program, object, &has_shapes));
+    if (!has_shapes)
+        return read_by_names(job, object, is_all_gcc);
+    job->program->used[samples ? MATCH_PROBES : MATCH_HASHES] = true;
     return NULL;
 }
 
 pk_error *program_read(const pk_env *env, const char *path, const struct weights *profile,
                        struct program *program)
 {
-    SCOPED(object_close) struct object object = {0};
-    TRY(object_open(&object, &(pk_input){.path = path}));
-    bool has_probes = profile->samples && profile->samples->flags & PK_SAMPLE_PROBES;
-    program->method = profile->samples ? MATCH_PROBES : MATCH_HASHES;
-    if (!profile->samples)
-        TRY(add_hashes(env, &object, program));
-    else if (has_probes)
-        TRY(add_probes(&object, program));
-    if (program->traits.entries.count)
-        return NULL;
-
-    TRY(error_in_file(add_debug_info(env, &object, profile->samples && !has_probes, program),
-                      path));
-    program->method = program->functions.entries.count ? MATCH_DEBUG_NAMES : MATCH_SYMBOLS;
-    if (program->traits.entries.count)
-        program->method = MATCH_LINES;
-    if (program->method == MATCH_SYMBOLS && object.is_stripped)
-        return error_in_file(
-            error_remedy(
-                error_new(PK_UNSUPPORTED, "the binary is stripped, so its functions are unknown"),
-                "give the binary as it was before stripping"),
-            path);
-    return add_symbols(&object, program);
+    return visit_program(path, read_slice, &(struct reading){env, profile, program});
 }

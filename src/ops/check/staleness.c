@@ -1,70 +1,134 @@
+/*
+ * Each kind of profile is looked up as the compiler does it: counters by name and hash (LLVM's
+ * IndexedInstrProfReader::getInstrProfRecord), probes by name and checksum, lines by name and
+ * offset. Where a binary has none of that, a function that still has its name counts as applied.
+ */
 #include "ops/check/staleness.h"
 
 #include "base/atomics.h"
 #include "base/md5.h"
 #include "symbol/name.h"
 
-enum { NAMES_PER_TASK = 4096 };
-
-/* One of the profile's names, as the program has it. */
+/* One of the profile's names. The ids are those of the program, or NO_INDEX. */
 struct fate {
-    uint64_t key;
-    bool exists, has_traits;
-    _Atomic uint64_t lost;
+    uint32_t function;
+    uint32_t respelled; /* FILE;NAME for an IR profile's older FILE:NAME */
+    uint32_t bare;      /* without its file and its clone suffixes */
+    _Atomic uint64_t lost, by_name;
+    bool is_gone;
 };
 
 struct matching {
-    const struct weights *profile;
-    const struct program *program;
+    struct weights *profile;
+    struct program program;
     struct fate *fates; /* by name */
+    struct anchors anchors;
+    bool *has_stale_lines; /* by function id */
 };
 
-static pk_error *look_up_names(void *context, size_t begin, size_t end, unsigned worker)
+static void matching_free(struct matching *job)
 {
-    const struct matching *matching = context;
-    const struct program *program = matching->program;
-    for (size_t name = begin; name < end; name++) {
-        struct fate *fate = &matching->fates[name];
-        fate->key = matching->profile->names.keys[name];
-        const uint64_t *has_traits = u64_map_find(&program->functions, fate->key);
-        if (!has_traits && program->method != MATCH_HASHES) {
-            fate->key = md5_key(
-                strip_clone_suffixes(without_file_prefix(matching->profile->names.texts[name])));
-            has_traits = u64_map_find(&program->functions, fate->key);
+    program_free(&job->program);
+    anchors_free(&job->anchors);
+    free(job->fates);
+    free(job->has_stale_lines);
+}
+
+static pk_error *want(struct program *program, uint64_t key, uint32_t *function)
+{
+    TRY_ALLOC(u64_map_insert(&program->functions, key, 0));
+    *function = program_find(program, key);
+    return NULL;
+}
+
+/* clang 18 and newer try the old spelling, but only if the profile lacks the new one. */
+static pk_error *want_respelled(struct matching *job, struct str name, struct fate *fate)
+{
+    const struct named_records *records = &job->profile->instr;
+    if (job->profile->samples || !(records->profile->flags & PK_INSTR_IR) ||
+        split_name(name).separator != ':')
+        return NULL;
+    uint64_t key;
+    TRY(key_of_other_spelling(name, &key));
+    return weights_have_key(job->profile, key) ? NULL : want(&job->program, key, &fate->respelled);
+}
+
+static pk_error *want_functions(const pk_env *env, struct matching *job)
+{
+    struct weights *profile = job->profile;
+    TRY_ALLOC(job->fates = NEW_ZEROED(struct fate, profile->names.count));
+    TRY(unexecuted_index(env, &profile->instr.unexecuted));
+    /* A sampled function without weight of its own may still hold inlinees. */
+    size_t count = profile->samples ? profile->ranking.count : profile->covered;
+    for (size_t rank = 0; rank < count; rank++) {
+        name_id name = weights_ranked(profile, rank);
+        struct str text = profile->names.texts[name];
+        struct str bare = strip_clone_suffixes(without_file_prefix(text));
+        struct fate *fate = &job->fates[name];
+        TRY(want(&job->program, profile->names.keys[name], &fate->function));
+        fate->bare = fate->function;
+        fate->respelled = NO_INDEX;
+        if (bare.size < text.size) {
+            TRY(want(&job->program, md5_key(bare), &fate->bare));
+            TRY(want_respelled(job, text, fate));
         }
-        fate->exists = has_traits;
-        fate->has_traits = has_traits && *has_traits;
     }
     return NULL;
 }
 
-static bool has_trait(const struct matching *matching, const struct fate *fate, uint64_t trait)
+/* ---- Instrumentation profiles ---- */
+
+static bool has_shape(const struct matching *job, uint32_t function,
+                      const struct instr_record *record)
 {
-    return fate->exists && (!fate->has_traits ||
-                            u64_map_find(&matching->program->traits, trait_key(fate->key, trait)));
+    const pk_instr_profile *profile = job->profile->instr.profile;
+    const struct u64_map *shapes = &job->program.shapes;
+    if (profile->flags & PK_INSTR_IR)
+        return u64_map_find(shapes, shape_key(function, record->hash, record->counter_count));
+    /* clang 22 cuts the hashes that it writes, but not those that it looks up in an older file. */
+    bool may_be_uncut = profile->format != INSTR_INDEXED ||
+                        oldest_llvm_for((uint32_t)profile->version) < LLVM_WITH_CUT_HASHES;
+    return u64_map_find(shapes, shape_key(function, record->hash, 0)) ||
+           (may_be_uncut && u64_map_find(shapes, shape_key(function, cut_hash(record->hash), 0)));
 }
 
-static pk_error *match_records(const struct matching *matching)
+static void match_record(struct matching *job, const struct instr_record *record, uint64_t weight,
+                         struct staleness *staleness)
 {
-    const pk_instr_profile *profile = matching->profile->instr.profile;
-    AUTO_FREE bool *matched = NEW_ZEROED(bool, matching->profile->names.count);
-    TRY_ALLOC(matched);
+    const struct program *program = &job->program;
+    struct fate *fate = &job->fates[record->name];
+    bool has_context =
+        job->profile->instr.profile->flags & PK_INSTR_IR && instr_has_context_bit(record);
+    uint32_t kind = has_context ? HAS_CONTEXT_HASH : HAS_HASH;
+    uint32_t function =
+        program_flags(program, fate->function) & kind ? fate->function : fate->respelled;
+    if (program_flags(program, function) & kind) {
+        if (!has_shape(job, function, record))
+            atomic_saturating_add(&fate->lost, weight);
+    } else if (program->hash_kinds && !(program->hash_kinds & kind)) {
+        staleness->unchecked[has_context] =
+            saturating_add(staleness->unchecked[has_context], weight);
+    } else if (program_flags(program, fate->bare) & HAS_NAME) {
+        atomic_saturating_add(&fate->by_name, weight);
+    } else {
+        atomic_saturating_add(&fate->lost, weight);
+        fate->is_gone =
+            !((program_flags(program, fate->function) | program_flags(program, fate->respelled)) &
+              (HAS_HASH | HAS_CONTEXT_HASH));
+    }
+}
+
+static void match_records(struct matching *job, struct staleness *staleness)
+{
+    const pk_instr_profile *profile = job->profile->instr.profile;
     for (size_t i = 0; i < profile->records.count; i++) {
-        const struct instr_record *record = &profile->records.items[i];
-        struct fate *fate = &matching->fates[record->name];
-        if (has_trait(matching, fate, shape_trait(record->hash, record->counter_count)))
-            matched[record->name] = true;
-        else
-            atomic_saturating_add(&fate->lost, instr_record_total(record));
+        uint64_t weight = instr_record_total(&profile->records.items[i]);
+        if (weight)
+            match_record(job, &profile->records.items[i], weight, staleness);
     }
-    /* A program is instrumented for one of the two passes, so it can vouch for only one record. */
-    for (size_t name = 0;
-         profile->flags & PK_INSTR_CONTEXT_SENSITIVE && name < matching->profile->names.count;
-         name++)
-        if (matched[name])
-            matching->fates[name].lost = 0;
-    return NULL;
 }
+
+/* ---- Sample profiles ---- */
 
 static uint64_t tree_weight(const pk_sample_node *node)
 {
@@ -75,85 +139,183 @@ static uint64_t tree_weight(const pk_sample_node *node)
     return weight;
 }
 
-/* The part of the node's own weight that lies on lines which have no code now. */
-static uint64_t weight_off_lines(const struct matching *matching, const pk_sample_node *node)
+static pk_error *add_location(struct matching *job, unsigned worker, uint32_t function,
+                              sample_loc loc, name_id callee)
 {
-    uint64_t missed = 0;
-    for (uint32_t i = 0; i < node->record_count; i++) {
-        const struct sample_record *record = &node->records[i];
-        if (record->kind == PK_SAMPLE_LINE && record->count &&
-            !has_trait(matching, &matching->fates[node->name], sample_loc_line(record->loc)))
-            missed = saturating_add(missed, record->count);
-    }
-    return missed ? (uint64_t)((uint128)own_weight(node) * missed / sum_own_lines(node).sum) : 0;
+    uint32_t line = sample_loc_line(loc);
+    anchor_feature discriminator = discriminator_feature(sample_loc_discriminator(loc));
+    TRY(anchors_add(&job->anchors, worker, function, line, FEATURE_CODE));
+    if (discriminator)
+        TRY(anchors_add(&job->anchors, worker, function, line, discriminator));
+    if (callee == NO_NAME)
+        return NULL;
+    return anchors_add(&job->anchors, worker, function, line,
+                       callee_feature(job->profile->names.keys[callee]));
 }
 
-/* What is inlined at a place that no longer matches is lost with it, as in the compiler. */
-static void match_tree(const struct matching *matching, const pk_sample_node *node)
+static pk_error *add_anchors(struct matching *job, unsigned worker, const pk_sample_node *node)
 {
-    struct fate *fate = &matching->fates[node->name];
-    bool by_lines = matching->program->method == MATCH_LINES;
-    if (by_lines ? !fate->exists : !has_trait(matching, fate, node->checksum)) {
+    uint32_t function = job->fates[node->name].function;
+    if (!(program_flags(&job->program, function) & HAS_LINES))
+        return NULL;
+    for (uint32_t i = 0; i < node->record_count; i++) {
+        const struct sample_record *record = &node->records[i];
+        TRY(add_location(job, worker, function, record->loc,
+                         record->kind == PK_SAMPLE_CALL ? record->name : NO_NAME));
+    }
+    for (uint32_t i = 0; i < node->inlinee_count; i++) {
+        const pk_sample_node *inlinee = &node->inlinees[i];
+        TRY(add_location(job, worker, function, inlinee->site, inlinee->name));
+        if (!is_counted_elsewhere(inlinee))
+            TRY(add_anchors(job, worker, inlinee));
+    }
+    return NULL;
+}
+
+static pk_error *add_anchors_of_trees(void *context, size_t begin, size_t end, unsigned worker)
+{
+    struct matching *job = context;
+    for (size_t i = begin; i < end; i++)
+        TRY(add_anchors(job, worker, &job->profile->samples->functions.items[i].node));
+    return NULL;
+}
+
+static bool is_stale(const struct matching *job, uint32_t function, sample_loc loc)
+{
+    return job->has_stale_lines[function] &&
+           line_is_stale(&job->anchors, function, sample_loc_line(loc));
+}
+
+/* A total is not the sum of its lines, so it is divided in their proportion. */
+static uint64_t weight_on_stale_lines(const struct matching *job, uint32_t function,
+                                      const pk_sample_node *node)
+{
+    uint64_t stale = 0;
+    for (uint32_t i = 0; job->has_stale_lines[function] && i < node->record_count; i++) {
+        const struct sample_record *record = &node->records[i];
+        if (record->kind == PK_SAMPLE_LINE && is_stale(job, function, record->loc))
+            stale = saturating_add(stale, record->count);
+    }
+    return stale ? (uint64_t)((uint128)own_weight(node) * stale / sum_own_lines(node).sum) : 0;
+}
+
+/* What is inlined at a place that no longer matches is lost with that place, as in the compiler. */
+static void match_tree(const struct matching *job, const pk_sample_node *node)
+{
+    struct fate *fate = &job->fates[node->name];
+    uint32_t function = fate->function, flags = program_flags(&job->program, function);
+    if (fate->is_gone ||
+        (flags & HAS_HASH &&
+         !u64_map_find(&job->program.shapes, shape_key(function, node->checksum, 0)))) {
         atomic_saturating_add(&fate->lost, tree_weight(node));
         return;
     }
-    if (!fate->has_traits)
+    if (!(flags & (HAS_HASH | HAS_LINES))) {
+        atomic_saturating_add(&fate->by_name, tree_weight(node));
         return;
-    if (by_lines)
-        atomic_saturating_add(&fate->lost, weight_off_lines(matching, node));
+    }
+    atomic_saturating_add(&fate->lost, weight_on_stale_lines(job, function, node));
     for (uint32_t i = 0; i < node->inlinee_count; i++) {
         const pk_sample_node *inlinee = &node->inlinees[i];
         if (is_counted_elsewhere(inlinee))
             continue;
-        if (by_lines && !has_trait(matching, fate, sample_loc_line(inlinee->site)))
+        if (is_stale(job, function, inlinee->site))
             atomic_saturating_add(&fate->lost, tree_weight(inlinee));
         else
-            match_tree(matching, inlinee);
+            match_tree(job, inlinee);
     }
 }
 
 static pk_error *match_trees(void *context, size_t begin, size_t end, unsigned worker)
 {
-    const struct matching *matching = context;
+    const struct matching *job = context;
     for (size_t i = begin; i < end; i++)
-        match_tree(matching, &matching->profile->samples->functions.items[i].node);
+        match_tree(job, &job->profile->samples->functions.items[i].node);
     return NULL;
 }
 
-static pk_error *rank_losses(const struct matching *matching, struct staleness *staleness)
+static pk_error *require_start_lines(const struct matching *job)
 {
-    const struct weights *profile = matching->profile;
+    uint64_t with = 0, without = 0;
+    for (size_t rank = 0; rank < job->profile->covered; rank++) {
+        name_id name = weights_ranked(job->profile, rank);
+        uint32_t flags = program_flags(&job->program, job->fates[name].function);
+        if (flags & HAS_LINES)
+            with = saturating_add(with, job->profile->of[name].weight);
+        else if (flags & LACKS_START_LINE)
+            without = saturating_add(without, job->profile->of[name].weight);
+    }
+    /* Without linkage names, the functions of C++ are not even found. */
+    if (with >= without && (with || !job->program.lacks_start_lines))
+        return NULL;
+    return error_remedy(error_new(PK_UNSUPPORTED,
+                                  "the binary's debug info does not say where its functions start, "
+                                  "so the profile's line offsets cannot be compared with it"),
+                        "add -fdebug-info-for-profiling to -gline-tables-only; a profile that was "
+                        "made from such a binary must be made again");
+}
+
+static pk_error *match_samples(const pk_env *env, struct matching *job)
+{
+    const uint32_t known = HAS_HASH | HAS_NAME;
+    for (size_t rank = 0; rank < job->profile->ranking.count; rank++) {
+        struct fate *fate = &job->fates[weights_ranked(job->profile, rank)];
+        if (!(program_flags(&job->program, fate->function) & known))
+            fate->function = fate->bare;
+        fate->is_gone = !(program_flags(&job->program, fate->function) & known);
+    }
+    size_t tree_count = job->profile->samples->functions.count;
+    size_t function_count = job->program.functions.entries.count;
+    TRY_ALLOC(job->has_stale_lines = NEW_ZEROED(bool, function_count));
+    if (job->program.used[MATCH_LINES]) {
+        TRY(require_start_lines(job));
+        TRY_ALLOC(per_worker_reserve(&job->anchors.found, env));
+        TRY(parallel_ranges(env, tree_count, SAMPLE_GRAIN, add_anchors_of_trees, job));
+        TRY(align_lines(env, &job->anchors, &job->program.anchors, function_count,
+                        job->has_stale_lines));
+    }
+    return parallel_ranges(env, tree_count, SAMPLE_GRAIN, match_trees, job);
+}
+
+/* ---- Both ---- */
+
+static pk_error *sum_up(const struct matching *job, struct staleness *staleness)
+{
+    const struct weights *profile = job->profile;
     AUTO_FREE VEC(struct keyed) order = {0};
     for (size_t rank = 0; rank < profile->ranking.count; rank++) {
         name_id name = weights_ranked(profile, rank);
-        if (matching->fates[name].lost)
-            TRY_ALLOC(vec_push(&order, (struct keyed){~matching->fates[name].lost, name}));
+        staleness->by_name = saturating_add(staleness->by_name, job->fates[name].by_name);
+        if (job->fates[name].lost)
+            TRY_ALLOC(vec_push(&order, (struct keyed){~job->fates[name].lost, name}));
     }
     TRY_ALLOC(sort_keyed(order.items, order.count));
     for (size_t i = 0; i < order.count; i++) {
-        const struct fate *fate = &matching->fates[order.items[i].value];
-        staleness->lost = saturating_add(staleness->lost, fate->lost);
-        TRY_ALLOC(vec_push(&staleness->functions,
-                           (struct stale_function){profile->names.texts[order.items[i].value],
-                                                   fate->lost, !fate->exists}));
+        const struct fate *fate = &job->fates[order.items[i].value];
+        struct stale_function function = {profile->names.texts[order.items[i].value], fate->lost,
+                                          fate->is_gone};
+        bool has_moved = fate->is_gone && fate->bare != fate->function &&
+                         program_flags(&job->program, fate->bare) & IS_STATIC_SOMEWHERE;
+        staleness->lost = saturating_add(staleness->lost, function.lost);
+        staleness->gone = saturating_add(staleness->gone, fate->is_gone ? function.lost : 0);
+        staleness->moved = saturating_add(staleness->moved, has_moved ? function.lost : 0);
+        TRY_ALLOC(vec_push(&staleness->functions, function));
     }
     return NULL;
 }
 
-pk_error *staleness_measure(const pk_env *env, const struct weights *profile, const char *binary,
-                            struct staleness *staleness)
+pk_error *staleness_measure(const pk_env *env, struct weights *profile, const char *const *binaries,
+                            size_t binary_count, struct staleness *staleness)
 {
-    SCOPED(program_free) struct program program = {0};
-    TRY(program_read(env, binary, profile, &program));
-    staleness->method = program.method;
-    AUTO_FREE struct fate *fates = NEW_ZEROED(struct fate, profile->names.count);
-    TRY_ALLOC(fates);
-    struct matching matching = {profile, &program, fates};
-    TRY(parallel_ranges(env, profile->names.count, NAMES_PER_TASK, look_up_names, &matching));
+    SCOPED(matching_free) struct matching job = {.profile = profile};
+    TRY(want_functions(env, &job));
+    for (size_t i = 0; i < binary_count; i++)
+        TRY(program_read(env, binaries[i], profile, &job.program));
+    memcpy(staleness->used, job.program.used, sizeof staleness->used);
+    staleness->clang = job.program.clang;
     if (profile->samples)
-        TRY(parallel_ranges(env, profile->samples->functions.count, SAMPLE_GRAIN, match_trees,
-                            &matching));
+        TRY(error_in_file(match_samples(env, &job), binary_count == 1 ? binaries[0] : NULL));
     else
-        TRY(match_records(&matching));
-    return rank_losses(&matching, staleness);
+        match_records(&job, staleness);
+    return sum_up(&job, staleness);
 }

@@ -1,4 +1,4 @@
-/* How much of a profile a compiler would still apply to a program. */
+/* How much of a profile a compiler would still apply to a program, and to the right code. */
 #ifndef OPS_CHECK_STALENESS_H
 #define OPS_CHECK_STALENESS_H
 
@@ -10,14 +10,26 @@ struct stale_function {
     bool is_gone; /* or else changed */
 };
 
-/* {0} is empty. */
+/* {0} is empty. The numbers are weights. */
 struct staleness {
-    enum match_method method;
+    bool used[MATCH_METHODS];
+    uint32_t clang; /* the newest release that compiled a part of the program, or 0 */
+
     uint64_t lost;
+    uint64_t gone, moved; /* of `lost`; and of `gone`, static functions now in another file */
+    uint64_t by_name;     /* is not lost, but only its function's name could be compared */
+    uint64_t
+        unchecked[2]; /* IR records, by context bit, for whose pass no binary is instrumented */
     VEC(struct stale_function) functions; /* the largest loss first */
 };
 
-MUST_USE pk_error *staleness_measure(const pk_env *env, const struct weights *profile,
-                                     const char *binary, struct staleness *staleness);
+static inline uint64_t staleness_unchecked(const struct staleness *staleness)
+{
+    return saturating_add(staleness->unchecked[false], staleness->unchecked[true]);
+}
+
+MUST_USE pk_error *staleness_measure(const pk_env *env, struct weights *profile,
+                                     const char *const *binaries, size_t binary_count,
+                                     struct staleness *staleness);
 
 #endif

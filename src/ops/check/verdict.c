@@ -18,16 +18,22 @@ static const char *stale_status(const struct stale_function *function)
 
 static void render_stale_functions(const struct verdict *verdict, struct buffer *to)
 {
-    size_t count = verdict->staleness.functions.count;
-    for (size_t i = 0; i < MIN(count, verdict->top); i++) {
-        const struct stale_function *function = &verdict->staleness.functions.items[i];
-        buffer_printf(to, "%23.2f%%  %-8s", share_of(function->lost, verdict->profile.total) * 100,
-                      stale_status(function));
+    size_t count = verdict->staleness.functions.count, shown = 0;
+    for (; shown < MIN(count, verdict->top); shown++) {
+        const struct stale_function *function = &verdict->staleness.functions.items[shown];
+        double share = share_of(function->lost, verdict->profile.total);
+        if (share < LEAST_VISIBLE_SHARE && verdict->top != SIZE_MAX)
+            break;
+        buffer_printf(to, "%23.2f%%  %-8s", share * 100, stale_status(function));
         render_readable_name(function->symbol, to);
         buffer_char(to, '\n');
     }
-    if (count > verdict->top)
-        buffer_printf(to, "%26sand %zu more\n", "", count - verdict->top);
+    if (shown && shown < count)
+        buffer_printf(to, "%26sand %zu more\n", "", count - shown);
+    for (struct str notes = buffer_text(&verdict->notes); notes.size;) {
+        struct str line = str_take_until(&notes, '\n');
+        buffer_printf(to, "%-6s%-11s%.*s\n", "note", check_names[CHECK_BINARY], STR_ARG(line));
+    }
 }
 
 void verdict_render_text(const struct verdict *verdict, struct buffer *to)
@@ -65,6 +71,14 @@ static void render_json_findings(const struct verdict *verdict, struct json *jso
 
 static void render_json_stale_functions(const struct verdict *verdict, struct json *json)
 {
+    const struct staleness *staleness = &verdict->staleness;
+    json_real(json, "unchecked_share",
+              share_of(staleness_unchecked(staleness), verdict->profile.total));
+    json_real(json, "by_name_share", share_of(staleness->by_name, verdict->profile.total));
+    json_array(json, "notes");
+    for (struct str notes = buffer_text(&verdict->notes); notes.size;)
+        json_str(json, NULL, str_take_until(&notes, '\n'));
+    json_end_array(json);
     json_u64(json, "stale_function_count", verdict->staleness.functions.count);
     json_array(json, "stale_functions");
     for (size_t i = 0; i < MIN(verdict->staleness.functions.count, verdict->top); i++) {
@@ -100,5 +114,6 @@ void verdict_free(struct verdict *verdict)
     weights_free(&verdict->profile);
     for (size_t i = 0; i < CHECK_IDS; i++)
         buffer_free(&verdict->findings[i].message);
+    buffer_free(&verdict->notes);
     vec_free(&verdict->staleness.functions);
 }

@@ -28,6 +28,7 @@ struct verdict {
     struct weights profile; /* only the path, if the structure check failed */
     struct finding findings[CHECK_IDS];
     struct staleness staleness;
+    struct buffer notes; /* on the binary check, a line each */
     size_t top;
 };
 

@@ -1,12 +1,14 @@
 #include "ops/diff/changes.h"
 
 #include "base/sort.h"
+#include "symbol/name.h"
 
 #include <math.h>
 
 const char *change_status_name(enum change_status status)
 {
-    static const char *const names[CHANGE_STATUSES] = {"hotter", "colder", "new", "gone"};
+    static const char *const names[CHANGE_STATUSES] = {"changed", "hotter", "colder", "new",
+                                                       "gone"};
     return names[status];
 }
 
@@ -19,16 +21,111 @@ void change_render_json(const struct change *change, struct json *json)
     json_real(json, "new_share", change->new_share);
 }
 
-/* Whether a function of `other`, which has no name in `weights`, is not among the idle ones. */
-static bool lacks(const struct weights *weights, const struct weights *other, name_id name)
+double change_size(const struct change *change)
 {
-    return !idle_functions_have(&weights->instr.idle, other->names.keys[name]);
+    return change->status == CHANGE_CODE ? MAX(change->old_share, change->new_share)
+                                         : fabs(change->new_share - change->old_share);
+}
+
+/* One of the two profiles. The arrays go by its names. */
+struct side {
+    const struct weights *weights;
+    name_id *counterparts; /* the same function in the other profile's ranking, or NO_NAME */
+    uint8_t *unmatched;    /* bit N: a record with counts and context bit N has no equal there */
+};
+
+static void side_free(struct side *side)
+{
+    free(side->counterparts);
+    free(side->unmatched);
+}
+
+static bool is_ir(const struct weights *weights)
+{
+    return !weights->samples && weights->instr.profile->flags & PK_INSTR_IR;
+}
+
+/* The key by which the other profile may know a function, if it is from another clang. */
+static pk_error *second_key(const struct weights *weights, name_id name, uint64_t *key)
+{
+    struct str text = weights->names.texts[name];
+    *key = weights->names.keys[name];
+    return is_ir(weights) && split_name(text).separator ? key_of_other_spelling(text, key) : NULL;
+}
+
+static void pair(struct side *before, name_id old_name, struct side *after, name_id new_name)
+{
+    if (old_name == NO_NAME || !before->weights->of[old_name].parts ||
+        before->counterparts[old_name] != NO_NAME)
+        return;
+    before->counterparts[old_name] = new_name;
+    after->counterparts[new_name] = old_name;
+}
+
+static pk_error *pair_names(const pk_env *env, struct side *before, struct side *after)
+{
+    const struct weights *weights = after->weights;
+    AUTO_FREE name_id *old_names = NULL;
+    TRY(match_names(env, weights->names, before->weights->names, &old_names));
+    for (size_t rank = 0; rank < weights->ranking.count; rank++)
+        pair(before, old_names[weights_ranked(weights, rank)], after,
+             weights_ranked(weights, rank));
+    for (size_t rank = 0; is_ir(weights) && rank < weights->ranking.count; rank++) {
+        name_id name = weights_ranked(weights, rank);
+        if (after->counterparts[name] != NO_NAME)
+            continue;
+        uint64_t key;
+        TRY(second_key(weights, name, &key));
+        pair(before, names_find_key(&before->weights->instr.profile->dictionary->names, key), after,
+             name);
+    }
+    return NULL;
+}
+
+static void find_unmatched_records(struct side *own, const struct weights *other)
+{
+    const pk_instr_profile *profile = own->weights->instr.profile;
+    for (size_t i = 0; i < profile->records.count; i++) {
+        const struct instr_record *record = &profile->records.items[i];
+        name_id name = own->counterparts[record->name];
+        if (name == NO_NAME)
+            continue;
+        const struct instr_record *equal = named_records_find(&other->instr, name, record->hash);
+        if (!equal && !is_ir(own->weights))
+            equal = named_records_find(&other->instr, name, cut_hash(record->hash));
+        if ((!equal || equal->counter_count != record->counter_count) && instr_record_total(record))
+            own->unmatched[record->name] |=
+                is_ir(own->weights) && instr_has_context_bit(record) ? 2 : 1;
+    }
+}
+
+/* A name may have several records. Its code changed if each profile has one that the other lacks.
+ */
+static bool has_other_code(const struct side *before, name_id old_name, const struct side *after,
+                           name_id new_name)
+{
+    uint64_t old_checksum = before->weights->of[old_name].checksum;
+    uint64_t new_checksum = after->weights->of[new_name].checksum;
+    return before->unmatched[old_name] & after->unmatched[new_name] ||
+           (old_checksum && new_checksum && old_checksum != new_checksum);
+}
+
+/* Whether `other` lacks a function of `own` that it does not rank, even as one that never ran. */
+static pk_error *is_missing(const struct weights *own, name_id name, const struct weights *other,
+                            bool *missing)
+{
+    uint64_t key;
+    TRY(second_key(own, name, &key));
+    *missing = !unexecuted_have(&other->instr.unexecuted, own->names.keys[name]) &&
+               !unexecuted_have(&other->instr.unexecuted, key);
+    return NULL;
 }
 
 /* A name is NO_NAME in the profile that does not rank the function. */
-static pk_error *add_change(struct changes *changes, const struct weights *before, name_id old_name,
-                            const struct weights *after, name_id new_name)
+static pk_error *add_change(struct changes *changes, const struct side *old_side, name_id old_name,
+                            const struct side *new_side, name_id new_name)
 {
+    const struct weights *before = old_side->weights, *after = new_side->weights;
     struct change change = {0};
     if (old_name != NO_NAME) {
         change.symbol = before->names.texts[old_name];
@@ -42,18 +139,25 @@ static pk_error *add_change(struct changes *changes, const struct weights *befor
     /* In whole numbers, so that a profile that only grew has no changes. */
     int order = COMPARE((uint128)change.new_weight * MAX(before->total, 1),
                         (uint128)change.old_weight * MAX(after->total, 1));
-    if (!order)
-        return NULL;
-    if (order > 0)
-        change.status =
-            old_name == NO_NAME && lacks(before, after, new_name) ? CHANGE_NEW : CHANGE_HOTTER;
+    bool missing = false;
+    if (order && old_name == NO_NAME)
+        TRY(is_missing(after, new_name, before, &missing));
+    else if (order && new_name == NO_NAME)
+        TRY(is_missing(before, old_name, after, &missing));
+    if (change.old_weight && change.new_weight &&
+        has_other_code(old_side, old_name, new_side, new_name))
+        change.status = CHANGE_CODE;
+    else if (order > 0)
+        change.status = missing ? CHANGE_NEW : CHANGE_HOTTER;
+    else if (order < 0)
+        change.status = missing ? CHANGE_GONE : CHANGE_COLDER;
     else
-        change.status =
-            new_name == NO_NAME && lacks(after, before, old_name) ? CHANGE_GONE : CHANGE_COLDER;
+        return NULL;
     change.old_share = share_of(change.old_weight, before->total);
     change.new_share = share_of(change.new_weight, after->total);
     changes->counts[change.status]++;
     changes->moved += fabs(change.new_share - change.old_share) / 2;
+    changes->changed_code += change.status == CHANGE_CODE ? change.old_share : 0;
     TRY_ALLOC(vec_push(&changes->list, change));
     return NULL;
 }
@@ -66,34 +170,46 @@ static pk_error *sort_by_size(struct changes *changes)
     TRY_ALLOC(order && copy);
     for (size_t i = 0; i < count; i++) {
         copy[i] = changes->list.items[i];
-        order[i] = (struct keyed){falling_key(fabs(copy[i].new_share - copy[i].old_share)), i};
+        order[i] = (struct keyed){falling_key(change_size(&copy[i])), i};
     }
     TRY_ALLOC(sort_keyed(order, count));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         changes->list.items[i] = copy[order[i].value];
+        changes->visible += change_size(&changes->list.items[i]) >= LEAST_VISIBLE_SHARE;
+    }
     return NULL;
+}
+
+static pk_error *side_start(const pk_env *env, struct weights *weights, struct side *side)
+{
+    size_t count = weights->names.count;
+    side->weights = weights;
+    TRY_ALLOC((side->counterparts = NEW_ARRAY(name_id, count)) &&
+              (side->unmatched = NEW_ZEROED(uint8_t, count)));
+    memset(side->counterparts, 0xff, count * sizeof *side->counterparts);
+    return unexecuted_index(env, &weights->instr.unexecuted);
 }
 
 pk_error *changes_find(const pk_env *env, struct weights *before, struct weights *after,
                        struct changes *changes)
 {
-    AUTO_FREE name_id *old_names = NULL;
-    AUTO_FREE bool *remains = NEW_ZEROED(bool, before->names.count);
-    TRY_ALLOC(remains);
-    TRY(idle_functions_index(env, &before->instr.idle));
-    TRY(idle_functions_index(env, &after->instr.idle));
-    TRY(match_names(env, after->names, before->names, &old_names));
+    SCOPED(side_free) struct side old_side = {0};
+    SCOPED(side_free) struct side new_side = {0};
+    TRY(side_start(env, before, &old_side));
+    TRY(side_start(env, after, &new_side));
+    TRY(pair_names(env, &old_side, &new_side));
+    if (!before->samples) {
+        find_unmatched_records(&old_side, after);
+        find_unmatched_records(&new_side, before);
+    }
     for (size_t rank = 0; rank < after->ranking.count; rank++) {
         name_id name = weights_ranked(after, rank);
-        name_id old_name = old_names[name];
-        if (old_name == NO_NAME || !before->of[old_name].parts || remains[old_name])
-            old_name = NO_NAME;
-        else
-            remains[old_name] = true;
-        TRY(add_change(changes, before, old_name, after, name));
+        TRY(add_change(changes, &old_side, new_side.counterparts[name], &new_side, name));
     }
-    for (size_t rank = 0; rank < before->covered; rank++)
-        if (!remains[weights_ranked(before, rank)])
-            TRY(add_change(changes, before, weights_ranked(before, rank), after, NO_NAME));
+    for (size_t rank = 0; rank < before->covered; rank++) {
+        name_id name = weights_ranked(before, rank);
+        if (old_side.counterparts[name] == NO_NAME)
+            TRY(add_change(changes, &old_side, name, &new_side, NO_NAME));
+    }
     return sort_by_size(changes);
 }

@@ -4,7 +4,15 @@
 
 #include "ops/weights/weights.h"
 
-enum change_status { CHANGE_HOTTER, CHANGE_COLDER, CHANGE_NEW, CHANGE_GONE, CHANGE_STATUSES };
+/* A function has CHANGE_CODE if it ran in both profiles, with another hash or probe checksum. */
+enum change_status {
+    CHANGE_CODE,
+    CHANGE_HOTTER,
+    CHANGE_COLDER,
+    CHANGE_NEW,
+    CHANGE_GONE,
+    CHANGE_STATUSES
+};
 
 struct change {
     struct str symbol; /* borrowed from one of the profiles */
@@ -15,12 +23,16 @@ struct change {
 
 /* {0} is empty. */
 struct changes {
-    VEC(struct change) list; /* largest first */
+    VEC(struct change) list; /* by falling change_size() */
+    size_t visible;          /* how many of them are large enough not to read as 0.00 */
     size_t counts[CHANGE_STATUSES];
-    double moved; /* the share of the total that went from some functions to others */
+    double moved;        /* the share of the total that went from some functions to others */
+    double changed_code; /* the share of the old total in functions with CHANGE_CODE */
 };
 
-/* Call it once for a profile. */
+/* The difference of the shares; for changed code, the larger share. */
+double change_size(const struct change *change);
+
 MUST_USE pk_error *changes_find(const pk_env *env, struct weights *before, struct weights *after,
                                 struct changes *changes);
 const char *change_status_name(enum change_status status);

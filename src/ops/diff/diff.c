@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { ROWS_PER_PIECE = 512 };
+enum { ROWS_PER_CHUNK = 512 };
 
 struct diff {
     struct weights before, after;
@@ -28,12 +28,12 @@ static void render_profile(const char *label, const struct weights *weights, str
                   weights->total, weights_unit(weights), weights->covered);
 }
 
-/* The first of each status, or of only one. */
-static pk_error *choose_rows(struct diff *diff, enum change_status only)
+/* Among the first `count` changes, the first of each status, or of only one. */
+static pk_error *choose_rows(struct diff *diff, size_t count, enum change_status only,
+                             size_t seen[CHANGE_STATUSES])
 {
-    size_t seen[CHANGE_STATUSES] = {0};
     diff->rows.count = 0;
-    for (size_t i = 0; i < diff->changes.list.count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const struct change *change = &diff->changes.list.items[i];
         if ((only == CHANGE_STATUSES || change->status == only) &&
             seen[change->status]++ < diff->top)
@@ -61,14 +61,17 @@ static pk_error *write_section(const pk_env *env, struct diff *diff, enum change
                                pk_output *output)
 {
     SCOPED(buffer_free) struct buffer text = {0};
-    size_t count = diff->changes.counts[status];
-    TRY(choose_rows(diff, status));
+    size_t seen[CHANGE_STATUSES] = {0};
+    TRY(choose_rows(diff, diff->changes.visible, status, seen));
+    size_t count = seen[status];
+    if (!count)
+        return NULL;
     buffer_printf(&text, "\n%s: %zu", change_status_name(status), count);
     if (diff->rows.count < count)
         buffer_printf(&text, ", of which the first %zu", diff->rows.count);
     buffer_c_str(&text, "\n   Points   Before      Now  Function\n");
     TRY(output_drain(output, &text));
-    return output_render(env, output, diff->rows.count, ROWS_PER_PIECE, render_text_rows, diff);
+    return output_render(env, output, diff->rows.count, ROWS_PER_CHUNK, render_text_rows, diff);
 }
 
 static pk_error *write_text(const pk_env *env, struct diff *diff, pk_output *output)
@@ -81,11 +84,19 @@ static pk_error *write_text(const pk_env *env, struct diff *diff, pk_output *out
                       diff->changes.moved * 100);
     else
         buffer_c_str(&text, "Every function has the same share as before.\n");
+    if (diff->changes.changed_code >= LEAST_VISIBLE_SHARE)
+        buffer_printf(&text,
+                      "%.2f%% of the old weight is in changed functions, whose old counts no "
+                      "longer fit their code.\n",
+                      diff->changes.changed_code * 100);
     TRY(output_drain(output, &text));
-    for (enum change_status status = CHANGE_HOTTER; status < CHANGE_STATUSES; status++)
-        if (diff->changes.counts[status])
-            TRY(write_section(env, diff, status, output));
-    return NULL;
+    for (enum change_status status = 0; status < CHANGE_STATUSES; status++)
+        TRY(write_section(env, diff, status, output));
+    size_t small = diff->changes.list.count - diff->changes.visible;
+    if (small)
+        buffer_printf(&text, "\nNot listed: %zu change%s of under 0.005 points.\n", small,
+                      small == 1 ? "" : "s");
+    return output_drain(output, &text);
 }
 
 static pk_error *render_json_rows(void *context, size_t begin, size_t end, unsigned worker,
@@ -114,14 +125,15 @@ static pk_error *write_json(const pk_env *env, struct diff *diff, pk_output *out
     weights_render_json(&diff->after, &json);
     json_end_object(&json);
     json_real(&json, "moved_share", diff->changes.moved);
+    json_real(&json, "changed_share", diff->changes.changed_code);
     json_object(&json, "counts");
-    for (enum change_status status = CHANGE_HOTTER; status < CHANGE_STATUSES; status++)
+    for (enum change_status status = 0; status < CHANGE_STATUSES; status++)
         json_u64(&json, change_status_name(status), diff->changes.counts[status]);
     json_end_object(&json);
     json_array(&json, "changes");
     TRY(output_drain(output, &text));
-    TRY(choose_rows(diff, CHANGE_STATUSES));
-    TRY(output_render(env, output, diff->rows.count, ROWS_PER_PIECE, render_json_rows, diff));
+    TRY(choose_rows(diff, diff->changes.list.count, CHANGE_STATUSES, (size_t[CHANGE_STATUSES]){0}));
+    TRY(output_render(env, output, diff->rows.count, ROWS_PER_CHUNK, render_json_rows, diff));
     json.has_items = diff->rows.count;
     json_end_array(&json);
     json_end_object(&json);

@@ -291,12 +291,13 @@ static pk_error *count_unrun_chunk(void *context, size_t begin, size_t end, unsi
     bool is_ir = comparison->test.profile->flags & PK_INSTR_IR;
     uint64_t counts[2] = {0};
     for (size_t i = begin; i < end; i++) {
-        const struct idle_function *idle = &comparison->test.idle.all.items[i];
-        bool is_shared =
-            idle_functions_have(&base->idle, idle->key) ||
-            named_records_have(base, names_find_key(&base->profile->dictionary->names, idle->key));
-        counts[is_shared] += is_ir ? idle->record_counts[comparison->options.context_sensitive]
-                                   : idle->record_counts[0] + idle->record_counts[1];
+        const struct unexecuted_function *unexecuted = &comparison->test.unexecuted.all.items[i];
+        bool is_shared = unexecuted_have(&base->unexecuted, unexecuted->key) ||
+                         named_records_have(base, names_find_key(&base->profile->dictionary->names,
+                                                                 unexecuted->key));
+        counts[is_shared] += is_ir
+                                 ? unexecuted->record_counts[comparison->options.context_sensitive]
+                                 : unexecuted->record_counts[0] + unexecuted->record_counts[1];
     }
     job->shared += counts[true];
     job->unique += counts[false];
@@ -307,9 +308,9 @@ static pk_error *count_unrun_chunk(void *context, size_t begin, size_t end, unsi
 static pk_error *count_unrun(const pk_env *env, struct comparison *comparison, struct outcome *sum)
 {
     struct unrun_counts job = {.comparison = comparison};
-    TRY(idle_functions_index(env, &comparison->base.idle));
-    TRY(parallel_ranges(env, comparison->test.idle.all.count, UNRUN_PER_CHUNK, count_unrun_chunk,
-                        &job));
+    TRY(unexecuted_index(env, &comparison->base.unexecuted));
+    TRY(parallel_ranges(env, comparison->test.unexecuted.all.count, UNRUN_PER_CHUNK,
+                        count_unrun_chunk, &job));
     sum->overlap.count += job.shared;
     sum->unique.count += job.unique;
     return NULL;

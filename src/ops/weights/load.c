@@ -25,9 +25,9 @@ const struct instr_record *named_records_find(const struct named_records *record
 static bool put_counts_first(struct instr_record *first, struct instr_record *repeat)
 {
     if (!instr_record_total(first)) {
-        struct instr_record idle = *first;
+        struct instr_record zeros = *first;
         *first = *repeat;
-        *repeat = idle;
+        *repeat = zeros;
     }
     return !instr_record_total(repeat);
 }
@@ -52,12 +52,12 @@ static pk_error *index_records(struct named_records *records, bool *repeats)
     return NULL;
 }
 
-static void free_all_but_idle(struct named_records *records)
+static void free_executed(struct named_records *records)
 {
     pk_instr_free(records->profile);
     free(records->first);
     hash_index_free(&records->shared);
-    *records = (struct named_records){.idle = records->idle};
+    *records = (struct named_records){.unexecuted = records->unexecuted};
 }
 
 static pk_error *add_up_repeats(const pk_env *env, struct named_records *records)
@@ -67,7 +67,7 @@ static pk_error *add_up_repeats(const pk_env *env, struct named_records *records
     uint64_t version = records->profile->version;
     TRY(pk_instr_merge_new(env, NULL, &merge));
     TRY(pk_instr_merge_add_profile(merge, records->profile, 1));
-    free_all_but_idle(records);
+    free_executed(records);
     TRY(pk_instr_merge_result(merge, &records->profile));
     records->profile->format = format;
     records->profile->version = version;
@@ -85,7 +85,7 @@ static pk_error *index_or_add_up(const pk_env *env, struct named_records *record
 }
 
 /* A function that was called has counted its entry, unless it has IR counters. */
-static bool may_skip_idle(const struct indexed_header *header, struct record_needs needs)
+static bool may_skip_unexecuted(const struct indexed_header *header, struct record_needs needs)
 {
     return !(needs.callees && header->flags & PK_INSTR_IR);
 }
@@ -100,8 +100,9 @@ static pk_error *read_records(const pk_env *env, struct input_file *infile,
         struct indexed_header header;
         TRY(indexed_read_header(infile, &header));
         *memprof_offset = header.offsets[SECTION_MEMPROF];
-        if (may_skip_idle(&header, needs))
-            return indexed_read_active(env, infile, &header, records->profile, &records->idle);
+        if (may_skip_unexecuted(&header, needs))
+            return indexed_read_executed(env, infile, &header, records->profile,
+                                         &records->unexecuted);
     }
     return instr_read(env, infile, format, records->profile, memprof_offset);
 }
@@ -122,8 +123,8 @@ pk_error *named_records_load(const pk_env *env, const pk_input *input, struct re
 
 void named_records_free(struct named_records *records)
 {
-    free_all_but_idle(records);
-    idle_functions_free(&records->idle);
+    free_executed(records);
+    unexecuted_free(&records->unexecuted);
 }
 
 pk_error *sample_thresholds(const pk_env *env, const pk_sample_profile *profile, bool by_context,

@@ -5,13 +5,12 @@
 #include "model/instr/profile.h"
 #include "model/name_match.h"
 #include "model/sample/profile.h"
-#include "ops/weights/idle.h"
+#include "ops/weights/unexecuted.h"
 
 /* An instrumentation profile with one record for each name and hash. {0} is empty. */
 struct named_records {
     pk_instr_profile *profile;
-    struct idle_functions
-        idle; /* those that `profile` leaves out; indexing them is up to the user */
+    struct unexecuted_functions unexecuted; /* left out of `profile`, and not yet indexed */
     size_t name_count;
     uint32_t *first;          /* by name: the index of a record, or NO_INDEX */
     struct hash_index shared; /* by name and hash, the records that are not a name's first */
@@ -61,6 +60,9 @@ struct own_lines {
 
 /* Over a node's lines, without its inlinees. */
 struct own_lines sum_own_lines(const pk_sample_node *node);
+
+/* Less is printed as 0.00%. */
+#define LEAST_VISIBLE_SHARE 0.00005
 
 static inline double share_of(uint64_t part, uint64_t whole)
 {

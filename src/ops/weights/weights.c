@@ -1,7 +1,9 @@
 #include "ops/weights/weights.h"
 
 #include "base/atomics.h"
+#include "base/md5.h"
 #include "symbol/demangle.h"
+#include "symbol/name.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -22,6 +24,7 @@ static void weigh_node(struct function_weight *of, const pk_sample_node *node)
     struct function_weight *function = &of[node->name];
     atomic_saturating_add(&function->weight, own_weight(node));
     atomic_raise(&function->max_count, sum_own_lines(node).largest);
+    atomic_raise(&function->checksum, node->checksum);
     function->parts++;
     for (uint32_t i = 0; i < node->inlinee_count; i++)
         if (!is_counted_elsewhere(&node->inlinees[i]))
@@ -141,6 +144,24 @@ void weights_free(struct weights *weights)
     pk_sample_free(weights->samples);
     free(weights->of);
     vec_free(&weights->ranking);
+}
+
+bool weights_have_key(const struct weights *weights, uint64_t key)
+{
+    const struct named_records *records = &weights->instr;
+    return named_records_have(records, names_find_key(&records->profile->dictionary->names, key)) ||
+           unexecuted_have(&records->unexecuted, key);
+}
+
+pk_error *key_of_other_spelling(struct str name, uint64_t *key)
+{
+    struct split_name parts = split_name(name);
+    SCOPED(buffer_free) struct buffer other = {0};
+    buffer_str(&other, parts.file);
+    buffer_char(&other, parts.separator == ':' ? ';' : ':');
+    buffer_str(&other, parts.symbol);
+    *key = md5_key(buffer_text(&other));
+    return buffer_check(&other);
 }
 
 void weights_describe(const struct weights *weights, struct buffer *to)

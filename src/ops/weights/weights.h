@@ -9,6 +9,7 @@ struct function_weight {
     /* The sum of its counters, or its own samples wherever it is inlined. */
     _Atomic uint64_t weight;
     _Atomic uint64_t max_count;
+    _Atomic uint64_t checksum; /* of its probes, or 0; the largest, if its copies differ */
     _Atomic uint64_t parts; /* counters, or copies; 0 if the name is no function of the profile */
 };
 
@@ -25,8 +26,9 @@ struct weights {
     struct name_list names;
 
     struct function_weight *of; /* by name */
-    VEC(struct keyed) ranking;  /* names as values, heaviest first; without the idle functions */
-    size_t covered;             /* how many of them have any weight */
+    VEC(struct keyed)
+        ranking;    /* names as values, heaviest first; without the unexecuted functions */
+    size_t covered; /* how many of them have any weight */
     uint64_t total;
 };
 
@@ -44,12 +46,30 @@ static inline name_id weights_ranked(const struct weights *weights, size_t rank)
 
 static inline size_t weights_function_count(const struct weights *weights)
 {
-    return weights->ranking.count + weights->instr.idle.all.count;
+    return weights->ranking.count + weights->instr.unexecuted.all.count;
 }
 
 static inline const char *weights_unit(const struct weights *weights)
 {
-    return weights->samples ? "samples" : "counts";
+    /* A sample profile's numbers are estimates of executions, far above the number of samples. */
+    return weights->samples ? "units of weight" : "counts";
+}
+
+/* Whether an instrumentation profile has a function, after unexecuted_index(). */
+bool weights_have_key(const struct weights *weights, uint64_t key);
+
+/*
+ * In an IR profile, clang 17 and older name a static function FILE:NAME, and later ones FILE;NAME.
+ * Gives the key of the other spelling of a name that has a file.
+ */
+MUST_USE pk_error *key_of_other_spelling(struct str name, uint64_t *key);
+
+/* clang 22 and newer write a front-end hash without its top four bits. */
+enum { LLVM_WITH_CUT_HASHES = 22 };
+
+static inline uint64_t cut_hash(uint64_t hash)
+{
+    return hash % (UINT64_C(1) << 60);
 }
 
 /* Such as "instrumentation profile (IR), indexed version 12". */

@@ -40,7 +40,13 @@ def test_results_are_those_of_the_text_form(header):
     for seed, name in enumerate("ab"):
         write(name, random_profile(seed, header))
     expected = results("-j1")
-    assert {change["status"] for change in expected[1]} == {"hotter", "colder", "new", "gone"}
+    assert {change["status"] for change in expected[1]} == {
+        "changed",
+        "hotter",
+        "colder",
+        "new",
+        "gone",
+    }
     for name in "ab":
         profkit("merge", name, "-o", name)
     assert results("-j1") == expected == results("-j5")
