@@ -8,6 +8,7 @@ COMMAND_TESTS = tests/command
 PYTEST = PROFKIT=$(abspath $(PROFKIT)) $(PYTHON) -B -m pytest -q -n auto
 
 .PHONY: all demo test test-aarch64 test-aarch64-quick parity bench lint install package clean
+.PHONY: windows musl macos test-windows test-musl test-ports-quick
 
 all:
 	@scripts/install-packages build
@@ -38,6 +39,44 @@ test-aarch64:
 # The unit tests, and the command tests that reach the vector code and the binary formats.
 test-aarch64-quick:
 	$(MAKE) test-aarch64 COMMAND_TESTS="$(addprefix tests/command/test_,merge_raw.py merge_instr.py memprof.py)"
+
+# The builds for other systems. Each compiles its libraries from Debian's sources.
+define build_port
+	@scripts/install-packages ports $@
+	@scripts/library-sources $(BUILD)/libraries
+	@cmake -S . -B $(BUILD)/$@ -G Ninja --log-level=WARNING $(1) \
+	    -DPROFKIT_LIBRARY_SOURCES=$(abspath $(BUILD))/libraries $(CMAKE_FLAGS)
+	cmake --build $(BUILD)/$@ --target $(2)
+endef
+
+windows:
+	$(call build_port,--toolchain cmake/windows.cmake,package)
+
+musl:
+	$(call build_port,-C cmake/musl.cmake,profkit_command)
+
+# This shows only that the code compiles and links, so it is not optimized.
+macos:
+	@scripts/conda-package $(BUILD)/macos/zig linux-64 zig_impl_linux-64=0.15
+	$(call build_port,--toolchain cmake/macos.cmake -DCMAKE_BUILD_TYPE=None,profkit_command profkit_shared)
+
+# tests/ports compares with the native build. tests/ports/inapplicable.txt lists what is left out.
+PORT_PYTEST = PROFKIT_REFERENCE=$(abspath $(PROFKIT)) PROFKIT=$(abspath $(BUILD))/$(1)/profkit \
+    PROFKIT_PORT=$(1) $(PYTHON) -B -m pytest -q -n auto tests/ports $(COMMAND_TESTS)
+
+test-windows: all windows
+	@scripts/install-packages demo test wine
+	@scripts/conda-package $(BUILD)/windows/compiler-rt win-64 compiler-rt22_win-64
+	scripts/with-wine $(BUILD)/windows/wine env $(call PORT_PYTEST,windows)
+
+test-musl: all musl
+	@scripts/install-packages demo test
+	$(call PORT_PYTEST,musl)
+
+# The command tests that reach most of src/os.
+test-ports-quick: macos
+	$(MAKE) test-windows test-musl COMMAND_TESTS="$(addprefix tests/command/test_,\
+	    files.py output.py saved_files.py command_line.py merge_raw.py)"
 
 parity: all
 	@scripts/install-packages demo test reference

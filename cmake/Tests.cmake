@@ -53,3 +53,8 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
   profkit_script(profkit-emulated
                  "exec '${emulator}' -0 \"\${0%-emulated}\" '$<TARGET_FILE:profkit_command>'")
 endif()
+
+# `profkit` runs profkit.exe under Wine, also behind a link of another name.
+if(WIN32 AND CMAKE_CROSSCOMPILING)
+  configure_file(cmake/profkit-under-wine.sh.in profkit @ONLY)
+endif()

@@ -3,8 +3,7 @@ import shutil
 
 import pytest
 
-from bench.corpus import unpacked
-from tests.support import CORPUS
+from tests.support import CORPUS, PORT, ROOT
 
 # A sanitizer's report must not look like a refusal, which exits with 1.
 for variable in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
@@ -31,6 +30,8 @@ def pitfalls(tmp_path):
 @pytest.fixture(scope="session")
 def workload():
     """workload("cov-runs") is that workload's folder, read only. "public-profiles" is one too."""
+    from bench.corpus import unpacked  # it needs fcntl, which Windows lacks
+
     return unpacked
 
 
@@ -47,3 +48,14 @@ def chromium(tmp_path_factory):
 def browser(chromium):
     yield chromium
     assert chromium.errors() == []
+
+
+def pytest_collection_modifyitems(items):
+    """Skips what tests/ports/inapplicable.txt lists for the build under test."""
+    for line in (ROOT / "tests/ports/inapplicable.txt").read_text().splitlines():
+        ports, _, names = line.partition(": ")
+        if PORT not in ports.split() or line.startswith("#"):
+            continue
+        for item in items:
+            if {item.path.name, item.originalname} & set(names.split()):
+                item.add_marker(pytest.mark.skip(reason=f"does not apply to {PORT}"))

@@ -10,6 +10,8 @@ PROFKIT = Path(os.environ.get("PROFKIT", ROOT / "build/profkit"))
 # Only tests/parity may read this.
 SHARED = Path(os.environ.get("PROFKIT_SHARED", ROOT.parent / "shared"))
 CORPUS = SHARED / "corpus"
+# "windows", "musl" or "macos" for a build that lacks DWARF, collect and record.
+PORT = os.environ.get("PROFKIT_PORT")
 
 
 def run(*command, status=0, input=None, text=True, timeout=300, **options):
@@ -23,6 +25,8 @@ def run(*command, status=0, input=None, text=True, timeout=300, **options):
         **({"encoding": "utf-8", "errors": "surrogateescape"} if text else {}),
         **options,
     )
+    if PORT and "is not built in" in str(result.stderr):
+        pytest.skip("the job is not built in")
     allowed = (0, 1) if status is None else (status,)
     assert result.returncode in allowed, f"{command} gave {result.returncode}: {result.stderr}"
     return result

@@ -21,7 +21,8 @@ function(profkit_library name directory)
 endfunction()
 
 profkit_library(z zlib HEADERS .
-  SOURCES adler32.c compress.c crc32.c deflate.c inf[fl]a*.c inftrees.c trees.c zutil.c)
+  SOURCES adler32.c compress.c crc32.c deflate.c inffast.c inflate.c inftrees.c trees.c zutil.c
+  DEFINITIONS fdopen=fdopen) # zlib 1.2 takes macOS for Mac OS 9, and would define that away
 profkit_library(deflate libdeflate HEADERS . SOURCES lib/*.c lib/*/cpu_features.c)
 profkit_library(zstd libzstd/lib HEADERS . SOURCES common/*.c decompress/*.c
   DEFINITIONS ZSTD_DISABLE_ASM ZSTD_TRACE=0)

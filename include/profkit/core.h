@@ -6,10 +6,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifdef __cplusplus
-#define PK_API extern "C" __attribute__((visibility("default")))
+/* A DLL exports the names that start with pk_, and its functions need no mark to be imported. */
+#if defined(__GNUC__) && !defined(_WIN32)
+#define PK_VISIBLE __attribute__((visibility("default")))
 #else
-#define PK_API __attribute__((visibility("default")))
+#define PK_VISIBLE
+#endif
+#ifdef __cplusplus
+#define PK_API extern "C" PK_VISIBLE
+#else
+#define PK_API PK_VISIBLE
 #endif
 
 #define PK_VERSION "0.2.0"
@@ -120,8 +126,10 @@ PK_API size_t pk_inputs_count(const pk_inputs *inputs);
 /* The entries, valid until the list changes or is freed. */
 PK_API const pk_input *pk_inputs_items(const pk_inputs *inputs);
 
-/* Reads an input as UTF-8 text that ends in a NUL. The caller frees *text with free(). */
+/* Reads an input as UTF-8 text that ends in a NUL. The caller frees *text with pk_free(). */
 PK_API pk_error *pk_input_read_text(const pk_input *input, char **text);
+/* The library's free(). Only on Windows may the caller's own be another. */
+PK_API void pk_free(void *block);
 
 typedef enum pk_kind {
     PK_KIND_UNKNOWN,
@@ -143,8 +151,9 @@ typedef struct pk_output pk_output;
 
 /*
  * A regular file, or the target of a symlink, is replaced in one step by pk_output_commit() and is
- * untouched until then. "-" (standard output), pipes and devices are written as data arrives.
- * The caller frees *output with pk_output_free().
+ * untouched until then; where a rename cannot do that, the commit copies over it. "-" (standard
+ * output), pipes and devices are written as data arrives. The caller frees *output with
+ * pk_output_free().
  */
 PK_API pk_error *pk_output_open(const char *path, pk_output **output);
 PK_API pk_error *pk_output_open_memory(pk_output **output);

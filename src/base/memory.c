@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include "os/system.h"
+#include "profkit/core.h"
 
 /* Clearing a huge page is cheaper than faulting in this much of it page by page. */
 enum { WORTH_A_HUGE_PAGE = 768 << 10 };
@@ -53,4 +54,9 @@ bool vec_grow(void *items_pointer, size_t *capacity, size_t needed, size_t item_
     memcpy(items_pointer, (void *)&items, sizeof items);
     *capacity = grown;
     return true;
+}
+
+void pk_free(void *block)
+{
+    free(block);
 }
