@@ -26,6 +26,7 @@
 #include "profkit/instr.h"
 #include "profkit/lookup.h"
 #include "profkit/memprof.h"
+#include "profkit/record.h"
 #include "profkit/remap.h"
 #include "profkit/sample.h"
 

@@ -80,6 +80,7 @@ void cli_flush_standard_output(void);
 pk_output *cli_open_output(const char *path);
 /* Calls cli_check_strict() first. */
 void cli_commit_output(pk_output *output);
+void cli_discard_output(pk_output *output);
 /* Whether the paths are equal, or lead to one regular file. */
 bool cli_is_same_file(const char *a, const char *b);
 /* One input that can be opened more than once, even if it is a pipe. */

@@ -41,6 +41,11 @@ void cli_commit_output(pk_output *output)
 {
     cli_check_strict();
     cli_check(pk_output_commit(output));
+    cli_discard_output(output);
+}
+
+void cli_discard_output(pk_output *output)
+{
     for (size_t i = 0; i < MAX_OPEN_OUTPUTS; i++)
         if (open_outputs[i] == output)
             open_outputs[i] = NULL;

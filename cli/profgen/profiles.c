@@ -148,6 +148,22 @@ static pk_output *open_output(const struct gen_flags *flags, size_t binary)
     return cli_open_output(output_of(flags, binary));
 }
 
+pk_error *gen_try_files(const struct cli *cli, const struct gen_flags *flags)
+{
+    pk_gen_binary *binaries = cli_resize(NULL, flags->binaries.count, sizeof *binaries);
+    for (size_t i = 0; i < flags->binaries.count; i++) {
+        binaries[i] = files_of(flags, i);
+        /* Opening a pipe and closing it again would end its reader. */
+        if (!os_exists(output_of(flags, i)) || os_is_regular_file(output_of(flags, i)))
+            cli_discard_output(open_output(flags, i));
+    }
+    pk_env quiet = cli->env;
+    quiet.on_warning = NULL;
+    return flags->unsymbolized
+               ? NULL
+               : pk_gen_check_binaries(&quiet, binaries, flags->binaries.count, &flags->gen);
+}
+
 static void write_unsymbolized(struct cli *cli, const struct gen_flags *flags,
                                const pk_input *inputs, size_t count)
 {

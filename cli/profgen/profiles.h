@@ -9,7 +9,10 @@
  * that replaces no input. Call it before any long work.
  */
 void gen_check_files(const struct gen_flags *flags);
-/* After that, makes all profiles and then writes them, or exits. */
+/* After that, exits unless the outputs can be made. Gives what is wrong with a binary, if anything.
+ */
+pk_error *gen_try_files(const struct cli *cli, const struct gen_flags *flags);
+/* After gen_check_files(), makes all profiles and then writes them, or exits. */
 void gen_write_profiles(struct cli *cli, const struct gen_flags *flags, const pk_input *inputs,
                         size_t count);
 

@@ -2,59 +2,28 @@
 #include "profkit/collect_run.h"
 
 #include "profdata/correlate.h"
+#include "profkit/collect_relay.h"
 #include "profkit/tool.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { CANNOT_RUN = 126, NOT_FOUND = 127, MAX_LINGER_SECONDS = 1000000 };
-
-static const int relayed[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
-static volatile sig_atomic_t command_pid, early_signal;
-
-static void relay(int number, siginfo_t *info, void *context)
-{
-    int saved = errno;
-    /* The terminal sends its keys to the command as well. */
-    bool is_key = info->si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
-    if (!command_pid)
-        early_signal = number;
-    else if (!is_key)
-        kill(command_pid, number);
-    errno = saved;
-}
-
-/* A signal that was ignored, as under nohup, stays so for the command too. */
-static void set_relaying(bool on)
-{
-    struct sigaction action = {.sa_sigaction = relay, .sa_flags = SA_SIGINFO | SA_RESTART};
-    for (size_t i = 0; i < COUNT_OF(relayed); i++) {
-        struct sigaction old;
-        if (sigaction(relayed[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
-            sigaction(relayed[i], on ? &action : &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    }
-}
+enum { MAX_LINGER_SECONDS = 1000000 };
 
 int collect_run(pk_collect *collect, struct words command, pk_error **error)
 {
     words_push(&command, NULL);
     (void)signal(SIGCHLD, SIG_DFL);
-    set_relaying(true);
+    relay_begin();
     int32_t pid;
-    if ((*error = pk_collect_start(collect, (char *const *)command.items, &pid))) {
-        if (!pk_error_errno(*error))
-            return EXIT_FAILURE;
-        return pk_error_code(*error) == PK_NOT_FOUND ? NOT_FOUND : CANNOT_RUN;
-    }
-    command_pid = pid;
-    if (early_signal)
-        kill(pid, early_signal);
+    if ((*error = pk_collect_start(collect, (char *const *)command.items, &pid)))
+        return status_of_failed_start(*error);
+    relay_signals_to(pid);
     int32_t status;
     cli_check(pk_collect_wait(collect, &status));
-    set_relaying(false);
+    relay_end();
     return status;
 }
 

@@ -115,6 +115,11 @@ PK_API pk_error *pk_gen_each(const pk_env *env, const pk_gen_binary *binaries, s
                              const pk_input *inputs, size_t count, const pk_gen_options *options,
                              pk_sample_profile **profiles, pk_gen_report *reports);
 
+/* Fails unless each binary can be read and has debug information. Call it before a long recording.
+ */
+PK_API pk_error *pk_gen_check_binaries(const pk_env *env, const pk_gen_binary *binaries,
+                                       size_t count, const pk_gen_options *options);
+
 /* Like pk_gen(), but writes the counts by address, as text that pk_gen() reads. The caller commits.
  */
 PK_API pk_error *pk_gen_unsymbolized(const pk_env *env, const char *binary, const pk_input *inputs,

@@ -190,6 +190,17 @@ static pk_error *make_profile(const pk_env *env, const pk_gen_options *options,
     return sample_sort_symbols(env, profile);
 }
 
+pk_error *pk_gen_check_binaries(const pk_env *env, const pk_gen_binary *binaries, size_t count,
+                                const pk_gen_options *options)
+{
+    SCOPED(generations_free) struct generations all = {0};
+    TRY(start(&all, env, binaries, count, options));
+    for (size_t i = 0; i < count; i++)
+        if (!all.items[i].binary.symbolizer.ranges.count)
+            return error_in_file(binary_lacks_debug_info(), binaries[i].path);
+    return NULL;
+}
+
 pk_error *pk_gen_each(const pk_env *env, const pk_gen_binary *binaries, size_t binary_count,
                       const pk_input *inputs, size_t count, const pk_gen_options *options,
                       pk_sample_profile **profiles, pk_gen_report *reports)

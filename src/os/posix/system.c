@@ -117,8 +117,11 @@ static void let_write_fail(int signal_number) {}
 
 void os_start_command(int *argc, char ***argv)
 {
-    (void)signal(SIGXFSZ, let_write_fail);
-    (void)signal(SIGPIPE, let_write_fail);
+    /* One that was ignored stays so, for the programs that the command starts. */
+    if (signal(SIGXFSZ, let_write_fail) == SIG_IGN)
+        (void)signal(SIGXFSZ, SIG_IGN);
+    if (signal(SIGPIPE, let_write_fail) == SIG_IGN)
+        (void)signal(SIGPIPE, SIG_IGN);
 }
 
 void os_tune_allocator(void)
