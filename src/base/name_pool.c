@@ -1,37 +1,51 @@
+/*
+ * Most texts have been interned before, so finding one takes no lock and writes nothing. The hash
+ * picks one of many shards, each with an open-addressed table whose slots are filled once. Only a
+ * miss takes the shard's lock, searches again and inserts. A table that fills up is replaced by a
+ * larger one but stays allocated, as other threads may still be searching it.
+ */
 #include "base/name_pool.h"
 
 #include "base/per_worker.h"
 #include "os/thread.h"
 
-enum { SHARD_BITS = 7, SHARDS = 1 << SHARD_BITS, RECENT_NAMES = 1 << 13, CACHE_AFTER = 2048 };
+#include <stdatomic.h>
 
-struct shard {
-    struct os_mutex lock;
-    VEC(struct str) texts;
-    struct hash_index index;
-};
+enum { SHARD_BITS = 7, SHARDS = 1 << SHARD_BITS, FIRST_CAPACITY = 4, BATCH = 32 };
 
-struct recent_name {
-    struct str text;
+struct slot {
+    const char *_Atomic entry; /* the size in 32 bits, then the text; it is set last */
     uint32_t hash;
     name_id name;
 };
 
-/* A worker that keeps meeting known names remembers them, and then takes no lock for them. */
+struct table {
+    size_t mask;
+    struct slot *slots;
+};
+
+struct shard {
+    struct os_mutex lock;
+    VEC(struct str) texts;
+};
+
 struct pool_worker {
-    struct arena texts;
-    struct recent_name *recent;
-    size_t repeats;
+    struct arena texts, tables;
 };
 
 struct name_pool {
+    const struct table *_Atomic tables[SHARDS];
     PER_WORKER(struct shard) shards; /* for the distance between them */
     PER_WORKER(struct pool_worker) workers;
 };
 
 struct name_pool *name_pool_new(void)
 {
+    static struct slot empty_slot;
+    static const struct table empty = {0, &empty_slot};
     struct name_pool *pool = NEW_ZEROED(struct name_pool, 1);
+    for (size_t i = 0; pool && i < SHARDS; i++)
+        atomic_init(&pool->tables[i], &empty);
     if (pool && per_worker_reserve_count(&pool->shards, SHARDS) &&
         per_worker_reserve_count(&pool->workers, MAX_WORKERS))
         return pool;
@@ -42,13 +56,12 @@ struct name_pool *name_pool_new(void)
 static void shard_free(struct shard *shard)
 {
     vec_free(&shard->texts);
-    hash_index_free(&shard->index);
 }
 
 static void pool_worker_free(struct pool_worker *worker)
 {
     arena_free(&worker->texts);
-    free(worker->recent);
+    arena_free(&worker->tables);
 }
 
 void name_pool_free(struct name_pool *pool)
@@ -60,49 +73,107 @@ void name_pool_free(struct name_pool *pool)
     free(pool);
 }
 
-/* Replaces the text by the pool's copy, and sets `name` to its index in the shard. */
-static pk_error *find_or_add(struct shard *shard, struct pool_worker *worker,
-                             struct recent_name *entry)
+static name_id shard_of(uint64_t hash)
 {
-    TRY_ALLOC(hash_index_reserve(&shard->index, 1));
-    struct hash_probe probe = hash_index_probe(&shard->index, entry->hash);
-    if (HASH_SEARCH(&probe, entry->name, str_equal(shard->texts.items[entry->name], entry->text))) {
-        entry->text = shard->texts.items[entry->name];
-        worker->repeats++;
-        return NULL;
+    return (name_id)(hash >> (64 - SHARD_BITS));
+}
+
+static ALWAYS_INLINE name_id find(const struct table *table, struct str text, uint32_t hash)
+{
+    for (size_t at = hash & table->mask;; at = (at + 1) & table->mask) {
+        const char *entry = table->slots[at].entry;
+        if (!entry)
+            return NO_NAME;
+        if (table->slots[at].hash == hash &&
+            str_equal((struct str){entry + sizeof(uint32_t), load_u32(entry)}, text))
+            return table->slots[at].name;
     }
-    TRY(name_check_size(entry->text));
+}
+
+static void insert(const struct table *table, const char *entry, uint32_t hash, name_id name)
+{
+    size_t at = hash & table->mask;
+    while (table->slots[at].entry)
+        at = (at + 1) & table->mask;
+    table->slots[at].hash = hash;
+    table->slots[at].name = name;
+    atomic_store_explicit(&table->slots[at].entry, entry, memory_order_release);
+}
+
+static pk_error *grow(const struct table *_Atomic *place, struct arena *arena)
+{
+    const struct table *old = *place;
+    size_t capacity = MAX(2 * (old->mask + 1), FIRST_CAPACITY);
+    struct table *table = ARENA_ARRAY(arena, struct table, 1);
+    TRY_ALLOC(table && (table->slots = ARENA_ZEROED(arena, struct slot, capacity)));
+    table->mask = capacity - 1;
+    for (const struct slot *slot = old->slots; slot <= old->slots + old->mask; slot++)
+        if (slot->entry)
+            insert(table, slot->entry, slot->hash, slot->name);
+    *place = table;
+    return NULL;
+}
+
+/* The caller holds the shard's lock. */
+static pk_error *add(struct name_pool *pool, struct pool_worker *own, struct str text,
+                     uint64_t hash, name_id *name)
+{
+    struct shard *shard = per_worker_at(&pool->shards, shard_of(hash));
+    const struct table *_Atomic *table = &pool->tables[shard_of(hash)];
+    if ((*name = find(*table, text, (uint32_t)hash)) != NO_NAME)
+        return NULL;
+    TRY(name_check_size(text));
     if (shard->texts.count >= NO_NAME >> SHARD_BITS)
         return error_new(PK_LIMIT, "there are more names than the limit of four billion");
-    entry->name = (name_id)shard->texts.count;
-    TRY_ALLOC(entry->text.data = arena_copy(&worker->texts, entry->text.data, entry->text.size));
-    TRY_ALLOC(vec_push(&shard->texts, entry->text));
-    hash_index_insert(&shard->index, &probe, entry->name);
+    if (3 * shard->texts.count >= 2 * (*table)->mask)
+        TRY(grow(table, &own->tables));
+    *name = (name_id)shard->texts.count << SHARD_BITS | shard_of(hash);
+    char *entry = ARENA_ARRAY(&own->texts, char, sizeof(uint32_t) + text.size);
+    TRY_ALLOC(entry && vec_push(&shard->texts, (struct str){entry + sizeof(uint32_t), text.size}));
+    store_u32(entry, (uint32_t)text.size);
+    copy_bytes(entry + sizeof(uint32_t), text.data, text.size);
+    insert(*table, entry, (uint32_t)hash, *name);
     return NULL;
+}
+
+static ALWAYS_INLINE pk_error *intern(struct name_pool *pool, unsigned worker, struct str text,
+                                      uint64_t hash, name_id *name)
+{
+    if ((*name = find(pool->tables[shard_of(hash)], text, (uint32_t)hash)) != NO_NAME)
+        return NULL;
+    struct shard *shard = per_worker_at(&pool->shards, shard_of(hash));
+    os_lock(&shard->lock);
+    pk_error *error = add(pool, per_worker_at(&pool->workers, worker), text, hash, name);
+    os_unlock(&shard->lock);
+    return error;
 }
 
 pk_error *name_pool_intern(struct name_pool *pool, unsigned worker, struct str text, name_id *name)
 {
-    struct pool_worker *own = per_worker_at(&pool->workers, worker);
-    if (UNLIKELY(!own->recent && own->repeats >= CACHE_AFTER))
-        TRY_ALLOC(own->recent = NEW_ZEROED(struct recent_name, RECENT_NAMES));
-    uint64_t hash = hash_bytes(text.data, text.size);
-    struct recent_name *recent = own->recent ? &own->recent[(hash >> 32) % RECENT_NAMES] : NULL;
-    if (recent && recent->hash == (uint32_t)hash && recent->text.data &&
-        str_equal(recent->text, text)) {
-        *name = recent->name;
-        return NULL;
+    return intern(pool, worker, text, hash_bytes(text.data, text.size), name);
+}
+
+/* The slots of a whole batch are fetched side by side, and then the texts in them. */
+pk_error *name_pool_intern_all(struct name_pool *pool, unsigned worker, const struct str *texts,
+                               size_t count, name_id *names)
+{
+    for (size_t size; (size = MIN(count, BATCH)); count -= size, texts += size, names += size) {
+        uint64_t hashes[BATCH];
+        const struct slot *slots[BATCH];
+        for (size_t i = 0; i < size; i++) {
+            hashes[i] = hash_bytes(texts[i].data, texts[i].size);
+            const struct table *table = pool->tables[shard_of(hashes[i])];
+            __builtin_prefetch(slots[i] = &table->slots[hashes[i] & table->mask]);
+        }
+        for (size_t i = 0; i < size; i++) {
+            const char *entry = slots[i]->entry;
+            for (size_t at = 0; at < 3; at++)
+                __builtin_prefetch((entry ? entry : texts[i].data) +
+                                   MIN(at * CACHE_LINE, texts[i].size));
+        }
+        for (size_t i = 0; i < size; i++)
+            TRY(intern(pool, worker, texts[i], hashes[i], &names[i]));
     }
-    name_id shard_number = (name_id)(hash >> (64 - SHARD_BITS));
-    struct shard *shard = per_worker_at(&pool->shards, shard_number);
-    struct recent_name entry = {text, (uint32_t)hash, NO_NAME};
-    os_lock(&shard->lock);
-    pk_error *error = find_or_add(shard, own, &entry);
-    os_unlock(&shard->lock);
-    TRY(error);
-    *name = entry.name = entry.name << SHARD_BITS | shard_number;
-    if (recent)
-        *recent = entry;
     return NULL;
 }
 

@@ -15,6 +15,9 @@ void name_pool_free(struct name_pool *pool);
 /* Copies a new text. No two threads may pass the same `worker` at once. */
 MUST_USE pk_error *name_pool_intern(struct name_pool *pool, unsigned worker, struct str text,
                                     name_id *name);
+/* The same for many texts, and faster for each. */
+MUST_USE pk_error *name_pool_intern_all(struct name_pool *pool, unsigned worker,
+                                        const struct str *texts, size_t count, name_id *names);
 /* Not while another thread interns. */
 struct str name_pool_text(const struct name_pool *pool, name_id name);
 

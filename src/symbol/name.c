@@ -40,10 +40,9 @@ struct str mangled_part(struct str name)
 
 size_t find_unique_mark(struct str name)
 {
+    /* Few names have a dot, and looking for one byte is several times faster. */
     size_t dot = str_find(name, '.');
-    while (dot < name.size && !str_starts_with(str_from(name, dot), UNIQUE_MARK))
-        dot += 1 + str_find(str_from(name, dot + 1), '.');
-    return dot;
+    return dot < name.size ? dot + str_search(str_from(name, dot), UNIQUE_MARK) : dot;
 }
 
 /* Cuts off a last suffix such as ".part.1", given as ".part.". */

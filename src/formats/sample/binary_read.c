@@ -79,12 +79,14 @@ pk_error *sample_read_binary(struct sample_reading *reading)
     reading->version = SAMPLE_BINARY_VERSION;
     reading->has_summary = true;
 
-    SCOPED(name_table_free) struct name_table names = {0};
-    TRY(name_table_read(&cursor, compact ? NAMES_ULEB_MD5 : NAMES_PLAIN, &names));
+    SCOPED(arena_free) struct arena arena = {0};
+    struct name_table names = {.encoding = compact ? NAMES_ULEB_MD5 : NAMES_PLAIN};
+    TRY(name_table_skip(&cursor, &names));
+    TRY(name_table_open(reading->env, &arena, &names));
     if (compact)
         TRY(drop_offset_table(&cursor));
     AUTO_FREE name_id *ids = NULL;
-    TRY(name_table_intern(&names, reading, &ids));
+    TRY(name_table_intern(&names, reading, false, &ids));
     struct binary_tables tables = {.ids = ids,
                                    .name_count = names.count,
                                    .mask = sample_loc_mask(reading->options, reading->flags)};

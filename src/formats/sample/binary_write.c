@@ -49,6 +49,7 @@ struct encoding {
     const struct sample_writing *writing;
     const struct written_names *names;
     const uint32_t *listed;
+    const size_t *cuts;
     uint64_t *offsets;
     atomic_bool *has_uniq_suffix;
 };
@@ -59,6 +60,7 @@ static pk_error *render_names(void *context, size_t begin, size_t end, unsigned 
     const struct encoding *job = context;
     for (size_t i = begin; i < end; i++) {
         struct str name = job->writing->profile->names[job->names->ids.items[i]];
+        sample_prefetch_name(job->writing->profile, job->names->ids.items[i] + SAMPLE_NAMES_AHEAD);
         if (!*job->has_uniq_suffix && has_unique_mark(name))
             *job->has_uniq_suffix = true;
         buffer_str(to, name);
@@ -162,6 +164,7 @@ static void encode_vtables(struct encoder *encoder, const pk_sample_node *node)
 /* A function's head count and index come before its body, and an inlinee's site and name. */
 static void encode_body(struct encoder *encoder, const pk_sample_node *node, bool is_inlinee)
 {
+    sample_read_ahead(node);
     char *to = buffer_space(encoder->to, ((size_t)node->record_count + 2) * MAX_RECORD_SIZE);
     if (!to)
         return;
@@ -175,14 +178,14 @@ static void encode_body(struct encoder *encoder, const pk_sample_node *node, boo
         encode_vtables(encoder, node);
 }
 
-static pk_error *render_functions(void *context, size_t begin, size_t end, unsigned worker,
+static pk_error *render_functions(void *context, size_t chunk, size_t next, unsigned worker,
                                   struct buffer *to)
 {
     const struct encoding *job = context;
     struct encoder encoder = {.to = to,
                               .index_of = job->names->index_of,
                               .with_vtables = job->writing->options.force_vtables};
-    for (size_t i = begin; i < end; i++) {
+    for (size_t i = job->cuts[chunk], end = job->cuts[next]; i < end; i++) {
         const pk_sample_node *node = &job->writing->functions->items[job->listed[i]].node;
         sample_prefetch_listed(job->writing, job->listed + i, end - i - 1);
         if (job->offsets)
@@ -199,14 +202,14 @@ pk_error *binary_encode_functions(const struct sample_writing *writing,
                                   const struct written_names *names, const uint32_t *listed,
                                   size_t count, struct rope *to, uint64_t *offsets)
 {
-    struct encoding job = {writing, names, listed, .offsets = offsets};
-    TRY(rope_render(writing->env, to, count, SAMPLE_GRAIN, render_functions, &job));
-    uint64_t strand_start = 0;
-    for (size_t i = SAMPLE_GRAIN; i < count; i++) {
-        if (i % SAMPLE_GRAIN == 0)
-            strand_start += to->strands.items[(i / SAMPLE_GRAIN) - 1].size;
-        offsets[i] += strand_start;
-    }
+    AUTO_FREE sample_cuts cuts = {0};
+    TRY(sample_cut_by_size(writing->usage, listed, count, &cuts));
+    struct encoding job = {writing, names, listed, cuts.items, .offsets = offsets};
+    TRY(rope_render(writing->env, to, cuts.count - 1, 1, render_functions, &job));
+    for (uint64_t chunk = 0, start = 0; chunk + 1 < cuts.count;
+         start += to->strands.items[chunk++].size)
+        for (size_t i = cuts.items[chunk]; i < cuts.items[chunk + 1]; i++)
+            offsets[i] += start;
     return NULL;
 }
 
@@ -221,7 +224,8 @@ pk_error *sample_write_binary(const struct sample_writing *writing)
     TRY(binary_encode_names(writing, &names, &table));
     TRY(output_drain(writing->output, &header));
     TRY(rope_write(&table, writing->output));
-    struct encoding job = {.writing = writing, .names = &names, .listed = writing->order};
-    return output_render(writing->env, writing->output, writing->functions->count, SAMPLE_GRAIN,
-                         render_functions, &job);
+    AUTO_FREE sample_cuts cuts = {0};
+    TRY(sample_cut_by_size(writing->usage, writing->order, writing->functions->count, &cuts));
+    struct encoding job = {writing, &names, writing->order, .cuts = cuts.items};
+    return output_render(writing->env, writing->output, cuts.count - 1, 1, render_functions, &job);
 }

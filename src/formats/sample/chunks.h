@@ -18,9 +18,6 @@ MUST_USE pk_error *sample_read_chunks(const pk_env *env, size_t chunk_count,
                                       sample_chunk_reader *read, void *context, size_t table_size,
                                       sample_functions *functions);
 
-/* Where the chunks start in data without an index, and where the last one ends. */
-typedef VEC(size_t) sample_cuts;
-
 /* Takes note of where an item starts. False when memory runs out. */
 static inline MUST_USE bool sample_may_cut_at(sample_cuts *cuts, size_t offset)
 {

@@ -65,9 +65,16 @@ MUST_USE pk_error *ext_fault_in(const struct ext_section *section, pk_error *err
 MUST_USE pk_error *ext_load(const pk_env *env, const struct ext_file *file,
                             struct ext_section *section, struct arena *arena);
 
-#define EXT_TYPE_BIT(type) (UINT64_C(1) << (type))
-/* Loads each known section but uncompressed functions, and but the types in the set `left_out`. */
-MUST_USE pk_error *ext_load_tables(const pk_env *env, struct ext_file *file, uint64_t left_out);
+/* Uncompressed functions and plain names need no loading: they can be read a little at a time. */
+static inline bool ext_is_streamed(const struct ext_section *section)
+{
+    bool is_plain =
+        section->type == EXT_NAMES && !(section->flags & (EXT_NAMES_MD5 | EXT_NAMES_FIXED_MD5));
+    return !(section->flags & EXT_COMPRESSED) && (is_plain || section->type == EXT_FUNCTIONS);
+}
+
+/* Loads each known section that is not streamed. */
+MUST_USE pk_error *ext_load_tables(const pk_env *env, struct ext_file *file, bool with_symbols);
 
 static inline uint64_t ext_content_size(const struct ext_section *section)
 {
@@ -93,7 +100,9 @@ static inline struct cursor ext_cursor_in(const struct ext_section *section)
 /* Fails unless the cursor has read exactly the section. */
 MUST_USE pk_error *ext_check_end(const struct ext_section *section, struct cursor cursor);
 
-MUST_USE pk_error *ext_read_names(const struct ext_section *section, struct name_table *names);
+/* Plain names that are not loaded stay in the file. The table lasts as long as that is open. */
+MUST_USE pk_error *ext_read_names(const pk_env *env, struct ext_file *file,
+                                  const struct ext_section *section, struct name_table *names);
 /* Replaces the contexts by a function without samples for each in the table. */
 MUST_USE pk_error *ext_read_contexts(const pk_env *env, const struct ext_section *section,
                                      const struct binary_tables *tables, struct arena *frames,

@@ -109,7 +109,7 @@ static pk_error *load_compressed(void *context, size_t index, unsigned worker)
     return ext_load(&ONE_THREAD, compressed->file, compressed->section, &compressed->arena);
 }
 
-pk_error *ext_load_tables(const pk_env *env, struct ext_file *file, uint64_t left_out)
+pk_error *ext_load_tables(const pk_env *env, struct ext_file *file, bool with_symbols)
 {
     /* Tables that would outgrow small blocks share a huge page, which is cheaper to fault in. */
     for (size_t i = 0; i < file->count; i++)
@@ -119,13 +119,13 @@ pk_error *ext_load_tables(const pk_env *env, struct ext_file *file, uint64_t lef
     uint64_t compressed_size = 0;
     for (size_t i = 0; i < file->count; i++) {
         struct ext_section *section = &file->sections[i];
-        if (!ext_type_name(section->type) || left_out & EXT_TYPE_BIT(section->type))
+        if (!ext_type_name(section->type) || (section->type == EXT_SYMBOLS && !with_symbols))
             continue;
         if (section->flags & EXT_COMPRESSED) {
             compressed_size += section->size;
             TRY_ALLOC(vec_push(&compressed,
                                (struct compressed_section){.file = file, .section = section}));
-        } else if (section->type != EXT_FUNCTIONS) {
+        } else if (!ext_is_streamed(section)) {
             TRY(ext_load(env, file, section, &file->tables));
         }
     }

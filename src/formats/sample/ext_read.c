@@ -23,21 +23,27 @@ static void free_reader(struct ext_reader *reader)
 /* Makes the tables those that the section uses. */
 static pk_error *bind_tables(struct ext_reader *reader, const struct ext_section *section)
 {
-    const struct ext_section *names_from = ext_table_for(&reader->file, section, EXT_NAMES);
+    struct sample_reading *reading = reader->reading;
+    struct ext_section *names_from = ext_table_for(&reader->file, section, EXT_NAMES);
     const struct ext_section *contexts_from = ext_table_for(&reader->file, section, EXT_CONTEXTS);
     if (names_from == reader->names_from && contexts_from == reader->contexts_from)
         return NULL;
     reader->names_from = names_from;
     reader->contexts_from = contexts_from;
-    SCOPED(name_table_free) struct name_table names = {0};
-    TRY(ext_read_names(names_from, &names));
+    /* A lone input's names are all kept, so they are read straight into their final place. */
+    bool in_place =
+        names_from && ext_is_streamed(names_from) && reading->is_alone && reading->infile->is_file;
+    if (in_place)
+        TRY(ext_load(reading->env, &reader->file, names_from, &reading->work->arena));
+    struct name_table names;
+    TRY(ext_read_names(reading->env, &reader->file, names_from, &names));
     free(reader->ids);
-    TRY(name_table_intern(&names, reader->reading, &reader->ids));
+    TRY(name_table_intern(&names, reading, in_place, &reader->ids));
     reader->tables.ids = reader->ids;
     reader->tables.name_count = names.count;
-    reader->has_rebound |= reader->reading->functions.count > 0;
-    return ext_read_contexts(reader->reading->env, contexts_from, &reader->tables,
-                             &reader->reading->work->arena, &reader->contexts);
+    reader->has_rebound |= reading->functions.count > 0;
+    return ext_read_contexts(reading->env, contexts_from, &reader->tables, &reading->work->arena,
+                             &reader->contexts);
 }
 
 static pk_error *read_functions(struct ext_reader *reader, const struct ext_section *section)
@@ -81,7 +87,7 @@ pk_error *sample_read_ext(struct sample_reading *reading)
     SCOPED(free_reader) struct ext_reader reader = {.reading = reading};
     const struct ext_file *file = &reader.file;
     TRY(ext_open(reading->infile, &reader.file));
-    TRY(ext_load_tables(reading->env, &reader.file, 0));
+    TRY(ext_load_tables(reading->env, &reader.file, true));
     reading->version = SAMPLE_BINARY_VERSION;
     reading->flags = file->flags;
     reading->has_summary = file->has_summary;

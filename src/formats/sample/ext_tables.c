@@ -13,16 +13,19 @@ pk_error *ext_check_end(const struct ext_section *section, struct cursor cursor)
                                            cursor.failed ? "shorter" : "longer"));
 }
 
-pk_error *ext_read_names(const struct ext_section *section, struct name_table *names)
+pk_error *ext_read_names(const pk_env *env, struct ext_file *file,
+                         const struct ext_section *section, struct name_table *names)
 {
+    *names = (struct name_table){0};
     if (!section)
         return NULL;
-    enum name_encoding encoding = section->flags & EXT_NAMES_FIXED_MD5 ? NAMES_FIXED_MD5
-                                  : section->flags & EXT_NAMES_MD5     ? NAMES_ULEB_MD5
-                                                                       : NAMES_PLAIN;
-    struct cursor cursor = ext_cursor_in(section);
-    TRY(ext_fault_in(section, name_table_read(&cursor, encoding, names)));
-    return ext_check_end(section, cursor);
+    names->encoding = section->flags & EXT_NAMES_FIXED_MD5 ? NAMES_FIXED_MD5
+                      : section->flags & EXT_NAMES_MD5     ? NAMES_ULEB_MD5
+                                                           : NAMES_PLAIN;
+    names->bytes = (struct str){section->content.data, ext_content_size(section)};
+    names->infile = file->infile;
+    names->offset = section->offset;
+    return ext_fault_in(section, name_table_open(env, &file->tables, names));
 }
 
 struct context_table {

@@ -2,8 +2,8 @@
 
 #include "base/md5.h"
 #include "base/parallel.h"
+#include "formats/sample/ext.h"
 #include "formats/sample/load.h"
-#include "formats/sample/name_directory.h"
 #include "model/sample/transform.h"
 
 enum { TYPICAL_TREE_SIZE = 2 << 10 };
@@ -22,7 +22,7 @@ struct sample_file {
     pk_sample_profile *whole;
 
     struct ext_file ext;
-    struct name_directory names;
+    struct name_table names;
     struct binary_tables tables;
     sample_functions contexts;
     VEC(struct function_section) parts;
@@ -63,11 +63,8 @@ static pk_error *index_sections(const pk_env *env, const pk_sample_read_options 
     TRY(ext_open(&file->infile, ext));
     if (!ext->has_summary || !has_one_table(ext, EXT_NAMES) || !has_one_table(ext, EXT_CONTEXTS))
         return NULL;
-    const struct ext_section *names = ext_table_for(ext, ext->sections, EXT_NAMES);
-    TRY(ext_load_tables(env, ext,
-                        EXT_TYPE_BIT(EXT_SYMBOLS) |
-                            (name_section_is_streamed(names) ? EXT_TYPE_BIT(EXT_NAMES) : 0)));
-    TRY(name_directory_open(env, &file->infile, names, &ext->tables, &file->names));
+    TRY(ext_load_tables(env, ext, false));
+    TRY(ext_read_names(env, ext, ext_table_for(ext, ext->sections, EXT_NAMES), &file->names));
     file->tables = ext_tables_of(ext, options, &file->contexts);
     file->tables.name_count = file->names.count;
     TRY(ext_read_contexts(env, ext_table_for(ext, ext->sections, EXT_CONTEXTS), &file->tables,
@@ -119,7 +116,6 @@ void sample_file_close(struct sample_file *file)
     pk_sample_free(file->whole);
     vec_free(&file->parts);
     vec_free(&file->contexts);
-    name_directory_free(&file->names);
     ext_close(&file->ext);
     input_file_close(&file->infile);
     free(file);
@@ -195,9 +191,9 @@ static pk_error *find_wanted(const pk_env *env, struct loading *job)
     }
     copy_bytes(job->wanted, file->is_function, job->name_count);
     if (!job->selection->wanted)
-        TRY(name_directory_sift(&file->names, job->listed.texts.items, names_count(&job->listed),
-                                job->wanted));
-    return name_directory_visit(env, &file->names, job->wanted, test_name, job);
+        TRY(name_table_sift(&file->names, job->listed.texts.items, names_count(&job->listed),
+                            job->wanted));
+    return name_table_visit(env, &file->names, job->wanted, test_name, job);
 }
 
 static bool lies_beneath(const struct sample_function *context, const struct sample_function *top)
@@ -294,18 +290,18 @@ static pk_error *find_used_names(const pk_env *env, struct loading *job)
 /* In the order that a normalized profile has, so that its trees are renumbered only once. */
 static pk_error *number_used_names(struct loading *job)
 {
-    const struct name_table *keys = &job->file->names.keys;
+    bool has_keys = !job->file->whole && job->file->names.encoding != NAMES_PLAIN;
     AUTO_FREE VEC(struct keyed) used = {0};
     const bool *end = job->wanted + job->name_count;
     for (const bool *at = job->wanted; (at = memchr(at, true, (size_t)(end - at))); at++) {
         size_t index = (size_t)(at - job->wanted);
-        uint64_t key = keys->has_keys ? name_table_key(keys, index) : index;
+        uint64_t key = has_keys ? name_table_word(&job->file->names, index) : index;
         TRY_ALLOC(vec_push(&used, (struct keyed){key, index}));
     }
-    TRY_ALLOC(!keys->has_keys || sort_keyed(used.items, used.count));
+    TRY_ALLOC(!has_keys || sort_keyed(used.items, used.count));
     TRY_ALLOC(job->new_names = ARENA_ARRAY(&job->profile->work->arena, name_id, job->name_count));
-    uint64_t *kept = keys->has_keys ? job->profile->keys = NEW_ARRAY(uint64_t, used.count) : NULL;
-    TRY_ALLOC(kept || !keys->has_keys);
+    uint64_t *kept = has_keys ? job->profile->keys = NEW_ARRAY(uint64_t, used.count) : NULL;
+    TRY_ALLOC(kept || !has_keys);
     name_id count = 0;
     for (size_t i = 0; i < used.count; i++) {
         count += !i || used.items[i].key != used.items[i - 1].key;
@@ -337,7 +333,7 @@ static pk_error *take_names(const pk_env *env, struct loading *job)
     }
     TRY_ALLOC(profile->names = NEW_ARRAY(struct str, profile->name_count));
     if (!file->whole) {
-        TRY(name_directory_visit(env, &file->names, job->wanted, keep_name, job));
+        TRY(name_table_visit(env, &file->names, job->wanted, keep_name, job));
         return input_file_check_unchanged(&file->infile);
     }
     for (size_t i = 0; i < job->name_count; i++)

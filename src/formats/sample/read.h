@@ -15,7 +15,8 @@ struct sample_reading {
     unsigned first_worker;
     bool is_alone; /* no other input uses the pool, so a name table need not go through it */
 
-    /* Found. Trees are tidy, but functions may repeat. Texts are in the work's arenas. */
+    /* Found. Functions may repeat. Trees are tidy, unless the input is alone and has no `names`.
+     * Texts are in the work's arenas. */
     sample_functions functions;
     sample_texts symbols, unkept;
     sample_texts names; /* if there are any, the ids are indices here and not the pool's */

@@ -9,7 +9,21 @@ struct text_writer {
     const struct str *names;
     struct buffer *to;
     sample_records calls;
+    /* Inlinees' names lie all over memory. Each leaves a gap, to be filled once it has been
+     * fetched. */
+    struct gap {
+        size_t place;
+        struct str name;
+    } gaps[32];
+    size_t gap_count;
 };
+
+static void fill_gaps(struct text_writer *writer)
+{
+    for (const struct gap *gap = writer->gaps; gap < writer->gaps + writer->gap_count; gap++)
+        put_bytes(writer->to->data + gap->place, gap->name.data, gap->name.size);
+    writer->gap_count = 0;
+}
 
 /* Writes past the indentation, into the room of the rest of the line. */
 static ALWAYS_INLINE char *start_line(struct buffer *buffer, size_t depth, size_t name_size)
@@ -68,7 +82,12 @@ static void write_inlinee_header(struct text_writer *writer, const pk_sample_nod
         return;
     to = put_label(to, inlinee->site);
     *to = '[';
-    to = put_bytes(to + brackets, name.data, name.size);
+    to += brackets;
+    if (writer->gap_count == COUNT_OF(writer->gaps))
+        fill_gaps(writer);
+    sample_prefetch_name(writer->writing->profile, inlinee->name);
+    writer->gaps[writer->gap_count++] = (struct gap){(size_t)(to - writer->to->data), name};
+    to += name.size;
     *to = ']';
     to += brackets;
     *to++ = ':';
@@ -80,6 +99,9 @@ static void write_inlinee_header(struct text_writer *writer, const pk_sample_nod
 /* A location's vtables follow its line or else its inlinees: twice, they would be read twice. */
 static void write_body(struct text_writer *writer, const pk_sample_node *node, size_t depth)
 {
+    sample_read_ahead(node);
+    for (size_t i = 0; i < node->inlinee_count; i++)
+        __builtin_prefetch(&writer->names[node->inlinees[i].name]);
     bool has_vtables = false;
     for (size_t i = 0; i < node->record_count; i++) {
         if (node->records[i].kind == PK_SAMPLE_LINE) {
@@ -104,12 +126,18 @@ static void write_body(struct text_writer *writer, const pk_sample_node *node, s
         write_metadata(writer, "!Attributes: ", node->attributes, depth);
 }
 
-static pk_error *render_functions(void *context, size_t begin, size_t end, unsigned worker,
+struct text_job {
+    const struct sample_writing *writing;
+    const size_t *cuts;
+};
+
+static pk_error *render_functions(void *context, size_t chunk, size_t next, unsigned worker,
                                   struct buffer *to)
 {
-    const struct sample_writing *writing = context;
+    const struct text_job *job = context;
+    const struct sample_writing *writing = job->writing;
     struct text_writer writer = {.writing = writing, .names = writing->profile->names, .to = to};
-    for (size_t i = begin; i < end; i++) {
+    for (size_t i = job->cuts[chunk], end = job->cuts[next]; i < end; i++) {
         const struct sample_function *function = &writing->functions->items[writing->order[i]];
         sample_prefetch_listed(writing, writing->order + i, end - i - 1);
         buffer_c_str(to, function->frame_count ? "[" : "");
@@ -123,12 +151,15 @@ static pk_error *render_functions(void *context, size_t begin, size_t end, unsig
         if (writing->options.split_layout && !function->node.inlinee_count)
             buffer_str(to, STR(" !Flat\n"));
     }
+    fill_gaps(&writer);
     vec_free(&writer.calls);
     return NULL;
 }
 
 pk_error *sample_write_text(const struct sample_writing *writing)
 {
-    return output_render(writing->env, writing->output, writing->functions->count, SAMPLE_GRAIN,
-                         render_functions, (void *)writing);
+    AUTO_FREE sample_cuts cuts = {0};
+    TRY(sample_cut_by_size(writing->usage, writing->order, writing->functions->count, &cuts));
+    return output_render(writing->env, writing->output, cuts.count - 1, 1, render_functions,
+                         &(struct text_job){writing, cuts.items});
 }

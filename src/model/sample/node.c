@@ -8,23 +8,6 @@ pk_error *sample_too_deep(void)
                      PK_SAMPLE_MAX_DEPTH);
 }
 
-/* Four sizes for each power of two, so that an array which keeps growing moves only rarely. */
-static size_t capacity_for(size_t count)
-{
-    return LIKELY(count <= 8) ? count : align_up(count, power_of_two_at_least(count) / 8);
-}
-
-void *sample_alloc(struct sample_work *work, size_t count, size_t item_size)
-{
-    if (!count)
-        return NULL;
-    void *items =
-        count <= UINT32_MAX ? arena_alloc(&work->arena, capacity_for(count), item_size) : NULL;
-    if (UNLIKELY(!items))
-        work->flags |= SAMPLE_NO_MEMORY;
-    return items;
-}
-
 static int by_record(const void *a, const void *b)
 {
     return sample_record_compare(a, b);
@@ -129,6 +112,7 @@ void sample_node_tidy_top(struct sample_work *work, pk_sample_node *node)
 
 void sample_node_tidy(struct sample_work *work, pk_sample_node *node, const name_id *new_names)
 {
+    sample_read_ahead(node);
     if (new_names) {
         node->name = new_names[node->name];
         for (size_t i = 0; i < node->record_count; i++)
@@ -230,7 +214,8 @@ pk_sample_node sample_node_copy(struct sample_work *work, const pk_sample_node *
             j += order >= 0;                                                                       \
         }                                                                                          \
         type *all = to->items;                                                                     \
-        if (total > capacity_for(to->count) && !(all = sample_alloc(work, total, sizeof *all)))    \
+        if (total > sample_capacity_for(to->count) &&                                              \
+            !(all = sample_alloc(work, total, sizeof *all)))                                       \
             return;                                                                                \
         size_t i = to->count;                                                                      \
         for (size_t j = from->count, at = total; at > i;) {                                        \

@@ -138,13 +138,38 @@ static ALWAYS_INLINE void sample_prefetch(const pk_sample_node *node)
         __builtin_prefetch((const char *)node->inlinees + (i * CACHE_LINE));
 }
 
+/* A tree lies in the order of a walk, but the walk's jumps hide that from the processor. */
+static ALWAYS_INLINE void sample_read_ahead(const pk_sample_node *node)
+{
+    enum { DISTANCE = 1024 };
+    uintptr_t newest = MAX((uintptr_t)node->records, (uintptr_t)node->inlinees);
+    for (size_t i = 0; i < 3; i++)
+        __builtin_prefetch((const void *)(newest + DISTANCE + (i * CACHE_LINE)));
+}
+
 /* ---- Changing trees. Check sample_take_flags() afterwards ---- */
+
+/* Four sizes for each power of two, so that an array which keeps growing moves only rarely. */
+static inline size_t sample_capacity_for(size_t count)
+{
+    return LIKELY(count <= 8) ? count : align_up(count, power_of_two_at_least(count) / 8);
+}
 
 /*
  * An array of a tree, with the room to grow that sample_node_add() counts on. NULL for no items, or
  * when memory runs out.
  */
-void *sample_alloc(struct sample_work *work, size_t count, size_t item_size);
+static inline void *sample_alloc(struct sample_work *work, size_t count, size_t item_size)
+{
+    if (!count)
+        return NULL;
+    void *items = count <= UINT32_MAX
+                      ? arena_alloc(&work->arena, sample_capacity_for(count), item_size)
+                      : NULL;
+    if (UNLIKELY(!items))
+        work->flags |= SAMPLE_NO_MEMORY;
+    return items;
+}
 
 /* Sorts the records and adds up equal ones. Gives how many are left. */
 size_t sample_records_tidy(struct sample_work *work, struct sample_record *records, size_t count);

@@ -4,7 +4,7 @@
 #include "base/u64_map.h"
 #include "model/sample/usage.h"
 
-enum { NAMES_PER_TASK = 2048 };
+enum { NAMES_PER_TASK = 1024 };
 
 typedef VEC(uint32_t) indices;
 
@@ -36,6 +36,8 @@ static pk_error *hash_names(void *context, size_t begin, size_t end, unsigned wo
     bool any_plain = false;
     for (size_t i = begin; i < end && !any_plain; i++)
         any_plain = !sample_name_is_key(profile, (name_id)i);
+    for (size_t i = begin; any_plain && i < end; i++)
+        sample_prefetch_name(profile, i);
     if (any_plain)
         md5_keys(profile->names + begin, end - begin, profile->keys + begin);
     for (size_t i = begin; i < end; i++) {

@@ -46,7 +46,6 @@ bool sample_texts_add(sample_texts *texts, struct arena *arena, struct str text)
     return text.data && vec_push(texts, text);
 }
 
-/* Few names have a dot, and looking for one byte is several times faster. */
 bool sample_text_is_key(struct str text, uint32_t flags, uint64_t *key)
 {
     size_t shortest = flags & PK_SAMPLE_MD5 ? 1 : SHORTEST_UNMARKED_KEY;

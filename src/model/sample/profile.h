@@ -29,6 +29,8 @@ struct sample_function {
 
 typedef VEC(struct sample_function) sample_functions;
 typedef VEC(struct str) sample_texts;
+/* Where each chunk of work starts, and then where the last one ends. */
+typedef VEC(size_t) sample_cuts;
 
 /* Functions are numbered in 32 bits. */
 MUST_USE pk_error *sample_check_function_count(size_t count);
@@ -85,6 +87,15 @@ static inline pk_sample_name sample_public_name(const pk_sample_profile *profile
 {
     return (pk_sample_name){profile->names[name].data, profile->names[name].size,
                             profile->keys[name]};
+}
+
+enum { SAMPLE_NAMES_AHEAD = 8 };
+
+/* Names that were sorted after reading lie all over memory. Fetches one for a loop over them. */
+static ALWAYS_INLINE void sample_prefetch_name(const pk_sample_profile *profile, size_t name)
+{
+    for (size_t at = 0; name < profile->name_count && at < (size_t)3 * CACHE_LINE; at += CACHE_LINE)
+        __builtin_prefetch(profile->names[name].data + MIN(at, profile->names[name].size));
 }
 
 /* Whether the text is the decimal MD5 of a name rather than a name. */

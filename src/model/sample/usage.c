@@ -3,7 +3,7 @@
 #include "model/sample/normalize.h"
 #include "model/summary.h"
 
-enum { PENDING_COUNTS = 256 };
+enum { PENDING_COUNTS = 256, ITEMS_PER_CHUNK = 4096 };
 
 /* One worker's findings. Locations and attributes are ORed together, which takes no branch. */
 struct tally {
@@ -11,7 +11,7 @@ struct tally {
     sample_loc lines, call_sites;
     uint32_t attributes;
     bool vtables, inlinees;
-    size_t pending_count;
+    size_t items, pending_count;
     uint64_t pending[PENDING_COUNTS]; /* looked up together, so that their cache misses overlap */
 };
 
@@ -20,6 +20,7 @@ struct usage_job {
     const struct sample_usage *usage;
     bool with_summary;
     struct tally *tallies;
+    uint32_t *sizes;
 };
 
 /* Reading first keeps the cache line shared between the cores. */
@@ -49,6 +50,8 @@ static ALWAYS_INLINE void add_count(struct tally *tally, uint64_t count)
 static void count_node(const struct sample_usage *usage, struct tally *tally,
                        const pk_sample_node *node, bool in_summary)
 {
+    sample_read_ahead(node);
+    tally->items += 1 + node->record_count;
     mark_name(usage, node->name);
     tally->call_sites |= node->site;
     tally->attributes |= node->attributes;
@@ -77,7 +80,10 @@ static pk_error *count_functions(void *context, size_t begin, size_t end, unsign
         const struct sample_function *function = &job->functions->items[i];
         if (i + 1 < end)
             sample_prefetch(&function[1].node);
+        tally->items = function->frame_count;
         count_node(job->usage, tally, &function->node, job->with_summary);
+        if (job->sizes)
+            job->sizes[i] = (uint32_t)MIN(tally->items, UINT32_MAX);
         tally->inlinees |= function->node.inlinee_count > 0;
         tally->summary.max_function_count =
             MAX(tally->summary.max_function_count, function->node.head);
@@ -108,13 +114,13 @@ static void join_tallies(struct tally *tallies, size_t count, struct sample_usag
 }
 
 static pk_error *walk(const pk_env *env, const sample_functions *functions, bool with_summary,
-                      struct sample_usage *usage)
+                      uint32_t *sizes, struct sample_usage *usage)
 {
     const pk_env fixed = {
         .threads = (uint32_t)MIN(parallel_workers(env), (functions->count / SAMPLE_GRAIN) + 1)};
     AUTO_FREE struct tally *tallies = NEW_ZEROED(struct tally, fixed.threads);
     TRY_ALLOC(tallies);
-    struct usage_job job = {functions, usage, with_summary, tallies};
+    struct usage_job job = {functions, usage, with_summary, tallies, sizes};
     pk_error *error =
         parallel_ranges(&fixed, functions->count, SAMPLE_GRAIN, count_functions, &job);
     join_tallies(tallies, fixed.threads, usage);
@@ -150,7 +156,7 @@ static pk_error *summarize_by_leaf(const pk_env *env, const sample_functions *co
                         &(struct leaf_copying){contexts->items, leaves.items}));
     pk_error *error = sample_functions_sort_and_sum(env, &leaves, work);
     if (!error)
-        error = walk(env, &leaves, true, usage);
+        error = walk(env, &leaves, true, NULL, usage);
     sample_work_free(work);
     return error;
 }
@@ -160,9 +166,11 @@ pk_error *sample_find_usage(const pk_env *env, const sample_functions *functions
 {
     if (name_count)
         TRY_ALLOC(usage->names = NEW_ZEROED(atomic_bool, name_count));
+    if (usage->with_sizes)
+        TRY_ALLOC(usage->sizes = NEW_ARRAY(uint32_t, functions->count));
     bool by_leaf = usage->with_summary && !usage->by_context && functions->count &&
                    functions->items[0].frame_count;
-    TRY(walk(env, functions, usage->with_summary && !by_leaf, usage));
+    TRY(walk(env, functions, usage->with_summary && !by_leaf, usage->sizes, usage));
     return by_leaf ? summarize_by_leaf(env, functions, usage) : NULL;
 }
 
@@ -172,5 +180,19 @@ pk_error *sample_summarize(const pk_env *env, const sample_functions *functions,
     struct sample_usage usage = {.with_summary = true, .by_context = by_context};
     TRY(sample_find_usage(env, functions, 0, &usage));
     *summary = usage.summary;
+    return NULL;
+}
+
+pk_error *sample_cut_by_size(const struct sample_usage *usage, const uint32_t *listed, size_t count,
+                             sample_cuts *cuts)
+{
+    size_t items = ITEMS_PER_CHUNK;
+    for (size_t i = 0; i < count; items += usage->sizes[listed[i++]]) {
+        if (items < ITEMS_PER_CHUNK)
+            continue;
+        TRY_ALLOC(vec_push(cuts, i));
+        items = 0;
+    }
+    TRY_ALLOC(vec_push(cuts, count));
     return NULL;
 }

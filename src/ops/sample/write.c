@@ -7,6 +7,7 @@
 static struct sample_usage usage_for(const pk_sample_write_options *options, bool with_vtables)
 {
     return (struct sample_usage){.with_vtables = with_vtables,
+                                 .with_sizes = true,
                                  .with_summary = options->format != PK_SAMPLE_TEXT,
                                  .by_context = options->summary_by_context};
 }
