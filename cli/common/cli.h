@@ -55,6 +55,8 @@ struct tool {
 /* Prints "error: ..." and exits with status 1. */
 _Noreturn OS_PRINTF_LIKE(1, 2) void cli_fail(const char *format, ...);
 OS_PRINTF_LIKE(1, 2) void cli_warn(const char *format, ...);
+/* For a warning that LLVM has too, which keeps its place among LLVM's lines. */
+OS_PRINTF_LIKE(1, 2) void cli_warn_as_llvm(const char *format, ...);
 /* Does nothing for NULL; otherwise prints the error and exits with status 1. */
 void cli_check(pk_error *error);
 _Noreturn void cli_exit_with(pk_error *error, int status);

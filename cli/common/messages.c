@@ -95,6 +95,14 @@ void cli_warn(const char *format, ...)
     va_end(list);
 }
 
+void cli_warn_as_llvm(const char *format, ...)
+{
+    va_list list;
+    va_start(list, format);
+    print_formatted(NOW, WARNING, format, list);
+    va_end(list);
+}
+
 static void print_error(enum moment moment, enum label label, const pk_error *error, bool with_note)
 {
     pk_error *spelled = pk_error_spell(error, cli_spell);

@@ -120,19 +120,21 @@ static void print_density(const struct gen_flags *flags, const char *binary,
 {
     const char *label = flags->binaries.count > 1 ? binary : "", *colon = *label ? ": " : "";
     if (report->density == 0)
-        cli_warn("%s%sThe output profile is empty or the --profile-density-cutoff-hot option is "
-                 "set too low. Please check your command.",
-                 label, colon);
+        cli_warn_as_llvm(
+            "%s%sThe output profile is empty or the --profile-density-cutoff-hot option is "
+            "set too low. Please check your command.",
+            label, colon);
     else if (report->mode == PK_GEN_ADDRESSES && !flags->has_density_threshold) {
         if (report->samples_in_binary < FEWEST_SAMPLES_TO_ESTIMATE)
             cli_warn("%s%s%" PRIu64 " samples are few for an estimate; record for longer, or give "
                      "perf record a higher -F",
                      label, colon, report->samples_in_binary);
     } else if (report->density < flags->density_threshold)
-        cli_warn("%s%sSample PGO is estimated to optimize better with %.1fx more samples. Please "
-                 "consider increasing sampling rate or profiling for longer duration to get more "
-                 "samples.",
-                 label, colon, flags->density_threshold / report->density);
+        cli_warn_as_llvm(
+            "%s%sSample PGO is estimated to optimize better with %.1fx more samples. Please "
+            "consider increasing sampling rate or profiling for longer duration to get more "
+            "samples.",
+            label, colon, flags->density_threshold / report->density);
     pk_gen_setting cutoff = flags->gen.density_cutoff;
     if (flags->show_density)
         printf("%s%sFunctions with density >= %.1f account for %.2f%% total sample counts.\n",

@@ -3,6 +3,7 @@
 #include <Zydis/Decoder.h>
 
 enum { LOCK_PREFIX = 0xf0 };
+#define AARCH64_NOP 0xd503201f
 
 static enum instruction_kind x86_kind(const ZydisDecodedInstruction *decoded)
 {
@@ -33,7 +34,17 @@ static struct instruction decode_x86_64(struct str code)
     if (!ZYAN_SUCCESS(
             ZydisDecoderDecodeInstruction(&decoder, NULL, code.data, code.size, &decoded)))
         return (struct instruction){.size = 1};
+    /* With these bits, a displacement has no base register. */
+    bool has_no_base = decoded.raw.disp.size == 32 && !decoded.raw.modrm.mod;
+    bool is_relative = decoded.raw.modrm.rm == 5;
     return (struct instruction){
+        .is_padding =
+            decoded.mnemonic == ZYDIS_MNEMONIC_NOP || decoded.mnemonic == ZYDIS_MNEMONIC_INT3,
+        .address_kind = !has_no_base || (is_relative && decoded.mnemonic != ZYDIS_MNEMONIC_LEA)
+                            ? NO_ADDRESS
+                        : is_relative ? RELATIVE_ADDRESS
+                                      : ABSOLUTE_ADDRESS,
+        .address = decoded.raw.disp.value + (is_relative ? decoded.length : 0),
         .kind = x86_kind(&decoded),
         .size = decoded.length,
         .is_valid = true,
@@ -62,7 +73,8 @@ static struct instruction decode_aarch64(struct str code)
     if (code.size < 4)
         return (struct instruction){.size = (uint8_t)code.size};
     uint32_t word = load_u32(code.data);
-    struct instruction instruction = {.size = 4, .is_valid = true};
+    struct instruction instruction = {
+        .size = 4, .is_valid = true, .is_padding = word == AARCH64_NOP || !word};
     for (size_t i = 0; i < COUNT_OF(branches); i++) {
         if ((word & branches[i].mask) != branches[i].bits)
             continue;

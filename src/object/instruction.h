@@ -18,7 +18,10 @@ struct instruction {
     enum instruction_kind kind;
     uint8_t size; /* 1 to 15; if it is not valid, the bytes to skip */
     bool is_valid, has_target;
-    int64_t target; /* from the instruction's own address */
+    bool is_padding; /* a no-op or trap of the kind that fills the room before aligned code */
+    /* It takes an address, or indexes one, as code that uses a jump table does. Only on x86-64. */
+    enum { NO_ADDRESS, RELATIVE_ADDRESS, ABSOLUTE_ADDRESS } address_kind;
+    int64_t target, address; /* but for an absolute one, from the instruction's own address */
 };
 
 /* Decodes the start of `code`, which is not empty. */

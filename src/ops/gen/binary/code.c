@@ -170,9 +170,14 @@ bool code_falls_through(const struct code *code, code_pos first, code_pos last)
     return first <= last;
 }
 
+struct instruction code_decode(const struct code *code, code_pos pos)
+{
+    return decode_at(code, section_of(code, pos), pos);
+}
+
 code_pos code_target(const struct code *code, code_pos pos)
 {
-    struct instruction branch = decode_at(code, section_of(code, pos), pos);
+    struct instruction branch = code_decode(code, pos);
     return branch.has_target
                ? code_instruction(code, code_address(code, pos) + (uint64_t)branch.target)
                : NOT_CODE;

@@ -99,6 +99,8 @@ static inline code_pos code_next(const struct code *code, code_pos pos, code_pos
 code_pos code_call_before(const struct code *code, code_pos pos);
 /* Whether execution can get from one instruction to another without taking a branch. */
 bool code_falls_through(const struct code *code, code_pos first, code_pos last);
+/* Decodes the instruction anew, for more than its size and kind. */
+struct instruction code_decode(const struct code *code, code_pos pos);
 /* Where a direct jump or call leads, or NOT_CODE. */
 code_pos code_target(const struct code *code, code_pos pos);
 
