@@ -37,7 +37,23 @@ def header_words(version, ids, records, gap, counters, bitmap, names, deltas):
     return [ids] * (version >= 7) + words + [ids] * (version == 6)
 
 
-def raw(functions, version=10, flags=0, bits=64, order="<", slide=0, build_id=b"", gap=0, skew=0):
+def name_chunk(names):
+    text = "\1".join(names).encode()
+    return uleb(len(text)) + uleb(len(zlib.compress(text))) + zlib.compress(text)
+
+
+def raw(
+    functions,
+    version=10,
+    flags=0,
+    bits=64,
+    order="<",
+    slide=0,
+    build_id=b"",
+    gap=0,
+    skew=0,
+    chunks=None,
+):
     """`slide` moves every run-time address, and `gap` pads the counters as continuous mode does."""
     pointer = "Q" if bits == 64 else "I"
     counter = "B" if flags & BYTE_COVERAGE else "Q"
@@ -61,8 +77,7 @@ def raw(functions, version=10, flags=0, bits=64, order="<", slide=0, build_id=b"
         bitmap += function.bitmap
         values += value_data(order, function, address)
 
-    text = "\1".join(function.name for function in functions).encode()
-    names = uleb(len(text)) + uleb(len(zlib.compress(text))) + zlib.compress(text)
+    names = b"".join(map(name_chunk, chunks or [[function.name for function in functions]]))
     ids = padded(struct.pack(order + "Q", len(build_id)) + build_id) if build_id else b""
     count = -(-len(counters) // struct.calcsize(counter))
     words = header_words(

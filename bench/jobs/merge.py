@@ -2,17 +2,20 @@
 from pathlib import Path
 from typing import Iterator
 
+from bench import rust_workspace
 from bench.corpus import SHARED, cached
 from bench.harness import PROFDATA, Bench, Job, run
 from bench.instr import enlarged, raw_files, same_but_version, same_content
 
 
 def indexed_shards(name: str, *options: str) -> Path:
-    def make(folder: Path) -> None:
-        folder.mkdir()
+    def make(directory: Path) -> None:
+        directory.mkdir()
         runs = raw_files("cov-runs")
         for shard in range(32):
-            run(PROFDATA, "merge", *options, "-o", folder / f"{shard}.profdata", *runs[shard::32])
+            run(
+                PROFDATA, "merge", *options, "-o", directory / f"{shard}.profdata", *runs[shard::32]
+            )
 
     return cached(name, make)
 
@@ -35,11 +38,15 @@ def jobs(bench: Bench) -> Iterator[Job]:
         if workload != "cov-runs":
             job.agree = same_content
         yield job
+    yield merge("the coverage runs of ten Rust test programs", 15, rust_workspace.coverage_runs())
+    job = merge("64 PGO runs of a Rust program", 25, rust_workspace.pgo_runs())
+    job.agree = same_content
+    yield job
     one = raw_files("cov-runs")[0]
     yield merge("one file of cov-runs", 5, one)
     yield merge("one file of cov-runs, -sparse", 5, "-sparse", one)
-    yield merge("32 indexed files", 3, indexed_shards("indexed-shards"))
-    yield merge("32 sparse indexed files", 3, indexed_shards("sparse-shards", "-sparse"))
+    yield merge("32 indexed files", 8, indexed_shards("indexed-shards"))
+    yield merge("32 sparse indexed files", 4, indexed_shards("sparse-shards", "-sparse"))
     yield merge("one tiny file", 10, SHARED / "corpus/versions/clang-22/fe-1.profraw")
 
     large = enlarged(one, 24)

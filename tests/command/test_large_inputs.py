@@ -1,4 +1,4 @@
-"""Inputs large enough to be cut into pieces, and to keep several threads on the same totals."""
+"""Inputs large enough to be cut into chunks, and to keep several threads on the same totals."""
 import random
 from pathlib import Path
 
@@ -27,7 +27,7 @@ def many_functions(seed):
 
 
 @pytest.mark.parametrize("ending", ["\n", " \r\n"])
-def test_text_in_pieces_reads_as_llvm_reads_it(ending):
+def test_text_in_chunks_reads_as_llvm_reads_it(ending):
     text = instr_text(many_functions(0))
     write("clean", text)
     write("saved", text.replace("\n", ending).encode())
@@ -38,7 +38,7 @@ def test_text_in_pieces_reads_as_llvm_reads_it(ending):
     assert profkit(*listing, "-j=3", "saved").stdout == llvm_profdata(*listing, "clean").stdout
 
 
-def test_a_fault_in_any_piece_gets_its_line():
+def test_a_fault_in_any_chunk_gets_its_line():
     lines = instr_text({f"function{i}": [i, 1] for i in range(COUNT)}).splitlines()
     for function in range(3, COUNT, COUNT // 7):
         name_line = 1 + 6 * function
@@ -81,10 +81,10 @@ def test_a_raw_file_of_several_large_programs_is_listed_and_merged():
 
 
 @pytest.mark.parametrize("pack", ["gzip", "pzstd", "xz"])
-def test_the_kind_of_a_packed_file_is_told_from_its_start(pack):
+def test_the_kind_of_a_compressed_file_is_told_from_its_start(pack):
     weights = {f"function_with_a_long_name_{i}": i + 1 for i in range(2 * COUNT)}
     write("plain", sample_text(weights))
     assert Path("plain").stat().st_size > 1 << 20
-    write("packed", run(pack, "-1", "-c", "plain", text=False).stdout)
+    write("compressed", run(pack, "-1", "-c", "plain", text=False).stdout)
     as_text = ["merge", "--text", "-o", "-"]
-    assert profkit(*as_text, "packed").stdout == profkit(*as_text, "plain").stdout
+    assert profkit(*as_text, "compressed").stdout == profkit(*as_text, "plain").stdout

@@ -1,4 +1,5 @@
 """Raw inputs: every layout, the fast path for repeated binaries, and damage."""
+import collections
 import json
 import random
 import resource
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.merged import counters, functions, merged_counters, shown, targets
+from tests.profiles import instr_text
 from tests.raw_profiles import BYTE_COVERAGE, ENTRY_FIRST, IR, TEMPORAL, Function, raw
 from tests.support import PROFKIT, is_sanitized, llvm_profdata, profkit, run, write
 
@@ -109,10 +111,12 @@ def damaged_copies(data):
         yield data[:at] + bytes([data[at] ^ 1 << at % 8]) + data[at + 1 :]
 
 
-@pytest.mark.parametrize("form", ["raw", "indexed"])
+@pytest.mark.parametrize("form", ["raw", "indexed", "indexed without values"])
 def test_damage_is_judged_alike_on_the_fast_path_and_adds_nothing(form):
     write("good", raw(program(), flags=IR, build_id=b"id") + raw([Function("lib", [7])], flags=IR))
-    if form == "indexed":
+    if form == "indexed without values":
+        write("good", raw([Function("main", [1, 2]), Function("lib", [7])], build_id=b"id"))
+    if form != "raw":
         profkit("merge", "-o", "good", "good")
     paths = [
         write(f"in/{i}", copy) for i, copy in enumerate(damaged_copies(Path("good").read_bytes()))
@@ -122,11 +126,11 @@ def test_damage_is_judged_alike_on_the_fast_path_and_adds_nothing(form):
         profkit("merge", "--failure-mode=warn", "--report=report", "-o", "out", *inputs)
         return {i["path"]: i["status"] for i in json.loads(Path("report").read_text())["inputs"]}
 
-    after_good = verdicts("good", *paths)
+    after_good = verdicts("good", "good", *paths)
     everything = Path("out").read_bytes()
     accepted = [path for path, status in after_good.items() if status == "merged"]
     assert 1 < len(accepted) < len(paths) / 2
-    verdicts(*accepted)
+    verdicts("good", *accepted)
     assert Path("out").read_bytes() == everything
     for path in paths[::41]:
         alone = profkit("merge", "-o", "out", path, status=None)
@@ -182,6 +186,47 @@ def test_ten_thousand_files_need_few_descriptors_and_no_more_memory():
     assert counters("out")["f0"] == [10000] * 10
     # The files hold 60 MB. Only their paths are kept.
     assert many - few < 6000
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_indexed_shards_of_one_program_add_up_as_in_llvm(threads):
+    generator = random.Random(2)
+
+    def shard(changed=None):
+        # Names of odd lengths put some counters across the borders of the chunks that are read.
+        text = {
+            (f"f{i}" + "x" * (i % 7), 1): [generator.randrange(9)] * (1 + i % 40)
+            for i in range(2000)
+        }
+        text["f0", 1] = [2**64 - 1 if changed == "pseudo" else 0]
+        text["g" if changed == "name" else "h", 2 if changed == "hash" else 1] = [1]
+        if changed != "pseudo":
+            text["e0", 1] = text.pop(("f0", 1))
+        return instr_text(text)
+
+    paths = []
+    for i, changed in enumerate([None, None, None, "name", None, "hash", "pseudo", None]):
+        profkit("merge", "-o", f"{i}", "-", input=shard(changed))
+        paths.append(f"--weighted-input={1 if changed == 'pseudo' else i + 1},{i}")
+    assert len({Path(f"{i}").stat().st_size for i in range(8)}) < 4
+    llvm_profdata("merge", "-j", 1, "-o", "theirs", *paths)
+    profkit("merge", f"-j{threads}", "--target-llvm=22", "-o", "ours", *paths)
+    assert Path("ours").read_bytes() == Path("theirs").read_bytes()
+
+
+def test_programs_that_share_chunks_of_names_keep_their_own_functions():
+    generator = random.Random(3)
+    libraries = [
+        [f"library_{n}_{'x' * 30}_{i}" for i in range(size)]
+        for n, size in enumerate([1, 2, 3, 90, 90, 400])
+    ]
+    expected = collections.Counter()
+    for index in range(40):
+        objects = [*generator.sample(libraries, 4), [f"main{index}"]]
+        names = [name for library in objects for name in library]
+        expected.update(names)
+        write(f"runs/{index}", raw([Function(name, [1]) for name in names], chunks=objects))
+    assert merged_counters("-j4", "runs") == {name: [count] for name, count in expected.items()}
 
 
 def test_windows_starts_the_section_before_the_first_counter():

@@ -49,6 +49,9 @@ struct raw_layout {
     uint64_t *stored_records;
     char *stored_names, *stored_vtable_names;
     const void *correlated_with;
+    /* In place of those, for an indexed file (indexed_layout.h). */
+    char *stored_table;
+    uint32_t *counter_offsets;
     struct arena arena;
 };
 

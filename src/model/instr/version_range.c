@@ -39,10 +39,12 @@ static uint8_t version_written_by(uint32_t llvm)
 /* Up to ten statement codes of 6 bits, each from 1 to 32. It is the same in V3 and V4. */
 static bool is_short_hash(uint64_t hash)
 {
-    for (; hash; hash >>= 6)
-        if ((hash & 63) - 1 >= 32)
-            return false;
-    return true;
+    if (hash >> 60)
+        return false;
+    /* Taking 1 from a code of 0, or of over 32, leaves its top bit set. */
+    unsigned bits = hash ? 64 - (unsigned)__builtin_clzll(hash) : 0;
+    uint64_t ones = UINT64_C(0x041041041041041) & ((UINT64_C(1) << bits) - 1);
+    return !((hash - ones) & ones << 5);
 }
 
 bool is_rust_name(struct str name)
@@ -58,11 +60,12 @@ bool is_rust_name(struct str name)
 
 static void add_digest(struct clear_digests *digests, uint64_t hash)
 {
-    size_t known = 0;
-    while (known < digests->count && digests->items[known] != hash)
-        known++;
-    if (known == digests->count && known < COUNT_OF(digests->items))
-        digests->items[digests->count++] = hash;
+    if (digests->count == COUNT_OF(digests->items))
+        return;
+    for (size_t i = 0; i < digests->count; i++)
+        if (digests->items[i] == hash)
+            return;
+    digests->items[digests->count++] = hash;
 }
 
 static void add_digests(struct clear_digests *digests, const struct clear_digests *more)
@@ -80,7 +83,7 @@ void version_observe(struct version_evidence *evidence, struct observed_function
     hashes->has_rust_name |= function.is_rust;
     if (evidence->flags & PK_INSTR_IR || function.is_rust)
         return;
-    if (!(function.hash >> 60) && is_short_hash(function.hash)) {
+    if (is_short_hash(function.hash)) {
         hashes->has_short = true;
         return;
     }
@@ -207,6 +210,17 @@ struct version_range version_conclude(struct version_evidence *evidence)
     return range;
 }
 
+/* Reading a name costs a cache miss, so that is left out once it can tell nothing new. */
+static bool name_matters(const struct version_evidence *evidence, uint64_t hash)
+{
+    const struct hash_evidence *hashes = &evidence->object;
+    if (evidence->flags & PK_INSTR_IR)
+        return false;
+    if (hash >> 60)
+        return !hashes->has_top_bits || (evidence->version >= HASH_V4 && !hashes->has_rust_name);
+    return hashes->digests.count < DIGESTS_THAT_PROVE_V4 && !is_short_hash(hash);
+}
+
 struct version_range version_range_of(const pk_instr_profile *profile)
 {
     struct version_evidence evidence = {
@@ -214,7 +228,7 @@ struct version_range version_range_of(const pk_instr_profile *profile)
     os_read_lock(&profile->dictionary->lock);
     for (size_t i = 0; i < profile->records.count; i++) {
         const struct instr_record *record = &profile->records.items[i];
-        bool needs_name = !(profile->flags & PK_INSTR_IR) && record->hash > UINT32_MAX;
+        bool needs_name = name_matters(&evidence, record->hash);
         version_observe(&evidence,
                         (struct observed_function){
                             record->hash, record->counter_count, record->bitmap_size,

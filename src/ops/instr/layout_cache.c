@@ -2,10 +2,17 @@
 
 #include "base/parallel.h"
 #include "base/wordwise.h"
+#include "formats/instr/indexed_layout.h"
+#include "formats/instr/read.h"
+
+#define NEVER_A_LAYOUT UINT64_MAX
 
 enum {
-    FIRST_ROOM = 12 << 20,
+    /* Until layouts come back, each is better freed at once, for the next to reuse its memory. */
+    FIRST_ROOM = 256 << 10,
+    USUAL_ROOM = 12 << 20,
     ROOM_PER_NAME = 512,
+    LARGE_LAYOUT = 16384,
     MAX_LAYOUTS = 1024,
     FUNCTIONS_PER_TASK = 8192,
     /* Rebuilds of one program differ in content alone, and each costs a comparison to rule out. */
@@ -50,6 +57,7 @@ void layout_cache_free(struct layout_cache *cache)
         delete_layout(cache, cache->layouts.items[i]);
     vec_free(&cache->layouts);
     u64_map_free(&cache->evicted);
+    u64_map_free(&cache->indexed_files);
 }
 
 /* It only picks which layouts are worth comparing with. */
@@ -62,12 +70,15 @@ static uint64_t fingerprint_of(const struct raw_header *header, const pk_instr_p
     return fingerprint;
 }
 
-/* Holds the next layout to compare with or, if none is left, a new one for the caller to decode. */
-static struct cached_layout *hold_candidate(struct layout_cache *cache, uint64_t fingerprint,
-                                            uint64_t after_serial, bool *is_new)
+/*
+ * Holds the next layout to compare with, once it is decoded. If none is left, it holds a new one
+ * for the caller to decode and publish. The caller has the lock, and room in `held`.
+ */
+static struct cached_layout *hold_next(struct layout_user *user, uint64_t fingerprint,
+                                       uint64_t after_serial, bool *is_new)
 {
+    struct layout_cache *cache = user->cache;
     struct cached_layout *found = NULL;
-    os_lock(&cache->lock);
     for (size_t i = cache->layouts.count, alike = 0; i-- && alike < MAX_OF_ONE_SHAPE;) {
         struct cached_layout *cached = cache->layouts.items[i];
         if (cached->fingerprint == fingerprint && cached->serial > after_serial &&
@@ -77,19 +88,19 @@ static struct cached_layout *hold_candidate(struct layout_cache *cache, uint64_t
         }
     }
     *is_new = !found;
-    if (*is_new && vec_reserve(&cache->layouts, 1) &&
-        (found = mem_zeroed(1, sizeof *found + ((cache->workers + 1) * sizeof *found->sums)))) {
+    if (*is_new) {
+        if (!vec_reserve(&cache->layouts, 1) ||
+            !(found = mem_zeroed(1, sizeof *found + ((cache->workers + 1) * sizeof *found->sums))))
+            return NULL;
         found->serial = ++cache->last_serial;
         found->fingerprint = fingerprint;
         cache->layouts.items[cache->layouts.count++] = found;
     }
-    if (found) {
-        found->users++;
-        found->last_use = cache->clock++;
-    }
+    found->users++;
+    found->last_use = cache->clock++;
+    user->held.items[user->held.count++] = found;
     while (!*is_new && found->state == DECODING)
         os_wait(&cache->decoded, &cache->lock);
-    os_unlock(&cache->lock);
     return found;
 }
 
@@ -105,7 +116,8 @@ static void publish(struct layout_cache *cache, struct cached_layout *cached, bo
      * More layouts are kept once the inputs show that they come back, in proportion to the result.
      */
     if (u64_map_find(&cache->evicted, cached->fingerprint))
-        cache->extra_room = MIN(cache->extra_room + cached->bytes, name_count * ROOM_PER_NAME);
+        cache->extra_room =
+            MIN(cache->extra_room + cached->bytes, USUAL_ROOM + (name_count * ROOM_PER_NAME));
     os_wake_all(&cache->decoded);
     os_unlock(&cache->lock);
 }
@@ -118,14 +130,21 @@ pk_error *layout_cache_find(void *context, struct raw_reader *reader,
     uint64_t fingerprint = fingerprint_of(header, profile);
     bool matches = false;
     for (uint64_t serial = 0; !matches;) {
-        bool is_new;
         TRY_ALLOC(vec_reserve(&user->held, 1));
-        struct cached_layout *cached = hold_candidate(user->cache, fingerprint, serial, &is_new);
+        os_lock(&user->cache->lock);
+        bool is_new;
+        struct cached_layout *cached = hold_next(user, fingerprint, serial, &is_new);
+        os_unlock(&user->cache->lock);
         TRY_ALLOC(cached);
-        user->held.items[user->held.count++] = cached;
         *layout = &cached->layout;
         if (is_new) {
+            /* Other threads are likely to be waiting for the first layout, and for a large one. */
+            bool is_awaited = cached->serial == 1 || header->shape.record_count >= LARGE_LAYOUT;
+            const pk_env *own_share = reader->env;
+            reader->env = !user->cache->decoding++ && is_awaited ? user->cache->env : own_share;
             pk_error *error = raw_layout_decode(reader, infile, header, profile, &cached->layout);
+            reader->env = own_share;
+            user->cache->decoding--;
             publish(user->cache, cached, !error, dictionary_count(reader->dictionary));
             return error;
         }
@@ -134,6 +153,74 @@ pk_error *layout_cache_find(void *context, struct raw_reader *reader,
         serial = cached->serial;
     }
     return NULL;
+}
+
+/* Holds the layout with this fingerprint or, if there is none, a new one. Gives NULL if it must
+ * not. */
+static pk_error *hold_indexed(struct layout_user *user, uint64_t fingerprint,
+                              struct cached_layout **cached, bool *is_new)
+{
+    struct layout_cache *cache = user->cache;
+    TRY_ALLOC(vec_reserve(&user->held, 1));
+    os_lock(&cache->lock);
+    uint64_t *files = u64_map_insert(&cache->indexed_files, fingerprint, 0);
+    bool may_be_layout = files && *files != NEVER_A_LAYOUT;
+    *cached = NULL;
+    if (may_be_layout) {
+        ++*files;
+        *cached = hold_next(user, fingerprint, 0, is_new);
+    }
+    os_unlock(&cache->lock);
+    TRY_ALLOC(files && (*cached || !may_be_layout));
+    return NULL;
+}
+
+/* Only a shape that has come twice is worth the copy of its table. */
+static bool is_worth_a_layout(struct layout_cache *cache, uint64_t fingerprint, bool is_possible)
+{
+    os_lock(&cache->lock);
+    uint64_t *files = u64_map_find(&cache->indexed_files, fingerprint);
+    if (!is_possible)
+        *files = NEVER_A_LAYOUT;
+    bool has_come_twice = *files > 1;
+    os_unlock(&cache->lock);
+    return is_possible && has_come_twice;
+}
+
+pk_error *layout_cache_read_indexed(struct layout_user *user, struct raw_reader *reader,
+                                    const struct input_file *infile, struct raw_runs *runs,
+                                    pk_instr_profile *profile, uint64_t *memprof_offset)
+{
+    struct layout_cache *cache = user->cache;
+    struct indexed_header header;
+    TRY(indexed_read_header(infile, &header));
+    struct raw_shape shape = indexed_shape(&header);
+    uint64_t fingerprint = hash_bytes(&shape, sizeof shape);
+    struct cached_layout *cached;
+    bool is_new = false;
+    TRY(hold_indexed(user, fingerprint, &cached, &is_new));
+    if (cached && !is_new && cached->state == READY)
+        TRY(indexed_read_run(&reader->chunk, infile, &header, &cached->layout, runs));
+    if (cached && runs->runs.count) {
+        *memprof_offset = header.offsets[SECTION_MEMPROF];
+        profile->versions = cached->layout.versions;
+        return error_in_file(indexed_read_extras(reader->env, infile, &header, profile),
+                             infile->path);
+    }
+    bool is_first = cached && is_new && cached->serial == 1;
+    pk_error *error = instr_read(is_first ? cache->env : reader->env, infile, INSTR_INDEXED,
+                                 profile, memprof_offset);
+    if (!cached || !is_new)
+        return error;
+    bool is_kept =
+        !error && is_worth_a_layout(cache, fingerprint,
+                                    budget_allows(cache->memory, 2 * infile->size, infile->size) &&
+                                        indexed_can_be_layout(&header, profile));
+    if (is_kept)
+        error = error_in_file(indexed_make_layout(infile, &header, profile, &cached->layout, runs),
+                              infile->path);
+    publish(cache, cached, is_kept && !error, dictionary_count(profile->dictionary));
+    return error;
 }
 
 static void add_run(struct run_sums *sums, const struct raw_shape *shape, const uint64_t *counters,
@@ -309,10 +396,10 @@ static pk_error *flush_one(void *context, size_t index, unsigned worker)
     return NULL;
 }
 
-pk_error *layout_cache_flush(const pk_env *env, struct layout_cache *cache, struct totals *totals)
+pk_error *layout_cache_flush(struct layout_cache *cache, struct totals *totals)
 {
     /* The result is the peak of a merge's memory, so large layouts make way for it. */
-    struct flushing job = {cache, totals, threads_for_each(cache->layouts.count, env),
-                           cache->bytes > FIRST_ROOM};
-    return parallel_for(env, cache->layouts.count, flush_one, &job);
+    struct flushing job = {cache, totals, threads_for_each(cache->layouts.count, cache->env),
+                           cache->bytes > USUAL_ROOM};
+    return parallel_for(cache->env, cache->layouts.count, flush_one, &job);
 }

@@ -16,8 +16,9 @@
 #include "ops/instr/memory_budget.h"
 #include "ops/instr/totals.h"
 
-/* Start with the first two set. */
+/* Start with the first three set. */
 struct layout_cache {
+    const pk_env *env;
     unsigned workers;
     struct memory_budget *memory;
 
@@ -26,8 +27,9 @@ struct layout_cache {
     VEC(struct cached_layout *) layouts; /* oldest first */
     uint64_t last_serial, clock;
     size_t bytes, extra_room;
-    atomic_size_t own_sum_bytes;
-    struct u64_map evicted; /* fingerprints of the layouts that had to leave */
+    atomic_size_t own_sum_bytes, decoding;
+    struct u64_map evicted;       /* fingerprints of the layouts that had to leave */
+    struct u64_map indexed_files; /* how many have had each fingerprint, or NEVER_A_LAYOUT */
 };
 
 /* One thread's use of the cache. Start as {cache, worker}. */
@@ -42,6 +44,13 @@ void layout_cache_free(struct layout_cache *cache);
 /* A raw_layout_finder whose context is a layout_user, who holds the layout until it lets go. */
 raw_layout_finder layout_cache_find;
 /*
+ * Reads and checks an indexed file. It becomes the one run of the empty `runs` if it has a known
+ * layout, or is worth making one of. Otherwise its records go to the profile.
+ */
+MUST_USE pk_error *layout_cache_read_indexed(struct layout_user *user, struct raw_reader *reader,
+                                             const struct input_file *infile, struct raw_runs *runs,
+                                             pk_instr_profile *profile, uint64_t *memprof_offset);
+/*
  * Adds the counters and bitmap of a run whose layout the user holds. The counters may be changed.
  */
 MUST_USE pk_error *layout_cache_add(const struct layout_user *user, const struct raw_run *run,
@@ -52,7 +61,6 @@ MUST_USE pk_error *layout_cache_let_go(struct layout_user *user, struct totals *
  * Moves all sums into the totals. No thread may be adding. Layouts that take much memory are
  * dropped, and decoded again if they come back.
  */
-MUST_USE pk_error *layout_cache_flush(const pk_env *env, struct layout_cache *cache,
-                                      struct totals *totals);
+MUST_USE pk_error *layout_cache_flush(struct layout_cache *cache, struct totals *totals);
 
 #endif

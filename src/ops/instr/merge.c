@@ -9,6 +9,7 @@ enum {
     DEFAULT_MAX_TRACES = 100,
     DEFAULT_MAX_TRACE_LENGTH = 10000,
     LARGEST_BATCH = 16,
+    FILES_WORTH_A_LAYOUT = 4,
     RECORDS_PER_TASK = 16384
 };
 
@@ -16,8 +17,8 @@ static pk_error *start(pk_instr_merge *merge, const pk_instr_merge_options *give
 {
     const pk_instr_merge_options *options = &merge->options;
     TRY_ALLOC(per_worker_reserve(&merge->workers, &merge->env));
-    merge->layouts =
-        (struct layout_cache){.workers = merge->workers.count, .memory = &merge->memory};
+    merge->layouts = (struct layout_cache){
+        .env = &merge->env, .workers = merge->workers.count, .memory = &merge->memory};
     merge->ledger = (struct ledger){.env = &merge->env, .options = options};
     TRY(OPTIONS_LOAD(&merge->options, given));
     SCOPED(name_filter_free) struct name_filter checked_early = {0};
@@ -31,8 +32,7 @@ static pk_error *start(pk_instr_merge *merge, const pk_instr_merge_options *give
     for (unsigned i = 0; i < merge->workers.count; i++)
         *per_worker_at(&merge->workers, i) = (struct merge_worker){
             .layouts = {.cache = &merge->layouts, .worker = i},
-            .reader = {.env = &merge->env,
-                       .dictionary = merge->dictionary,
+            .reader = {.dictionary = merge->dictionary,
                        .correlator = options->correlator,
                        .name_cache = &merge->names,
                        .tolerates_impossible_counts = options->failure_mode == PK_FAIL_NEVER}};
@@ -95,6 +95,7 @@ struct intake {
     struct receipt *receipt;
     uint32_t number;
     uint64_t reserved; /* of the memory budget */
+    bool has_many_inputs;
 };
 
 static bool wants_totals(const struct intake *intake)
@@ -222,11 +223,12 @@ static pk_error *add_runs(const struct intake *intake, const struct raw_runs *ru
     return NULL;
 }
 
-/* Reads and checks all of an input, and adds none of it. */
+/* Reads and checks all of an input, and adds none of it. It ends up as runs, or else as records. */
 static pk_error *read_input(const struct intake *intake, struct input_file *infile)
 {
     struct merge_worker *worker = intake->worker;
     pk_instr_profile *profile = worker->input;
+    worker->runs.runs.count = worker->runs.counters.count = 0;
     if (is_raw_profile(input_file_head(infile)))
         return raw_read_runs(
             &worker->reader, infile,
@@ -242,7 +244,10 @@ static pk_error *read_input(const struct intake *intake, struct input_file *infi
     } else {
         enum instr_format format;
         TRY(instr_format_of(infile, kind, &format));
-        TRY(instr_read(intake->env, infile, format, profile, &heap_section));
+        TRY(format == INSTR_INDEXED && intake->has_many_inputs
+                ? layout_cache_read_indexed(&worker->layouts, &worker->reader, infile,
+                                            &worker->runs, profile, &heap_section)
+                : instr_read(intake->env, infile, format, profile, &heap_section));
     }
     return profile->flags & PK_INSTR_MEMPROF
                ? memprof_merge_read(intake->env, intake->merge->ledger.memprof, infile,
@@ -275,15 +280,15 @@ static pk_error *take_input(struct intake *intake, const pk_input *input)
         memprof_describe(profile->memprof, &infile, &receipt->outcome);
     receipt->rest->memprof = profile->memprof;
     profile->memprof = NULL;
-    return profile->format == INSTR_RAW ? add_runs(intake, &worker->runs)
-                                        : add_records(intake, profile);
+    return worker->runs.runs.count ? add_runs(intake, &worker->runs) : add_records(intake, profile);
 }
 
 struct adding {
     pk_instr_merge *merge;
     const pk_input *inputs;
+    size_t count;
     uint32_t first_number;
-    pk_env env_per_input;
+    pk_env env_per_input, env_for_reader;
     VEC(size_t) batch_starts; /* and the end of the last */
 };
 
@@ -308,9 +313,13 @@ static pk_error *add_input(const struct adding *job, size_t index, unsigned numb
     pk_instr_merge *merge = job->merge;
     struct merge_worker *worker = per_worker_at(&merge->workers, number);
     TRY(check_cancelled(&merge->env));
-    struct intake intake = {merge, &job->env_per_input, worker,
+    worker->reader.env = &job->env_for_reader;
+    struct intake intake = {merge,
+                            &job->env_per_input,
+                            worker,
                             new_receipt(index, job->inputs[index].weight),
-                            .number = job->first_number + (uint32_t)index};
+                            .number = job->first_number + (uint32_t)index,
+                            .has_many_inputs = job->count >= FILES_WORTH_A_LAYOUT};
     TRY_ALLOC(intake.receipt);
     intake.reserved = budget_reserve_to_open(&merge->memory);
     pk_error *error = take_input(&intake, &job->inputs[index]);
@@ -335,8 +344,9 @@ static pk_error *add_batch(void *context, size_t batch, unsigned worker)
  * Neighbouring inputs tend to be runs of one binary, and threads that shared them would wait for
  * each other's decoding. Batches shrink towards the end, so that all threads finish together.
  */
-static pk_error *add_in_batches(struct adding *job, size_t count)
+static pk_error *add_in_batches(struct adding *job)
 {
+    size_t count = job->count;
     for (size_t start = 0; start < count;) {
         TRY_ALLOC(vec_push(&job->batch_starts, start));
         start +=
@@ -358,10 +368,13 @@ static pk_error *end_call(pk_instr_merge *merge, pk_error *error)
 pk_error *pk_instr_merge_add(pk_instr_merge *merge, const pk_input *inputs, size_t count)
 {
     TRY(merge_check_usable(merge));
-    struct adding job = {merge, inputs, 0, threads_for_each(count, &merge->env), {0}};
+    struct adding job = {merge,      inputs, count, 0, threads_for_each(count, &merge->env),
+                         merge->env, {0}};
+    /* A correlator may warn, one program at a time. */
+    job.env_for_reader.threads = job.env_per_input.threads;
     pk_error *error = ledger_open(&merge->ledger, inputs, count, &job.first_number);
     if (!error)
-        error = add_in_batches(&job, count);
+        error = add_in_batches(&job);
     vec_free(&job.batch_starts);
     return end_call(merge, error);
 }

@@ -206,7 +206,7 @@ static pk_error *finish(struct finishing *job)
     FOR_EACH_WORKER (worker, &job->workers)
         worker->combiner = (struct combiner){.renaming = &job->renaming,
                                              .prefers_more_counters = merge->prefers_more_counters};
-    TRY(layout_cache_flush(&merge->env, &merge->layouts, merge->totals));
+    TRY(layout_cache_flush(&merge->layouts, merge->totals));
     job->first_totals = totals_by_name(merge->totals, &job->names_with_totals);
     if (merge->options.renames)
         TRY(new_names_build(&merge->env, &job->renaming, merge->options.renames,

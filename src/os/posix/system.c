@@ -129,5 +129,17 @@ void os_tune_allocator(void)
 #ifdef __GLIBC__
     (void)mallopt(M_MMAP_THRESHOLD, 1 << 20);
     (void)mallopt(M_TRIM_THRESHOLD, 8 << 20);
+    /*
+     * Faulting the heap in page by page is a quarter of a short merge. So the main heap grows at
+     * once, on huge pages, and a few threads share each heap.
+     */
+    enum { HEAP_STEP = 8 << 20, PAST_THE_HEAP = 256 << 10, THREADS_PER_HEAP = 4 };
+    (void)mallopt(M_ARENA_MAX,
+                  (int)(sysconf(_SC_NPROCESSORS_ONLN) + THREADS_PER_HEAP - 1) / THREADS_PER_HEAP);
+    (void)mallopt(M_TOP_PAD, HEAP_STEP);
+    char *block = malloc(PAST_THE_HEAP);
+    if (block)
+        os_prefer_huge_pages(block + PAST_THE_HEAP - 1, HEAP_STEP);
+    free(block);
 #endif
 }
