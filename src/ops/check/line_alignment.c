@@ -228,10 +228,14 @@ static pk_error *align(struct alignment *job, steps *path, bool *has_stale_lines
         job->costs[i] += job->distances[i] == last_distance ? 0 : LAST_LINE_COST;
 
     struct anchor_range code = places_of(job, FEATURE_CODE);
+    size_t without_code = 0;
+    for (size_t i = 0; i < path->count; i++)
+        without_code += !has_line(code, high_part(&anchors[path->items[i].first_anchor]));
+    bool is_rewritten = 2 * without_code > path->count;
     for (size_t state = cheapest(job); path->count--;) {
         const struct step *step = &path->items[path->count];
         struct keyed *anchor = &anchors[step->first_anchor];
-        anchor->value = state || !has_line(code, high_part(anchor));
+        anchor->value = state || (is_rewritten && !has_line(code, high_part(anchor)));
         *has_stale_lines |= anchor->value;
         state = step->changes[state] ? step->cheapest_before : state;
     }

@@ -9,10 +9,12 @@
  * that it has code, that it has a certain discriminator, that it calls or inlines a certain
  * function. An edit moves all later lines by one distance. So each line of the profile is given the
  * distance that best explains its anchors, at a price for each change of distance from one line to
- * the next. A line is stale if its distance is not 0, or if it has no code now.
+ * the next. A line is stale if its distance is not 0.
  *
- * The price keeps two builds of one source from looking edited: an optimizer drops a line here and
- * there, which no distance explains. An edit that keeps every anchor in place cannot be seen.
+ * Two builds of one source must not look edited. An optimizer drops a line here and there, which
+ * the compiler still has when it applies the profile. The price keeps that from passing for a move,
+ * and a line without code is stale only if most lines of its function lack code. An edit that keeps
+ * every anchor in place cannot be seen.
  */
 #ifndef OPS_CHECK_LINE_ALIGNMENT_H
 #define OPS_CHECK_LINE_ALIGNMENT_H
