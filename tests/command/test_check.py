@@ -54,7 +54,9 @@ def test_a_sound_profile():
     assert "indexed version 12" in listing and "7 counts in 1 of 2 functions" in listing
     assert "clang 19 and newer load it" in listing and listing.endswith("indexed is sound\n")
     check("indexed", "--target-llvm=19", sound=True)
-    assert list(failures("indexed", "--target-llvm=18")) == ["compilers"]
+    assert failures("indexed", "--target-llvm=18") == {
+        "compilers": "clang 18 cannot load it; only clang 19 and newer load it"
+    }
 
 
 @pytest.mark.parametrize(
@@ -170,6 +172,7 @@ def test_symbols_find_gone_functions():
             stale(verdict) == [("extra", "gone")]
             and "94.00%" in verdict["checks"]["binary"]["message"]
         )
+        assert verdict["by_name_share"] == 0.94 and "cannot show an edit" in verdict["notes"][0]
     assert "stripped" in profkit("check", "p", build(EDITED, "-s"), status=1).stderr
 
 
@@ -191,3 +194,53 @@ def test_debug_info_knows_inlined_functions():
 def test_the_content_of_sample_text_sets_the_oldest_clang(text, clang):
     verdict = check(write("p", text), sound=True)
     assert f"clang {clang} and newer" in verdict["checks"]["compilers"]["message"]
+
+
+@pytest.mark.parametrize(
+    "option, needs",
+    [
+        ("--min-applied=90", "--binary"),
+        ("--top=3", "--binary"),
+        ("--min-total=90", "--baseline"),
+        ("--min-covered=0", "--baseline"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(option, needs):
+    result = profkit("check", write("p", SAMPLES), option, status=1)
+    assert f"{option.split('=')[0]} has no effect without {needs}" in result.stderr
+    assert not result.stdout
+
+
+def test_a_program_with_its_library():
+    library, _, main = SOURCE.rpartition("int main")
+    flags = ["clang-22", "-fprofile-instr-generate"]
+    run(*flags, "-shared", "-fPIC", write("lib.c", library.replace("static", "")), "-o", "lib.so")
+    run(
+        *flags,
+        write("app.c", f"int spin(int), extra(int); int main{main}"),
+        "./lib.so",
+        "-o",
+        "app",
+    )
+    run("./app", env=os.environ | {"LLVM_PROFILE_FILE": "p.profraw"})
+    assert "shared libraries" in check("p.profraw", "--binary=app", sound=False)["notes"][0]
+    for binaries in (["app", "lib.so"], ["lib.so", "app"]):
+        verdict = check("p.profraw", *(f"--binary={path}" for path in binaries), sound=True)
+        assert verdict["checks"]["binary"]["percent"] == 100
+    assert (
+        "missing"
+        in profkit("check", "p.profraw", "--binary=missing", "--binary=app", status=1).stderr
+    )
+
+
+def test_the_default_does_not_let_one_hot_function_go():
+    binary = build(SOURCE, "-g")
+    check(write("p", SAMPLES + "lost:50:1\n 1: 50\n"), binary, sound=True)
+    check(write("p", SAMPLES + "lost:60:1\n 1: 60\n"), binary, sound=False)
+
+
+def test_figures_are_true_and_plain():
+    profile = write("p", SAMPLES.replace("900", "90000000") + "lost:1:1\n 1: 1\n")
+    listing = profkit("check", profile, build(SOURCE, "-g")).stdout
+    assert "99.99% of the weight applies" in listing and "0.00%" not in listing
+    assert "90000101 units of weight" in listing and "the largest count is 450\n" in listing

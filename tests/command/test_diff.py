@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.profiles import instr_text, sample_text
+from tests.programs import COUNTING, build, record
 from tests.support import profkit, write
 
 OLD = {"_ZN3app5parseEPKc": 10, "emit": 60, "steady": 20, "legacy": 10}
@@ -65,3 +66,46 @@ def test_odd_names_stay_text():
     new = write("new", counters({"main": 1, 'q"\\größe\tx': 9}))
     assert {c["name"] for c in changes(old, new)} == {"main", 'q"\\größe\tx'}
     assert "\t" not in profkit("diff", old, new).stdout
+
+
+def test_a_function_whose_code_changed_has_a_group_of_its_own():
+    def profile(name, condition):
+        source = COUNTING.replace("return n + 1", f"return {condition} n + 1")
+        return record(build(name, source, "-fprofile-generate"), f"{name}.raw", 1000)
+
+    old, new = profile("old", ""), profile("new", "n < 0 ? atoi(0) :")
+    assert [(c["name"], c["status"]) for c in changes(old, new)][0] == ("tick", "changed")
+    listing = profkit("diff", old, new).stdout
+    assert "\nchanged: 1\n" in listing and "49.98% of the old weight is in changed" in listing
+    assert changes(old, old) == []
+
+
+@pytest.mark.parametrize(
+    "old, new, header, changed",
+    [
+        ({("f", 1): [5]}, {("f", 2): [5]}, ":ir", True),
+        ({("f", 1): [5]}, {("f", 1): [5, 0]}, ":ir", True),
+        ({("f", 1): [2], ("f", 2): [3]}, {("f", 1): [5]}, ":ir", False),  # one of two copies ran
+        ({("f", 1): [5]}, {("f", 1): [2], ("f", 2**60): [3]}, ":csir", False),
+        ({("f", 2**63 + 9): [5]}, {("f", 9): [5]}, ":fe", False),  # clang 22 cuts hashes
+        ({("a.c:f", 1): [5]}, {("a.c;f", 1): [5]}, ":ir", False),  # clang 18 respelled names
+    ],
+)
+def test_what_counts_as_changed_code(old, new, header, changed):
+    paths = write("old", instr_text(old, header)), write("new", instr_text(new, header))
+    for order in (paths, paths[::-1]):
+        assert [change["status"] for change in changes(*order)] == ["changed"] * changed
+
+
+def test_probe_checksums_tell_changed_code():
+    old, new = (write(f"p{n}", f"f:9:1\n 1: 9\n !CFGChecksum: {n}\n") for n in (1, 2))
+    assert [change["status"] for change in changes(old, new)] == ["changed"]
+
+
+def test_changes_that_would_read_as_zero_are_only_counted():
+    small = {f"f{i}": 1 for i in range(300)}
+    old = write("old", sample_text({"a": 10**6, "b": 10**6, **small}))
+    new = write("new", sample_text({"a": 10**6, "b": 2 * 10**6, **small}))
+    listing = profkit("diff", "--top=0", old, new).stdout
+    assert "0.00 " not in listing and listing.endswith("300 changes of under 0.005 points.\n")
+    assert len(changes(old, new)) == 302
