@@ -168,7 +168,9 @@ static void explain_binary(struct verdict *verdict)
     note(verdict, staleness->unchecked[true],
          "was not checked: it is in context-sensitive records, which only a build with "
          "-fcs-profile-generate can judge");
-    note(verdict, staleness->by_name, by_name_note(&verdict->profile));
+    /* Even with -g, the functions that a compiler makes up have no lines. */
+    if (share_of(staleness->by_name, verdict->profile.total) >= 0.01)
+        note(verdict, staleness->by_name, by_name_note(&verdict->profile));
     if (!verdict->findings[CHECK_BINARY].failed)
         return;
     note(verdict, staleness->moved,

@@ -12,8 +12,9 @@ struct scope {
 };
 
 struct survey_worker {
-    struct u64_map key_of_name; /* by the name's address: hashing each inlined copy's is slow */
-    VEC(struct scope) scopes;   /* of the current source map */
+    struct u64_map index_of_name; /* by the name's address: hashing each inlined copy's is slow */
+    VEC(struct scope) names;
+    VEC(struct scope) scopes; /* of the current source map */
     VEC(char) code;
 };
 
@@ -34,27 +35,30 @@ struct range_survey {
     struct source_map map;
 };
 
-static pk_error *key_of(struct survey_worker *own, const char *name, uint64_t *key)
+static pk_error *look_up(const struct range_survey *job, const char *name, struct scope *scope)
 {
-    uint64_t *known = u64_map_insert(&own->key_of_name, (uintptr_t)name, 0);
-    TRY_ALLOC(known);
-    if (!*known)
-        *known = md5_key(str_of(name ? name : ""));
-    *key = *known;
+    struct survey_worker *own = job->own;
+    const uint64_t *index = u64_map_insert(&own->index_of_name, (uintptr_t)name, own->names.count);
+    TRY_ALLOC(index);
+    if (*index == own->names.count) {
+        uint64_t key = md5_key(str_of(name ? name : ""));
+        TRY_ALLOC(
+            vec_push(&own->names, (struct scope){key, program_find(job->survey->program, key)}));
+    }
+    *scope = own->names.items[*index];
     return NULL;
 }
 
 static pk_error *name_scopes(const struct range_survey *job, bool *has_wanted_lines)
 {
-    struct program *program = job->survey->program;
     job->own->scopes.count = 0;
     for (size_t i = 0; i < job->map.scope_count; i++) {
         struct scope scope;
-        TRY(key_of(job->own, job->map.scopes[i].name, &scope.key));
-        scope.function = program_find(program, scope.key);
+        TRY(look_up(job, job->map.scopes[i].name, &scope));
         bool has_lines = job->survey->options.wants_lines && job->map.scopes[i].start_line;
         uint32_t other = job->range->lacks_start_line ? LACKS_START_LINE : 0;
-        program_set_flags(program, scope.function, HAS_NAME | (has_lines ? HAS_LINES : other));
+        program_set_flags(job->survey->program, scope.function,
+                          HAS_NAME | (has_lines ? HAS_LINES : other));
         if (!has_lines)
             scope.function = NO_INDEX;
         *has_wanted_lines |= scope.function != NO_INDEX;
@@ -131,15 +135,16 @@ static pk_error *add_calls(const struct range_survey *job)
     const struct source_span *span = job->map.spans, *last = span + job->map.span_count - 1;
     TRY(read_code(job));
     for (size_t at = 0; at + size <= job->own->code.count; at += step) {
-        uint64_t address = job->range->start + at, key;
+        uint64_t address = job->range->start + at;
         uint64_t target = call_target(architecture, job->own->code.items + at, address);
         const struct function_range *callee = target ? symbolizer_find(symbolizer, target) : NULL;
         if (!callee || callee->start != target)
             continue;
         while (span < last && span[1].address <= address)
             span++;
-        TRY(key_of(job->own, callee->name, &key));
-        TRY(add_anchor(job, span->scope, span->line, callee_feature(key)));
+        struct scope called;
+        TRY(look_up(job, callee->name, &called));
+        TRY(add_anchor(job, span->scope, span->line, callee_feature(called.key)));
     }
     return NULL;
 }
@@ -154,7 +159,9 @@ static pk_error *add_lines(const struct range_survey *job)
     }
     for (size_t i = 0; i < job->map.span_count; i++) {
         const struct source_span *span = &job->map.spans[i];
-        TRY(add_location(job, span->scope, span->line, span->discriminator));
+        if (!i || span->line != span[-1].line || span->scope != span[-1].scope ||
+            span->discriminator != span[-1].discriminator)
+            TRY(add_location(job, span->scope, span->line, span->discriminator));
     }
     return add_calls(job);
 }
@@ -176,7 +183,8 @@ static pk_error *survey_ranges(void *context, size_t begin, size_t end, unsigned
 
 static void free_worker(struct survey_worker *worker)
 {
-    u64_map_free(&worker->key_of_name);
+    u64_map_free(&worker->index_of_name);
+    vec_free(&worker->names);
     vec_free(&worker->scopes);
     vec_free(&worker->code);
 }

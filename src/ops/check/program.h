@@ -59,9 +59,9 @@ static inline uint32_t program_flags(const struct program *program, uint32_t fun
 /* May run on many threads at once. */
 static inline void program_set_flags(struct program *program, uint32_t function, uint32_t flags)
 {
-    if (function != NO_INDEX)
-        __atomic_fetch_or(&program->functions.entries.items[function].value, flags,
-                          __ATOMIC_RELAXED);
+    uint64_t *set = function == NO_INDEX ? NULL : &program->functions.entries.items[function].value;
+    if (set && ~__atomic_load_n(set, __ATOMIC_RELAXED) & flags)
+        __atomic_fetch_or(set, flags, __ATOMIC_RELAXED);
 }
 
 /* Adds one executable or shared library. */

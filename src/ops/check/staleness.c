@@ -42,14 +42,16 @@ static pk_error *want(struct program *program, uint64_t key, uint32_t *function)
 }
 
 /* clang 18 and newer try the old spelling, but only if the profile lacks the new one. */
-static pk_error *want_respelled(struct matching *job, struct str name, struct fate *fate)
+static pk_error *want_respelled(const pk_env *env, struct matching *job, struct str name,
+                                struct fate *fate)
 {
-    const struct named_records *records = &job->profile->instr;
+    struct named_records *records = &job->profile->instr;
     if (job->profile->samples || !(records->profile->flags & PK_INSTR_IR) ||
         split_name(name).separator != ':')
         return NULL;
     uint64_t key;
     TRY(key_of_other_spelling(name, &key));
+    TRY(unexecuted_index(env, &records->unexecuted));
     return weights_have_key(job->profile, key) ? NULL : want(&job->program, key, &fate->respelled);
 }
 
@@ -57,7 +59,6 @@ static pk_error *want_functions(const pk_env *env, struct matching *job)
 {
     struct weights *profile = job->profile;
     TRY_ALLOC(job->fates = NEW_ZEROED(struct fate, profile->names.count));
-    TRY(unexecuted_index(env, &profile->instr.unexecuted));
     /* A sampled function without weight of its own may still hold inlinees. */
     size_t count = profile->samples ? profile->ranking.count : profile->covered;
     for (size_t rank = 0; rank < count; rank++) {
@@ -70,7 +71,7 @@ static pk_error *want_functions(const pk_env *env, struct matching *job)
         fate->respelled = NO_INDEX;
         if (bare.size < text.size) {
             TRY(want(&job->program, md5_key(bare), &fate->bare));
-            TRY(want_respelled(job, text, fate));
+            TRY(want_respelled(env, job, text, fate));
         }
     }
     return NULL;

@@ -1,6 +1,7 @@
 #include "ops/diff/changes.h"
 
-#include "base/sort.h"
+#include "base/parallel.h"
+#include "base/u64_map.h"
 #include "symbol/name.h"
 
 #include <math.h>
@@ -32,12 +33,14 @@ struct side {
     const struct weights *weights;
     name_id *counterparts; /* the same function in the other profile's ranking, or NO_NAME */
     uint8_t *unmatched;    /* bit N: a record with counts and context bit N has no equal there */
+    atomic_bool *is_unexecuted_there;
 };
 
 static void side_free(struct side *side)
 {
     free(side->counterparts);
     free(side->unmatched);
+    free((void *)side->is_unexecuted_there);
 }
 
 static bool is_ir(const struct weights *weights)
@@ -110,15 +113,54 @@ static bool has_other_code(const struct side *before, name_id old_name, const st
            (old_checksum && new_checksum && old_checksum != new_checksum);
 }
 
-/* Whether `other` lacks a function of `own` that it does not rank, even as one that never ran. */
-static pk_error *is_missing(const struct weights *own, name_id name, const struct weights *other,
-                            bool *missing)
+enum { FILTER_BITS = 1 << 20 };
+
+struct unexecuted_search {
+    struct side *own;
+    const struct unexecuted_functions *others;
+    const struct u64_map *unpaired; /* key -> name */
+    const uint8_t
+        *filter; /* a bit for the low bits of each of those keys, which is how files sort them */
+};
+
+static pk_error *search_unexecuted(void *context, size_t begin, size_t end, unsigned worker)
 {
-    uint64_t key;
-    TRY(second_key(own, name, &key));
-    *missing = !unexecuted_have(&other->instr.unexecuted, own->names.keys[name]) &&
-               !unexecuted_have(&other->instr.unexecuted, key);
+    const struct unexecuted_search *job = context;
+    for (size_t i = begin; i < end; i++) {
+        uint64_t key = job->others->all.items[i].key;
+        if (!(job->filter[key % FILTER_BITS / 8] >> key % 8 & 1))
+            continue;
+        const uint64_t *name = u64_map_find(job->unpaired, key);
+        if (name)
+            job->own->is_unexecuted_there[*name] = true;
+    }
     return NULL;
+}
+
+/* The functions that ran in only one profile are far fewer than those that never ran. */
+static pk_error *find_unexecuted(const pk_env *env, struct side *own, const struct weights *other)
+{
+    enum { KEYS_PER_TASK = 32768 };
+    const struct weights *weights = own->weights;
+    SCOPED(u64_map_free) struct u64_map unpaired = {0};
+    for (size_t rank = 0; rank < weights->covered; rank++) {
+        name_id name = weights_ranked(weights, rank);
+        if (own->counterparts[name] != NO_NAME)
+            continue;
+        uint64_t key;
+        TRY(second_key(weights, name, &key));
+        TRY_ALLOC(u64_map_insert(&unpaired, weights->names.keys[name], name) &&
+                  u64_map_insert(&unpaired, key, name));
+    }
+    AUTO_FREE uint8_t *filter = NEW_ZEROED(uint8_t, FILTER_BITS / 8);
+    TRY_ALLOC(filter);
+    for (size_t i = 0; i < unpaired.entries.count; i++) {
+        uint64_t key = unpaired.entries.items[i].key;
+        filter[key % FILTER_BITS / 8] |= (uint8_t)(1 << key % 8);
+    }
+    struct unexecuted_search job = {own, &other->instr.unexecuted, &unpaired, filter};
+    return parallel_ranges(env, unpaired.entries.count ? job.others->all.count : 0, KEYS_PER_TASK,
+                           search_unexecuted, &job);
 }
 
 /* A name is NO_NAME in the profile that does not rank the function. */
@@ -139,11 +181,8 @@ static pk_error *add_change(struct changes *changes, const struct side *old_side
     /* In whole numbers, so that a profile that only grew has no changes. */
     int order = COMPARE((uint128)change.new_weight * MAX(before->total, 1),
                         (uint128)change.old_weight * MAX(after->total, 1));
-    bool missing = false;
-    if (order && old_name == NO_NAME)
-        TRY(is_missing(after, new_name, before, &missing));
-    else if (order && new_name == NO_NAME)
-        TRY(is_missing(before, old_name, after, &missing));
+    bool missing = (old_name == NO_NAME && !new_side->is_unexecuted_there[new_name]) ||
+                   (new_name == NO_NAME && !old_side->is_unexecuted_there[old_name]);
     if (change.old_weight && change.new_weight &&
         has_other_code(old_side, old_name, new_side, new_name))
         change.status = CHANGE_CODE;
@@ -180,27 +219,30 @@ static pk_error *sort_by_size(struct changes *changes)
     return NULL;
 }
 
-static pk_error *side_start(const pk_env *env, struct weights *weights, struct side *side)
+static pk_error *side_start(const struct weights *weights, struct side *side)
 {
     size_t count = weights->names.count;
     side->weights = weights;
     TRY_ALLOC((side->counterparts = NEW_ARRAY(name_id, count)) &&
-              (side->unmatched = NEW_ZEROED(uint8_t, count)));
+              (side->unmatched = NEW_ZEROED(uint8_t, count)) &&
+              (side->is_unexecuted_there = NEW_ZEROED(atomic_bool, count)));
     memset(side->counterparts, 0xff, count * sizeof *side->counterparts);
-    return unexecuted_index(env, &weights->instr.unexecuted);
+    return NULL;
 }
 
-pk_error *changes_find(const pk_env *env, struct weights *before, struct weights *after,
+pk_error *changes_find(const pk_env *env, const struct weights *before, const struct weights *after,
                        struct changes *changes)
 {
     SCOPED(side_free) struct side old_side = {0};
     SCOPED(side_free) struct side new_side = {0};
-    TRY(side_start(env, before, &old_side));
-    TRY(side_start(env, after, &new_side));
+    TRY(side_start(before, &old_side));
+    TRY(side_start(after, &new_side));
     TRY(pair_names(env, &old_side, &new_side));
     if (!before->samples) {
         find_unmatched_records(&old_side, after);
         find_unmatched_records(&new_side, before);
+        TRY(find_unexecuted(env, &old_side, after));
+        TRY(find_unexecuted(env, &new_side, before));
     }
     for (size_t rank = 0; rank < after->ranking.count; rank++) {
         name_id name = weights_ranked(after, rank);

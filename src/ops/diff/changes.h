@@ -33,8 +33,8 @@ struct changes {
 /* The difference of the shares; for changed code, the larger share. */
 double change_size(const struct change *change);
 
-MUST_USE pk_error *changes_find(const pk_env *env, struct weights *before, struct weights *after,
-                                struct changes *changes);
+MUST_USE pk_error *changes_find(const pk_env *env, const struct weights *before,
+                                const struct weights *after, struct changes *changes);
 const char *change_status_name(enum change_status status);
 /* All fields but the name, into an open object. */
 void change_render_json(const struct change *change, struct json *json);
