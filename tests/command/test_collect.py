@@ -230,7 +230,6 @@ def test_mixed_kinds_take_one_pass_and_the_first_kind_wins(program):
     assert ticks() == 2000 and len(result.stderr.splitlines()) < 30
 
 
-@pytest.mark.xfail
 def test_conflict_ends_alike_in_either_order():
     for size in (1, 2):
         write(f"{size}.txt", f"f\n7\n{size}\n" + "5\n" * size)

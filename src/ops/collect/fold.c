@@ -12,6 +12,7 @@
 #include "formats/instr/raw_header.h"
 #include "ops/collect/runs.h"
 #include "ops/collect/writers.h"
+#include "ops/instr/merge.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -115,6 +116,7 @@ static pk_error *load_sum(struct folding *folding, struct directory *directory)
     const pk_env env = {
         .threads = folding->env.threads, .on_warning = note_warning, .user = folding};
     TRY(pk_instr_merge_new(&env, &folding->merge_options, &folding->merge));
+    folding->merge->prefers_more_counters = true;
     if (!directory->batch)
         return NULL;
     pk_input sum = {.path = directory_sum_path(directory, directory->batch)};
