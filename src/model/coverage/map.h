@@ -153,7 +153,8 @@ struct cov_map {
     VEC(struct cov_path) paths;
     VEC(struct cov_program) programs;
     uint32_t *function_of_record; /* NO_INDEX for a placeholder whose real function is known */
-    VEC(struct str) name_chunks;  /* the programs' names, still compressed */
+    const struct cov_body **body_of_record; /* its own, which its function may not have chosen */
+    VEC(struct str) name_chunks;            /* the programs' names, still compressed */
     bool has_names;
     struct arena arena;
 };

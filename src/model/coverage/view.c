@@ -131,6 +131,11 @@ pk_error *cov_view_file(struct cov_view *view, const pk_coverage *coverage, uint
     }
     TRY(cov_segments_sort(&view->segments));
     TRY(cov_view_instances(view, coverage, file));
+    return cov_view_segments(view, coverage);
+}
+
+pk_error *cov_view_segments(struct cov_view *view, const pk_coverage *coverage)
+{
     for (size_t first = 0, end; first < view->instances.count; first = end) {
         end = cov_group_end(view, first);
         if (has_one_outline(coverage, view->instances.items + first, end - first))

@@ -22,6 +22,8 @@ MUST_USE pk_error *cov_view_instances(struct cov_view *view, const pk_coverage *
                                       uint32_t file);
 /* Sets `instances` and `segments`, in which all functions and all uses of a macro add up. */
 MUST_USE pk_error *cov_view_file(struct cov_view *view, const pk_coverage *coverage, uint32_t file);
+/* Its last step, for a caller who has the file's instances and sorted spans, with their counts. */
+MUST_USE pk_error *cov_view_segments(struct cov_view *view, const pk_coverage *coverage);
 
 /* The instances that start at one place are a group. This gives the end of the one at `first`. */
 static inline size_t cov_group_end(const struct cov_view *view, size_t first)

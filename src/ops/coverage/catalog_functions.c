@@ -150,6 +150,7 @@ static pk_error *choose(struct choosing *job, const uint32_t *records, size_t co
     bool has_code = false;
     for (size_t i = 0; i < count; i++) {
         candidates[i] = candidate_of(job->catalog, records[i]);
+        map->body_of_record[records[i]] = candidates[i].function.body;
         has_code |= !candidates[i].function.is_placeholder;
     }
     if (count > 1)
@@ -180,7 +181,8 @@ static pk_error *choose_all(struct choosing *job)
     size_t count = catalog->records.count;
     const struct catalog_record *records = catalog->records.items;
     uint32_t *first_of_name = map->function_of_record = ARENA_ARRAY(&map->arena, uint32_t, count);
-    TRY_ALLOC(first_of_name && vec_reserve(&map->functions, count) &&
+    map->body_of_record = ARENA_ARRAY(&map->arena, const struct cov_body *, count);
+    TRY_ALLOC(first_of_name && map->body_of_record && vec_reserve(&map->functions, count) &&
               hash_index_reserve(&map->by_key, count));
     for (uint32_t i = 0; i < count; i++) {
         struct hash_probe probe = hash_index_probe(&map->by_key, records[i].key);
