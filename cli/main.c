@@ -3,6 +3,7 @@
 #include "common/manual.h"
 #include "common/response_files.h"
 #include "common/suggest.h"
+#include "cov/tool.h"
 #include "os/file.h"
 #include "os/system.h"
 #include "profdata/tool.h"
@@ -14,7 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct tool *const llvm_tools[] = {&profgen_tool, &profdata_tool};
+static const struct tool *const llvm_tools[] = {&profgen_tool, &profdata_tool, &llvm_cov_tool};
 
 /*
  * The command leaves its memory to the end of the process; the unit tests check the library for
@@ -51,7 +52,7 @@ static const struct tool *pick_tool(struct cli *cli)
         cli_print_as_llvm();
         return llvm_tools[i];
     }
-    return &profkit_tool;
+    return is_gcov_name(cli->program) ? &gcov_tool : &profkit_tool;
 }
 
 static const struct command *pick_command(struct cli *cli)

@@ -206,6 +206,14 @@ struct options options_of(const struct command *command, struct cli *cli)
     return options;
 }
 
+static struct words *operand_list(const struct options *options, struct words *operands)
+{
+    for (size_t i = 0; i < options->count; i++)
+        if (options->specs[i].takes_operands && options->specs[i].words->count)
+            return options->specs[i].words;
+    return operands;
+}
+
 struct words options_parse(const struct options *options, const struct cli *cli)
 {
     const char **earlier_texts = (const char **)cli_resize(NULL, options->count, sizeof(char *));
@@ -215,7 +223,7 @@ struct words options_parse(const struct options *options, const struct cli *cli)
     for (size_t i = 0; i < cli->words.count;) {
         const char *word = cli->words.items[i];
         if (only_operands || word[0] != '-' || !word[1]) {
-            words_push(&operands, cli->words.items[i++]);
+            words_push(operand_list(options, &operands), cli->words.items[i++]);
             only_operands |= options->stop_at_operand;
         } else if (strcmp(word, "--") == 0) {
             only_operands = true;

@@ -27,6 +27,7 @@ struct option_spec {
     const char *alias;
     const char *value_name; /* for --help; the parser knows "FILE", "OLD" and "PERCENT" */
     bool hidden;
+    bool takes_operands; /* with `words`: all later operands are its values too */
     bool *given;
 
     bool *flag;

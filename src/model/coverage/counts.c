@@ -138,17 +138,21 @@ pk_error *coverage_add_record(pk_coverage *coverage, uint32_t first,
     return NULL;
 }
 
+bool cov_file_is_visible(const pk_coverage *coverage, uint32_t file)
+{
+    const struct cov_file *entry = &coverage->map->files[file];
+    for (uint32_t i = 0; i < entry->function_count; i++)
+        if (cov_is_visible(coverage, entry->functions[i]))
+            return true;
+    return false;
+}
+
 pk_error *coverage_find_files(pk_coverage *coverage)
 {
     coverage->files.count = 0;
-    for (uint32_t index = 0; index < coverage->map->file_count; index++) {
-        const struct cov_file *file = &coverage->map->files[index];
-        uint32_t hidden = 0;
-        while (hidden < file->function_count && !cov_is_visible(coverage, file->functions[hidden]))
-            hidden++;
-        if (hidden < file->function_count)
-            TRY_ALLOC(vec_push(&coverage->files, index));
-    }
+    for (uint32_t file = 0; file < coverage->map->file_count; file++)
+        if (cov_file_is_visible(coverage, file))
+            TRY_ALLOC(vec_push(&coverage->files, file));
     return NULL;
 }
 

@@ -51,7 +51,9 @@ static inline void coverage_release(pk_coverage **coverage)
  */
 MUST_USE pk_error *coverage_add_record(pk_coverage *coverage, uint32_t first,
                                        const struct instr_record *record, struct arena *arena);
-/* Sets `files` to the chosen files that a visible function has a scope in. */
+/* Whether one of the map's files is chosen, and a visible function has a scope in it. */
+bool cov_file_is_visible(const pk_coverage *coverage, uint32_t file);
+/* Sets `files` to all such. */
 MUST_USE pk_error *coverage_find_files(pk_coverage *coverage);
 
 bool coverage_has_binary_id(const pk_coverage *coverage, pk_bytes id);

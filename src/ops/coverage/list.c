@@ -10,16 +10,6 @@ void cov_lister_free(struct cov_lister *lister)
     cov_source_free(&lister->source);
 }
 
-pk_error *cov_lister_read(struct cov_lister *lister, const pk_coverage *coverage, uint32_t file)
-{
-    pk_error *error = cov_source_read(&lister->source, &coverage->map->files[file]);
-    if (error && error_is_shortage(error))
-        return error;
-    lister->state = error ? SOURCE_IS_MISSING : cov_source_check(&lister->source, coverage, file);
-    pk_error_free(error);
-    return NULL;
-}
-
 static pk_error *find_markers(struct cov_lister *lister, const struct cov_file *file)
 {
     uint32_t unclosed;
@@ -31,6 +21,16 @@ static pk_error *find_markers(struct cov_lister *lister, const struct cov_file *
     return error_in_file(error_at_line(error, unclosed), file->local_path);
 }
 
+pk_error *cov_lister_read(struct cov_lister *lister, const pk_coverage *coverage, uint32_t file)
+{
+    pk_error *error = cov_source_read(&lister->source, &coverage->map->files[file]);
+    if (error && error_is_shortage(error))
+        return error;
+    lister->state = error ? SOURCE_IS_MISSING : cov_source_check(&lister->source, coverage, file);
+    pk_error_free(error);
+    return coverage->excludes_marked ? find_markers(lister, &coverage->map->files[file]) : NULL;
+}
+
 pk_error *cov_list(struct cov_lister *lister, const pk_coverage *coverage, uint32_t file,
                    bool wants_source)
 {
@@ -39,8 +39,6 @@ pk_error *cov_list(struct cov_lister *lister, const pk_coverage *coverage, uint3
     lister->listing.exclusions.lines.count = lister->listing.exclusions.branches.count = 0;
     if (wants_source || coverage->excludes_marked)
         TRY(cov_lister_read(lister, coverage, file));
-    if (coverage->excludes_marked)
-        TRY(find_markers(lister, &coverage->map->files[file]));
     return cov_listing_build(&lister->listing, coverage, file);
 }
 

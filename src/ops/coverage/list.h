@@ -14,7 +14,7 @@ struct cov_lister {
 
 void cov_lister_free(struct cov_lister *lister);
 
-/* Sets the source and its state. A source that cannot be read is no error. */
+/* Sets the source, its state and its exclusions. A source that cannot be read is no error. */
 MUST_USE pk_error *cov_lister_read(struct cov_lister *lister, const pk_coverage *coverage,
                                    uint32_t file);
 /*
