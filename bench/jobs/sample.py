@@ -2,6 +2,7 @@
 from pathlib import Path
 from typing import Iterator
 
+from bench import rust_samples
 from bench.corpus import cached, unpacked
 from bench.harness import PROFDATA, Bench, Job, run
 
@@ -55,6 +56,12 @@ def jobs(bench: Bench) -> Iterator[Job]:
     yield bench.both("contexts rewritten", [*merge, contexts], 10, agree=same_content)
     yield bench.both("contexts nested", [*merge, nest, contexts], 10)
     yield bench.both("contexts trimmed", [*merge, *trim, contexts], 10, agree=same_content)
+    rust = rust_samples.text_profile()
+    rust_ext = cached("rust-sampled.ext", lambda path: run(PROFDATA, *merge[:-1], path, rust))
+    yield bench.both("a Rust program's samples, text to ext-binary", [*merge, rust], 18)
+    yield bench.both(
+        "a Rust program's samples, ext-binary to text", [*merge, "--text", rust_ext], 18
+    )
     function = "--function=_ZN7testing8internal12UnitTestImpl11RunAllTestsEv"
     yield bench.both("show one function", ["show", "--sample", function, whole], 50, FIFTH)
     yield bench.both("show every function as JSON", ["show", "--sample", "--json", hosts[4]], 3)

@@ -3,12 +3,14 @@
 #include "base/json.h"
 #include "base/sort.h"
 #include "formats/sample/render.h"
+#include "model/sample/usage.h"
 
 #include <inttypes.h>
 
 struct listing_job {
     const pk_sample_profile *profile;
     const uint32_t *order;
+    const size_t *cuts;
     pk_sample_listing listing;
 };
 
@@ -64,6 +66,7 @@ static void list_lines(struct lister *lister, const pk_sample_node *node, size_t
 static void list_as_text(struct lister *lister, const pk_sample_node *node, size_t indent)
 {
     struct buffer *to = lister->to;
+    sample_read_ahead(node);
     size_t lines = 0;
     bool has_vtables = false;
     for (size_t i = 0; i < node->record_count; i++) {
@@ -281,14 +284,14 @@ static void list_function(struct lister *lister, const struct sample_function *f
     }
 }
 
-static pk_error *render_functions(void *context, size_t begin, size_t end, unsigned worker,
+static pk_error *render_functions(void *context, size_t chunk, size_t next, unsigned worker,
                                   struct buffer *to)
 {
     const struct listing_job *job = context;
     struct lister lister = {.names = job->profile->names,
                             .to = to,
-                            .json = {.to = to, .depth = 1, .has_items = begin > 0}};
-    for (size_t i = begin; i < end; i++)
+                            .json = {.to = to, .depth = 1, .has_items = chunk > 0}};
+    for (size_t i = job->cuts[chunk]; i < job->cuts[next]; i++)
         list_function(&lister, &job->profile->functions.items[job->order[i]], job->listing);
     to->failed |= lister.stack.failed;
     buffer_free(&lister.stack);
@@ -300,11 +303,15 @@ pk_error *sample_list_functions(const pk_env *env, const pk_sample_profile *prof
                                 const uint32_t *order, size_t count, pk_sample_listing listing,
                                 pk_output *output)
 {
-    struct listing_job job = {profile, order, listing};
+    SCOPED(sample_usage_free) struct sample_usage usage = {.with_sizes = true};
+    AUTO_FREE sample_cuts cuts = {0};
+    TRY(sample_find_usage(env, &profile->functions, 0, &usage));
+    TRY(sample_cut_by_size(&usage, order, count, &cuts));
+    struct listing_job job = {profile, order, cuts.items, listing};
     bool is_json = listing == PK_SAMPLE_LIST_JSON;
     if (is_json)
         TRY(pk_output_write(output, "[", 1));
-    TRY(output_render(env, output, count, SAMPLE_GRAIN / 4, render_functions, &job));
+    TRY(output_render(env, output, cuts.count - 1, 1, render_functions, &job));
     struct str end = count ? STR("\n]\n") : STR("]\n");
     return is_json ? pk_output_write(output, end.data, end.size) : NULL;
 }

@@ -81,10 +81,10 @@ static uint64_t weight_of(const struct merger *merger, size_t input)
 
 static uint64_t stored_size(const pk_input *input)
 {
-    struct stat status;
+    struct os_status status;
     if (input->data || !input->path)
         return input->size;
-    return stat(input->path, &status) ? 0 : (uint64_t)status.st_size;
+    return os_stat(input->path, &status) ? 0 : status.size;
 }
 
 static pk_error *plan_batch(struct merger *merger, size_t first)
@@ -144,8 +144,9 @@ static pk_error *report_input(const struct merger *merger, const struct batched_
                                 .weight = weight_of(merger, item->input),
                                 .skipped = item->error};
     if (!item->error) {
-        pk_summary summary;
-        TRY(sample_summarize(&merger->env, &item->reading.functions, true, &summary));
+        pk_summary summary = {0};
+        if (!events->skip_totals)
+            TRY(sample_summarize(&merger->env, &item->reading.functions, true, &summary));
         outcome.format = sample_format_name(item->reading.format);
         outcome.kind = kind_name(item->reading.flags);
         outcome.version = item->reading.version;
