@@ -40,6 +40,13 @@ def llvm_profdata(*arguments, **options):
     return run("llvm-profdata-22", *arguments, **options)
 
 
+def assert_same_messages(ours, theirs, command):
+    """Each line of LLVM's starts one of ours."""
+    lines = ours.stderr.splitlines()
+    for index, line in enumerate(theirs.stderr.splitlines()):
+        assert index < len(lines) and lines[index].startswith(line), command
+
+
 def drop_in(name, folder="bin"):
     """A link to profkit under one of LLVM's names."""
     link = Path(folder).resolve() / name

@@ -7,9 +7,10 @@ import pytest
 
 from tests.samples import as_text, random_text
 from tests.support import PROFKIT, is_sanitized, llvm_profdata, profkit, run, write
+from tests.tree import EMULATOR
 
 CAP = 1 << 30
-needs_cap = pytest.mark.skipif(is_sanitized(), reason="sanitizers cannot run under a memory cap")
+needs_cap = pytest.mark.skipif(is_sanitized() or bool(EMULATOR), reason="it needs a cap on memory")
 
 
 def cost(files, threads=2):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import CORPUS, drop_in, llvm_profdata, profkit, run
+from tests.support import CORPUS, assert_same_messages, drop_in, llvm_profdata, profkit, run
 
 SHOWS = [
     "",
@@ -43,12 +43,6 @@ def corpus_files(workload):
     ]
     special = (CORPUS / "versions").glob("clang-22*/**/*.prof*")
     return sorted(public + [p for p in special if p.parent.name[:7] not in ("correla", "memprof")])
-
-
-def assert_same_messages(ours, theirs, command):
-    lines = ours.stderr.splitlines()
-    for index, line in enumerate(theirs.stderr.splitlines()):
-        assert index < len(lines) and lines[index].startswith(line), command
 
 
 @pytest.mark.parametrize("part", range(SLICES))

@@ -1,7 +1,7 @@
 #include "formats/memprof/profiled_binary.h"
 
 #include "base/md5.h"
-#include "base/parallel.h"
+#include "base/per_worker.h"
 #include "dwarf/file_table.h"
 #include "symbol/name.h"
 
@@ -105,7 +105,7 @@ static uint64_t linked_address(const struct layout *layout, uint64_t address)
 struct resolving {
     struct profiled_binary *binary;
     const struct keyed *addresses; /* each with its index among the places */
-    struct arena arenas[MAX_WORKERS];
+    PER_WORKER(struct arena) arenas;
 };
 
 /* The allocator's interceptors, in a runtime with debug info, top every stack. */
@@ -137,14 +137,14 @@ static pk_error *resolve(struct resolving *job, unsigned worker, struct keyed ad
         TRY(is_in_runtime(&job->binary->debug_info, stack, &is_dropped));
     if (is_dropped)
         return NULL;
-    struct named_frame *frames = ARENA_ARRAY(&job->arenas[worker], struct named_frame, count);
+    struct named_frame *frames =
+        ARENA_ARRAY(per_worker_at(&job->arenas, worker), struct named_frame, count);
     TRY_ALLOC(frames);
     for (size_t i = 0; i < count; i++) {
-        const struct source_frame *infile = &stack->frames.items[i];
-        struct str name = strip_clone_suffixes(str_of(infile->name ? infile->name : "<invalid>"));
+        const struct source_frame *found = &stack->frames.items[i];
+        struct str name = strip_clone_suffixes(str_of(found->name ? found->name : "<invalid>"));
         frames[i] = (struct named_frame){
-            {md5_key(name), infile->line - infile->start_line, infile->column, i + 1 < count},
-            name};
+            {md5_key(name), found->line - found->start_line, found->column, i + 1 < count}, name};
     }
     job->binary->places.items[address.value] = (struct place){frames, count};
     return NULL;
@@ -166,9 +166,11 @@ static pk_error *resolve_all(struct profiled_binary *binary, struct keyed *addre
 {
     TRY_ALLOC(sort_keyed(addresses, count));
     struct resolving job = {.binary = binary, .addresses = addresses};
+    TRY_ALLOC(per_worker_reserve(&job.arenas, &binary->env));
     pk_error *error = parallel_ranges(&binary->env, count, ADDRESSES_PER_TASK, resolve_range, &job);
-    for (size_t i = 0; i < MAX_WORKERS; i++)
-        arena_adopt(&binary->arena, &job.arenas[i]);
+    FOR_EACH_WORKER (arena, &job.arenas)
+        arena_adopt(&binary->arena, arena);
+    per_worker_free(&job.arenas, (void));
     TRY(error);
     for (size_t i = 0; i < count; i++)
         TRY_ALLOC(u64_map_insert(&binary->place_of_address, addresses[i].key, addresses[i].value));

@@ -1,6 +1,15 @@
 /*
- * The frames and call stacks of indexed versions 3 and 4. A stack is its length and then its frames
- * from the innermost, where a negative word jumps ahead to callers that another stack shares.
+ * The frames and call stacks of indexed versions 3 and 4. Most stacks share their outer callers, so
+ * the "radix tree" stores those once. It is an array of 32-bit words. A stack is its depth and then
+ * its frames from the innermost, and a negative word jumps ahead to callers that another stack
+ * holds:
+ *
+ *     position   0   1   2   3   4   5   6
+ *     word       3   c  -3   3   b   f   main       the stack at 0 is c, f, main
+ *                        |           ^              the stack at 3 is b, f, main
+ *                        +-----------+
+ *
+ * A jump always lands on a frame, never on another jump.
  */
 #ifndef FORMATS_MEMPROF_RADIX_TREE_H
 #define FORMATS_MEMPROF_RADIX_TREE_H

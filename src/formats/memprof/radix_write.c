@@ -1,6 +1,13 @@
 /*
- * The stacks are sorted as paths from the outermost frame, the rarest frame first. Each then holds
- * only the frames that it does not share with the next, and a jump to the rest.
+ * Builds the radix tree without building a tree. Each stack is spelled as a path of frame ranks
+ * from the outermost frame, and the paths are sorted as text. The longest prefix that a stack
+ * shares with any later stack is then the prefix that it shares with the very next one. So each
+ * entry holds only its other frames, and a jump into the first later entry that holds the innermost
+ * shared frame itself. With all sizes known, the entries are written on all cores.
+ *
+ * Ranks put the rarest frame first, so the popular paths come last and need the fewest jumps. That
+ * order, and the order of the frames, follow LLVM's CallStackRadixTreeBuilder and
+ * writeMemProfFrameArray to give the same bytes.
  */
 #include "base/parallel.h"
 #include "formats/memprof/radix_tree.h"

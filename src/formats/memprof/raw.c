@@ -77,11 +77,10 @@ static pk_error *parse_segments(struct raw_memprof *raw, struct cursor cursor, b
 
 static uint32_t find_stack(const struct raw_memprof *raw, uint64_t id)
 {
-    struct hash_probe probe = hash_index_probe(&raw->stack_index, hash_u64(id));
-    uint32_t i;
-    while ((i = hash_probe_next(&probe)) != NO_INDEX && raw->stacks.items[i].id != id)
-        ;
-    return i;
+    uint32_t at;
+    return HASH_FIND(&raw->stack_index, hash_u64(id), at, raw->stacks.items[at].id == id)
+               ? at
+               : NO_INDEX;
 }
 
 /* Keeps those of the `count` stacks after the last one that have a new id. */

@@ -1,4 +1,15 @@
-/* A raw MemProf profile: one or more dumps of a process, with call stacks as return addresses. */
+/*
+ * A raw MemProf profile: one or more dumps of a process, back to back. Fields are u64 unless
+ * marked, and offsets count from the start of the dump.
+ *
+ *     header        magic, version, size of the dump, offsets of the next three parts
+ *     segments      n, n * (start, end, file offset, size of build id, 32 bytes of build id)
+ *     allocations   n, n * (stack id, statistics as in model/memprof/stats.h, histogram)
+ *     stacks        n, n * (stack id, depth, depth * return address, innermost first)
+ *
+ * From version 4 the statistics end in the histogram's length (u32) and a pointer. Its counts are
+ * u64 in version 4 and 16-bit floats in version 5.
+ */
 #ifndef FORMATS_MEMPROF_RAW_H
 #define FORMATS_MEMPROF_RAW_H
 

@@ -1,6 +1,22 @@
 /*
- * The MemProf section of an indexed profile, versions 2 to 4. Its offsets count from the file's
- * start.
+ * The MemProf section of an indexed profile. Fields are u64 unless marked, offsets count from the
+ * file's start, and a table is one of formats/chained_table.h.
+ *
+ *     version 2                  version 3                  version 4
+ *     5 offsets                  3 offsets                  4 offsets, summary (u32 n, n fields)
+ *     schema                     schema                     schema
+ *     table of records           array of frames            array of frames
+ *     table of frames, by id     radix tree of stacks       radix tree of stacks
+ *     table of stacks, by id     table of records           table of records
+ *                                                           data accesses (section_data.c)
+ *
+ *     schema   n, n * the number of a statistic
+ *     frame    function's key, u32 line offset, u32 column, u8 is inline
+ *     record   n, n * (stack, the schema's statistics)           allocations
+ *              n, n * (stack, from version 4: m, m * callee)     call sites
+ *
+ * Records are keyed by function. A stack is an id in version 2, and later a u32 position in the
+ * tree.
  */
 #ifndef FORMATS_MEMPROF_SECTION_H
 #define FORMATS_MEMPROF_SECTION_H

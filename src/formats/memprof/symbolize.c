@@ -1,3 +1,12 @@
+/*
+ * A raw profile has millions of addresses but few distinct ones. So the addresses are numbered
+ * first, and each distinct one, a site, is looked up once and stands for its run of inlined frames.
+ * A stack is then its sites' runs joined, and a site without frames, outside the binary, drops out.
+ *
+ * Which functions get an allocation or a call, and in what order, follows LLVM's
+ * RawMemProfReader::mapRawProfileToRecords. That order decides the bytes of the output, so each
+ * site keeps its first use, whichever thread finds it.
+ */
 #include "formats/memprof/symbolize.h"
 
 #include "base/atomics.h"

@@ -1,4 +1,22 @@
-/* What LLVM's binary, compact and ext-binary formats share: the header, summary and bodies. */
+/*
+ * What LLVM's binary, compact and ext-binary formats share. Every number is a ULEB128, and a name
+ * is an index into the name table.
+ *
+ *     binary file   header, summary, name table, function...
+ *     header        magic, version 103
+ *     summary       total, largest count, largest head, counts, functions,
+ *                   n, n * (cutoff, least count, counts)
+ *     name table    n, n * (text, NUL)
+ *     function      head count, name (or index of a context), body
+ *     body          total,
+ *                   n, n * (location, count, m, m * (name, count))      lines and their calls
+ *                   n, n * (location, name, body)                       inlined callees
+ *                   n, n * (location, m, m * (name, count))             vtables, if flagged
+ *     location      line offset, discriminator
+ *
+ * The compact format of LLVM 16 and older has MD5 keys in its name table. A 64-bit offset follows
+ * that, of a table of functions at the end of the file.
+ */
 #ifndef FORMATS_SAMPLE_BINARY_H
 #define FORMATS_SAMPLE_BINARY_H
 

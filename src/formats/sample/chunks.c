@@ -1,5 +1,7 @@
 #include "formats/sample/chunks.h"
 
+#include "base/distribute.h"
+
 struct chunk {
     sample_functions found;
     size_t first; /* among the functions of all chunks */
@@ -31,18 +33,16 @@ static pk_error *read_chunk(void *context, size_t index, unsigned worker)
     return error;
 }
 
-/* A stable counting sort. */
 static pk_error *place_by_entry(struct joining *job, size_t count, size_t table_size)
 {
-    AUTO_FREE uint32_t *next = NEW_ZEROED(uint32_t, table_size + 1);
-    TRY_ALLOC(next && (job->places = NEW_ARRAY(uint32_t, count)));
+    TRY_ALLOC(job->places = NEW_ARRAY(uint32_t, count));
     for (const struct chunk *chunk = job->chunks; chunk < job->chunks + job->chunk_count; chunk++)
         for (size_t i = 0; i < chunk->found.count; i++)
-            next[(job->places[chunk->first + i] = chunk->found.items[i].entry) + 1]++;
-    for (size_t entry = 1; entry < table_size; entry++)
-        next[entry] += next[entry - 1];
-    for (size_t i = 0; i < count; i++)
-        job->places[i] = next[job->places[i]]++;
+            job->places[chunk->first + i] = chunk->found.items[i].entry;
+    SCOPED(distribution_free) struct distribution sorted = {0};
+    TRY(counting_sort(job->places, sizeof *job->places, count, table_size, &sorted));
+    for (uint32_t i = 0; i < count; i++)
+        job->places[sorted.items[i]] = i;
     return NULL;
 }
 

@@ -1,4 +1,21 @@
-/* The sections of the ext-binary format. */
+/*
+ * The ext-binary format: the parts of binary.h, in sections that can be read one without another.
+ *
+ *     header          magic, version 103
+ *     section table   u64 n, n * (u64 type, u64 flags, u64 offset, u64 size)
+ *     sections        in any order; a compressed one is (size, compressed size, zlib stream)
+ *
+ *     SUMMARY     as in binary.h; its flags describe the whole profile
+ *     NAMES       n, and n texts with a NUL, or ULEB128 keys, or u64 keys, as its flags say
+ *     CONTEXTS    n, n * (m, m * (name, location)), outermost frame first
+ *     FUNCTIONS   function..., hottest first
+ *     OFFSETS     n, n * (name or context, offset within FUNCTIONS)
+ *     SYMBOLS     (text, NUL)...
+ *     METADATA    (name or context, values)..., where the values are a checksum and attributes if
+ *                 flagged, and then without contexts n, n * (location, name, values) for inlinees
+ *
+ * A split layout has a second pair of OFFSETS and FUNCTIONS, flagged as flat.
+ */
 #ifndef FORMATS_SAMPLE_EXT_H
 #define FORMATS_SAMPLE_EXT_H
 

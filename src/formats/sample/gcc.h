@@ -1,6 +1,17 @@
 /*
- * GCC's gcov format for AutoFDO: 32-bit words and 64-bit counters. Totals are not stored, and a
- * location is line << 16 | discriminator. Version 3 adds a summary, source files and timestamps.
+ * GCC's gcov format for AutoFDO. Fields have 32 bits unless marked, and those in brackets exist
+ * only in version 3. Totals are not stored.
+ *
+ *     header        magic, version, 0
+ *     [summary      TAG_SUMMARY, 5 * u64, u64 n, n * (cutoff, u64 least count, u64 counts)]
+ *     names         TAG_NAMES, length, [n, n * file string], n, n * (string, [file])
+ *     functions     TAG_FUNCTIONS, length, n, n * (u64 head count, [u64 timestamp], body)
+ *     trailer       TAG_MODULES and TAG_WORKING_SET, which the reader ignores
+ *
+ *     body          name, l, i, l * line, i * (location, body)
+ *     line          location, n, u64 count, n * (CALL_HISTOGRAM, u64 name, u64 count)
+ *     location      line offset << 16 | discriminator
+ *     string        length, text, NUL; see gcc_strings_are_padded()
  */
 #ifndef FORMATS_SAMPLE_GCC_H
 #define FORMATS_SAMPLE_GCC_H

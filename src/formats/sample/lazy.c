@@ -1,3 +1,21 @@
+/*
+ * A compiler wants the few hundred functions of one module from a profile of a whole program, so
+ * the work must follow the module and not the file.
+ *
+ * Opening an ext-binary file reads only its tables. Loading a selection then takes four steps:
+ *
+ *   1. Flag the wanted names in the name table. Its fingerprints rule out most without reading
+ * them.
+ *   2. Decode the functions, or contexts, of those names through the offset table. The trees still
+ *      use the file's indices as name ids.
+ *   3. Walk the trees to find the names that they use, and number those densely, in the order that
+ * a normalized profile has.
+ *   4. Read just those names from the file.
+ *
+ * A file without usable tables is read whole when it is opened, and steps 2 and 4 copy from that.
+ * An open file never changes, and a loaded profile shares nothing with it. The choice of contexts
+ * follows LLVM's SampleProfileReaderExtBinaryBase::readFuncProfiles.
+ */
 #include "formats/sample/lazy.h"
 
 #include "base/md5.h"

@@ -1,6 +1,6 @@
 #include "formats/sample/rope.h"
 
-#include "base/parallel.h"
+#include "base/per_worker.h"
 
 static pk_error *keep_bytes(struct arena *arena, struct buffer *buffer, struct str *kept)
 {
@@ -20,23 +20,25 @@ pk_error *rope_append(struct rope *rope, struct buffer *buffer)
     return NULL;
 }
 
+struct rope_worker {
+    struct buffer buffer;
+    struct arena arena;
+};
+
 struct rope_job {
     struct str *strands;
     size_t grain;
     output_renderer *render;
     void *context;
-    struct {
-        _Alignas(64) struct buffer buffer;
-        struct arena arena;
-    } workers[MAX_WORKERS];
+    PER_WORKER(struct rope_worker) workers;
 };
 
 static pk_error *render_strand(void *context, size_t begin, size_t end, unsigned worker)
 {
     struct rope_job *job = context;
-    struct buffer *buffer = &job->workers[worker].buffer;
-    TRY(job->render(job->context, begin, end, worker, buffer));
-    return keep_bytes(&job->workers[worker].arena, buffer, &job->strands[begin / job->grain]);
+    struct rope_worker *own = per_worker_at(&job->workers, worker);
+    TRY(job->render(job->context, begin, end, worker, &own->buffer));
+    return keep_bytes(&own->arena, &own->buffer, &job->strands[begin / job->grain]);
 }
 
 pk_error *rope_render(const pk_env *env, struct rope *rope, size_t count, size_t grain,
@@ -50,11 +52,13 @@ pk_error *rope_render(const pk_env *env, struct rope *rope, size_t count, size_t
                            .grain = grain,
                            .render = render,
                            .context = context};
+    TRY_ALLOC(per_worker_reserve(&job.workers, env));
     pk_error *error = parallel_ranges(env, count, grain, render_strand, &job);
-    for (size_t i = 0; i < MAX_WORKERS; i++) {
-        buffer_free(&job.workers[i].buffer);
-        arena_adopt(&rope->arena, &job.workers[i].arena);
+    FOR_EACH_WORKER (own, &job.workers) {
+        buffer_free(&own->buffer);
+        arena_adopt(&rope->arena, &own->arena);
     }
+    per_worker_free(&job.workers, (void));
     TRY(error);
     for (size_t i = 0; i < strands; i++)
         rope->size += rope->strands.items[rope->strands.count++].size;

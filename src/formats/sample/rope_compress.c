@@ -1,4 +1,4 @@
-#include "base/parallel.h"
+#include "base/per_worker.h"
 #include "base/zlib_join.h"
 #include "formats/sample/rope.h"
 
@@ -14,15 +14,14 @@ struct chunk {
 struct compression {
     VEC(struct chunk) chunks;
     struct zlib_part *parts;
-    struct buffer plain[MAX_WORKERS];
+    PER_WORKER(struct buffer) plain;
 };
 
 static void free_compression(struct compression *job)
 {
     for (size_t i = 0; job->parts && i < job->chunks.count; i++)
         buffer_free(&job->parts[i].bytes);
-    for (size_t i = 0; i < MAX_WORKERS; i++)
-        buffer_free(&job->plain[i]);
+    per_worker_free(&job->plain, buffer_free);
     free(job->parts);
     vec_free(&job->chunks);
 }
@@ -44,7 +43,7 @@ static pk_error *compress_chunk(void *context, size_t index, unsigned worker)
     struct compression *job = context;
     struct chunk chunk = job->chunks.items[index];
     size_t size = MIN(chunk.rope->size - chunk.start, CHUNK_SIZE);
-    char *plain = buffer_space(&job->plain[worker], size);
+    char *plain = buffer_space(per_worker_at(&job->plain, worker), size);
     TRY_ALLOC(plain);
     for (size_t done = 0, step; done < size; done += step, chunk.strand++, chunk.offset = 0) {
         struct str bytes = str_from(chunk.rope->strands.items[chunk.strand], chunk.offset);
@@ -76,7 +75,8 @@ pk_error *ropes_compress(const pk_env *env, struct rope *const *ropes, size_t co
     SCOPED(free_compression) struct compression job = {0};
     for (size_t i = 0; i < count; i++)
         TRY(add_chunks(&job, ropes[i]));
-    TRY_ALLOC(job.parts = NEW_ZEROED(struct zlib_part, job.chunks.count));
+    TRY_ALLOC(per_worker_reserve(&job.plain, env) &&
+              (job.parts = NEW_ZEROED(struct zlib_part, job.chunks.count)));
     TRY(parallel_for(env, job.chunks.count, compress_chunk, &job));
     for (size_t i = 0, first = 0; i < count; i++) {
         size_t chunks = (ropes[i]->size + CHUNK_SIZE - 1) / CHUNK_SIZE;

@@ -1,12 +1,15 @@
+/*
+ * Turns inlinees into calls, as LLVM's ProfileConverter::flattenProfile does. Every node of every
+ * tree is an instance that adds to the function of its name. Chunks of the functions deal their
+ * instances into buckets of names, by a counting sort that walks the trees twice, and then each
+ * bucket is summed on its own. Instances keep the order of the functions, so the same one always
+ * gives the checksum.
+ */
 #include "model/sample/transform.h"
 
 #include "base/sort.h"
 #include "model/sample/record_sum.h"
 
-/*
- * Every node of every tree adds to the function of its name. Chunks of the functions deal their
- * nodes into buckets of names, and then each bucket is summed on its own.
- */
 enum { MAX_CHUNKS = 256, MAX_BUCKETS = 512, LOOKAHEAD = 8, PREFETCHED_ITEMS = 6 };
 
 struct instance {

@@ -1,4 +1,13 @@
+/*
+ * Turns calling contexts into inlinees of their callers, as LLVM's
+ * ProfileConverter::convertCSProfiles does. No trie is built: the contexts are numbered so that
+ * callees come before their callers, and a context is complete once its callees' trees have moved
+ * into its own. A subtree is then a run of numbers, so threads complete most contexts within their
+ * own range, and one last pass does the rest.
+ */
 #include "model/sample/transform.h"
+
+#include "model/sample/context_tree.h"
 
 /* Contexts are numbered in an order that has callees before their callers. */
 struct nested_context {
@@ -36,8 +45,7 @@ static char *put_path(const void *keys, const struct sample_function *function, 
 {
     for (size_t i = 0; i < function->frame_count; i++) {
         sample_loc site = i ? function->frames[i - 1].site : 0;
-        uint64_t hash =
-            ((const uint64_t *)keys)[function->frames[i].name] + (33 * (site << 32 | site >> 32));
+        uint64_t hash = context_hash(((const uint64_t *)keys)[function->frames[i].name], site);
         *to++ = 0;
         to = put_u64(to, __builtin_bswap64(hash));
     }

@@ -60,17 +60,6 @@ struct pk_sample_node {
     uint32_t attributes; /* pk_sample_attribute */
 };
 
-/* Old names; they go when their users have moved. */
-#define sample_settle sample_normalize
-#define sample_settle_with_pool sample_normalize_with_pool
-#define sample_symbols_settle sample_sort_symbols
-#define sample_functions_settle sample_functions_sort_and_sum
-#define sample_take_marks sample_take_flags
-#define sample_take_census sample_find_usage
-#define sample_census sample_usage
-#define sample_census_free sample_usage_free
-#define sample_report_marked sample_report_flagged
-
 enum sample_function_flag {
     SAMPLE_OVERFLOWED = 1,
     SAMPLE_CONFLICTED = 2, /* samples with another checksum were left out */

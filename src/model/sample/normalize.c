@@ -1,3 +1,9 @@
+/*
+ * Readers number names in any order, often by the schedule of threads. Normalizing sorts the names
+ * by text, renumbers every tree to match, and sorts the trees and the functions again. From then on
+ * comparing ids is comparing names, so writers need no text comparisons, and no output depends on
+ * the threads. Two ids may turn out to be one name; whatever then repeats is added up.
+ */
 #include "model/sample/normalize.h"
 
 #include "base/md5.h"

@@ -19,10 +19,7 @@ struct sample_function {
     pk_sample_node node;
     struct sample_frame *frames; /* only with PK_SAMPLE_CONTEXTS: outermost first, node.name last */
     uint32_t frame_count;
-    union {
-        uint32_t flags; /* enum sample_function_flag */
-        uint32_t marks; /* old name */
-    };
+    uint32_t flags; /* enum sample_function_flag */
     uint32_t
         entry; /* only while a binary file is read: its place in the table of names or contexts */
 };
@@ -60,7 +57,7 @@ struct pk_sample_profile {
     pk_summary stored_summary;
 
     struct arena texts;
-    struct sample_work work[MAX_WORKERS]; /* own the trees and frames; one for each worker */
+    struct sample_work work[MAX_WORKERS]; /* own the trees; any later call may bring more threads */
 };
 
 /* An empty profile, for pk_sample_free(). */

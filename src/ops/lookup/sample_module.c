@@ -49,11 +49,10 @@ const pk_sample_profile *pk_sample_module_profile(const pk_sample_module *module
 
 static name_id name_with_key(const pk_sample_module *module, uint64_t key)
 {
-    struct hash_probe probe = hash_index_probe(&module->names_by_key, key);
-    name_id name = hash_probe_next(&probe);
-    while (name != NO_NAME && module->profile->keys[name] != key)
-        name = hash_probe_next(&probe);
-    return name;
+    name_id name;
+    return HASH_FIND(&module->names_by_key, key, name, module->profile->keys[name] == key)
+               ? name
+               : NO_NAME;
 }
 
 /* A compiler asks for the same few names again and again, and an MD5 costs ten look-ups. */
@@ -72,10 +71,10 @@ static uint64_t key_of(const pk_sample_module *module, struct str text, uint64_t
 static name_id name_with_text(const pk_sample_module *module, struct str text)
 {
     uint64_t hash = hash_bytes(text.data, text.size);
-    struct hash_probe probe = hash_index_probe(&module->names_by_text, hash);
-    for (name_id name; (name = hash_probe_next(&probe)) != NO_NAME;)
-        if (str_equal(module->profile->names[name], text))
-            return name;
+    name_id name;
+    if (HASH_FIND(&module->names_by_text, hash, name,
+                  str_equal(module->profile->names[name], text)))
+        return name;
     if (!module->remembered)
         return NO_NAME;
     uint64_t key;

@@ -1,7 +1,16 @@
 /*
- * A trace pays for a page from the first stage that touches it. So a function is a point with one
- * 0 or 1 for each stage ("has run by then"), and a good page holds points that lie close together.
- * Each split is a few rounds of two-means clustering, cut at a page boundary near the middle.
+ * Orders functions so that traces touch few pages early. A trace pays for a page from the first
+ * stage that touches it. So a function is a point with one 0 or 1 for each stage ("has run by
+ * then"), and a good page holds points that lie close together.
+ *
+ * The functions are split in two until each part is a page. A split is a few rounds of two-means
+ * clustering: take the mean of each side, rank the functions by how much closer they are to the
+ * left mean, and cut the ranking at a page boundary near the middle. That closeness is linear in
+ * the point, so it is a sum of one "pull" for each trace that reaches the function. Equal points
+ * move together as a cohort, which only the cut can divide.
+ *
+ * The parts of one level are independent tasks. Each sum is taken in a fixed order, so the result
+ * does not depend on the threads. LLVM's BalancedPartitioning solves the same problem by swaps.
  */
 #include "ops/order/partition.h"
 

@@ -69,9 +69,9 @@ static pk_error *find_or_add_function(pk_sample_builder *builder, const struct s
 {
     TRY_ALLOC(hash_index_reserve(&builder->functions, 1));
     struct hash_probe probe = hash_index_probe(&builder->functions, sample_function_hash(key));
-    while ((*function = hash_probe_next(&probe)) != NO_INDEX)
-        if (!sample_function_compare(&builder->trees.nodes.items[*function].function, key))
-            return NULL;
+    if (HASH_SEARCH(&probe, *function,
+                    !sample_function_compare(&builder->trees.nodes.items[*function].function, key)))
+        return NULL;
     TRY(sample_builder_function(&builder->trees, key->node.name, key->frames, key->frame_count,
                                 function));
     if (!(builder->profile->flags & PK_SAMPLE_PROBES))

@@ -1,3 +1,8 @@
+/*
+ * Decides exactly what a writer will write. The caller's options are fitted to the profile, the
+ * format and the target LLVM. What a compiler would misread is an error, and what is only left out
+ * is a warning.
+ */
 #include "ops/sample/fit.h"
 
 #include "base/md5.h"
@@ -8,7 +13,7 @@
 
 #include <inttypes.h>
 
-#define GCOV_3 SETTING(PK_SAMPLE_GCC) " " SETTING(gcov_version) "=3"
+#define GCOV_3 SETTING(gcc_format) " " SETTING(gcov_version) "=3"
 
 enum { NAMES_PER_TASK = 4096 };
 
@@ -131,9 +136,8 @@ static pk_error *check_locations(const struct sample_writing *writing)
         (usage->wide_lines || (is_gcc && usage->wide_call_sites)))
         return cannot_write(writing, "a line offset over 65535", "write text");
     if (is_gcc && usage->wide_discriminators)
-        return cannot_write(
-            writing, "a discriminator over 65535",
-            "shorten them with " SETTING(flow_sensitive) " " SETTING(PK_SAMPLE_PASS_BASE));
+        return cannot_write(writing, "a discriminator over 65535",
+                            "shorten them with " SETTING(flow_sensitive) " " SETTING(pass) "=Base");
     return NULL;
 }
 
@@ -202,13 +206,12 @@ static pk_error *check_keys_differ(const struct sample_writing *writing)
         if (!writing->usage->names[name])
             continue;
         struct hash_probe probe = hash_index_probe(&seen, profile->keys[name]);
-        for (name_id other; (other = hash_probe_next(&probe)) != NO_NAME;)
-            if (profile->keys[other] == profile->keys[name])
-                return error_remedy(
-                    error_new(PK_CONFLICT, "%.*s and %.*s have one MD5, and would be read as one",
-                              STR_EXCERPT(profile->names[other]),
-                              STR_EXCERPT(profile->names[name])),
-                    "write plain names, or rename one");
+        name_id other;
+        if (HASH_SEARCH(&probe, other, profile->keys[other] == profile->keys[name]))
+            return error_remedy(
+                error_new(PK_CONFLICT, "%.*s and %.*s have one MD5, and would be read as one",
+                          STR_EXCERPT(profile->names[other]), STR_EXCERPT(profile->names[name])),
+                "write plain names, or rename one");
         hash_index_insert(&seen, &probe, name);
     }
     return NULL;

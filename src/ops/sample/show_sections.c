@@ -48,12 +48,10 @@ pk_error *sample_show_sections(const pk_env *env, const pk_input *input, pk_outp
     TRY(sample_read_error(sample_format_of(&infile, &format), infile.path));
     if (format != PK_SAMPLE_EXT_BINARY)
         return warn(
-            env,
-            error_new(
-                PK_NOTICE,
-                SETTING(PK_SAMPLE_LIST_SECTIONS) " is only supported for sample "
-                                                 "profile in extbinary format and is ignored for "
-                                                 "other formats."));
+            env, error_new(PK_NOTICE,
+                           SETTING(list_sections) " is only supported for sample "
+                                                  "profile in extbinary format and is ignored for "
+                                                  "other formats."));
     SCOPED(ext_close) struct ext_file file = {0};
     TRY(sample_read_error(ext_open(&infile, &file), infile.path));
     SCOPED(buffer_free) struct buffer text = {0};

@@ -39,24 +39,19 @@ bool shape_is_module(struct shape shape)
 
 uint32_t *shape_map_find(const struct shape_map *map, struct shape key)
 {
-    struct hash_probe probe = hash_index_probe(&map->index, key.low);
-    for (uint32_t i; (i = hash_probe_next(&probe)) != NO_INDEX;)
-        if (shape_equal(map->entries.items[i].key, key))
-            return &map->entries.items[i].value;
-    return NULL;
+    uint32_t at;
+    bool found = HASH_FIND(&map->index, key.low, at, shape_equal(map->entries.items[at].key, key));
+    return found ? &map->entries.items[at].value : NULL;
 }
 
 uint32_t *shape_map_insert(struct shape_map *map, struct shape key, uint32_t initial)
 {
-    uint32_t *known = shape_map_find(map, key);
-    if (known)
-        return known;
-    size_t added = map->entries.count;
-    if (!hash_index_reserve(&map->index, 1) ||
-        !vec_push(&map->entries, (struct shape_entry){key, initial}))
+    uint32_t at;
+    if (!HASH_FIND_OR_PUSH(&map->index, &map->entries, key.low, at,
+                           shape_equal(map->entries.items[at].key, key),
+                           (struct shape_entry){key, initial}))
         return NULL;
-    hash_index_add(&map->index, key.low, (uint32_t)added);
-    return &map->entries.items[added].value;
+    return &map->entries.items[at].value;
 }
 
 void shape_map_free(struct shape_map *map)

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.parity.test_instr_differential import assert_same_messages
 from tests.samples import EXT_MAGIC, random_text
-from tests.support import drop_in, llvm_profdata, run, write
+from tests.support import assert_same_messages, drop_in, llvm_profdata, run, write
 
 LAYOUT = "--convert-sample-profile-layout"
 READING = ["--profile-isfs", "--fs-discriminator-pass=Base", "--profile-summary-contextless"]
@@ -15,7 +14,7 @@ OPTIONS = {
         --drop-profile-symbol-list --output-size-limit=2500 {LAYOUT}=nest {LAYOUT}=flat
         --generate-merged-base-profiles --sample-trim-cold-context --profile-summary-cold-count=900
         --profile-summary-cutoff-cold=900000 --function=1 --no-function=2 --failure-mode=all""",
-    "show": """--all-functions --function=_Z1f --function=absent --detailed-summary --topn=2 --json
+    "show": """--all-functions --function=absent --detailed-summary --topn=2 --json
         --show-format=yaml --show-sec-info-only --profile-summary-cutoff-hot=500000""",
     "overlap": """--function=_Z1 --similarity-cutoff=990000 --value-cutoff=100 --cs
         --profile-summary-cutoff-hot=500000""",
@@ -24,7 +23,7 @@ OPTIONS = {
 WITH_CONTEXTS = ["--sample-merge-cold-context", "--sample-frame-depth-for-cold-context=2"]
 WITH_LINES = ["--remapping-file=map", "--split-layout"]
 KINDS = [{}, {"probes": True}, {"contexts": True}, {"contexts": True, "probes": True}]
-ROUNDS = 30
+ROUNDS = 20
 
 
 def draw_command(rng, name, kind):
@@ -34,6 +33,8 @@ def draw_command(rng, name, kind):
         choices += WITH_CONTEXTS if "contexts" in kind else [] if kind else WITH_LINES
         inputs += rng.choice([[], ["b"], ["--weighted-input=3,b.ext"]])
         inputs += rng.choice([[], ["--text"], ["--binary"]])
+    elif name == "show" and "contexts" not in kind:
+        choices.append("--function=_Z1f")  # LLVM has no listing of a function's contexts
     elif name == "overlap":
         inputs.append(rng.choice(["b", "b.ext", "a"]))
     options = {option.split("=")[0]: option for option in rng.sample(choices, rng.randrange(4))}

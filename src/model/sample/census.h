@@ -1,2 +1,0 @@
-/* Old name; goes when its users have moved. */
-#include "model/sample/usage.h"
