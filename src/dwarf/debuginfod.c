@@ -1,9 +1,10 @@
 #include "dwarf/debuginfod.h"
 
+#include "os/file.h"
+
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
-#include <unistd.h>
 
 #define LOAD(library, function) ((__typeof__(function) *)dlsym(library, #function))
 
@@ -25,7 +26,7 @@ pk_error *find_by_debuginfod(struct str build_id, char **path)
     int result = find(client, (const unsigned char *)build_id.data, (int)build_id.size, path);
     end(client);
     if (result >= 0)
-        close(result);
+        os_close(result);
     /* ENOSYS: no server is named. */
     if (result >= 0 || result == -ENOENT || result == -ENOSYS)
         return NULL;

@@ -1,3 +1,9 @@
+/*
+ * A line table is a program whose run gives rows, so it can only be decoded from the start. Opening
+ * runs it once and keeps the machine's state at every 64th row, sorted by address. A function's
+ * rows are then decoded from the last checkpoint before it. Sequences that the linker discarded,
+ * which start below the lowest code, get no checkpoints.
+ */
 #include "dwarf/line_table.h"
 
 #include "base/search.h"
@@ -5,10 +11,10 @@
 
 #include <dwarf.h>
 
-enum { ROWS_PER_MARK = 64 };
+enum { ROWS_PER_CHECKPOINT = 64 };
 
 /* A row, and the place in the program just after it. */
-struct line_mark {
+struct line_checkpoint {
     struct line_row row;
     size_t resume;
 };
@@ -111,27 +117,29 @@ bool line_header_read(struct line_header *header, struct cursor in)
            header->version <= 5;
 }
 
-static pk_error *mark_sequence(struct line_table *table, struct line_machine *machine,
-                               uint64_t lowest_code)
+static pk_error *index_sequence(struct line_table *table, struct line_machine *machine,
+                                uint64_t lowest_code)
 {
     machine->row = (struct line_row){.line = 1, .file = 1};
-    size_t first = table->marks.count;
+    size_t first = table->checkpoints.count;
     enum line_event event = next_row(machine);
     uint64_t start = machine->row.address;
     for (size_t rows = 0; event == ROW; rows++, event = next_row(machine))
-        if (rows % ROWS_PER_MARK == 0)
-            TRY_ALLOC(vec_push(&table->marks, (struct line_mark){machine->row, machine->in.pos}));
+        if (rows % ROWS_PER_CHECKPOINT == 0)
+            TRY_ALLOC(vec_push(&table->checkpoints,
+                               (struct line_checkpoint){machine->row, machine->in.pos}));
     if (start < lowest_code || machine->row.address <= start)
-        table->marks.count = first;
-    while (table->marks.count > first &&
-           table->marks.items[table->marks.count - 1].row.address >= machine->row.address)
-        table->marks.count--;
+        table->checkpoints.count = first;
+    while (table->checkpoints.count > first &&
+           table->checkpoints.items[table->checkpoints.count - 1].row.address >=
+               machine->row.address)
+        table->checkpoints.count--;
     return NULL;
 }
 
-static int compare_marks(const void *left, const void *right)
+static int compare_checkpoints(const void *left, const void *right)
 {
-    const struct line_mark *a = left, *b = right;
+    const struct line_checkpoint *a = left, *b = right;
     int order = COMPARE(a->row.address, b->row.address);
     return order ? order : COMPARE(a->resume, b->resume);
 }
@@ -143,28 +151,29 @@ static pk_error *damaged(size_t offset)
 
 pk_error *line_table_open(struct line_table *table, struct cursor section, uint64_t lowest_code)
 {
-    table->marks.count = 0;
+    table->checkpoints.count = 0;
     if (!line_header_read(&table->header, section))
         return damaged(section.pos);
     struct line_machine machine = {&table->header, .in = table->header.program};
     while (cursor_left(&machine.in) && !machine.in.failed)
-        TRY(mark_sequence(table, &machine, lowest_code));
+        TRY(index_sequence(table, &machine, lowest_code));
     if (machine.in.failed)
         return damaged(section.pos);
-    if (table->marks.count)
-        qsort(table->marks.items, table->marks.count, sizeof(struct line_mark), compare_marks);
+    if (table->checkpoints.count)
+        qsort(table->checkpoints.items, table->checkpoints.count, sizeof(struct line_checkpoint),
+              compare_checkpoints);
     return NULL;
 }
 
 void line_table_close(struct line_table *table)
 {
-    vec_free(&table->marks);
+    vec_free(&table->checkpoints);
 }
 
-/* The index of the first mark past the address. */
-static size_t mark_after(const struct line_table *table, uint64_t address)
+/* The index of the first checkpoint past the address. */
+static size_t checkpoint_after(const struct line_table *table, uint64_t address)
 {
-    return COUNT_UP_TO(table->marks.items, table->marks.count, row.address, address);
+    return COUNT_UP_TO(table->checkpoints.items, table->checkpoints.count, row.address, address);
 }
 
 /* Of several rows at one address, the last one holds. */
@@ -183,11 +192,11 @@ pk_error *line_table_rows(const struct line_table *table, uint64_t start, uint64
 {
     rows->count = 0;
     TRY_ALLOC(vec_push(rows, (struct line_row){.address = start}));
-    size_t next = mark_after(table, start);
-    for (next -= next > 0; next < table->marks.count;) {
-        const struct line_mark *mark = &table->marks.items[next];
-        struct line_machine machine = {&table->header, table->header.program, mark->row};
-        machine.in.pos = mark->resume;
+    size_t next = checkpoint_after(table, start);
+    for (next -= next > 0; next < table->checkpoints.count;) {
+        const struct line_checkpoint *checkpoint = &table->checkpoints.items[next];
+        struct line_machine machine = {&table->header, table->header.program, checkpoint->row};
+        machine.in.pos = checkpoint->resume;
         for (enum line_event event = ROW; event == ROW; event = next_row(&machine)) {
             if (machine.row.address >= end)
                 return NULL;
@@ -196,7 +205,7 @@ pk_error *line_table_rows(const struct line_table *table, uint64_t start, uint64
         if (machine.row.address >= end)
             break;
         TRY_ALLOC(add_row(rows, (struct line_row){.address = machine.row.address}));
-        size_t following = mark_after(table, machine.row.address - 1);
+        size_t following = checkpoint_after(table, machine.row.address - 1);
         next = MAX(next + 1, following);
     }
     return NULL;

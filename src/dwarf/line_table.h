@@ -30,7 +30,7 @@ bool line_header_read(struct line_header *header, struct cursor in);
 /* {0} is empty. */
 struct line_table {
     struct line_header header;
-    VEC(struct line_mark) marks; /* where decoding can resume, by address */
+    VEC(struct line_checkpoint) checkpoints; /* where decoding can resume, by address */
 };
 
 /* `section` is at the table's start. Sequences below `lowest_code` were discarded by the linker. */

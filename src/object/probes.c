@@ -1,3 +1,15 @@
+/*
+ * The two sections, as LLVM's MCPseudoProbe.h gives them. Numbers without a size are LEB128.
+ *
+ *   descriptor   GUID 8, checksum 8, the name's size, name
+ *   scope        [the index of its call probe, if inlined], GUID 8, probe count, inlinee count,
+ *                the probes, then a scope for each inlinee
+ *   probe        index, flags 1, then an address 8 or a signed step from the previous probe,
+ *                [discriminator]
+ *
+ * A sentinel probe has a GUID in place of its address: later steps count from that symbol. This is
+ * how the cold part of a split function starts.
+ */
 #include "object/probes.h"
 
 #include "base/cursor.h"

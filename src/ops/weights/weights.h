@@ -27,7 +27,7 @@ struct weights {
 
     struct function_weight *of; /* by name */
     VEC(struct keyed)
-        ranking;    /* names as values, heaviest first; without the unexecuted functions */
+    ranking;        /* names as values, heaviest first; without the unexecuted functions */
     size_t covered; /* how many of them have any weight */
     uint64_t total;
 };
