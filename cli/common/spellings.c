@@ -8,9 +8,9 @@
 static const struct {
     const char *name, *words;
 } exceptions[] = {
-    {"PK_SAMPLE_GCC", "--gcc"},
-    {"PK_SAMPLE_LIST_SECTIONS", "-show-sec-info-only"},
-    {"PK_SAMPLE_PASS_BASE", "--fs-discriminator-pass=Base"},
+    {"gcc_format", "--gcc"},
+    {"list_sections", "-show-sec-info-only"},
+    {"pass", "--fs-discriminator-pass"},
     {"binary_files", "--binary-file"},
     {"debug_info_files", "--debug-info"},
     {"directories", "--debug-file-directory"},

@@ -14,7 +14,6 @@ enum {
     MAX_BUILD_ID_SIZE = 32,
     SEGMENT_SIZE = 32 + MAX_BUILD_ID_SIZE,
     PREFETCH_DISTANCE = 16,
-    PREFETCH_BYTES = 2048,
 };
 
 bool is_raw_memprof(struct str head)
@@ -103,15 +102,6 @@ static bool keep_new_stacks(struct raw_memprof *raw, size_t count)
     return true;
 }
 
-/* Each item's place depends on the one before, so the processor cannot read ahead by itself. */
-static ALWAYS_INLINE void read_ahead(const struct cursor *cursor)
-{
-    if (cursor_left(cursor) <= PREFETCH_BYTES + 128)
-        return;
-    for (size_t line = 0; line <= 128; line += 64)
-        __builtin_prefetch(cursor->data + cursor->pos + PREFETCH_BYTES + line);
-}
-
 static pk_error *parse_stacks(struct raw_memprof *raw, struct cursor cursor)
 {
     static const char overrun[] = "the call stacks run past the end of the dump";
@@ -121,7 +111,6 @@ static pk_error *parse_stacks(struct raw_memprof *raw, struct cursor cursor)
         return malformed(&cursor, overrun);
     TRY_ALLOC(vec_reserve(&raw->stacks, count) && hash_index_reserve(&raw->stack_index, count));
     for (size_t i = 0; i < count; i++) {
-        read_ahead(&cursor);
         uint64_t id = cursor_u64(&cursor);
         uint64_t depth = cursor_u64(&cursor);
         const uint8_t *addresses = cursor_take(&cursor, depth, sizeof(uint64_t));
@@ -146,7 +135,6 @@ static pk_error *parse_context(struct raw_memprof *raw, struct cursor *cursor, b
                                struct raw_context *context)
 {
     size_t common_size = memprof_fields[MEMPROF_HISTOGRAM_SIZE].offset;
-    read_ahead(cursor);
     uint64_t id = cursor_u64(cursor);
     *context = (struct raw_context){.stats = cursor_take(cursor, common_size, 1)};
     if (raw->version >= VERSION_WITH_HISTOGRAMS) {

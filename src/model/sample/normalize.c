@@ -72,8 +72,6 @@ static pk_error *renumber_functions(void *context, size_t begin, size_t end, uns
     struct sample_work *work = &job->profile->work[worker];
     for (size_t i = begin; i < end; i++) {
         struct sample_function *function = &job->profile->functions.items[i];
-        if (i + 1 < end)
-            sample_prefetch(&function[1].node);
         for (size_t j = 0; j < function->frame_count; j++)
             function->frames[j].name = job->new_names[function->frames[j].name];
         sample_node_tidy(work, &function->node, job->new_names);
