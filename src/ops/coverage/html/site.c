@@ -128,8 +128,8 @@ static void append_settings(struct buffer *to, const struct html_style *style)
     json_c_str(&json, "created", style->created);
 #define SETTING_AS(type, field) json_##type(&json, #field, style->field)
     SETTING_AS(u64, tab_size);
-    SETTING_AS(u64, high);
-    SETTING_AS(u64, low);
+    SETTING_AS(real, high);
+    SETTING_AS(real, low);
     SETTING_AS(u64, test_count);
     SETTING_AS(bool, line_counts);
     SETTING_AS(bool, region_counts);

@@ -13,7 +13,7 @@ struct html_style {
     pk_output *stream;           /* instead: one page with all files, which needs no other file */
     const char *title, *created; /* either may be NULL */
     uint32_t tab_size;
-    uint32_t high, low; /* percentages from which a figure is green, and yellow */
+    double high, low; /* percentages from which a figure is green, and yellow */
 
     bool line_counts, region_counts, binary_counts, branch_percentages;
     bool opens_branches, opens_decisions; /* these start unfolded; they are always there */

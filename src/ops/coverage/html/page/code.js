@@ -60,14 +60,13 @@ const exactCount = (value) => (settings.binary_counts ? shortCount(value) : coun
 
 const isUncovered = (segment) => (segment?.kind & (HAS_COUNT | IS_GAP)) === HAS_COUNT && !segment.count;
 
-// Draws one line, given the segment that reaches into it and those that start on it.
+// Draws one line, given its count, the segment that reaches into it and those that start on it.
 // Gives whether any of its text never ran.
-function drawCode(parent, source, number, wrapped, segments) {
+function drawCode(parent, source, number, total, wrapped, segments) {
   const { text, tokens } = source.line(number);
   const starts = segments.map((segment) => source.offset(number, segment.column));
   const cuts = [...new Set([0, ...starts, ...tokens.flatMap(([start, end]) => [start, end])])]
     .filter((cut) => cut < text.length).sort(compare);
-  const hasSeveralRegions = segments.some(({ kind }) => kind === (HAS_COUNT | IS_ENTRY)) && (wrapped?.kind & HAS_COUNT || segments.length > 2);
   let [segment, nextSegment, nextToken, hasUncovered] = [wrapped, 0, 0, false];
   cuts.forEach((cut, i) => {
     const before = segment;
@@ -82,7 +81,8 @@ function drawCode(parent, source, number, wrapped, segments) {
     if (!isCounted) return;
     span.title = `Count: ${exactCount(segment.count)}`;
     const isNewRegion = segment !== before && segment.kind === (HAS_COUNT | IS_ENTRY);
-    if (settings.region_counts && hasSeveralRegions && isNewRegion) span.dataset.count = shortCount(segment.count);
+    const isNews = segment.count !== total || !settings.line_counts;
+    if (settings.region_counts && isNewRegion && isNews) span.dataset.count = shortCount(segment.count);
   });
   return hasUncovered;
 }

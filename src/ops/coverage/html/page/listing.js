@@ -64,7 +64,7 @@ class Listing {
     const counter = append(row, "span", "", "count");
     const code = append(row, "span", "", "code");
     const isCode = total !== undefined;
-    const hasUncovered = drawCode(code, this.source, number, isCode ? wrapped : null, isCode ? segments : []);
+    const hasUncovered = drawCode(code, this.source, number, total, isCode ? wrapped : null, isCode ? segments : []);
     if (isCode) row.classList.add(!total ? "missed" : hasUncovered ? "partly" : "ran");
     if (isCode && settings.line_counts) Object.assign(counter, { textContent: shortCount(total), title: exactCount(total) });
     this.addBranches(row, this.branches.get(number));
