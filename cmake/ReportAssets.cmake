@@ -39,7 +39,8 @@ if(PROFKIT_FLAME_GRAPH)
     f12f7540b6e6e787277908d70b7169da7ced5be8737bcff2bd27f3fe4b9961c9 dist/d3-flamegraph.umd.min.js)
 endif()
 
-file(GLOB_RECURSE page_files CONFIGURE_DEPENDS src/ops/*.html src/ops/*.css src/ops/*.js)
+file(GLOB_RECURSE page_files CONFIGURE_DEPENDS src/ops/*.html src/ops/*.css src/ops/*.js
+     src/ops/*.in)
 
 # Compiles a template under src/ops into the array that the header declares.
 function(profkit_embed_page symbol header template)
@@ -57,5 +58,5 @@ function(profkit_embed_page symbol header template)
 endfunction()
 
 profkit_embed_page(report_page ops/report/page.h report/page/page.html ${report_libraries})
-profkit_embed_page(coverage_style ops/coverage/html/assets.h coverage/html/page/style.css)
-profkit_embed_page(coverage_script ops/coverage/html/assets.h coverage/html/page/control.js)
+profkit_embed_page(coverage_style ops/coverage/html/assets.h coverage/html/page/style.css.in)
+profkit_embed_page(coverage_script ops/coverage/html/assets.h coverage/html/page/control.js.in)

@@ -90,7 +90,9 @@ def test_the_page_by_keyboard_in_a_narrow_window(browser):
     assert browser.evaluate("all('td.name').every((c) => c.getBoundingClientRect().right <= 420)")
     browser.tab_to("#flame")
     browser.press(Keys.DOWN, Keys.DOWN, Keys.ENTER)
-    assert browser.texts("#flame-details") == ["48.00% (600 samples), with all that is below it"]
+    assert browser.texts("#flame-details") == [
+        "48.00% (600 units of weight), with all that is below it"
+    ]
     assert frame_widths(browser)[READ] == frame_widths(browser)["all"]
     browser.press(Keys.UP, Keys.RIGHT)
     assert browser.texts("#flame-name") == [MARKUP] and MARKUP in frame_widths(browser)

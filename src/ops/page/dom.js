@@ -5,9 +5,10 @@ const byId = (id) => document.getElementById(id);
 // A whole number that a double could round is read as a BigInt.
 function parseExactly(json) {
   if (!/\d{16}/.test(json)) return JSON.parse(json);
-  const boxed = json.replace(/"(?:[^"\\]|\\.)*"|[\d.eE+-]+/g,
-    (token) => (/^\d{16,}$/.test(token) ? `{"exact":"${token}"}` : token));
-  return JSON.parse(boxed, (key, value) => (value?.exact ? BigInt(value.exact) : value));
+  const boxed = json.replace(/"(?:[^"\\]|\\.)*"|[\d.eE+-]+/g, (token) =>
+    /^\d{16,}$/.test(token) ? `{"exact":"${token}"}` : token,
+  );
+  return JSON.parse(boxed, (_, value) => (value?.exact ? BigInt(value.exact) : value));
 }
 
 const countFormat = new Intl.NumberFormat("en-US");

@@ -271,12 +271,12 @@ static pk_error *save_assets(const struct html_style *style, struct buffer *scra
     TRY(save(style, "style.css", scratch));
     struct json json = {.to = scratch, .compact = true};
     buffer_c_str(scratch, (const char *)coverage_script);
-    buffer_c_str(scratch, "testNames = ");
+    buffer_c_str(scratch, "Object.assign(testNames, ");
     json_array(&json, NULL);
     for (size_t i = 0; i < style->test_count; i++)
         json_c_str(&json, NULL, style->tests[i]);
     json_end_array(&json);
-    buffer_c_str(scratch, ";\n");
+    buffer_c_str(scratch, ");\n");
     return save(style, "control.js", scratch);
 }
 

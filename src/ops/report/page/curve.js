@@ -27,7 +27,11 @@ function drawCurve(parent) {
     const [cx, cy] = [x(functions), y(share)];
     const flip = cx > width - 170;
     add(svg, "circle", { cx, cy, r: 4 });
-    add(svg, "text", { x: cx + (flip ? -8 : 8), y: cy + 16, class: "mark", "text-anchor": flip ? "end" : "start" },
-      `${Math.round(100 * goal)}%: ${plural(functions, "function")}`);
+    add(
+      svg,
+      "text",
+      { x: cx + (flip ? -8 : 8), y: cy + 16, class: "mark", "text-anchor": flip ? "end" : "start" },
+      `${Math.round(100 * goal)}%: ${plural(functions, "function")}`,
+    );
   }
 }

@@ -24,7 +24,8 @@ const frameName = ({ data }) => (data.index === undefined ? data.name : names[da
 class FlameGraph {
   constructor(parent) {
     this.parent = parent;
-    this.chart = flamegraph.default()
+    this.chart = flamegraph
+      .default()
       .width(parent.clientWidth)
       .cellHeight(FRAME_HEIGHT)
       .inverted(true)
@@ -60,7 +61,9 @@ class FlameGraph {
   }
 
   recolour() {
-    d3.select(this.parent).selectAll("rect").attr("fill", (frame) => this.colour(frame));
+    d3.select(this.parent)
+      .selectAll("rect")
+      .attr("fill", (frame) => this.colour(frame));
   }
 
   press(event) {

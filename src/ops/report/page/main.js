@@ -9,8 +9,10 @@ function showHeader() {
   const facts = [
     [report.total, report.unit],
     [report.covered_functions, `of ${plural(report.function_count, "function")} ran`],
-    ...milestones.map(({ functions, first_to_reach: goal }) =>
-      [functions, `${functions === 1 ? "holds" : "hold"} ${Math.round(100 * goal)}%`]),
+    ...milestones.map(({ functions, first_to_reach: goal }) => [
+      functions,
+      `${functions === 1 ? "holds" : "hold"} ${Math.round(100 * goal)}%`,
+    ]),
   ];
   for (const [value, caption] of facts) addFact(count(value), caption);
 }
@@ -24,7 +26,8 @@ function showFlameGraph() {
   const meaning = isSample
     ? "Below each function are those inlined into it or, with contexts, called from it. A frame's share is with these callees."
     : "An instrumentation profile records no inline trees or contexts, so there is one level.";
-  byId("flame-note").textContent = `${meaning} Click a frame to zoom in and see its whole name, or use the arrow keys, Enter and Escape.`;
+  byId("flame-note").textContent =
+    `${meaning} Click a frame to zoom in and see its whole name, or use the arrow keys, Enter and Escape.`;
   byId("flame-view").hidden = false;
   const graph = new FlameGraph(byId("flame"));
   byId("flame-reset").onclick = () => graph.chart.resetZoom();
@@ -32,15 +35,23 @@ function showFlameGraph() {
 }
 
 function showFunctions() {
-  const meaning = isSample ? "the samples on its own lines, wherever they were inlined, without its callees" : "the sum of its counters";
-  byId("functions-note").textContent = `A function's weight is ${meaning}. Click a name, or press Enter on it, to see all of it.`;
-  return new Table(byId("functions"), [
-    shareColumn(isSample ? "Share without callees" : "Share", (row) => shareOfTotal(row.weight)),
-    numberColumn("Weight", (row) => row.weight),
-    numberColumn("Largest count", (row) => row.max_count),
-    numberColumn(isSample ? "Copies" : "Counters", (row) => row.parts),
-    nameColumn("Function", (row) => row.name),
-  ], report.functions, report.omitted.functions + idleFunctions);
+  const meaning = isSample
+    ? "the samples on its own lines, wherever they were inlined, without its callees"
+    : "the sum of its counters";
+  byId("functions-note").textContent =
+    `A function's weight is ${meaning}. Click a name, or press Enter on it, to see all of it.`;
+  return new Table(
+    byId("functions"),
+    [
+      shareColumn(isSample ? "Share without callees" : "Share", (row) => shareOfTotal(row.weight)),
+      numberColumn("Weight", (row) => row.weight),
+      numberColumn("Largest count", (row) => row.max_count),
+      numberColumn(isSample ? "Copies" : "Counters", (row) => row.parts),
+      nameColumn("Function", (row) => row.name),
+    ],
+    report.functions,
+    report.omitted.functions + idleFunctions,
+  );
 }
 
 function showChanges() {
@@ -51,13 +62,18 @@ function showChanges() {
     `(${count(report.baseline.total)} ${report.unit}). ${percent(report.baseline.moved)} of the weight moved.`;
   const points = (change) => `${change > 0 ? "+" : ""}${(100 * change).toFixed(2)}`;
   const status = wordColumn("Status", (row) => row.status);
-  const table = new Table(byId("changes"), [
-    { ...status, fill: (cell, row) => append(cell, "span", row.status, row.status) },
-    numberColumn("Points", (row) => row.new_share - row.old_share, points),
-    shareColumn("Before", (row) => row.old_share),
-    shareColumn("Now", (row) => row.new_share),
-    nameColumn("Function", (row) => row.name),
-  ], report.baseline.changes, report.omitted.changes);
+  const table = new Table(
+    byId("changes"),
+    [
+      { ...status, fill: (cell, row) => append(cell, "span", row.status, row.status) },
+      numberColumn("Points", (row) => row.new_share - row.old_share, points),
+      shareColumn("Before", (row) => row.old_share),
+      shareColumn("Now", (row) => row.new_share),
+      nameColumn("Function", (row) => row.name),
+    ],
+    report.baseline.changes,
+    report.omitted.changes,
+  );
   const totals = Object.entries(report.baseline.counts).filter(([, total]) => total);
   for (const [name, total] of [["all", totals.reduce((sum, [, part]) => sum + part, 0)], ...totals]) {
     const button = append(byId("changes-filters"), "button", `${name}: ${count(total)}`);
@@ -72,13 +88,18 @@ function showChanges() {
 
 function showCalls() {
   const site = (row) => (row.discriminator ? `${row.site}.${row.discriminator}` : row.site);
-  const table = new Table(byId("calls"), [
-    numberColumn("Count", (row) => row.count),
-    shareColumn("Of the site", (row) => ratio(row.count, row.site_count)),
-    nameColumn("Caller", (row) => row.caller, 48),
-    { ...wordColumn(isSample ? "Line" : "Site", site), key: (row) => row.site + row.discriminator / 2 ** 32 },
-    nameColumn("Target", (row) => row.target, 48),
-  ], report.calls, report.omitted.calls);
+  const table = new Table(
+    byId("calls"),
+    [
+      numberColumn("Count", (row) => row.count),
+      shareColumn("Of the site", (row) => ratio(row.count, row.site_count)),
+      nameColumn("Caller", (row) => row.caller, 48),
+      { ...wordColumn(isSample ? "Line" : "Site", site), key: (row) => row.site + row.discriminator / 2 ** 32 },
+      nameColumn("Target", (row) => row.target, 48),
+    ],
+    report.calls,
+    report.omitted.calls,
+  );
   const box = byId("calls-indirect");
   follow(box, () => table.filter(box.checked ? (row) => row.site_targets > 1 : null));
   return table;
@@ -87,7 +108,8 @@ function showCalls() {
 function showOmissions() {
   const { functions, functions_weight, frames, calls, changes, long_names } = report.omitted;
   const lines = [
-    functions && `${plural(functions, "colder function")}, with ${percent(shareOfTotal(functions_weight))} of the total.`,
+    functions &&
+      `${plural(functions, "colder function")}, with ${percent(shareOfTotal(functions_weight))} of the total.`,
     idleFunctions && `${plural(idleFunctions, "function")} whose counts are all zero.`,
     frames && `${plural(frames, "narrow frame")} of the flame graph; their weight stays in the frame above.`,
     calls && `${plural(calls, "colder call target")}.`,

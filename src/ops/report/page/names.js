@@ -7,7 +7,7 @@ const shareOfTotal = (weight) => ratio(weight, report.total);
 
 // Folds template arguments and parameters, which hide the part that tells C++ functions apart.
 function briefName(name) {
-  const tokens = /operator(?:<<=?|>>=?|<=>|[<>]=?|->\*?|\(\))|\(anonymous namespace\)|->|[^]/g;
+  const tokens = /operator(?:<<=?|>>=?|<=>|[<>]=?|->\*?|\(\))|\(anonymous namespace\)|->|[\s\S]/g;
   let brief = "";
   let depth = 0;
   for (const [token] of name.matchAll(tokens)) {
@@ -54,7 +54,12 @@ function label(index, width) {
 }
 
 // A label that was copied or typed from the page finds its name too.
-const searchTerm = (typed) => typed.trim().toLowerCase().replaceAll("<...>", "<\u2026>").replace(/^(\u2026|\.\.\.)::/, "");
+const searchTerm = (typed) =>
+  typed
+    .trim()
+    .toLowerCase()
+    .replaceAll("<...>", "<\u2026>")
+    .replace(/^(\u2026|\.\.\.)::/, "");
 
 function nameMatches(index, term) {
   const entry = names[index];

@@ -89,7 +89,9 @@ class Table {
     }
     this.footer.textContent = found.length
       ? `${count(this.body.rows.length)} of ${plural(found.length, "row")}. `
-      : this.term ? "No row matches. " : "None. ";
+      : this.term
+        ? "No row matches. "
+        : "None. ";
     if (this.omitted && (this.term || this.keeps)) {
       this.footer.append(`${plural(this.omitted, "lighter row was", "lighter rows were")} left out of this page. `);
     }

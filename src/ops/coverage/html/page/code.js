@@ -6,11 +6,16 @@ const KEYWORDS = `as async await break case catch class co_await co_return const
   do else enum extern fn for func goto guard if impl inline let loop match mod mut namespace new operator private
   protected pub public return sizeof static struct switch template throw trait try typedef typename union unsafe use
   using var virtual where while`.split(/\s+/);
-const TOKENS = new RegExp([
-  /(\/\/.*|\/\*[^]*?(?:\*\/|$(?![^])))/,
-  /("(?:[^"\\\n]|\\[^])*"|'(?:[^'\\\n]|\\[^\n][^'\n]{0,8})')/,
-  new RegExp(`(^[ \\t]*#[ \\t]*[a-z]+|\\b(?:${KEYWORDS.join("|")})\\b)`),
-].map((part) => part.source).join("|"), "gm");
+const TOKENS = new RegExp(
+  [
+    /(\/\/.*|\/\*[\s\S]*?(?:\*\/|$(?![\s\S])))/,
+    /("(?:[^"\\\n]|\\[\s\S])*"|'(?:[^'\\\n]|\\[^\n][^'\n]{0,8})')/,
+    new RegExp(`(^[ \\t]*#[ \\t]*[a-z]+|\\b(?:${KEYWORDS.join("|")})\\b)`),
+  ]
+    .map((part) => part.source)
+    .join("|"),
+  "gm",
+);
 
 // Lines `first` on of a source file. Each has its `text`, and `tokens`: [start, end, class name].
 class SourceText {
@@ -54,8 +59,13 @@ class SourceText {
 
 const compactFormat = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 const shortCount = (value) =>
-  settings.binary_counts ? String(+(value > 0)) : value < 100000 ? String(value)
-    : value < 1e15 ? compactFormat.format(value) : Number(value).toExponential(0);
+  settings.binary_counts
+    ? String(+(value > 0))
+    : value < 100000
+      ? String(value)
+      : value < 1e15
+        ? compactFormat.format(value)
+        : Number(value).toExponential(0);
 const exactCount = (value) => (settings.binary_counts ? shortCount(value) : count(value));
 
 const isUncovered = (segment) => (segment?.kind & (HAS_COUNT | IS_GAP)) === HAS_COUNT && !segment.count;
@@ -65,10 +75,11 @@ const isUncovered = (segment) => (segment?.kind & (HAS_COUNT | IS_GAP)) === HAS_
 function drawCode(parent, source, number, total, wrapped, segments) {
   const { text, tokens } = source.line(number);
   const starts = segments.map((segment) => source.offset(number, segment.column));
-  const cuts = [...new Set([0, ...starts, ...tokens.flatMap(([start, end]) => [start, end])])]
-    .filter((cut) => cut < text.length).sort(compare);
+  const cuts = [...new Set([0, ...starts, ...tokens.flatMap((token) => token.slice(0, 2))])]
+    .filter((cut) => cut < text.length)
+    .sort(compare);
   let [segment, nextSegment, nextToken, hasUncovered] = [wrapped, 0, 0, false];
-  cuts.forEach((cut, i) => {
+  for (const [i, cut] of cuts.entries()) {
     const before = segment;
     while (starts[nextSegment] <= cut) segment = segments[nextSegment++];
     while (tokens[nextToken]?.[1] <= cut) nextToken++;
@@ -76,13 +87,16 @@ function drawCode(parent, source, number, total, wrapped, segments) {
     const classes = [tokens[nextToken]?.[0] <= cut && tokens[nextToken][2], isUncovered(segment) && "uncovered"];
     const isCounted = segment?.kind & HAS_COUNT;
     hasUncovered ||= isUncovered(segment) && /\S/.test(piece);
-    if (!classes.some(Boolean) && !(isCounted && segments.length)) return parent.append(piece);
+    if (!classes.some(Boolean) && !(isCounted && segments.length)) {
+      parent.append(piece);
+      continue;
+    }
     const span = append(parent, "span", piece, classes.filter(Boolean).join(" "));
-    if (!isCounted) return;
+    if (!isCounted) continue;
     span.title = `Count: ${exactCount(segment.count)}`;
     const isNewRegion = segment !== before && segment.kind === (HAS_COUNT | IS_ENTRY);
     const isNews = segment.count !== total || !settings.line_counts;
     if (settings.region_counts && isNewRegion && isNews) span.dataset.count = shortCount(segment.count);
-  });
+  }
   return hasUncovered;
 }

@@ -35,7 +35,12 @@ function addBadge(row, text, isIncomplete, fill, startsOpen = false) {
 
 class Listing {
   constructor(parent, source, view, details) {
-    const segments = itemsOf(view.segments, 4).map(([line, column, kind, total]) => ({ line, column, kind, count: total }));
+    const segments = itemsOf(view.segments, 4).map(([line, column, kind, total]) => ({
+      line,
+      column,
+      kind,
+      count: total,
+    }));
     Object.assign(this, { source, view, details, first: segments[0]?.line, last: segments.at(-1)?.line });
     this.element = append(parent, "div", "", "listing");
     this.segments = byLine(segments, (segment) => segment.line);
@@ -66,11 +71,14 @@ class Listing {
     const isCode = total !== undefined;
     const hasUncovered = drawCode(code, this.source, number, total, isCode ? wrapped : null, isCode ? segments : []);
     if (isCode) row.classList.add(!total ? "missed" : hasUncovered ? "partly" : "ran");
-    if (isCode && settings.line_counts) Object.assign(counter, { textContent: shortCount(total), title: exactCount(total) });
+    if (isCode && settings.line_counts)
+      Object.assign(counter, { textContent: shortCount(total), title: exactCount(total) });
     this.addBranches(row, this.branches.get(number));
     this.addDecisions(row, this.decisions.get(number));
     for (const view of this.expansions.get(number) ?? []) {
-      addBadge(row, `expand ${this.source.excerpt(view.range)}`, false, (panel) => drawExpansion(panel, this.details, view));
+      addBadge(row, `expand ${this.source.excerpt(view.range)}`, false, (panel) =>
+        drawExpansion(panel, this.details, view),
+      );
     }
   }
 
@@ -79,8 +87,13 @@ class Listing {
     const sides = branches.flatMap((branch) => branch.sides).filter((side) => side !== null);
     const taken = sides.filter(Boolean).length;
     if (taken < sides.length) row.classList.add("missed-branch");
-    addBadge(row, `branches ${taken}/${sides.length}`, taken < sides.length,
-      (panel) => drawBranches(panel, this.source, branches), settings.opens_branches);
+    addBadge(
+      row,
+      `branches ${taken}/${sides.length}`,
+      taken < sides.length,
+      (panel) => drawBranches(panel, this.source, branches),
+      settings.opens_branches,
+    );
   }
 
   addDecisions(row, decisions) {
@@ -88,8 +101,15 @@ class Listing {
     const conditions = decisions.flatMap(conditionsOf).filter((condition) => !condition.isFolded);
     const shown = conditions.filter((condition) => condition.pair).length;
     if (shown < conditions.length) row.classList.add("missed-branch");
-    addBadge(row, `MC/DC ${shown}/${conditions.length}`, shown < conditions.length,
-      (panel) => decisions.forEach((decision) => drawDecision(panel, this.source, decision)), settings.opens_decisions);
+    addBadge(
+      row,
+      `MC/DC ${shown}/${conditions.length}`,
+      shown < conditions.length,
+      (panel) => {
+        for (const decision of decisions) drawDecision(panel, this.source, decision);
+      },
+      settings.opens_decisions,
+    );
   }
 }
 
@@ -111,7 +131,12 @@ class FileListing extends Listing {
     Object.assign(this, { idPrefix, first: 1, last: source.last });
     this.changed = valuesByLine(file.changed, source.last);
     this.excluded = valuesByLine(file.excluded, source.last);
-    const functions = itemsOf(file.functions, 3).map(([line, instances, calls], index) => ({ line, instances, calls, index }));
+    const functions = itemsOf(file.functions, 3).map(([line, instances, calls], index) => ({
+      line,
+      instances,
+      calls,
+      index,
+    }));
     this.functions = byLine(functions, ({ line }) => line);
   }
 
@@ -134,10 +159,21 @@ class FileListing extends Listing {
 
   addFunctions(row, functions) {
     const instances = functions.reduce((sum, each) => sum + each.instances, 0);
-    const text = functions.length > 1 ? `${functions.length} functions` : instances > 1 ? `${count(instances)} instances` : "function";
-    addBadge(row, text, functions.some(({ calls }) => !calls), async (panel) => {
-      const details = await this.loadDetails();
-      for (const { index } of functions) drawInstances(append(panel, "div"), this.source, details, details.instances[index]);
-    });
+    const text =
+      functions.length > 1
+        ? `${functions.length} functions`
+        : instances > 1
+          ? `${count(instances)} instances`
+          : "function";
+    addBadge(
+      row,
+      text,
+      functions.some(({ calls }) => !calls),
+      async (panel) => {
+        const details = await this.loadDetails();
+        for (const { index } of functions)
+          drawInstances(append(panel, "div"), this.source, details, details.instances[index]);
+      },
+    );
   }
 }

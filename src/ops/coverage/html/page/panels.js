@@ -2,7 +2,7 @@
 
 const [TRUE_FOLDED, FALSE_FOLDED, IN_MACRO] = [1, 2, 4];
 const ITEMS_AT_ONCE = 100;
-let testNames = [];
+const testNames = []; // site.c ends the script by filling these in
 
 function addRow(table, tag, cells) {
   const row = table.insertRow();
@@ -29,23 +29,29 @@ function addItems(panel, items, draw, first = 0) {
 }
 
 function branchesOf(view) {
-  return itemsOf(view.branches, 7).map((item) => ({
-    range: item.slice(0, 4),
-    isInMacro: item[4] & IN_MACRO,
-    sides: [TRUE_FOLDED, FALSE_FOLDED].map((flag, i) => (item[4] & flag ? null : item[5 + i])),
-  })).filter(({ sides }) => sides.some((side) => side !== null));
+  return itemsOf(view.branches, 7)
+    .map((item) => ({
+      range: item.slice(0, 4),
+      isInMacro: item[4] & IN_MACRO,
+      sides: [TRUE_FOLDED, FALSE_FOLDED].map((flag, i) => (item[4] & flag ? null : item[5 + i])),
+    }))
+    .filter(({ sides }) => sides.some((side) => side !== null));
 }
 
 function drawBranches(panel, source, branches) {
-  addTable(panel, ["Branch", "True", "False", "Condition"], branches.map(({ range, isInMacro, sides }) => {
-    const sum = Number(sides[0]) + Number(sides[1]);
-    const figure = (side) => (settings.branch_percentages ? percent(ratio(side, sum)) : exactCount(side));
-    return [
-      `${range[0]}:${range[1]}`,
-      ...sides.map((side) => (side === null ? "folded" : { text: figure(side), isMissed: !side })),
-      `${isInMacro ? "in " : ""}${source.excerpt(range)}`,
-    ];
-  }));
+  addTable(
+    panel,
+    ["Branch", "True", "False", "Condition"],
+    branches.map(({ range, isInMacro, sides }) => {
+      const sum = Number(sides[0]) + Number(sides[1]);
+      const figure = (side) => (settings.branch_percentages ? percent(ratio(side, sum)) : exactCount(side));
+      return [
+        `${range[0]}:${range[1]}`,
+        ...sides.map((side) => (side === null ? "folded" : { text: figure(side), isMissed: !side })),
+        `${isInMacro ? "in " : ""}${source.excerpt(range)}`,
+      ];
+    }),
+  );
 }
 
 function conditionsOf(decision) {
@@ -61,15 +67,26 @@ function drawDecision(panel, source, decision) {
   const conditions = conditionsOf(decision);
   const isWithin = ([l, c]) => (l - line || c - column) >= 0 && (l - endLine || c - endColumn) < 0;
   append(panel, "p", `Decision ${line}:${column}: ${source.excerpt(decision.range)}`);
-  addTable(panel, ["", "Effect shown by", "Condition"], conditions.map(({ range, pair, isFolded }, i) => [
-    `C${i + 1}`,
-    isFolded ? "folded" : pair ? `vectors ${pair.join(" and ")}` : { text: "no pair", isMissed: true },
-    isWithin(range) ? source.excerpt(range) : `in a macro, at ${range[0]}:${range[1]}`,
-  ]));
+  addTable(
+    panel,
+    ["", "Effect shown by", "Condition"],
+    conditions.map(({ range, pair, isFolded }, i) => [
+      `C${i + 1}`,
+      isFolded ? "folded" : pair ? `vectors ${pair.join(" and ")}` : { text: "no pair", isMissed: true },
+      isWithin(range) ? source.excerpt(range) : `in a macro, at ${range[0]}:${range[1]}`,
+    ]),
+  );
   const vectors = itemsOf(decision.vectors, conditions.length);
   if (!vectors.length) return append(panel, "p", "No test vector ran.");
-  addTable(panel, ["Vector", ...conditions.map((_, i) => `C${i + 1}`), "Result"], vectors.map((vector, i) =>
-    [`${i + 1}`, ...vector.map((value) => "FT-"[value]), i < decision.false_vectors ? "F" : "T"]));
+  addTable(
+    panel,
+    ["Vector", ...conditions.map((_, i) => `C${i + 1}`), "Result"],
+    vectors.map((vector, i) => [
+      `${i + 1}`,
+      ...vector.map((value) => "FT-"[value]),
+      i < decision.false_vectors ? "F" : "T",
+    ]),
+  );
 }
 
 function drawInstances(panel, source, details, instances) {

@@ -61,7 +61,8 @@ class Tree {
       const share = (node) => ratio(...of(node.totals));
       const isEmpty = (node) => !of(node.totals)[1];
       addHeading(row, title, "number", (sign) =>
-        sortBy((a, b) => compare(isEmpty(a), isEmpty(b)) || sign * compare(share(a), share(b))));
+        sortBy((a, b) => compare(isEmpty(a), isEmpty(b)) || sign * compare(share(a), share(b))),
+      );
     }
   }
 
@@ -116,7 +117,7 @@ class Tree {
 
 function showIndex() {
   const { files } = dataOf(document, "index");
-  byId("files").querySelectorAll("a").forEach((link, i) => (files[i].href = link.getAttribute("href")));
+  for (const [i, link] of byId("files").querySelectorAll("a").entries()) files[i].href = link.getAttribute("href");
   byId("files").remove();
   showFacts(files);
   const { root } = new Tree(files);
