@@ -11,6 +11,7 @@ static const struct {
     {"gcc_format", "--gcc"},
     {"list_sections", "-show-sec-info-only"},
     {"pass", "--fs-discriminator-pass"},
+    {"architectures", "-arch"},
     {"binary_files", "--binary-file"},
     {"debug_info_files", "--debug-info"},
     {"directories", "--debug-file-directory"},

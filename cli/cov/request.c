@@ -270,7 +270,8 @@ int cov_run(struct cli *cli, struct cov_request *request)
                            !args.has_filters && !args.dump && settings->totals == PK_TOTALS_LLVM;
     pk_coverage *coverage;
     check_loaded(pk_coverage_open(&cli->env, &args.load, &coverage));
-    sources_warn(&args.limit);
+    if (sources_review(&args.limit))
+        check_loaded(pk_coverage_open(&cli->env, &args.load, &coverage));
     if (!pk_coverage_file_count(coverage) && (args.ignored.count || args.included.count))
         cli_warn("no source file passes the filters");
     filters_apply(cli, coverage, prints_names(settings));

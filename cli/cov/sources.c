@@ -132,29 +132,48 @@ static bool is_program(const char *path)
     return has_mapping;
 }
 
-void sources_warn(const struct sources *sources)
+static bool may_be_source(const char *path)
+{
+    static const char extensions[] =
+        ".c.cc.cp.cpp.cxx.c++.cppm.ixx.cu.cuh.hip.cl.m.mm.h.hh.hpp.hxx.h++"
+        ".inc.inl.ipp.tcc.tpp.def.rs.swift.d.zig.C.H.";
+    const char *extension = strrchr(os_base_name(path), '.');
+    const char *found = extensions;
+    while (extension && (found = strstr(found, extension)) && found[strlen(extension)] != '.')
+        found++;
+    return !os_is_regular_file(path) || (extension && found);
+}
+
+bool sources_review(struct sources *sources)
 {
     const char *first = NULL;
-    size_t count = 0;
+    size_t unmapped = 0;
+    size_t slips = 0;
     for (size_t i = 0; i < sources->given.count; i++) {
         const char *path = sources->given.items[i];
         if (sources->has_matched[i])
             continue;
+        slips += !may_be_source(path);
         if (!os_exists(path))
             cli_warn("%s: Source file doesn't exist, proceeded by ignoring it.", path);
-        else if (is_program(path))
+        else if (!may_be_source(path) && is_program(path))
             cli_warn(
                 "%s: this is a program, and was taken for a source file; put -object before it",
                 path);
-        else if (!count++)
+        else if (!unmapped++)
             first = path;
     }
-    if (count == 1)
-        cli_warn("%s: the programs map no code there, so nothing is reported for it", first);
-    else if (count)
-        cli_warn("%s and %zu more sources: the programs map no code there, so nothing is reported "
-                 "for them",
-                 first, count - 1);
+    bool is_dropped = slips && slips == sources->given.count;
+    const char *outcome = is_dropped
+                              ? "this is no source file, so all files are reported"
+                              : "the programs map no code there, so nothing is reported for it";
+    if (unmapped == 1)
+        cli_warn("%s: %s", first, outcome);
+    else if (unmapped)
+        cli_warn("%s: %s (and likewise for %zu more)", first, outcome, unmapped - 1);
+    if (is_dropped)
+        *sources = (struct sources){0};
+    return is_dropped;
 }
 
 struct ordering {

@@ -16,8 +16,11 @@ struct sources {
 void sources_init(struct sources *sources, struct words given);
 /* Whether a file, as it was recorded or as it is found now, is one of them or lies in one. */
 bool sources_hold(struct sources *sources, const char *path, const char *local_path);
-/* Warns of those that held no file. */
-void sources_warn(const struct sources *sources);
+/*
+ * Warns of those that held no file. If all are slips, such as a program without -object, they limit
+ * nothing: then they are dropped, and this gives true.
+ */
+bool sources_review(struct sources *sources);
 /* The coverage's files in llvm-cov's order: as given, and each directory as the system lists it. */
 size_t *sources_order(const struct sources *sources, const pk_coverage *coverage);
 /* For -dump-collected-paths. */

@@ -24,6 +24,7 @@ void pk_coverage_free(pk_coverage *coverage)
     free(coverage->counts);
     vec_free(&coverage->files);
     vec_free(&coverage->binary_ids);
+    vec_free(&coverage->suspects);
     arena_free(&coverage->arena);
     free(coverage);
 }

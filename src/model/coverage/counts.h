@@ -23,16 +23,25 @@ struct cov_counts {
     bool is_hidden;     /* reports leave it out: a filter says so, or it is COV_RAN_OUTSIDE */
 };
 
+/* A function that seemed mismatched or went negative, with its name from the profile. */
+struct cov_suspect {
+    uint32_t function;
+    struct str name;
+};
+
+typedef VEC(struct cov_suspect) cov_suspects;
+
 struct pk_coverage {
     const struct cov_map *map;
     struct cov_counts *counts; /* for each function of the map */
     VEC(uint32_t) files;       /* the map's files that are reported, rising */
     VEC(pk_bytes) binary_ids;  /* of the profile */
-    bool is_boolean;           /* the counters only tell whether code ran */
-    bool excludes_marked;      /* listings honour exclusion markers */
-    bool is_filtered;          /* pk_coverage_filter() has hidden functions */
-    struct str *shown_names;   /* for each function, if they have been demangled */
-    struct cov_map *own_map;   /* or NULL if it is borrowed */
+    cov_suspects suspects;
+    bool is_boolean;         /* the counters only tell whether code ran */
+    bool excludes_marked;    /* listings honour exclusion markers */
+    bool is_filtered;        /* pk_coverage_filter() has hidden functions */
+    struct str *shown_names; /* for each function, if they have been demangled */
+    struct cov_map *own_map; /* or NULL if it is borrowed */
     struct arena arena;
 };
 

@@ -92,7 +92,8 @@ static bool has_one_outline(const pk_coverage *coverage, const struct keyed *gro
 
 /*
  * Under `if constexpr`, instances have different regions. One that reads 0 in the instances that
- * have it would hide the count that the other instances have for the same text, so it gets theirs.
+ * have it would hide, on the lines after its first, the count that the other instances have there.
+ * So it gets theirs.
  */
 static pk_error *lend_counts(struct cov_view *view, const pk_coverage *coverage, uint32_t lender)
 {
@@ -106,6 +107,7 @@ static pk_error *lend_counts(struct cov_view *view, const pk_coverage *coverage,
          i < view->segments.spans.count && spans[i].start < body->end; i++) {
         struct cov_span *span = &spans[i];
         if (span->owner == NO_INDEX || span->kind == REGION_SKIPPED ||
+            line_of(span->start) == line_of(span->end) ||
             functions[span->owner & ~WAS_LENT].body->start != body->start ||
             (span->count && !(span->owner & WAS_LENT)))
             continue;

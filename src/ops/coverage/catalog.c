@@ -233,8 +233,12 @@ static pk_error *read_program(void *context, size_t index, unsigned worker)
     const char *architecture = job->architecture_count
                                    ? job->architectures[job->architecture_count > 1 ? index : 0]
                                    : NULL;
-    TRY(error_headline(container_select_slice(&container, architecture),
-                       "`-arch` specifier is invalid or missing for universal binary"));
+    pk_error *error = container_select_slice(&container, architecture);
+    if (!error && container.is_universal && !architecture)
+        error = error_in_file(error_remedy(error_new(PK_INVALID_ARGUMENT, "it is a universal file"),
+                                           "choose its slice with " SETTING(architectures)),
+                              infile->path);
+    TRY(error_headline(error, "`-arch` specifier is invalid or missing for universal binary"));
     for (size_t i = 0; i < container.members.count; i++)
         TRY(read_member(reading, &container, i, container.is_universal ? NULL : architecture));
     return input_file_check_unchanged(infile);

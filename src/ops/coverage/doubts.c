@@ -11,15 +11,13 @@ static int compare_suspects(const void *a, const void *b)
 }
 
 /* Appends "'f' (f.c), 'g' (g.c) and 3 more", and gives their number. */
-static size_t name_suspects(const pk_coverage *coverage, const cov_suspects *suspects,
-                            bool wants_negative, struct buffer *to)
+static size_t name_suspects(const pk_coverage *coverage, bool wants_negative, struct buffer *to)
 {
     size_t count = 0;
-    for (size_t i = 0; i < suspects->count; i++) {
-        struct cov_suspect suspect = suspects->items[i];
+    for (size_t i = 0; i < coverage->suspects.count; i++) {
+        struct cov_suspect suspect = coverage->suspects.items[i];
         const struct cov_counts *counts = &coverage->counts[suspect.function];
-        if ((i && suspects->items[i - 1].function == suspect.function) ||
-            !cov_is_visible(coverage, suspect.function) ||
+        if (!cov_is_visible(coverage, suspect.function) ||
             !(wants_negative ? counts->went_negative : counts->match == COV_MISMATCHED))
             continue;
         const struct cov_file *file =
@@ -46,14 +44,21 @@ static void describe_ids(const pk_coverage *coverage, pk_bytes id, struct buffer
         buffer_printf(to, " and %zu more", coverage->binary_ids.count - MOST_NAMED);
 }
 
-static pk_error *warn_of_suspects(const pk_env *env, const pk_coverage *coverage,
-                                  cov_suspects *suspects)
+static void sort_suspects(cov_suspects *suspects)
 {
-    if (!suspects->count)
-        return NULL;
-    qsort(suspects->items, suspects->count, sizeof *suspects->items, compare_suspects);
+    if (suspects->count)
+        qsort(suspects->items, suspects->count, sizeof *suspects->items, compare_suspects);
+    size_t kept = 0;
+    for (size_t i = 0; i < suspects->count; i++)
+        if (!kept || suspects->items[kept - 1].function != suspects->items[i].function)
+            suspects->items[kept++] = suspects->items[i];
+    suspects->count = kept;
+}
+
+static pk_error *warn_of_suspects(const pk_env *env, const pk_coverage *coverage)
+{
     SCOPED(buffer_free) struct buffer names = {0};
-    size_t count = name_suspects(coverage, suspects, false, &names);
+    size_t count = name_suspects(coverage, false, &names);
     TRY(buffer_check(&names));
     if (count) {
         pk_error *warning =
@@ -65,7 +70,7 @@ static pk_error *warn_of_suspects(const pk_env *env, const pk_coverage *coverage
                           error_headline(warning, "%zu functions have mismatched data", count))));
     }
     names.size = 0;
-    count = name_suspects(coverage, suspects, true, &names);
+    count = name_suspects(coverage, true, &names);
     TRY(buffer_check(&names));
     if (!count)
         return NULL;
@@ -152,11 +157,12 @@ static pk_error *warn_of_newer_programs(const pk_env *env, const pk_coverage *co
     return NULL;
 }
 
-pk_error *cov_raise_doubts(const pk_env *env, const pk_coverage *coverage,
-                           struct cov_evidence *evidence)
+pk_error *cov_raise_doubts(const pk_env *env, pk_coverage *coverage,
+                           const struct cov_evidence *evidence)
 {
+    sort_suspects(&coverage->suspects);
     TRY(warn_of_newer_programs(env, coverage, evidence->modified));
-    TRY(warn_of_suspects(env, coverage, &evidence->suspects));
+    TRY(warn_of_suspects(env, coverage));
     TRY(warn_of_other_builds(env, coverage));
     if (evidence->known_records || !evidence->records)
         return NULL;

@@ -171,7 +171,7 @@ pk_error *cov_profile_apply(const pk_env *env, struct cov_profile *profile, pk_c
         evidence.records += worker->records;
         evidence.known_records += worker->known;
         for (size_t i = 0; i < worker->suspects.count && !error; i++)
-            if (!vec_push(&evidence.suspects, worker->suspects.items[i]))
+            if (!vec_push(&coverage->suspects, worker->suspects.items[i]))
                 error = error_no_memory();
         vec_free(&worker->suspects);
         arena_adopt(&coverage->arena, &worker->arena);
@@ -179,6 +179,6 @@ pk_error *cov_profile_apply(const pk_env *env, struct cov_profile *profile, pk_c
     per_worker_free(&job.workers, (void));
     if (!error)
         error = cov_raise_doubts(env, coverage, &evidence);
-    vec_free(&evidence.suspects);
+
     return error ? error : coverage_find_files(coverage);
 }

@@ -1,4 +1,5 @@
 /* `llvm-cov show -format=html`: LLVM's options and totals, for our own pages. */
+#include "ops/coverage/html/page_paths.h"
 #include "ops/coverage/html/site.h"
 #include "ops/coverage/llvm/writing.h"
 
@@ -43,6 +44,45 @@ static pk_error *add_file(void *context, size_t index, unsigned worker)
     return html_site_add(publishing->site, index, worker, &page);
 }
 
+/* LLVM's layout has an index in each directory. Ours shows the whole tree, so each leads there. */
+static pk_error *write_signpost(struct writing *job, struct str page)
+{
+    SCOPED(buffer_free) struct buffer up = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
+    for (size_t i = 0; i < page.size; i++)
+        buffer_c_str(&up, page.data[i] == '/' ? "../" : "");
+    TRY(buffer_check(&up));
+    buffer_printf(&text,
+                  "<!doctype html>\n<html lang=\"en\"><title>Coverage Report</title>"
+                  "<meta http-equiv=\"refresh\" content=\"0; url=%.*sindex.html\">"
+                  "<a href=\"%.*sindex.html\">Coverage Report</a></html>\n",
+                  STR_ARG(buffer_text(&up)), STR_ARG(buffer_text(&up)));
+    return write_page(job, page, &text);
+}
+
+/* The paths are sorted, so a directory is new if the page before is not in it. */
+static pk_error *write_signposts(struct writing *job, const char *const *paths)
+{
+    SCOPED(arena_free) struct arena arena = {0};
+    SCOPED(buffer_free) struct buffer index = {0};
+    struct str *pages = ARENA_ARRAY(&arena, struct str, job->file_count);
+    TRY_ALLOC(pages);
+    TRY(name_pages(paths, job->file_count, &arena, pages));
+    for (size_t i = 0; i < job->file_count; i++) {
+        for (size_t size = 1; size <= pages[i].size; size++) {
+            struct str directory = str_before(pages[i], size);
+            if (!str_ends_with(directory, STR("/")) ||
+                (i && str_starts_with(pages[i - 1], directory)))
+                continue;
+            index.size = 0;
+            buffer_printf(&index, "%.*sindex.html", STR_ARG(directory));
+            TRY(buffer_check(&index));
+            TRY(write_signpost(job, buffer_text(&index)));
+        }
+    }
+    return NULL;
+}
+
 pk_error *write_html(struct writing *job)
 {
     const pk_coverage_write_options *options = job->options;
@@ -75,6 +115,8 @@ pk_error *write_html(struct writing *job)
         paths[i] = pk_coverage_file_path(job->coverage, i);
     SCOPED(html_site_release) struct html_site *site = NULL;
     TRY(html_site_open(job->env, job->coverage, &style, paths, job->file_count, &site));
+    if (options->directory && options->directory_totals)
+        TRY(write_signposts(job, paths));
     TRY(parallel_for(job->env, job->file_count, add_file, &(struct publishing){job, site}));
     return html_site_finish(site);
 }

@@ -294,9 +294,9 @@ static pk_error *write_directory_index(struct table *table, struct str directory
     TRY(name_pages((const char *const *)&path.data, 1, &arena, &page));
     put_footer(table);
     size_t size = table->text.size;
-    TRY(write_text_page(table->job, page, &table->text));
+    TRY(write_page(table->job, page, &table->text));
     table->text.size = is_top ? size : 0;
-    return is_top ? write_text_page(table->job, STR("index.html"), &table->text) : NULL;
+    return is_top ? write_page(table->job, STR("index.html"), &table->text) : NULL;
 }
 
 /* The first component of a row's name beneath a directory of that size, without a slash. */
@@ -357,5 +357,5 @@ pk_error *write_text_index(struct writing *job)
     }
     put_flat_table(&table);
     put_footer(&table);
-    return write_text_page(job, STR("index.html"), &table.text);
+    return write_page(job, STR("index.html"), &table.text);
 }

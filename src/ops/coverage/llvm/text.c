@@ -390,7 +390,7 @@ static pk_error *render_file(void *context, size_t index, unsigned number)
     if (!worker->text.size)
         return buffer_check(&worker->text);
     buffer_char(&worker->text, '\n');
-    return showing->pages ? write_text_page(job, showing->pages[index], &worker->text) : NULL;
+    return showing->pages ? write_page(job, showing->pages[index], &worker->text) : NULL;
 }
 
 static pk_error *deliver_file(void *context, size_t index, unsigned number)

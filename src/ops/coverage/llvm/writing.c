@@ -4,6 +4,8 @@
 #include "os/file.h"
 #include "os/thread.h"
 
+#include <inttypes.h>
+
 struct shared_source {
     struct os_mutex lock;
     bool is_read;
@@ -26,11 +28,12 @@ pk_error *shared_source(struct writing *job, uint32_t file, const struct cov_sou
     return error;
 }
 
-pk_error *write_text_page(const struct writing *job, struct str page, struct buffer *text)
+pk_error *write_page(const struct writing *job, struct str page, struct buffer *text)
 {
     SCOPED(buffer_free) struct buffer path = {0};
-    buffer_printf(&path, "%s/%.*s.txt%c", job->options->directory,
-                  STR_ARG(str_before(page, str_find_last(page, '.'))), '\0');
+    buffer_printf(&path, "%s/%.*s.%s%c", job->options->directory,
+                  STR_ARG(str_before(page, str_find_last(page, '.'))),
+                  job->options->format == PK_COVERAGE_HTML ? "html" : "txt", '\0');
     TRY(buffer_check(&path));
     char *slash = strrchr(path.data, '/');
     *slash = '\0';
@@ -129,6 +132,20 @@ static pk_error *check_options(const pk_coverage *coverage,
     return NULL;
 }
 
+static pk_error *trace_mismatches(const pk_coverage *coverage, pk_output *trace)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    for (size_t i = 0; i < coverage->suspects.count; i++) {
+        struct cov_suspect suspect = coverage->suspects.items[i];
+        if (coverage->counts[suspect.function].match == COV_MISMATCHED)
+            buffer_printf(
+                &text,
+                "hash-mismatch: No profile record found for '%.*s' with hash = 0x%" PRIx64 "\n",
+                STR_ARG(suspect.name), coverage->map->functions.items[suspect.function].hash);
+    }
+    return output_drain(trace, &text);
+}
+
 static pk_error *judge_sources(const pk_env *env, struct writing *job)
 {
     size_t missing = 0;
@@ -169,6 +186,8 @@ pk_error *pk_coverage_write(const pk_env *env, const pk_coverage *coverage,
     TRY_ALLOC(files && job.source_states && job.shared &&
               per_worker_reserve(&job.listers, job.env));
     TRY(put_in_order(coverage, own.format == PK_COVERAGE_JSON ? NULL : own.order, files));
+    if (own.trace)
+        TRY(trace_mismatches(coverage, own.trace));
     TRY(writers[own.format](&job));
     return judge_sources(env, &job);
 }

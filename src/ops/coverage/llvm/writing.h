@@ -31,8 +31,8 @@ MUST_USE pk_error *write_html(struct writing *job);
 MUST_USE pk_error *shared_source(struct writing *job, uint32_t file,
                                  const struct cov_source **source);
 
-/* Writes DIRECTORY/coverage/PATH.txt, where `page` is what name_pages() gave for PATH. */
-MUST_USE pk_error *write_text_page(const struct writing *job, struct str page, struct buffer *text);
+/* Writes a page that name_pages() has named into the directory, with the format's extension. */
+MUST_USE pk_error *write_page(const struct writing *job, struct str page, struct buffer *text);
 
 enum color { NO_COLOR, RED = 31, GREEN, YELLOW, MAGENTA = 35, CYAN, ON_RED = 41, ON_CYAN = 46 };
 
