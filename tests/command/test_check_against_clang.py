@@ -84,6 +84,10 @@ def compile_with(compiler, *flags, **options):
     return run(compiler, "-O2", *flags, "-S", "-emit-llvm", "app.c", "-o", "-", **options)
 
 
+def with_counts(module):
+    return set(re.findall(r"^define .*@(\w+)\(.* !prof ", module, re.MULTILINE))
+
+
 @pytest.mark.parametrize("kind", ["-fprofile", "-fprofile-instr"])
 @pytest.mark.parametrize("old, new", [(22, 22), (16, 22), (19, 22), (14, 19)])
 def test_counters_apply_where_clang_applies_them(kind, old, new):
@@ -95,7 +99,7 @@ def test_counters_apply_where_clang_applies_them(kind, old, new):
         write_source(version)
         run(f"clang-{new}", "-O2", f"{kind}-generate", "app.c", "-o", "app")
         module = compile_with(f"clang-{new}", f"{kind}-use=app.profdata").stdout
-        applied = set(re.findall(r"^define .*@(\w+)\(.* !prof ", module, re.MULTILINE))
+        applied = with_counts(module)
         verdict = check("app.profdata", "app")
         assert stale(verdict) == set(functions) - applied
         assert verdict["sound"] == (not stale(verdict))
@@ -110,6 +114,18 @@ def test_a_profile_that_the_binarys_clang_cannot_load():
     finding = check("app.profdata", "app")["checks"]["compilers"]
     assert not finding["passed"]
     assert finding["message"].startswith("clang 19, which built the binary, cannot load it")
+
+
+def test_new_hashes_in_a_file_for_an_older_clang():
+    functions = generate(1)
+    write_source(functions)
+    raw = train("clang-22", "-fprofile-instr-generate")
+    run("llvm-profdata-19", "merge", raw, "-o", "app.profdata")
+    applied = with_counts(compile_with("clang-22", "-fprofile-instr-use=app.profdata").stdout)
+    verdict = check("app.profdata", "app")
+    # One digest in 16 has no top bits to cut, and nothing tells which.
+    assert stale(verdict) >= set(functions) - applied and len(stale(verdict) & applied) <= 1
+    assert not verdict["sound"] and "hashes of clang 22" in verdict["notes"][0]
 
 
 def test_static_functions_of_a_file_that_moved():

@@ -104,8 +104,8 @@ static void measure(struct finding *finding, uint64_t part, uint64_t whole, pk_t
     finding->min_percent = threshold.percent;
     finding->failed = finding->percent < finding->min_percent;
     /* Rounded down, so that a loss never reads as 100%, nor a failure as the threshold. */
-    double hundredths = whole ? (double)((uint128)part * 10000 / whole) : 10000;
-    buffer_printf(&finding->message, "%.2f%% ", hundredths / 100);
+    uint128 hundredths = whole ? (uint128)part * 10000 / whole : 10000;
+    buffer_printf(&finding->message, "%.2f%% ", (double)hundredths / 100);
 }
 
 static void state_threshold(struct finding *finding)
@@ -173,6 +173,10 @@ static void explain_binary(struct verdict *verdict)
         note(verdict, staleness->by_name, by_name_note(&verdict->profile));
     if (!verdict->findings[CHECK_BINARY].failed)
         return;
+    note(
+        verdict, staleness->mislabeled,
+        "has the hashes of clang 22 in a file for an older clang, where no clang finds them; merge "
+        "the raw profiles again for clang 22");
     note(verdict, staleness->moved,
          "is in static functions that the binary has under another file name; a compiler finds "
          "them only if it is given the source file by the same path");

@@ -22,6 +22,7 @@ struct matching {
     struct weights *profile;
     struct program program;
     struct fate *fates; /* by name */
+    bool has_mislabeled_hashes;
     struct anchors anchors;
     bool *has_stale_lines; /* by function id */
 };
@@ -79,6 +80,32 @@ static pk_error *want_functions(const pk_env *env, struct matching *job)
 
 /* ---- Instrumentation profiles ---- */
 
+static bool is_for_uncut_hashes(const pk_instr_profile *profile)
+{
+    return profile->format == INSTR_INDEXED &&
+           oldest_llvm_for((uint32_t)profile->version) < LLVM_WITH_CUT_HASHES;
+}
+
+static struct hash_evidence look_at_hashes(const struct instr_record *records, size_t count)
+{
+    struct version_evidence evidence = {0};
+    for (size_t i = 0; i < count; i++)
+        version_observe(&evidence, (struct observed_function){.hash = records[i].hash});
+    return evidence.object;
+}
+
+/*
+ * clang picks its front-end hash function by the file's version. If the cut hashes of clang 22 were
+ * written in an older version, those of long functions equal the binary's but not what clang seeks.
+ */
+static bool has_mislabeled_hashes(const pk_instr_profile *profile)
+{
+    if (profile->flags & PK_INSTR_IR || !is_for_uncut_hashes(profile))
+        return false;
+    struct hash_evidence hashes = look_at_hashes(profile->records.items, profile->records.count);
+    return !hashes.has_top_bits && hashes.digests.count >= DIGESTS_THAT_SUGGEST_V4;
+}
+
 static bool has_shape(const struct matching *job, uint32_t function,
                       const struct instr_record *record)
 {
@@ -87,8 +114,7 @@ static bool has_shape(const struct matching *job, uint32_t function,
     if (profile->flags & PK_INSTR_IR)
         return u64_map_find(shapes, shape_key(function, record->hash, record->counter_count));
     /* clang 22 cuts the hashes that it writes, but not those that it looks up in an older file. */
-    bool may_be_uncut = profile->format != INSTR_INDEXED ||
-                        oldest_llvm_for((uint32_t)profile->version) < LLVM_WITH_CUT_HASHES;
+    bool may_be_uncut = profile->format != INSTR_INDEXED || is_for_uncut_hashes(profile);
     return u64_map_find(shapes, shape_key(function, record->hash, 0)) ||
            (may_be_uncut && u64_map_find(shapes, shape_key(function, cut_hash(record->hash), 0)));
 }
@@ -104,7 +130,9 @@ static void match_record(struct matching *job, const struct instr_record *record
     uint32_t function =
         program_flags(program, fate->function) & kind ? fate->function : fate->respelled;
     if (program_flags(program, function) & kind) {
-        if (!has_shape(job, function, record))
+        bool is_mislabeled = job->has_mislabeled_hashes && look_at_hashes(record, 1).has_long;
+        staleness->mislabeled = saturating_add(staleness->mislabeled, is_mislabeled ? weight : 0);
+        if (is_mislabeled || !has_shape(job, function, record))
             atomic_saturating_add(&fate->lost, weight);
     } else if (program->hash_kinds && !(program->hash_kinds & kind)) {
         staleness->unchecked[has_context] =
@@ -122,6 +150,7 @@ static void match_record(struct matching *job, const struct instr_record *record
 static void match_records(struct matching *job, struct staleness *staleness)
 {
     const pk_instr_profile *profile = job->profile->instr.profile;
+    job->has_mislabeled_hashes = has_mislabeled_hashes(profile);
     for (size_t i = 0; i < profile->records.count; i++) {
         uint64_t weight = instr_record_total(&profile->records.items[i]);
         if (weight)

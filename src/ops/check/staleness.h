@@ -17,6 +17,7 @@ struct staleness {
 
     uint64_t lost;
     uint64_t gone, moved; /* of `lost`; and of `gone`, static functions now in another file */
+    uint64_t mislabeled;  /* of `lost`: its hashes are newer than the file's version says */
     uint64_t by_name;     /* is not lost, but only its function's name could be compared */
     uint64_t
         unchecked[2]; /* IR records, by context bit, for whose pass no binary is instrumented */
