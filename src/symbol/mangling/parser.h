@@ -55,9 +55,14 @@ struct production {
 
 #define CODE(literal) shape_of_code(literal, sizeof(literal) - 1)
 
-static inline bool is_one_of(char c, const char *set)
+/* For a literal set this unrolls, which beats a call of strchr(). */
+static ALWAYS_INLINE bool is_one_of(char c, const char *set)
 {
-    return c != '\0' && strchr(set, c);
+    bool found = false;
+#pragma GCC unroll 32
+    for (size_t i = 0; i < strlen(set); i++)
+        found |= set[i] == c;
+    return found;
 }
 
 static inline char peek(const struct mangling *m, size_t ahead)
