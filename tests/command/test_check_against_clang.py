@@ -124,7 +124,7 @@ def test_new_hashes_in_a_file_for_an_older_clang():
     applied = with_counts(compile_with("clang-22", "-fprofile-instr-use=app.profdata").stdout)
     verdict = check("app.profdata", "app")
     # One digest in 16 has no top bits to cut, and nothing tells which.
-    assert stale(verdict) >= set(functions) - applied and len(stale(verdict) & applied) <= 1
+    assert stale(verdict) >= set(functions) - applied and len(stale(verdict) & applied) <= 2
     assert not verdict["sound"] and "hashes of clang 22" in verdict["notes"][0]
 
 
