@@ -1,112 +1,112 @@
-/*
- * Counts from samples without branch records. All instructions of a basic block run equally often,
- * so its count is its samples per instruction. That also evens out where the interrupts landed.
- */
 #include "ops/gen/estimate/estimate.h"
 
-enum { SAMPLES_PER_TASK = 1024 };
+#include "ops/gen/estimate/blocks.h"
 
-struct estimation {
-    const struct code *code;
-    const struct count *next, *end; /* the samples that are left */
-    struct counts *counts;  /* entries are branches from NOT_CODE, with their first block's count */
-    VEC(bool) starts_block; /* for each byte of the current fragment */
-};
+#include <math.h>
 
-static void free_estimation(struct estimation *job)
-{
-    free(job->starts_block.items);
-}
+enum { FUNCTIONS_PER_TASK = 8 };
 
-static pk_error *find_blocks(struct estimation *job, const struct fragment *fragment)
-{
-    size_t size = fragment->end - fragment->start;
-    TRY_ALLOC(vec_reserve(&job->starts_block, size + 1));
-    bool *starts = memset(job->starts_block.items, 0, size);
-    for (code_pos pos = code_align(job->code, fragment->start, fragment->end), next;
-         pos < fragment->end; pos = next) {
-        next = code_next(job->code, pos, fragment->end);
-        enum instruction_kind kind = code_kind(job->code, pos);
-        if (kind == INSTRUCTION_PLAIN || kind == INSTRUCTION_CALL)
-            continue;
-        starts[next - fragment->start] = true;
-        code_pos target = code_target(job->code, pos);
-        if (target >= fragment->start && target < fragment->end)
-            starts[target - fragment->start] = true;
-    }
-    starts[size] = true;
-    return NULL;
-}
-
-static pk_error *add_direct_calls(struct estimation *job, struct count block)
-{
-    for (code_pos pos = block.from; pos <= block.to;
-         pos = code_next(job->code, pos, block.to + 1)) {
-        enum instruction_kind kind = code_kind(job->code, pos);
-        code_pos callee = kind == INSTRUCTION_CALL || kind == INSTRUCTION_JUMP
-                              ? code_target(job->code, pos)
-                              : NOT_CODE;
-        if (!callee)
-            continue;
-        TRY_ALLOC(vec_push(&job->counts->branches, (struct count){0, pos, callee, block.count}));
-    }
-    return NULL;
-}
-
-static pk_error *estimate_fragment(struct estimation *job, const struct fragment *fragment)
-{
-    TRY(find_blocks(job, fragment));
-    struct count entry = {.to = fragment->start, .count = 1}; /* it ran, so it was entered */
-    for (code_pos pos = code_align(job->code, fragment->start, fragment->end);
-         pos < fragment->end;) {
-        struct count block = {.from = pos};
-        uint64_t instructions = 0, samples = 0;
-        do {
-            block.to = pos;
-            instructions++;
-            pos = code_next(job->code, pos, fragment->end);
-        } while (!job->starts_block.items[pos - fragment->start]);
-        for (; job->next < job->end && job->next->from < pos; job->next++)
-            samples = saturating_add(samples, job->next->count);
-        if (!samples)
-            continue;
-        block.count = ((samples - 1) / instructions) + 1;
-        if (block.from == fragment->start)
-            entry.count = block.count;
-        TRY_ALLOC(vec_push(&job->counts->ranges, block));
-        TRY(add_direct_calls(job, block));
-    }
-    TRY_ALLOC(vec_push(&job->counts->branches, entry));
-    return NULL;
-}
+/* An interrupt lands after the slow instruction, so a block's first mostly shows another's time. */
+#define FIRST_SHARE 0.3
+/* Of a call or a return, in the time of a plain instruction. */
+#define CALL_COST 4.0
 
 struct estimating {
     const struct binary *binary;
     const count_list *samples;
+    const struct keyed *functions; /* as keys: those that have samples */
 };
 
-static const struct fragment *described_fragment(const struct binary *binary,
-                                                 const struct count *sample)
+struct estimation {
+    const struct code *code;
+    struct blocks blocks;
+    VEC(struct flow_block) flows; /* for each block, and the hub */
+    struct counts *found;         /* an entry is a branch from NOT_CODE */
+};
+
+static void free_estimation(struct estimation *job)
 {
-    const struct fragment *fragment = binary_fragment_at(binary, sample->from);
-    return fragment && fragment->dwarf ? fragment : NULL;
+    blocks_free(&job->blocks);
+    free(job->flows.items);
 }
 
-/* A fragment belongs to the task that has its first sample. */
-static pk_error *estimate_fragments(void *context, size_t begin, size_t end, struct counts *found)
+static struct flow_block measure_block(const struct code *code, const count_list *samples,
+                                       struct code_block block)
+{
+    double time = 0, weight = FIRST_SHARE - 1;
+    for (size_t i = COUNT_UP_TO(samples->items, samples->count, from, block.first - 1);
+         i < samples->count && samples->items[i].from <= block.last; i++)
+        time += (double)samples->items[i].count *
+                (samples->items[i].from == block.first ? FIRST_SHARE : 1);
+    for (code_pos pos = block.first; pos <= block.last; pos = code_next(code, pos, block.last + 1))
+        weight += code_kind(code, pos) >= INSTRUCTION_CALL ? CALL_COST : 1;
+    return (struct flow_block){time / ESTIMATE_SCALE / weight, weight, 0};
+}
+
+static uint64_t count_of(double flow)
+{
+    double count = round(flow * ESTIMATE_SCALE);
+    return count < 0x1p64 ? (uint64_t)count : UINT64_MAX;
+}
+
+static pk_error *add_branch(const struct estimation *job, code_pos from, code_pos to,
+                            uint64_t count)
+{
+    if (to && count)
+        TRY_ALLOC(vec_push(&job->found->branches, (struct count){0, from, to, count}));
+    return NULL;
+}
+
+static pk_error *add_block(const struct estimation *job, struct code_block block,
+                           struct flow_block fitted)
+{
+    uint64_t count = MAX(count_of(fitted.flow), fitted.measure > 0);
+    if (!count)
+        return NULL;
+    TRY_ALLOC(vec_push(&job->found->ranges, (struct count){0, block.first, block.last, count}));
+    for (code_pos pos = block.first; pos <= block.last;
+         pos = code_next(job->code, pos, block.last + 1))
+        if (code_kind(job->code, pos) == INSTRUCTION_CALL)
+            TRY(add_branch(job, pos, code_target(job->code, pos), count));
+    return NULL;
+}
+
+/* Entries and tail calls. A function that ran was entered at least once. */
+static pk_error *add_crossing(const struct estimation *job, const struct binary *binary,
+                              struct flow_edge edge)
+{
+    const struct code_block *blocks = job->blocks.all.items;
+    if (edge.from == NO_INDEX) {
+        code_pos entry = blocks[edge.to].first;
+        return binary_fragment_at(binary, entry)->start == entry
+                   ? add_branch(job, NOT_CODE, entry, MAX(count_of(edge.flow), 1))
+                   : NULL;
+    }
+    if (edge.to != NO_INDEX || edge.from == job->blocks.all.count)
+        return NULL;
+    code_pos last = blocks[edge.from].last;
+    return code_kind(job->code, last) == INSTRUCTION_CALL
+               ? NULL
+               : add_branch(job, last, code_target(job->code, last), count_of(edge.flow));
+}
+
+static pk_error *estimate_functions(void *context, size_t begin, size_t end, struct counts *found)
 {
     const struct estimating *all = context;
-    const struct count *samples = all->samples->items;
-    SCOPED(free_estimation)
-    struct estimation job = {&all->binary->code, samples + begin, samples + all->samples->count,
-                             .counts = found};
-    const struct fragment *taken = begin ? described_fragment(all->binary, job.next - 1) : NULL;
-    while (job.next < samples + end) {
-        const struct fragment *fragment = described_fragment(all->binary, job.next);
-        if (fragment && fragment != taken)
-            TRY(estimate_fragment(&job, fragment));
-        else
-            job.next++;
+    SCOPED(free_estimation) struct estimation job = {&all->binary->code, .found = found};
+    const struct blocks *blocks = &job.blocks;
+    for (size_t function = begin; function < end; function++) {
+        TRY(blocks_find(&job.blocks, all->binary, (uint32_t)all->functions[function].key));
+        size_t count = blocks->all.count;
+        TRY_ALLOC(vec_reserve(&job.flows, count + 1));
+        for (size_t i = 0; i < count; i++)
+            job.flows.items[i] = measure_block(job.code, all->samples, blocks->all.items[i]);
+        job.flows.items[count] = (struct flow_block){0};
+        TRY(flow_fit(job.flows.items, count + 1, blocks->edges.items, blocks->edges.count));
+        for (size_t i = 0; i < count; i++)
+            TRY(add_block(&job, blocks->all.items[i], job.flows.items[i]));
+        for (size_t i = 0; i < blocks->edges.count; i++)
+            TRY(add_crossing(&job, all->binary, blocks->edges.items[i]));
     }
     return NULL;
 }
@@ -130,8 +130,14 @@ static void subtract_direct_calls(count_list *branches)
 pk_error *estimate_counts(const pk_env *env, const struct binary *binary, const count_list *samples,
                           struct counts *counts)
 {
-    TRY(counts_find(env, samples->count, SAMPLES_PER_TASK, estimate_fragments,
-                    &(struct estimating){binary, samples}, counts));
+    SCOPED(u64_map_free) struct u64_map functions = {0};
+    for (size_t i = 0; i < samples->count; i++) {
+        const struct fragment *fragment = binary_fragment_at(binary, samples->items[i].from);
+        if (fragment_has_lines(fragment))
+            TRY_ALLOC(u64_map_insert(&functions, fragment->function, 0));
+    }
+    TRY(counts_find(env, functions.entries.count, FUNCTIONS_PER_TASK, estimate_functions,
+                    &(struct estimating){binary, samples, functions.entries.items}, counts));
     subtract_direct_calls(&counts->branches);
     return NULL;
 }
