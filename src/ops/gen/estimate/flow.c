@@ -11,6 +11,7 @@ enum { SWEEPS = 32 };
 #define STEP_DECAY 0.91
 #define MAX_WEIGHT 18.0 /* with more, a step would overshoot */
 #define FIRST_FLOW 0.02 /* of a block without samples, in samples per instruction */
+#define NEGLIGIBLE 0.01 /* of the hottest block of the function */
 
 struct side {
     const uint32_t *edges;
@@ -41,8 +42,8 @@ static void scale(struct flow_edge *edges, struct side side, double factor)
 static double slope_at(const struct flow_block *block, double flow)
 {
     if (block->measure > 0)
-        return MAX(1 - sqrt(sqrt(block->measure / flow)), -1);
-    return 0.4 + MIN(flow * block->weight / 10, 2);
+        return MAX(1 - sqrt(sqrt(block->measure / flow)), -3);
+    return 0.7 + MIN(flow * block->weight / 10, 2);
 }
 
 static void visit(struct flow_block *block, struct flow_edge *edges, struct side in,
@@ -56,6 +57,22 @@ static void visit(struct flow_block *block, struct flow_edge *edges, struct side
     block->flow = flow = change > 0 ? flow / (1 + change) : flow * (1 - change);
     scale(edges, in, flow / entering);
     scale(edges, out, flow / sum_of(edges, out)); /* an edge to itself has changed */
+}
+
+/*
+ * The search only approaches zero, and what never ran must get none. Nor may unsampled neighbours
+ * talk a block out of all the time that it took.
+ */
+static void trim(struct flow_block *blocks, size_t count)
+{
+    double most = 0;
+    for (size_t i = 0; i < count; i++)
+        most = MAX(most, blocks[i].flow);
+    for (struct flow_block *block = blocks; block < blocks + count; block++)
+        if (block->measure > 0)
+            block->flow = MAX(block->flow, block->measure / 16);
+        else if (block->flow < most * NEGLIGIBLE)
+            block->flow = 0;
 }
 
 pk_error *flow_fit(struct flow_block *blocks, size_t block_count, struct flow_edge *edges,
@@ -78,5 +95,6 @@ pk_error *flow_fit(struct flow_block *blocks, size_t block_count, struct flow_ed
         }
         step *= STEP_DECAY;
     }
+    trim(blocks, block_count);
     return NULL;
 }
