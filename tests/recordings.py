@@ -121,11 +121,15 @@ def padded(text: str) -> bytes:
 class PerfData:
     """The records of one event. Each takes the next time, unless it is given one."""
 
-    IP_TID_TIME, CALLCHAIN, BRANCH_STACK = 0x7, 0x20, 0x800
+    IP_TID_TIME, CALLCHAIN, PERIOD, BRANCH_STACK = 0x7, 0x20, 0x100, 0x800
+    ANY_BRANCH, HARDWARE_INDEX = 8, 1 << 17
     KERNEL, USER, EXEC, WITH_BUILD_ID = 1, 2, 1 << 13, 1 << 14
 
-    def __init__(self, stacks: bool = False, branches: bool = True):
+    def __init__(self, stacks: bool = False, branches: bool = True, periods: bool = False):
         self.fields = self.IP_TID_TIME | stacks * self.CALLCHAIN | branches * self.BRANCH_STACK
+        self.fields |= periods * self.PERIOD
+        self.branch_filter = branches * self.ANY_BRANCH
+        self.config, self.period = 0, 1000
         self.records: list[bytes] = []
         self.build_ids = b""
         self.time = 1000
@@ -142,10 +146,19 @@ class PerfData:
         self.records.append(self.record(kind, misc, body + self.identity(pid)))
 
     def map(
-        self, pid: int, program: Program, bias: int = 0, path: str = "", build_id: bytes = b""
+        self,
+        pid: int,
+        program: Program,
+        bias: int = 0,
+        path: str = "",
+        build_id: bytes = b"",
+        file: tuple[int, int, int] = (0, 0, 0),
     ) -> None:
         body = struct.pack("<iiQQQ", pid, pid, program.start + bias, program.size, program.offset)
-        body += struct.pack("<I20sII", len(build_id), build_id, 5, 2)
+        body += (
+            struct.pack("<I20s", len(build_id), build_id) if build_id else struct.pack("<3Q", *file)
+        )
+        body += struct.pack("<II", 5, 2)
         misc = self.USER | (self.WITH_BUILD_ID if build_id else 0)
         self.event(10, misc, pid, body + padded(path or str(program.path)))
 
@@ -167,18 +180,23 @@ class PerfData:
         for sample in (sample.moved(bias) for sample in samples):
             in_kernel = sample.stack[0] >> 63
             body = struct.pack("<Q", sample.stack[0]) + self.identity(pid)
+            if self.fields & self.PERIOD:
+                body += struct.pack("<Q", self.period)
             if self.fields & self.CALLCHAIN:
                 chain = [2**64 - (128 if in_kernel else 512), *sample.stack]
                 body += struct.pack(f"<{len(chain) + 1}Q", len(chain), *chain)
             if self.fields & self.BRANCH_STACK:
                 body += struct.pack("<Q", len(sample.branches))
+                body += bytes(8 if self.branch_filter & self.HARDWARE_INDEX else 0)
                 body += b"".join(struct.pack("<QQQ", *branch, 2) for branch in sample.branches)
             self.records.append(self.record(9, self.KERNEL if in_kernel else self.USER, body))
 
     def attributes(self) -> bytes:
-        sample_id_all, any_branch = 1 << 18, 8 if self.fields & self.BRANCH_STACK else 0
-        head = struct.pack("<IIQQQQQ", 0, 128, 0, 1000, self.fields, 0, sample_id_all)
-        return (head.ljust(72, b"\0") + struct.pack("<Q", any_branch)).ljust(128, b"\0")
+        sample_id_all = 1 << 18
+        head = struct.pack(
+            "<IIQQQQQ", 0, 128, self.config, self.period, self.fields, 0, sample_id_all
+        )
+        return (head.ljust(72, b"\0") + struct.pack("<Q", self.branch_filter)).ljust(128, b"\0")
 
     def joined(self, records: Sequence[bytes], compressed: bool) -> bytes:
         data = b"".join(records)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.gen_support import BIAS, CONTEXTS, PROBES, PROGRAMS
+from tests.gen_support import BIAS, CONTEXTS, PROBES, PROGRAMS, SOURCES
 from tests.gen_support import agreed, attempt, build, llvm, ours, refusal, script, totals
 from tests.recordings import PerfData, script_of
 from tests.support import profkit, run, write
@@ -145,6 +145,21 @@ def test_callers_without_debug_information_only_end_the_context():
     assert totals(ours("app", "script", *CONTEXTS))["[leaf]"][0] > 0
 
 
+def test_line_tables_need_start_lines():
+    def with_line_tables(name, *flags):
+        run("clang-22", "-O2", "-c", "-fPIC", "-gline-tables-only", *flags, PROGRAMS / f"{name}.c")
+        sources = [f"{name}.o" if source.stem == name else source for source in SOURCES]
+        return script(build("app", sources=sources))
+
+    assert "add -fdebug-info-for-profiling" in refusal("app", with_line_tables("shapes"))
+    result = attempt("app", with_line_tables("other_unit"))
+    assert "which line other_unit starts" in result.stderr
+    assert "leaf" in totals(result.stdout) and "other_unit" not in totals(result.stdout)
+    assert "other_unit" in totals(
+        ours("app", with_line_tables("other_unit", "-fdebug-info-for-profiling"))
+    )
+
+
 def test_functions_that_only_the_symbol_table_has():
     run("clang-22", "-O2", "-c", "-fPIC", PROBES, PROGRAMS / "other_unit.c")
     program = build("app", PROBES, sources=[PROGRAMS / "shapes.c", "other_unit.o"])
@@ -209,6 +224,7 @@ def test_vtable_counts():
     arguments = [f"--perfscript={script(program)}", "--data-access-perftrace=accesses"]
     assert "vtables _ZTV6Square:3" in ours("app", *arguments)
     assert ours("app", *arguments) == llvm("app", *arguments)
+    assert "vtables _ZTV6Square:6" in ours("app", *arguments, arguments[1])
 
 
 def test_symbol_list():

@@ -5,6 +5,7 @@ import os
 import random
 import re
 import struct
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -104,6 +105,7 @@ def test_several_processes(app, samples, expected):
     write("two.data", data.content())
     assert agreed(app.path, "--perfdata=two.data") == expected
     assert agreed(app.path, "--perfdata=two.data", "--pid=9") != expected
+    assert ours(app.path, "two.data", "--pid=9", "--pid=7") == expected
 
 
 def test_fork_exec_and_unloading(app, samples, expected):
@@ -268,6 +270,97 @@ def test_damaged_perf_data(app, samples):
     )
     piped = data_of(app, samples).content(piped=True)
     assert "ends inside a record" in refusal(app.path, write("piped", piped[:-8]))
+
+
+@pytest.mark.parametrize("flags", [0, 1 << 16, 1 << 14 | 1 << 15, 1 << 18])
+def test_branch_records_of_perf_inject(app, samples, expected, flags):
+    data = PerfData()
+    data.branch_filter = data.HARDWARE_INDEX | flags
+    data.map(7, app, BIAS)
+    data.add(7, samples, BIAS)
+    assert ours(app.path, write("injected", data.content())) == expected
+    data.branch_filter |= 1 << 4  # only calls
+    assert "no branch records" in attempt(app.path, write("calls", data.content())).stderr
+
+
+def test_a_trace_must_be_decoded(app, samples, expected):
+    for count, status in ((0, 1), (300, 0)):
+        data = data_of(app, samples[:count])
+        data.records.append(data.record(71, 0, struct.pack("<Q", 64)) + bytes(64))
+        assert (
+            "perf inject" in attempt(app.path, write("aux", data.content()), status=status).stderr
+        )
+    refusal(app.path, "aux", "--strict")
+
+
+def test_lost_samples_are_reported_once(app, samples, expected):
+    data = data_of(app, samples)
+    profkit(
+        "gen",
+        "-b",
+        app.path,
+        "--skip-symbolization",
+        "-o",
+        "out",
+        write("all", data.content()),
+        "--strict",
+    )
+    data.event(2, 0, 7, struct.pack("<QQ", 0, 60))
+    data.records.append(data.record(13, 0, struct.pack("<3Q", 60, 0, 0)))  # perf's own sum
+    data.event(13, 0, 7, struct.pack("<Q", 40))
+    result = attempt(app.path, write("lossy", data.content()))
+    assert result.stdout == expected and "lost 100 of 400 samples (25%)" in result.stderr
+    refusal(app.path, "lossy", "--strict")
+
+
+def test_a_share_within_the_noise_gives_no_warning(app):
+    first, rest = script(app).read_text().split("\n", 1)
+    leaf = app.functions["leaf"] + BIAS
+    backwards = script_of([Sample([leaf], [(leaf, leaf), (leaf, app.functions["main"] + BIAS)])])
+    for repeats, is_reported in ((1, True), (100, False)):
+        counted = re.sub(r"(?m)^ ", f"{repeats}\n ", rest)
+        notes = attempt(app.path, write("odd", f"{first}\n{counted}{backwards}")).stderr
+        assert ("range start after" in notes) == is_reported and "0.00%" not in notes
+
+
+@pytest.mark.parametrize("layout", [{}, {"stacks": True}, {"branches": False}], ids=str)
+def test_samples_weigh_by_their_period(app, samples, layout):
+    def recorded(name, *stretches, config=0, periods=True):
+        data = PerfData(**layout, periods=periods)
+        data.config = config
+        data.map(7, app, BIAS)
+        for data.period, some in stretches:
+            data.add(7, some, BIAS)
+        return write(name, data.content())
+
+    def counts(*arguments):
+        text = ours(app.path, "--skip-symbolization", *arguments)
+        found = Counter()
+        for place, count in re.findall(r"(\w+-\w+):(\d+)", text):
+            found[place] += int(count)
+        return Counter({place: count / found.total() for place, count in found.items()})
+
+    def error(*arguments):
+        return (counts(*arguments) - truth).total()
+
+    by_address = sorted(samples, key=lambda sample: sample.stack[0])
+    a, b = by_address[:150] * 10, by_address[150:] * 10
+    truth = counts(recorded("even", (1000, a * 2 + b * 2)))
+    assert error(recorded("varied", (4000, a), (1000, b * 4))) < 0.03
+    assert error("varied", "--ignore-periods") > 0.06
+    assert ours(app.path, "varied", "-j", "1") == ours(app.path, "varied", "-j", "3")
+    slow = recorded("slow", (4000, a), periods=False)
+    assert error(slow, recorded("fast", (1000, b * 4), periods=False)) < 0.03
+    # The periods of another event say nothing of its weight.
+    assert error(slow, slow, recorded("other", (7, b * 2), config=1)) == 0
+
+
+def test_periods_in_a_script(app):
+    def lines(name, count, period):
+        return f"app 7 1.5: {period} cpu-clock:u: {app.functions[name]:x} f (app)\n" * count
+
+    rare = ours(app.path, write("rare", lines("leaf", 15, 100) + lines("odd", 5, 300)))
+    assert rare == ours(app.path, write("even", lines("leaf", 10, 9) + lines("odd", 10, 9)))
 
 
 def test_without_branches_blocks_share_their_samples(app):

@@ -1,6 +1,7 @@
 /* The algorithms beneath `gen`, against plain versions of them. */
 #include "support.h"
 
+#include "formats/perf/placements.h"
 #include "formats/perf/script_branch.h"
 #include "object/instruction.h"
 #include "ops/gen/counts/counts.h"
@@ -175,6 +176,32 @@ static void test_both_branch_parsers_agree(void **state)
     assert_true(taken > 10 * ROUNDS);
 }
 
+static void test_placements_keep_their_versions(void **state)
+{
+    enum { VERSIONS = 300, SLOTS = 64 };
+    uint64_t seed = 7;
+    SCOPED(placements_free) struct placements placements = {0};
+    placement_set sets[VERSIONS] = {NO_PLACEMENTS};
+    static uint32_t plain[VERSIONS][SLOTS]; /* the version that placed each slot, or 0 */
+    for (uint32_t version = 1; version < VERSIONS; version++) {
+        size_t older = version - 1 - (next_random(&seed) % MIN(version, 2));
+        uint64_t start = next_random(&seed) % SLOTS, end = start + 1 + (next_random(&seed) % 3);
+        sets[version] = sets[older];
+        memcpy(plain[version], plain[older], sizeof *plain);
+        for (uint64_t slot = start; slot < MIN(end, SLOTS); slot++)
+            plain[version][slot] = slot == start ? version : 0;
+        struct placement added = {start, start + 1, .pid = version};
+        assert_ok(placements_replace(&placements, &sets[version], start, end, &added, 1));
+    }
+    for (size_t version = 0; version < VERSIONS; version++) {
+        for (uint32_t slot = SLOTS, next = 0; slot--;) {
+            next = plain[version][slot] ? plain[version][slot] : next;
+            const struct placement *found = placements_from(&placements, sets[version], slot);
+            assert_int_equal(found ? found->pid : 0, next);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -183,6 +210,7 @@ int main(void)
         cmocka_unit_test(test_run_counts_are_the_sum_of_their_ranges),
         cmocka_unit_test(test_callers_come_first),
         cmocka_unit_test(test_instructions),
+        cmocka_unit_test(test_placements_keep_their_versions),
         cmocka_unit_test(test_both_branch_parsers_agree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
