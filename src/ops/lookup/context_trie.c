@@ -20,6 +20,29 @@ static pk_error *list_by_function(pk_contexts *contexts)
     return NULL;
 }
 
+typedef VEC(context_id) context_path;
+
+/* Sorted contexts share most frames with their neighbour, whose path is still at hand. */
+static pk_error *extend_path(struct context_tree *tree, const struct sample_function *function,
+                             context_path *path)
+{
+    if (!function->frame_count)
+        return error_remedy(error_new(PK_INVALID_ARGUMENT, "the profile is not context-sensitive"),
+                            "look its functions up with pk_sample_find()");
+    for (size_t i = 0; i < function->frame_count; i++) {
+        sample_loc site = i ? function->frames[i - 1].site : 0;
+        const struct context_node *known =
+            i < path->count ? &tree->nodes.items[path->items[i]] : NULL;
+        if (known && known->site == site && known->name == function->frames[i].name)
+            continue;
+        context_id node = i ? path->items[i - 1] : ROOT_CONTEXT;
+        TRY(context_descend(tree, &node, site, function->frames[i].name));
+        path->count = i;
+        TRY_ALLOC(vec_push(path, node));
+    }
+    return NULL;
+}
+
 static pk_error *build_trie(pk_contexts *contexts)
 {
     const pk_sample_profile *profile = contexts->module->profile;
@@ -28,12 +51,11 @@ static pk_error *build_trie(pk_contexts *contexts)
     TRY_ALLOC(ids);
     contexts->tree.is_ordered = true;
     TRY(context_tree_start(&contexts->tree));
+    AUTO_FREE context_path path = {0};
+    TRY_ALLOC(vec_reserve(&contexts->tree.nodes, 2 * functions->count));
     for (size_t i = functions->count; i--;) {
-        TRY(context_of_frames(&contexts->tree, &functions->items[i], NULL, &ids[i]));
-        if (ids[i] == ROOT_CONTEXT)
-            return error_remedy(
-                error_new(PK_INVALID_ARGUMENT, "the profile is not context-sensitive"),
-                "look its functions up with pk_sample_find()");
+        TRY(extend_path(&contexts->tree, &functions->items[i], &path));
+        ids[i] = path.items[functions->items[i].frame_count - 1];
     }
     struct arena *arena = &contexts->work.arena;
     TRY_ALLOC(contexts->all = ARENA_ZEROED(arena, pk_context, contexts->tree.nodes.count));
