@@ -42,7 +42,7 @@ if(WIN32)
   set(PROFKIT_TARGET_OPTIONS $<$<C_COMPILER_ID:GNU>:-Wa,-muse-unaligned-vector-move>)
   add_compile_options(${PROFKIT_TARGET_OPTIONS} -mno-ms-bitfields
                       -Wno-float-conversion) # mingw's isfinite() trips it
-  add_link_options(-static LINKER:--stack,8388608)
+  add_link_options(-static LINKER:--stack,8388608 $<$<CONFIG:Release>:-s>)
 endif()
 if(PROFKIT_SANITIZE)
   add_compile_options(-fsanitize=${PROFKIT_SANITIZE} -fno-sanitize-recover=all -g1)

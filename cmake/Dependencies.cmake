@@ -37,7 +37,7 @@ if(PROFKIT_DWARF)
   endif()
 endif()
 
-if(NOT WIN32)
+if(NOT WIN32 AND NOT APPLE) # where the C library has it all
   find_package(Threads REQUIRED)
   foreach(libraries PROFKIT_LIBRARIES PROFKIT_COMMAND_LIBRARIES)
     list(APPEND ${libraries} Threads::Threads m ${CMAKE_DL_LIBS})

@@ -13,7 +13,6 @@
 #include "os/thread.h"
 
 #include <stdatomic.h>
-#include <sys/stat.h>
 
 enum { INPUT_HEAD_SIZE = 4096 };
 

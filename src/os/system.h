@@ -26,6 +26,8 @@ bool os_local_time(time_t time, struct tm *local);
 bool os_is_terminal(int fd);
 /* Whether it is a terminal that takes ANSI escapes. */
 bool os_is_ansi_terminal(int fd);
+/* 0 if it is no terminal, or does not say. */
+unsigned os_terminal_columns(int fd);
 
 /* UTF-8 that lasts as long as the process, or NULL. */
 const char *os_getenv(const char *name);

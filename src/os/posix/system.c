@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -96,6 +97,12 @@ bool os_is_ansi_terminal(int fd)
 {
     const char *terminal = getenv("TERM");
     return isatty(fd) && terminal && strcmp(terminal, "dumb") != 0;
+}
+
+unsigned os_terminal_columns(int fd)
+{
+    struct winsize window;
+    return ioctl(fd, TIOCGWINSZ, &window) ? 0 : window.ws_col;
 }
 
 const char *os_getenv(const char *name)

@@ -65,6 +65,14 @@ bool os_is_ansi_terminal(int fd)
            SetConsoleMode(win32_handle(fd), mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
 }
 
+unsigned os_terminal_columns(int fd)
+{
+    CONSOLE_SCREEN_BUFFER_INFO screen;
+    if (!GetConsoleScreenBufferInfo(win32_handle(fd), &screen))
+        return 0;
+    return (unsigned)(screen.srWindow.Right - screen.srWindow.Left + 1);
+}
+
 const char *os_getenv(const char *name)
 {
     wchar_t *wide_name = win32_from_utf8(name);
