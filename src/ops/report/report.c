@@ -183,7 +183,7 @@ static pk_error *write_baseline(const pk_env *env, struct report *report, const 
     json_end_object(&report->json);
     start_section(report, "changes", change_allowance);
     size_t i = 0;
-    for (; i < changes.list.count && start_row(report); i++) {
+    for (; i < changes.visible && start_row(report); i++) {
         json_u64(&report->json, "name", page_name(&report->names, changes.list.items[i].symbol));
         change_render_json(&changes.list.items[i], &report->json);
         json_end_object(&report->json);
