@@ -133,6 +133,7 @@ static ALWAYS_INLINE void sample_read_ahead(const pk_sample_node *node)
     enum { DISTANCE = 1024 };
     uintptr_t newest = MAX((uintptr_t)node->records, (uintptr_t)node->inlinees);
     for (size_t i = 0; i < 3; i++)
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the tree */
         __builtin_prefetch((const void *)(newest + DISTANCE + (i * CACHE_LINE)));
 }
 

@@ -20,6 +20,8 @@ static pk_error *list_by_function(pk_contexts *contexts)
     return NULL;
 }
 
+enum { CONTEXTS_AHEAD = 8, FRAMES_AHEAD = 32 }; /* waiting for frames would be half of the work */
+
 typedef VEC(context_id) context_path;
 
 /* Sorted contexts share most frames with their neighbour, whose path is still at hand. */
@@ -54,6 +56,10 @@ static pk_error *build_trie(pk_contexts *contexts)
     AUTO_FREE context_path path = {0};
     TRY_ALLOC(vec_reserve(&contexts->tree.nodes, 2 * functions->count));
     for (size_t i = functions->count; i--;) {
+        const struct sample_function *soon = &functions->items[i - MIN(i, CONTEXTS_AHEAD)];
+        for (size_t j = 0; j < MIN(soon->frame_count, FRAMES_AHEAD);
+             j += CACHE_LINE / sizeof *soon->frames)
+            __builtin_prefetch(&soon->frames[j]);
         TRY(extend_path(&contexts->tree, &functions->items[i], &path));
         ids[i] = path.items[functions->items[i].frame_count - 1];
     }
