@@ -116,7 +116,7 @@ pk_error *dictionary_intern(const pk_env *env, struct dictionary *dictionary,
                         hash_and_find, &job));
     if (!job.missing)
         return NULL;
-    bool worth_keeping = count > NAMES_PER_TASK && job.missing > count - (count / 8);
+    bool worth_keeping = job.missing > count - (count / 8);
     return dictionary_add(dictionary, (struct name_batch){texts, keys, ids, count},
                           worth_keeping ? owner : NULL);
 }

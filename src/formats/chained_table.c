@@ -12,9 +12,9 @@ enum {
 };
 
 /*
- * LLVM prepends to a chain, and reverses it each time that the table doubles, which is just before
- * the item that would make it three quarters full. So an item that sees an even number of doublings
- * ends up in front of all earlier ones in its chain, and any other behind them.
+ * LLVM's generator prepends to a chain, and reverses it each time that the table doubles, which is
+ * just before the item that would make it three quarters full. So an item that sees an even number
+ * of doublings ends up in front of all earlier ones in its chain, and any other behind them.
  */
 static unsigned doublings_up_to(size_t item)
 {

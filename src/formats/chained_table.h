@@ -1,5 +1,6 @@
 /*
- * The hash table inside indexed and MemProf profiles. Each non-empty bucket is a u16 count and
+ * The hash table inside indexed and MemProf profiles, which is LLVM's
+ * OnDiskChainedHashTable. Each non-empty bucket is a u16 count and
  * that many items; then, aligned to 8, come the numbers of buckets and items and each bucket's
  * file offset, or 0.
  */

@@ -17,7 +17,7 @@ OPTIONS = {
     "correlate-binary": [f"--binary-file={SPECIAL}/correlate-binary/prog"],
 }
 KINDS = """byte-block byte-entry byte-fe continuous correlate-binary correlate-debug cs-ir
-    entry-first loop-entries m32-fe m32-ir mcdc online-merge shared-lib temporal vtable""".split()
+    entry-first loop-entries m32-fe m32-ir mcdc online-merge temporal vtable""".split()
 
 
 def merged(*arguments):
@@ -53,6 +53,12 @@ def test_special_kinds(kind):
         merged("--target-llvm=22", *arguments) == (SPECIAL / kind / "merged.profdata").read_bytes()
     )
     assert merged("--text", *arguments) == (SPECIAL / kind / "merged.proftext").read_bytes()
+
+
+def test_a_shared_library_differs_only_in_the_target_that_llvm_leaves_unnamed():
+    ours = merged("--text", *sorted((SPECIAL / "shared-lib").glob("*.profraw")))
+    theirs = (SPECIAL / "shared-lib/merged.proftext").read_bytes()
+    assert ours == theirs.replace(b"** External Symbol **", b"main.c;square") != theirs
 
 
 def test_context_sensitive_with_its_first_pass():

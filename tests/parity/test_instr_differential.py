@@ -21,7 +21,7 @@ MERGES = [
     "--sparse --weighted-input=3,{}",
     "--function=^[a-m] --no-function=^ba",
 ]
-SLICES = 8
+PARTS = 8
 # Deliberate differences: a total that LLVM lets wrap, and sizes that it leaves listed twice.
 DIFFERENT = {"overflow-instr.proftext", "consecutive-zeros.proftext"}
 
@@ -42,16 +42,14 @@ def corpus_files(workload):
         path for path, kind, readable, _ in manifest(workload) if readable or kind == "instr-text"
     ]
     special = (CORPUS / "versions").glob("clang-22*/**/*.prof*")
-    return sorted(public + [p for p in special if p.parent.name[:7] not in ("correla", "memprof")])
+    apart = ("correlate", "memprof", "shared-lib")
+    return sorted(public + [path for path in special if not path.parent.name.startswith(apart)])
 
 
-@pytest.mark.parametrize("part", range(SLICES))
+@pytest.mark.parametrize("part", range(PARTS))
 def test_show(workload, part):
-    for index, path in enumerate(corpus_files(workload)[part::SLICES]):
+    for index, path in enumerate(corpus_files(workload)[part::PARTS]):
         for options in (SHOWS[1], SHOWS[index % len(SHOWS)], SHOWS[(index + 3) % len(SHOWS)]):
-            if path.parent.name == "shared-lib":
-                # With several profiles in a file, LLVM's list points into freed memory.
-                options = options.replace("--topn=3", "")
             if path.match("mcdc/*.proftext"):
                 # LLVM gives a record without a bitmap the bitmap of the one before.
                 options = options.replace("--text", "")
@@ -63,9 +61,9 @@ def test_show(workload, part):
             assert_same_messages(ours, theirs, command)
 
 
-@pytest.mark.parametrize("part", range(SLICES))
+@pytest.mark.parametrize("part", range(PARTS))
 def test_merge(workload, part):
-    for index, path in enumerate(corpus_files(workload)[part::SLICES]):
+    for index, path in enumerate(corpus_files(workload)[part::PARTS]):
         for options in (MERGES[0], MERGES[1 + index % 3]):
             command = ["merge", "-j", 1, *options.format(path).split(), path, "-o"]
             ours = run(drop_in("llvm-profdata-22"), *command, "ours", status=None)

@@ -1,6 +1,23 @@
 /*
- * The indexed format, versions 1 to 14: a header, summaries, a chained table from names to
- * records, then optional sections. These parts serve whole reads and single look-ups alike.
+ * The indexed format, versions 1 to 14, as LLVM's InstrProfWriter.cpp writes it. All numbers are
+ * little-endian u64s unless marked. These parts serve whole reads and single look-ups alike.
+ *
+ *     header          magic, version and flags, 0, hash type (0 for MD5), then the offsets of
+ *                     the buckets, MemProf (8+), binary ids (9+), traces (10+), vtable names (12+)
+ *     summary (4+)    numbers of fields and cutoffs, the fields, then (cutoff, min count, counts)s;
+ *                     a second one if the profile is context-sensitive
+ *     chains          for each bucket that is not empty, a u16 count and that many items:
+ *         item        name key, size of the name, size of the records, the name, then records:
+ *             record  hash, number of counters (2+), counters,
+ *                     bitmap size (11+), bitmap (a u64 for each byte; from 14, bytes and a 0),
+ *                     value data (3+; value_data.h)
+ *     buckets         aligned to 8: numbers of buckets and names, then each chain's offset or 0
+ *     MemProf         formats/memprof/section.h
+ *     binary ids      size, then binary_ids.h
+ *     vtable names    size, then formats/name_blob.h, padded to 8
+ *     traces          numbers kept and seen, then each trace's weight, length and name keys
+ *
+ * Nothing in a chain is aligned. A name's bucket is its key modulo the number of buckets.
  */
 #ifndef FORMATS_INSTR_INDEXED_H
 #define FORMATS_INSTR_INDEXED_H
@@ -21,7 +38,7 @@ enum {
     INDEXED_TRACES = 10,
     INDEXED_BITMAPS = 11,
     INDEXED_VTABLE_NAMES = 12,
-    INDEXED_PACKED_BITMAPS = 14,
+    INDEXED_BYTE_BITMAPS = 14,
 };
 
 /* In the order of their offsets in the header. */
@@ -71,7 +88,11 @@ static ALWAYS_INLINE bool indexed_next_item(struct cursor *cursor, struct indexe
     uint64_t name_size = cursor_u64(cursor);
     uint64_t records_size = cursor_u64(cursor);
     item->name = cursor_str(cursor, name_size);
-    item->records = cursor_over(cursor_take(cursor, records_size, 1), records_size);
+    /* Field by field: a copy of the whole struct would wait for its parts to reach the cache. */
+    item->records.data = cursor_take(cursor, records_size, 1);
+    item->records.size = records_size;
+    item->records.pos = 0;
+    item->records.big_endian = item->records.failed = false;
     return !cursor->failed;
 }
 
@@ -80,7 +101,7 @@ struct indexed_record {
     uint64_t hash;
     const uint8_t *counters; /* unaligned u64s */
     const uint8_t *bitmap;   /* byte i is at bitmap[i * bitmap_stride] */
-    uint32_t counter_count, bitmap_size, bitmap_stride;
+    uint32_t counter_count, bitmap_stride, bitmap_size;
     struct value_data values;
 };
 
@@ -93,9 +114,9 @@ static ALWAYS_INLINE const char *indexed_next_record(struct cursor *records, uin
         version >= INDEXED_RECORD_LISTS ? cursor_u64(records) : cursor_left(records) / 8;
     record->counters = cursor_take(records, counter_count, sizeof(uint64_t));
     uint64_t bitmap_size = version >= INDEXED_BITMAPS ? cursor_u64(records) : 0;
-    record->bitmap_stride = version >= INDEXED_PACKED_BITMAPS ? 1 : sizeof(uint64_t);
+    record->bitmap_stride = version >= INDEXED_BYTE_BITMAPS ? 1 : sizeof(uint64_t);
     record->bitmap = cursor_take(records, bitmap_size, record->bitmap_stride);
-    if (version >= INDEXED_PACKED_BITMAPS) {
+    if (version >= INDEXED_BYTE_BITMAPS) {
         cursor_take(records, -bitmap_size % 8, 1);
         if (cursor_u64(records))
             return "a record has GPU uniformity data, which profkit cannot keep";

@@ -5,11 +5,12 @@
 #include "base/per_worker.h"
 #include "formats/instr_errors.h"
 
-enum { CHUNK_SIZE = 128 << 10 };
+enum { CHUNK_SIZE = 128 << 10, SHORT_COPY = 64 };
 
 struct chunk_bounds {
     size_t bucket;
     uint64_t offset;
+    size_t chains_before;
 };
 
 struct scan_worker {
@@ -37,17 +38,32 @@ static pk_error *cut_into_chunks(struct scanning *job)
     TRY_ALLOC(job->buckets = NEW_ARRAY(uint64_t, header->bucket_count));
     TRY(input_file_read(job->infile, header->buckets_offset, job->buckets,
                         header->bucket_count * sizeof(uint64_t)));
-    struct chunk_bounds last = {0, header->items_offset};
+    struct chunk_bounds last = {0, header->items_offset, 0};
+    size_t chains = 0;
     TRY_ALLOC(vec_push(&job->bounds, last));
     for (size_t bucket = 0; bucket < header->bucket_count; bucket++) {
         uint64_t offset = job->buckets[bucket];
         if (offset >= last.offset + CHUNK_SIZE && offset < end) {
-            last = (struct chunk_bounds){bucket, offset};
+            last = (struct chunk_bounds){bucket, offset, chains};
             TRY_ALLOC(vec_push(&job->bounds, last));
         }
+        chains += offset != 0;
     }
-    TRY_ALLOC(vec_push(&job->bounds, (struct chunk_bounds){header->bucket_count, end}));
+    TRY_ALLOC(vec_push(&job->bounds, (struct chunk_bounds){header->bucket_count, end, chains}));
     return NULL;
+}
+
+/*
+ * A loop over the counters would be mispredicted for nearly every record. So a short list is copied
+ * with the bytes after it, for which the chunk and the arena have room.
+ */
+static ALWAYS_INLINE uint64_t *copy_counters(const struct indexed_record *stored,
+                                             struct arena *arena)
+{
+    size_t size = stored->counter_count * sizeof(uint64_t);
+    if (size > SHORT_COPY || arena->left <= SHORT_COPY)
+        return arena_copy(arena, stored->counters, size);
+    return memcpy(arena_alloc(arena, size, 1), stored->counters, SHORT_COPY);
 }
 
 static ALWAYS_INLINE pk_error *decode_record(const struct indexed_record *stored, name_id name,
@@ -60,9 +76,7 @@ static ALWAYS_INLINE pk_error *decode_record(const struct indexed_record *stored
                                     .counter_count = stored->counter_count,
                                     .bitmap_size = stored->bitmap_size,
                                     .value_count = stored->values.value_count};
-    TRY_ALLOC(record->counters = ARENA_ARRAY(&worker->counts, uint64_t, record->counter_count));
-    for (size_t i = 0; i < record->counter_count; i++)
-        record->counters[i] = load_u64(stored->counters + (i * sizeof(uint64_t)));
+    TRY_ALLOC(record->counters = copy_counters(stored, &worker->counts));
     for (size_t kind = 0; kind < PK_VALUE_KINDS; kind++)
         record->site_counts[kind] = stored->values.kinds[kind].site_count;
     if (record->bitmap_size)
@@ -99,24 +113,27 @@ static ALWAYS_INLINE pk_error *decode_buckets(const struct scanning *job,
     uint64_t *keys = ARENA_ARRAY(&worker->arena, uint64_t, most);
     name_id *ids = ARENA_ARRAY(&worker->arena, name_id, most);
     TRY_ALLOC(texts && keys && ids);
+    size_t chains_left = bounds[1].chains_before - bounds[0].chains_before;
+    /* The lengths of chains are random, so the walk goes by items and does not branch on them. */
     size_t count = 0;
-    for (size_t bucket = bounds[0].bucket; bucket < bounds[1].bucket; bucket++) {
-        if (!job->buckets[bucket])
-            continue;
-        if (job->buckets[bucket] != bounds->offset + cursor->pos)
-            return MALFORMED("bucket %zu of the table does not start where the one before it ends",
-                             bucket);
-        for (unsigned left = cursor_u16(cursor); left; left--, count++) {
-            struct indexed_item item;
-            if (!indexed_next_item(cursor, &item) || count == most || !item.name.size)
-                return MALFORMED("an entry of the table has an impossible size");
-            if ((item.key & (job->header->bucket_count - 1)) != bucket)
-                return MALFORMED("the key of '%.*s' is in the wrong bucket",
-                                 STR_EXCERPT(item.name));
-            texts[count] = item.name;
-            keys[count] = item.key;
-            TRY(decode_item(&item, job->header->version, (name_id)count, worker));
-        }
+    for (size_t items_left = 0, bucket = bounds[0].bucket; chains_left | items_left; count++) {
+        size_t starts_chain = !items_left;
+        size_t chain_offset = bounds->offset + cursor->pos;
+        items_left |= load_u16(cursor->data + cursor->pos) & -starts_chain;
+        chains_left -= starts_chain;
+        cursor_take(cursor, starts_chain, sizeof(uint16_t));
+        struct indexed_item item;
+        if (!indexed_next_item(cursor, &item) || count == most || !item.name.size || !items_left--)
+            return MALFORMED("an entry of the table has an impossible size");
+        size_t own = item.key & (job->header->bucket_count - 1);
+        uint64_t not_next_chain =
+            (job->buckets[own] ^ chain_offset) | (own < bucket) | (own >= bounds[1].bucket);
+        if ((not_next_chain & -starts_chain) | ((own ^ bucket) & (starts_chain - 1)))
+            return MALFORMED("the key of '%.*s' is in the wrong bucket", STR_EXCERPT(item.name));
+        bucket = own;
+        texts[count] = item.name;
+        keys[count] = item.key;
+        TRY(decode_item(&item, job->header->version, (name_id)count, worker));
     }
     worker->names = (struct name_batch){texts, keys, ids, count};
     bool is_last = bounds[1].bucket == job->header->bucket_count;
@@ -173,7 +190,7 @@ static pk_error *read_chunk(void *context, size_t index, unsigned number)
     if (!job->scan->keeps)
         arena_reset(&worker->counts);
     worker->records.count = 0;
-    TRY_ALLOC(buffer_space(&worker->bytes, size));
+    TRY_ALLOC(buffer_space(&worker->bytes, size + SHORT_COPY));
     TRY(input_file_read(job->infile, bounds->offset, worker->bytes.data, size));
     struct cursor cursor = cursor_over(worker->bytes.data, size);
     pk_error *error = decode_buckets(job, bounds, &cursor, worker);

@@ -6,6 +6,7 @@
 enum {
     /* Names are hashed many at a time, so small chunks are decoded, and cached, in groups. */
     SMALL_CHUNK = 2 << 10,
+    LARGE_CHUNK = 16 << 10,
     FULL_GROUP = 32 << 10,
     WORTH_THREADS = 256 << 10,
     /* The cache grows only in proportion to the result. */
@@ -95,13 +96,18 @@ static pk_error *decode_group(const struct decoding *job, const struct task *tas
                               decoded_name_list *names)
 {
     struct scratch *scratch = per_worker_at(&job->scratch, worker);
-    arena_reset(&scratch->arena);
+    /* A large chunk gets a block of just its size, which the dictionary can keep without a copy. */
+    SCOPED(arena_free) struct arena own = {0};
+    bool is_large = job->chunks.items[task->first_chunk].size >= LARGE_CHUNK;
+    struct arena *arena = is_large ? &own : &scratch->arena;
+    arena_reset(arena);
     scratch->texts.count = scratch->chunk_ends.count = 0;
     for (size_t i = task->first_chunk; i < task->end_chunk; i++) {
-        TRY(name_chunk_decode(&job->chunks.items[i], false, &scratch->arena, &scratch->texts));
+        TRY(name_chunk_decode(&job->chunks.items[i], false, arena, &scratch->texts));
         TRY_ALLOC(vec_push(&scratch->chunk_ends, scratch->texts.count));
     }
-    TRY(intern_names(&job->env_per_task, job->dictionary, &scratch->texts, &scratch->arena, names));
+    TRY(intern_names(&job->env_per_task, job->dictionary, &scratch->texts, is_large ? &own : NULL,
+                     names));
     for (size_t i = 0, chunk = 0; i < names->count; i++) {
         chunk += i == scratch->chunk_ends.items[chunk];
         names->items[i].chunk = chunk & INT32_MAX;

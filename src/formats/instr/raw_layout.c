@@ -295,7 +295,7 @@ static pk_error *correlate(const struct raw_reader *reader, const struct raw_hea
     if (is_nameless(header))
         layout->correlated_with = program;
     /* Overridden weak functions leave counters unclaimed too, which stay zero. */
-    else if (error && pk_error_code(error) != PK_NO_MEMORY) {
+    else if (error && !error_is_shortage(error)) {
         pk_error_free(error);
         return NULL;
     }

@@ -68,6 +68,23 @@ pk_error *raw_name_functions(const struct raw_reader *reader, const struct raw_h
     return NULL;
 }
 
+pk_error *raw_help_with_names(struct raw_reader *reader, const struct input_file *infile,
+                              const struct raw_header *header)
+{
+    AUTO_FREE decoded_name_list names = {0};
+    size_t size = header->shape.names_size;
+    reader->chunk.size = 0;
+    char *stored = buffer_space(&reader->chunk, size);
+    TRY_ALLOC(stored);
+    TRY(input_file_read(infile, header->names, stored, size));
+    pk_error *error = name_cache_decode(reader->env, reader->name_cache, reader->dictionary,
+                                        (struct str){stored, size}, &names);
+    if (error && error_is_shortage(error))
+        return error;
+    pk_error_free(error);
+    return NULL;
+}
+
 static pk_error *read_section(const struct raw_reader *reader, const struct input_file *infile,
                               uint64_t offset, size_t size, struct raw_layout *layout,
                               char **stored, decoded_name_list *names)

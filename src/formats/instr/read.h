@@ -7,7 +7,7 @@
 
 /* Fails with advice if it is none, PK_EMPTY for a file of no bytes. */
 MUST_USE pk_error *instr_detect(struct input_file *infile, enum instr_format *format);
-/* The same, for a source that has been identified. */
+/* The same, for an input that has been identified. */
 MUST_USE pk_error *instr_format_of(const struct input_file *infile, pk_kind kind,
                                    enum instr_format *format);
 

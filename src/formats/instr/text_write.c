@@ -125,7 +125,7 @@ static pk_error *render_header(const pk_instr_profile *profile, struct buffer *t
     return profile->flags & PK_INSTR_TEMPORAL ? render_traces(profile, to) : NULL;
 }
 
-/* Within one name, text goes by hash. Each piece writes the names that start in it. */
+/* Within one name, text goes by hash. Each task writes the names that start in it. */
 static pk_error *render_records(void *context, size_t begin, size_t end, unsigned worker,
                                 struct buffer *to)
 {
@@ -153,8 +153,9 @@ static pk_error *render_records(void *context, size_t begin, size_t end, unsigne
 pk_error *instr_text_write(const pk_env *env, const pk_instr_profile *profile, pk_output *output)
 {
     if (profile->memprof)
-        return error_remedy(error_new(PK_UNSUPPORTED, "the text format cannot hold MemProf data"),
-                            "write the indexed format, and use 'show --memory' for YAML");
+        return error_remedy(
+            error_new(PK_UNSUPPORTED, "the text format cannot hold MemProf data"),
+            "write the indexed format, and show it with " SETTING(memory) " for YAML");
     SCOPED(buffer_free) struct buffer header = {0};
     TRY(render_header(profile, &header));
     TRY(output_drain(output, &header));

@@ -1,10 +1,10 @@
 #include "model/instr/profile.h"
 
 #include "base/md5.h"
-#include "base/parallel.h"
+#include "base/per_worker.h"
 #include "model/memprof/profile.h"
 
-enum { RECORDS_PER_TASK = 16384, PREFETCH_DISTANCE = 16 };
+enum { RECORDS_PER_TASK = 16384 };
 
 pk_error *instr_profile_new(struct dictionary *dictionary, pk_instr_profile **profile)
 {
@@ -219,37 +219,33 @@ void instr_summary_add(struct summary_builder *builder, const struct instr_recor
 struct summarizing {
     const pk_instr_profile *profile;
     bool context_bit;
-    struct summary_builder *builders;
+    PER_WORKER(struct summary_builder) builders;
 };
 
 static pk_error *summarize_range(void *context, size_t begin, size_t end, unsigned worker)
 {
     const struct summarizing *job = context;
     const struct instr_record *records = job->profile->records.items;
-    for (size_t i = begin; i < end; i++) {
-        __builtin_prefetch(records[MIN(i + PREFETCH_DISTANCE, end - 1)].counters);
+    for (size_t i = begin; i < end; i++)
         if (instr_has_context_bit(&records[i]) == job->context_bit)
-            instr_summary_add(&job->builders[worker], &records[i]);
-    }
+            instr_summary_add(per_worker_at(&job->builders, worker), &records[i]);
     return NULL;
 }
 
 pk_error *instr_summarize(const pk_env *env, const pk_instr_profile *profile, bool context_bit,
                           pk_summary *summary)
 {
-    size_t workers = MIN(parallel_workers(env), (profile->records.count / RECORDS_PER_TASK) + 1);
-    AUTO_FREE struct summary_builder *builders = NEW_ZEROED(struct summary_builder, workers);
-    TRY_ALLOC(builders);
-    struct summarizing job = {profile, context_bit, builders};
-    pk_error *error =
-        parallel_ranges(env, profile->records.count, RECORDS_PER_TASK, summarize_range, &job);
-    for (size_t i = 1; i < workers; i++) {
-        summary_absorb(&builders[0], &builders[i]);
-        summary_builder_free(&builders[i]);
-    }
+    size_t count = profile->records.count;
+    struct summarizing job = {.profile = profile, .context_bit = context_bit};
+    env = threads_if(count > RECORDS_PER_TASK, env);
+    TRY_ALLOC(per_worker_reserve(&job.builders, env));
+    pk_error *error = parallel_ranges(env, count, RECORDS_PER_TASK, summarize_range, &job);
+    struct summary_builder *all = per_worker_at(&job.builders, 0);
+    for (unsigned i = 1; i < job.builders.count; i++)
+        summary_absorb(all, per_worker_at(&job.builders, i));
     if (!error)
-        error = summary_finish(&builders[0], NULL, 0, summary);
-    summary_builder_free(&builders[0]);
+        error = summary_finish(all, NULL, 0, summary);
+    per_worker_free(&job.builders, summary_builder_free);
     return error;
 }
 

@@ -36,7 +36,10 @@ static bool resize(struct table *table, size_t size, const struct keyed *items)
     return true;
 }
 
-/* Both tables grow at three quarters: one just before the item that gets there, one after it. */
+/*
+ * DenseMap grows just before the item that would make it three quarters full, and StringMap just
+ * after the item that makes it more than that. Growing inserts the old slots again, in their order.
+ */
 static bool replay(struct keyed *items, size_t count, size_t first_size, size_t second_size,
                    bool grows_before)
 {
@@ -62,6 +65,7 @@ static bool replay(struct keyed *items, size_t count, size_t first_size, size_t 
 
 bool order_as_hash_table(struct keyed *items, size_t count)
 {
+    /* DenseMapInfo<uint64_t>'s hash. A SmallDenseMap has 4 slots inline, and then at least 64. */
     for (size_t i = 0; i < count; i++) {
         uint64_t mixed = items[i].key * UINT64_C(0xbf58476d1ce4e5b9);
         items[i].key = mixed ^ mixed >> 31;

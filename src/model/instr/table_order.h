@@ -1,6 +1,8 @@
 /*
- * LLVM writes a name's records, and vtable names, in the order of its in-memory hash tables. That
- * order means nothing, but the same bytes need it, so it is replayed here.
+ * LLVM writes a name's records, and vtable names, in the order in which it walks its in-memory hash
+ * tables: a SmallDenseMap keyed by function hash, and a StringSet. That order means nothing, but
+ * the same bytes need it. So the insertions are replayed into a table of the same size, hash,
+ * probing and growth, and the slots are read off in order.
  */
 #ifndef MODEL_INSTR_TABLE_ORDER_H
 #define MODEL_INSTR_TABLE_ORDER_H

@@ -1,4 +1,8 @@
-/* Turning the totals that go by one name into that name's final records. */
+/*
+ * Turning the totals that go by one name into that name's final records. A name has several totals
+ * if it has several hashes, if inputs disagree on a function's shape, or if names were joined.
+ * Going through them by their earliest input gives what LLVM's InstrProfRecord::merge would.
+ */
 #ifndef OPS_INSTR_COMBINE_H
 #define OPS_INSTR_COMBINE_H
 

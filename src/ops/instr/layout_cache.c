@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "base/wordwise.h"
 #include "formats/instr/indexed_layout.h"
+#include "formats/instr/raw_names.h"
 #include "formats/instr/read.h"
 
 #define NEVER_A_LAYOUT UINT64_MAX
@@ -31,7 +32,7 @@ struct cached_layout {
     struct raw_layout layout; /* first, so that a run's layout leads back here */
     uint64_t serial, fingerprint, last_use;
     size_t users, bytes;
-    enum layout_state state;
+    _Atomic enum layout_state state;
     struct os_mutex shared_lock;
     struct run_sums sums[]; /* one for each worker, then the shared one */
 };
@@ -71,7 +72,7 @@ static uint64_t fingerprint_of(const struct raw_header *header, const pk_instr_p
 }
 
 /*
- * Holds the next layout to compare with, once it is decoded. If none is left, it holds a new one
+ * Holds the next layout to compare with. If none is left, it holds a new one
  * for the caller to decode and publish. The caller has the lock, and room in `held`.
  */
 static struct cached_layout *hold_next(struct layout_user *user, uint64_t fingerprint,
@@ -99,9 +100,16 @@ static struct cached_layout *hold_next(struct layout_user *user, uint64_t finger
     found->users++;
     found->last_use = cache->clock++;
     user->held.items[user->held.count++] = found;
-    while (!*is_new && found->state == DECODING)
-        os_wait(&cache->decoded, &cache->lock);
     return found;
+}
+
+static bool becomes_ready(struct layout_cache *cache, const struct cached_layout *cached)
+{
+    os_lock(&cache->lock);
+    while (cached->state == DECODING)
+        os_wait(&cache->decoded, &cache->lock);
+    os_unlock(&cache->lock);
+    return cached->state == READY;
 }
 
 static void publish(struct layout_cache *cache, struct cached_layout *cached, bool is_sound,
@@ -137,18 +145,21 @@ pk_error *layout_cache_find(void *context, struct raw_reader *reader,
         os_unlock(&user->cache->lock);
         TRY_ALLOC(cached);
         *layout = &cached->layout;
+        bool is_large = header->shape.record_count >= LARGE_LAYOUT;
         if (is_new) {
-            /* Other threads are likely to be waiting for the first layout, and for a large one. */
-            bool is_awaited = cached->serial == 1 || header->shape.record_count >= LARGE_LAYOUT;
+            /* Other threads are likely to be waiting for a large layout, so it takes their cores.
+             */
             const pk_env *own_share = reader->env;
-            reader->env = !user->cache->decoding++ && is_awaited ? user->cache->env : own_share;
+            reader->env = !user->cache->decoding++ && is_large ? user->cache->env : own_share;
             pk_error *error = raw_layout_decode(reader, infile, header, profile, &cached->layout);
             reader->env = own_share;
             user->cache->decoding--;
             publish(user->cache, cached, !error, dictionary_count(reader->dictionary));
             return error;
         }
-        if (cached->state == READY)
+        if (cached->state == DECODING && !is_large)
+            TRY(raw_help_with_names(reader, infile, header));
+        if (becomes_ready(user->cache, cached))
             TRY(raw_layout_matches(reader, infile, header, profile, *layout, &matches));
         serial = cached->serial;
     }
@@ -199,7 +210,7 @@ pk_error *layout_cache_read_indexed(struct layout_user *user, struct raw_reader 
     struct cached_layout *cached;
     bool is_new = false;
     TRY(hold_indexed(user, fingerprint, &cached, &is_new));
-    if (cached && !is_new && cached->state == READY)
+    if (cached && !is_new && becomes_ready(cache, cached))
         TRY(indexed_read_run(&reader->chunk, infile, &header, &cached->layout, runs));
     if (cached && runs->runs.count) {
         *memprof_offset = header.offsets[SECTION_MEMPROF];

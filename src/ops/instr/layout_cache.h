@@ -5,7 +5,7 @@
  * vector addition. The sum reaches the totals when the layout is evicted, or the merge ends.
  *
  * - A build id only picks candidates. Every byte is compared, since a rebuild may keep its id.
- * - One thread decodes a new layout, and the others that need it wait.
+ * - One thread decodes a new layout, and the others that need it help with its names, then wait.
  * - A layout is immutable once it is ready, and stays while any thread holds it.
  * - Each thread has a sum of its own as long as the memory budget allows. The rest share one.
  */

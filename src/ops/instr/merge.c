@@ -1,4 +1,8 @@
-/* Each thread reads an input to its end, and only then adds it to the totals. */
+/*
+ * Reading inputs into a merge. Each thread takes an input, reads and checks it to its end, and only
+ * then adds it, so a bad input adds nothing. Runs of a known layout go to the layout cache, other
+ * records and all values to the totals, and whatever depends on order to the ledger.
+ */
 #include "ops/instr/merge.h"
 
 #include "formats/identify.h"

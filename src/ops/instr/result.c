@@ -4,7 +4,12 @@
 #include "model/name_filter.h"
 #include "ops/instr/losses.h"
 
-enum { NAMES_PER_TASK = 4096, PREFETCH_DISTANCE = 16, IN_TOTALS = MAX_WORKERS };
+enum {
+    NAMES_PER_TASK = 4096,
+    NAMES_WORTH_THREADS = 16384,
+    PREFETCH_DISTANCE = 16,
+    IN_TOTALS = MAX_WORKERS
+};
 
 /* Where a name's records are until they are sorted: with a worker, or IN_TOTALS. */
 struct combined {
@@ -159,7 +164,8 @@ static pk_error *sort_records(struct finishing *job)
     }
     TRY_ALLOC(vec_reserve(&job->result->records, total));
     job->result->records.count = total;
-    return parallel_ranges(env, job->kept.count, NAMES_PER_TASK, place_records, job);
+    return parallel_ranges(threads_if(job->kept.count >= NAMES_WORTH_THREADS, env), job->kept.count,
+                           NAMES_PER_TASK, place_records, job);
 }
 
 /* In order of name, since ids and workers depend on the schedule. */

@@ -33,9 +33,29 @@ static void set_up(_Atomic bool *is_ready, void *native, const void *initial, si
          : (set_up(&(lock)->is_ready, &(lock)->native, &(initial), sizeof(initial)),               \
             &(lock)->native))
 
+/* Our locks are held for less time than a sleeping core takes to wake, so a waiter first spins. */
+enum { TRIES_BEFORE_SLEEP = 1000 };
+
+static inline void relax(void)
+{
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#endif
+}
+
+#define SPIN_THEN_SLEEP(try_lock, lock, native)                                                    \
+    for (int tries = 1; try_lock(native); tries++) {                                               \
+        if (tries == TRIES_BEFORE_SLEEP) {                                                         \
+            lock(native);                                                                          \
+            break;                                                                                 \
+        }                                                                                          \
+        relax();                                                                                   \
+    }
+
 void os_lock(struct os_mutex *mutex)
 {
-    pthread_mutex_lock(READY(mutex, new_mutex));
+    pthread_mutex_t *native = READY(mutex, new_mutex);
+    SPIN_THEN_SLEEP(pthread_mutex_trylock, pthread_mutex_lock, native)
 }
 
 void os_unlock(struct os_mutex *mutex)
@@ -55,7 +75,8 @@ void os_wake_all(struct os_condition *condition)
 
 void os_read_lock(struct os_rwlock *lock)
 {
-    pthread_rwlock_rdlock(READY(lock, new_rwlock));
+    pthread_rwlock_t *native = READY(lock, new_rwlock);
+    SPIN_THEN_SLEEP(pthread_rwlock_tryrdlock, pthread_rwlock_rdlock, native)
 }
 
 void os_read_unlock(struct os_rwlock *lock)
@@ -65,7 +86,8 @@ void os_read_unlock(struct os_rwlock *lock)
 
 void os_write_lock(struct os_rwlock *lock)
 {
-    pthread_rwlock_wrlock(READY(lock, new_rwlock));
+    pthread_rwlock_t *native = READY(lock, new_rwlock);
+    SPIN_THEN_SLEEP(pthread_rwlock_trywrlock, pthread_rwlock_wrlock, native)
 }
 
 void os_write_unlock(struct os_rwlock *lock)
