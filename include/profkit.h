@@ -21,6 +21,7 @@
 #include "profkit/compare.h"
 #include "profkit/core.h"
 #include "profkit/correlate.h"
+#include "profkit/cov_report.h"
 #include "profkit/coverage.h"
 #include "profkit/gen.h"
 #include "profkit/inspect.h"

@@ -59,10 +59,13 @@ OS_PRINTF_LIKE(1, 2) void cli_warn(const char *format, ...);
 OS_PRINTF_LIKE(1, 2) void cli_warn_as_llvm(const char *format, ...);
 /* Does nothing for NULL; otherwise prints the error and exits with status 1. */
 void cli_check(pk_error *error);
+/* Prints and frees an error after which the command goes on. */
+void cli_print_error(pk_error *error);
 _Noreturn void cli_exit_with(pk_error *error, int status);
 /* realloc that exits on failure. The command leaves its memory to the end of the process. */
 void *cli_resize(void *block, size_t count, size_t item_size);
 void cli_set_color(bool enabled);
+bool cli_has_color(void);
 /* Prints LLVM's lines as LLVM does, and keeps warnings of our own until after its last. */
 void cli_print_as_llvm(void);
 pk_env cli_terminal_env(void);

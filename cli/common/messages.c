@@ -26,6 +26,11 @@ void cli_set_color(bool enabled)
     colored = enabled;
 }
 
+bool cli_has_color(void)
+{
+    return colored;
+}
+
 static void erase_bar(void)
 {
     if (bar_is_shown)
@@ -109,6 +114,12 @@ static void print_error(enum moment moment, enum label label, const pk_error *er
     print_message(moment, label, pk_error_message(spelled),
                   with_note ? pk_error_note(spelled) : NULL);
     pk_error_free(spelled);
+}
+
+void cli_print_error(pk_error *error)
+{
+    print_error(NOW, ERROR, error, true);
+    pk_error_free(error);
 }
 
 void cli_exit_with(pk_error *error, int status)

@@ -5,9 +5,9 @@
 
 /* In the order of --help. */
 static const struct command *const commands[] = {
-    &collect_command, &merge_command,  &record_command, &gen_command,
-    &show_command,    &report_command, &check_command,  &diff_command,
-    &overlap_command, &order_command,  &remap_command,  NULL,
+    &cov_command,   &collect_command, &merge_command, &record_command, &gen_command,
+    &show_command,  &report_command,  &check_command, &diff_command,   &overlap_command,
+    &order_command, &remap_command,   NULL,
 };
 
 const struct tool profkit_tool = {

@@ -7,6 +7,7 @@
 extern const struct tool profkit_tool;
 extern const struct command check_command;
 extern const struct command collect_command;
+extern const struct command cov_command;
 extern const struct command diff_command;
 extern const struct command record_command;
 extern const struct command remap_command;

@@ -3,29 +3,12 @@
 #include <math.h>
 #include <stdio.h>
 
-/* The size of the valid multi-byte character that the text starts with, or 0. */
-static size_t utf8_size(struct str text)
-{
-    static const uint32_t lowest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const uint8_t *bytes = (const uint8_t *)text.data;
-    size_t size = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-    if (bytes[0] < 0xc0 || bytes[0] > 0xf4 || size > text.size)
-        return 0;
-    uint32_t code = bytes[0] & (0x7fU >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3f);
-    }
-    return code >= lowest[size] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? size : 0;
-}
-
 /* Writes the first character, which may need care, and returns its size. */
 static size_t write_special(struct buffer *to, struct str text)
 {
     uint8_t byte = (uint8_t)*text.data;
     if (byte >= 0x80) {
-        size_t size = utf8_size(text);
+        size_t size = str_utf8_size(text);
         buffer_str(to, size ? str_before(text, size) : STR("\xef\xbf\xbd"));
         return MAX(size, 1);
     }

@@ -117,6 +117,9 @@ static inline bool is_ascii(char byte)
     return (uint8_t)byte < 0x80;
 }
 
+/* The size of the valid multi-byte character that a text, which is not empty, starts with; or 0. */
+size_t str_utf8_size(struct str text);
+
 /*
  * Pasting and joining files leave characters that no editor shows: no-break and zero-width spaces,
  * and byte order marks. This gives the size and code point of one that starts the text, or 0.

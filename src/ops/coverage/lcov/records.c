@@ -163,8 +163,11 @@ void lcov_put_listing(struct buffer *to, const struct cov_listing *listing,
     if (!style->summary_only && !style->skip_functions)
         put_functions(to, data);
     lcov_put_tally(to, STR("FNF:"), STR("FNH:"), data->totals.functions);
-    if (!style->summary_only)
-        lcov_put_lines(to, data->lines, data->line_run_count);
+    for (size_t i = 0; i < data->line_run_count && !style->summary_only; i++) {
+        pk_line_run run = data->lines[i];
+        run.count = style->zeroes_lines ? 0 : run.count;
+        lcov_put_lines(to, &run, 1);
+    }
     struct branch_numbers numbers = {0};
     for (size_t i = 0; i < data->branch_count && !style->summary_only && !style->skip_branches; i++)
         lcov_put_branch(to, &numbers, data->branches[i].range.line, data->branches[i].counts,
@@ -173,6 +176,8 @@ void lcov_put_listing(struct buffer *to, const struct cov_listing *listing,
         lcov_put_tally(to, STR("BRF:"), STR("BRH:"), data->totals.branches);
     if (style->decisions)
         lcov_put_decisions(to, data, style->summary_only);
-    lcov_put_tally(to, STR("LF:"), STR("LH:"), data->totals.lines);
+    pk_tally lines = data->totals.lines;
+    lines.covered = style->zeroes_lines ? 0 : lines.covered;
+    lcov_put_tally(to, STR("LF:"), STR("LH:"), lines);
     buffer_c_str(to, "end_of_record\n");
 }

@@ -8,7 +8,8 @@ struct lcov_style {
     struct str test; /* for a TN line, unless it is empty */
     struct str path;
     bool summary_only, skip_functions, skip_branches;
-    bool decisions; /* MCDC lines, which only lcov 2.3 and later read */
+    bool zeroes_lines; /* other sections have the lines' counts */
+    bool decisions;    /* MCDC lines, which only lcov 2.3 and later read */
 };
 
 /*

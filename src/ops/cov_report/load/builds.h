@@ -1,0 +1,26 @@
+/* Telling older builds from current ones, and counts that fit the programs from stale ones. */
+#ifndef OPS_COV_REPORT_LOAD_BUILDS_H
+#define OPS_COV_REPORT_LOAD_BUILDS_H
+
+#include "model/coverage/counts.h"
+
+/* One for each program of the coverage's map. */
+struct build {
+    uint64_t modified; /* of its oldest copy */
+    bool has_run;
+    bool surely_never_ran; /* its build id says so */
+    bool is_older;         /* the result of find_older_builds() */
+};
+
+MUST_USE pk_error *find_older_builds(const pk_coverage *coverage, struct build *builds,
+                                     bool trusts_dates);
+
+/*
+ * A profile knows a function only by name and hash, so one that only programs without a run have,
+ * such as their main(), may show another's counts. With `clears`, those are set to zero. *found
+ * tells whether there were any in a chosen file.
+ */
+MUST_USE pk_error *find_borrowed_counts(pk_coverage *coverage, const struct build *builds,
+                                        bool clears, bool *found);
+
+#endif
