@@ -44,9 +44,9 @@ static void put_header(struct buffer *to, uint32_t type, uint16_t misc, size_t b
 static void put_file_header(struct writer *writer, uint64_t records_size)
 {
     struct perf_event_attr event = {
-        .type = PERF_TYPE_HARDWARE,
+        .type = PERF_TYPE_SOFTWARE,
         .size = PERF_ATTR_SIZE_VER5,
-        .config = PERF_COUNT_HW_BRANCH_INSTRUCTIONS,
+        .config = PERF_COUNT_SW_TASK_CLOCK,
         .sample_period = 1,
         .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_BRANCH_STACK |
                        (writer->with_frames ? PERF_SAMPLE_CALLCHAIN : 0),

@@ -251,6 +251,9 @@ static bool decode_operands(const struct parsed *parsed, struct decoded *to,
             return false;
         }
     }
+    /* Zydis 4.0 lists the flags of cmc as only read. */
+    if (parsed->is.mnemonic == MNEMONIC(CMC))
+        stub->written |= BIT(FLAGS);
     if (parsed->is.mnemonic == MNEMONIC(LEA)) {
         stub->used |= to->cost.inputs |= to->cost.address_inputs;
         to->size = 0;
