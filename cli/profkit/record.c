@@ -35,18 +35,19 @@ static bool is_recording_unused;
 static void declare(struct options *options, struct cli *cli)
 {
     options->stop_at_operand = true;
-    OPTIONS_ADD(options,
-                {"save", "Save the recording, for profkit gen to read later", .value_name = "FILE",
-                 .text = &args.save},
-                {"contexts", "Count by calling context; needs frame pointers",
-                 .flag = &args.options.contexts},
-                {"overhead", "The most to slow the program (default: by 3 s, then by 3%)",
-                 .value_name = "PERCENT", .real = &args.options.overhead,
-                 .given = &args.has_overhead},
-                {"pid", "Record this running process until it ends or Ctrl-C is pressed",
-                 .value_name = "PID", .i32 = &args.pid, .given = &args.has_pid},
-                {"duration", "Stop recording after so long", .value_name = "SECONDS",
-                 .real = &args.duration, .given = &args.has_duration});
+    OPTIONS_ADD(
+        options,
+        {"save", "Save the recording, for profkit gen to read later", .value_name = "FILE",
+         .text = &args.save},
+        {"contexts", "Count by calling context; needs frame pointers",
+         .flag = &args.options.contexts},
+        {"overhead",
+         "The most to slow the program (default: by a few seconds, then by 2%; with --pid, 3%)",
+         .value_name = "PERCENT", .real = &args.options.overhead, .given = &args.has_overhead},
+        {"pid", "Record this running process until it ends or Ctrl-C is pressed",
+         .value_name = "PID", .i32 = &args.pid, .given = &args.has_pid},
+        {"duration", "Stop recording after so long", .value_name = "SECONDS",
+         .real = &args.duration, .given = &args.has_duration});
     size_t first = options->count;
     gen_declare_profile_options(options, cli);
     for (size_t i = first; i < options->count; i++)

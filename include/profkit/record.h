@@ -9,7 +9,10 @@
 
 typedef struct pk_record_options {
     size_t size;
-    /* The most that the program is slowed, in percent. By default: 3 s, and 3% from then on. */
+    /*
+     * The most that the program is slowed, in percent. By default that is 3 for an attached
+     * process. For a command it starts at 150 and falls to 2, so that a run of 10 s takes 5 s more.
+     */
     double overhead;
     uint32_t duration_ms; /* stop recording after so long; 0: when the program ends */
     bool contexts;        /* record call stacks too, which needs frame pointers */

@@ -27,14 +27,15 @@ static _Thread_local volatile uint64_t per_thread;
 static PLAIN void rare_instructions(uint64_t *words, uint64_t random)
 {
     uint64_t a = random, b = random >> 7, bit = random % 200;
-    __asm__ volatile("lock btcq %[bit], (%[words]); adc %[b], %[a]; rcl $3, %[b]; shld $9, %[a], %[b];"
-                     "lock xadd %[a], 8(%[words]); xchg %[b], 16(%[words]); bswap %[a];"
-                     "lea -128(%%rsp), %%rsp; pushq 8(%[words]); popq 24(%[words]); push $-5;"
-                     "pop %[bit]; lea 128(%%rsp), %%rsp; mov $3, %%ecx; 1: add %[bit], %[a]; loop 1b;"
-                     "jrcxz 2f; ud2; 2: cmp %[a], %[b]; jp 3f; stc; 3: jo 4f; cmc; 4: sbb %[a], %[b]"
-                     : [a] "+r"(a), [b] "+r"(b), [bit] "+r"(bit)
-                     : [words] "r"(words)
-                     : "rcx", "memory", "cc");
+    __asm__ volatile(
+        "lock btcq %[bit], (%[words]); adc %[b], %[a]; rcl $3, %[b]; shld $9, %[a], %[b];"
+        "lock xadd %[a], 8(%[words]); xchg %[b], 16(%[words]); bswap %[a];"
+        "lea -128(%%rsp), %%rsp; pushq 8(%[words]); popq 24(%[words]); push $-5;"
+        "pop %[bit]; lea 128(%%rsp), %%rsp; mov $3, %%ecx; 1: add %[bit], %[a]; loop 1b;"
+        "jrcxz 2f; ud2; 2: cmp %[a], %[b]; jp 3f; stc; 3: jo 4f; cmc; 4: sbb %[a], %[b]"
+        : [a] "+r"(a), [b] "+r"(b), [bit] "+r"(bit)
+        : [words] "r"(words)
+        : "rcx", "memory", "cc");
     char *bytes = (char *)words, *from = bytes + (random % 9), *to = bytes + 5 + (random % 90);
     size_t count = random % 150;
     __asm__ volatile("rep movsb; mov $9, %%ecx; rep stosw; mov $20, %%ecx; repne scasb;"
@@ -188,7 +189,8 @@ static void emulation_matches_single_steps(void **state)
         assert_true(emulator_run(machine, emulate, &trace));
         for (size_t i = 0; i < trace.count; i++, compared++) {
             struct snapshot real = step(machine, child, rip), *ours = &trace.after[i];
-            if (real.rip != ours->rip || real.flags != ours->flags || real.vectors != ours->vectors ||
+            if (real.rip != ours->rip || real.flags != ours->flags ||
+                real.vectors != ours->vectors ||
                 memcmp(real.words, ours->words, sizeof real.words) != 0)
                 fail_msg("step %zu differs, after the instruction %016llx (backwards)", compared,
                          (unsigned long long)load_u64(emulator_decode(machine, rip)->bytes));

@@ -31,7 +31,7 @@ static void thin(struct bursts *bursts)
     size_t count = 0;
     for (size_t i = 0; i < bursts->kept.count; i++) {
         struct kept_burst burst = bursts->kept.items[i];
-        size_t copies = resample(&resampler, &burst);
+        size_t copies = resample(&resampler, burst.about.weight);
         burst.about.weight = (double)copies * resampler.unit;
         if (copies)
             bursts->kept.items[count++] = burst;

@@ -40,9 +40,9 @@ struct resampler {
 /* The copies of all bursts will be about `count`. */
 struct resampler resampler_for(const struct bursts *bursts, size_t count);
 
-static inline size_t resample(struct resampler *resampler, const struct kept_burst *burst)
+static inline size_t resample(struct resampler *resampler, double weight)
 {
-    resampler->carried += burst->about.weight / resampler->unit;
+    resampler->carried += weight / resampler->unit;
     size_t copies = (size_t)resampler->carried;
     resampler->carried -= (double)copies;
     return copies;

@@ -6,7 +6,9 @@
  *   MMAP2    with the build id, before the first sample of a process that needs it
  *   SAMPLE   ip, pid, tid, [call chain], branches from the newest on
  *
- * Not every reader heeds a sample's period, so bursts are resampled to weigh alike.
+ * Not every reader heeds a sample's period, so bursts are resampled to weigh alike. They are cut
+ * into several samples first, so that a light burst is thinned and not dropped; but only the end of
+ * a burst has a call chain.
  */
 #include "base/output.h"
 #include "base/u64_map.h"
@@ -16,7 +18,13 @@
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 
-enum { HEADER_SIZE = 104, MAX_BRANCHES = 4 << 20, WRITE_SIZE = 1 << 20, PREDICTED = 2 };
+enum {
+    HEADER_SIZE = 104,
+    SAMPLE_RANGES = 63,
+    MAX_BRANCHES = 4 << 20,
+    WRITE_SIZE = 1 << 20,
+    PREDICTED = 2
+};
 
 struct writer {
     const struct bursts *bursts;
@@ -109,25 +117,26 @@ static pk_error *unpack(struct writer *writer, const struct kept_burst *burst)
     return NULL;
 }
 
-static void render_sample(struct writer *writer, const struct burst_message *burst)
+static void render_sample(struct writer *writer, const struct burst_message *burst, size_t first,
+                          size_t count)
 {
     struct buffer *to = &writer->sample;
-    const uint64_t *frames = writer->addresses + (2 * (size_t)burst->branch_count);
+    const uint64_t *oldest = writer->addresses + (2 * first), *end = oldest + (2 * count);
     to->size = 0;
-    buffer_u64(to, frames[-1]);
+    buffer_u64(to, end[-1]);
     buffer_u32(to, (uint32_t)burst->pid);
     buffer_u32(to, (uint32_t)burst->tid);
     if (writer->with_frames) {
         buffer_u64(to, burst->frame_count + 2);
         buffer_u64(to, PERF_CONTEXT_USER);
-        buffer_bytes(to, frames - 1, (burst->frame_count + 1) * sizeof *frames);
+        buffer_bytes(to, end - 1, (burst->frame_count + 1) * sizeof *end);
     }
-    buffer_u64(to, burst->branch_count);
-    for (const uint64_t *branch = frames; branch > writer->addresses; branch -= 2)
+    buffer_u64(to, count);
+    for (const uint64_t *branch = end; branch > oldest; branch -= 2)
         buffer_bytes(to, (uint64_t[]){branch[-2], branch[-1], PREDICTED}, 3 * sizeof *branch);
 }
 
-/* As many samples as bursts, unless that would take over 100 MB. */
+/* A burst of the mean weight is written once, unless that would take over 100 MB. */
 static struct resampler choose_unit(const struct bursts *bursts)
 {
     struct resampler resampler = resampler_for(bursts, bursts->kept.count);
@@ -147,16 +156,17 @@ static pk_error *drain(struct writer *writer)
     return buffer_check(&writer->out);
 }
 
-static pk_error *put_records(struct writer *writer)
+/* Two samples share a branch, so that the code between any two branches is in one of them. */
+static pk_error *put_burst(struct writer *writer, const struct kept_burst *burst,
+                           struct resampler *resampler)
 {
-    struct resampler resampler = choose_unit(writer->bursts);
-    for (size_t i = 0; i < writer->bursts->kept.count; i++) {
-        const struct kept_burst *burst = &writer->bursts->kept.items[i];
-        size_t copies = resample(&resampler, burst);
-        if (!copies)
-            continue;
-        TRY(unpack(writer, burst));
-        render_sample(writer, &burst->about);
+    TRY(unpack(writer, burst));
+    size_t ranges = writer->with_frames ? MAX_BURST_BRANCHES : SAMPLE_RANGES;
+    for (size_t first = 0; first + 1 < burst->about.branch_count; first += ranges) {
+        size_t copies = resample(resampler, burst->about.weight);
+        if (copies)
+            render_sample(writer, &burst->about, first,
+                          MIN(ranges + 1, burst->about.branch_count - first));
         TRY(buffer_check(&writer->sample));
         while (copies--) {
             put_header(&writer->out, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER,
@@ -166,6 +176,14 @@ static pk_error *put_records(struct writer *writer)
                 TRY(drain(writer));
         }
     }
+    return NULL;
+}
+
+static pk_error *put_records(struct writer *writer)
+{
+    struct resampler resampler = choose_unit(writer->bursts);
+    for (size_t i = 0; i < writer->bursts->kept.count; i++)
+        TRY(put_burst(writer, &writer->bursts->kept.items[i], &resampler));
     return drain(writer);
 }
 

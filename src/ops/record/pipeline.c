@@ -1,15 +1,20 @@
 #include "ops/record/pipeline.h"
 
+/* Fitted to callgrind's counts of nine programs in a virtual machine, where TLB misses are dear. */
 enum {
-    DISPATCH = 2,
-    TAKEN_BRANCH = 4,
-    MISPREDICTION = 15 * CYCLE,
+    DISPATCH = 1,
+    TAKEN_BRANCH = 2,
+    MISPREDICTION = 20 * CYCLE,
+    CODE_MISS = 20 * CYCLE,
+    FORWARDED = CYCLE,
     LEVEL_1 = 4 * CYCLE,
-    PREFETCHED = 8 * CYCLE,
     LEVEL_2 = 14 * CYCLE,
-    LEVEL_3 = 50 * CYCLE,
-    MAIN_MEMORY = 300 * CYCLE,
-    FORWARDED = 2 * CYCLE,
+    NEAR_PAGE = 45 * CYCLE,
+    FAR_PAGE = 160 * CYCLE,
+    MAIN_MEMORY = 700 * CYCLE,
+    /* So many misses overlap. */
+    PARALLEL_LOADS = 6,
+    PARALLEL_STORES = 4,
     TRAINING_THRESHOLD = 12,
 };
 
@@ -41,33 +46,41 @@ static bool touch(uint32_t *slot, uint64_t key)
     return is_hit;
 }
 
+#define TOUCH(cache, index, key) touch(&(cache)[(index) % COUNT_OF(cache)], key)
+
+static bool is_in_level_1(const struct pipeline *pipeline, uint64_t line)
+{
+    return pipeline->level_1[line % COUNT_OF(pipeline->level_1)] == (uint32_t)line;
+}
+
 /* Bursts see too few accesses to fill the outer caches by the line, so those hold pages. */
 static uint32_t access_time(struct pipeline *pipeline, uint64_t address)
 {
-    const size_t lines = COUNT_OF(pipeline->lines);
     uint64_t line = address / 64, page = address / 4096;
-    if (touch(&pipeline->lines[line % lines], line))
+    if (TOUCH(pipeline->level_1, line, line))
         return LEVEL_1;
-    uint32_t hash = scatter(page);
-    bool is_near = touch(&pipeline->near_pages[hash % COUNT_OF(pipeline->near_pages)], page);
-    bool is_far = touch(&pipeline->far_pages[hash % COUNT_OF(pipeline->far_pages)], page);
-    if (pipeline->lines[(line - 1) % lines] == (uint32_t)(line - 1) ||
-        pipeline->lines[(line + 1) % lines] == (uint32_t)(line + 1))
-        return PREFETCHED;
-    if (is_near)
+    bool is_in_level_2 = TOUCH(pipeline->level_2, line, line);
+    bool is_near = TOUCH(pipeline->near_pages, scatter(page), page);
+    bool is_far = TOUCH(pipeline->far_pages, scatter(page), page);
+    bool was_prefetched = is_in_level_1(pipeline, line - 1) || is_in_level_1(pipeline, line + 1);
+    if (is_in_level_2 || was_prefetched)
         return LEVEL_2;
-    return is_far ? LEVEL_3 : MAIN_MEMORY;
+    if (is_near)
+        return NEAR_PAGE;
+    return is_far ? FAR_PAGE : MAIN_MEMORY;
 }
 
 uint32_t pipeline_load(struct pipeline *pipeline, const struct cost *cost, uint64_t address)
 {
     uint32_t start = latest(pipeline, cost->address_inputs, pipeline->dispatched);
-    uint32_t loaded = start + access_time(pipeline, address);
+    uint32_t time = access_time(pipeline, address);
     size_t at = address / 4 % COUNT_OF(pipeline->stores);
     if (pipeline->stores[at].burst == pipeline->burst &&
         pipeline->stores[at].word == (uint32_t)(address / 4))
-        return MAX(loaded, pipeline->stores[at].ready + FORWARDED);
-    return loaded;
+        return MAX(start, pipeline->stores[at].ready) + FORWARDED;
+    if (time > LEVEL_2)
+        pipeline->dispatched += time / PARALLEL_LOADS;
+    return start + time;
 }
 
 uint32_t pipeline_execute(struct pipeline *pipeline, const struct cost *cost, uint32_t loaded)
@@ -84,7 +97,9 @@ uint32_t pipeline_execute(struct pipeline *pipeline, const struct cost *cost, ui
 
 void pipeline_store(struct pipeline *pipeline, uint64_t address, uint32_t ready)
 {
-    access_time(pipeline, address);
+    uint32_t time = access_time(pipeline, address);
+    if (time > LEVEL_1)
+        pipeline->dispatched += time / PARALLEL_STORES;
     size_t at = address / 4 % COUNT_OF(pipeline->stores);
     pipeline->stores[at].word = (uint32_t)(address / 4);
     pipeline->stores[at].burst = pipeline->burst;
@@ -131,5 +146,7 @@ void pipeline_indirect(struct pipeline *pipeline, uint64_t address, uint64_t tar
 
 void pipeline_jump(struct pipeline *pipeline, uint64_t target)
 {
-    pipeline->dispatched += TAKEN_BRANCH;
+    uint64_t line = target / 64;
+    bool is_cached = TOUCH(pipeline->code, line, line) || TOUCH(pipeline->level_2, line, line);
+    pipeline->dispatched += is_cached ? TAKEN_BRANCH : CODE_MISS;
 }

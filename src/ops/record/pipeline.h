@@ -3,9 +3,9 @@
  *
  * Bursts start at random moments of CPU time, so slow code starts more of them than its number of
  * instructions deserves. If all bursts had equally many instructions, code that waits for memory
- * would look ten times as hot as it is. Instead, each burst lasts equally long by this model, and
- * so holds few instructions where the program is slow. Only the ratios between kinds of code
- * matter, and they are much alike on all recent processors.
+ * would look ten times as hot as it is. Instead, each burst counts for an equal time by this model,
+ * and so for few instructions where the program is slow. Only the ratios between kinds of code
+ * matter, and those differ less between processors than between kinds of code.
  *
  * The model follows dependencies through registers and memory, and has a limited window, caches
  * and branch predictors. Those stay warm from one burst to the next.
@@ -33,7 +33,7 @@ struct pipeline {
         uint32_t word, burst, ready;
     } stores[1024];
 
-    uint32_t lines[1024], near_pages[512], far_pages[4096];
+    uint32_t code[512], level_1[1024], level_2[8192], near_pages[256], far_pages[4096];
 
     uint64_t history, path;
     int8_t weights[PREDICTOR_TABLES][PREDICTOR_SIZE];

@@ -3,6 +3,7 @@
 
 #include "ops/record/bursts.h"
 #include "ops/record/tracer.h"
+#include "os/system.h"
 
 #include <errno.h>
 #include <math.h>
@@ -11,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { ATTACHED_OVERHEAD_PERCENT = 3 };
 enum { RECEIVE_SIZE = 256 << 10, CANCEL_CHECK_MS = 100, UNSUPPORTED_PERCENT_TO_TELL = 2 };
 
 struct pk_record {
@@ -59,6 +61,12 @@ static pk_error *receive(pk_record *record, enum message_type *type, struct str 
     }
 }
 
+static pk_error *refusal(int number, const char *action)
+{
+    char text[OS_ERROR_TEXT_SIZE];
+    return error_new(PK_IO, "cannot %s: %s", action, os_error_text(number, text));
+}
+
 static pk_error *explain_start(const struct tracer_job *job, struct start_message start)
 {
     int number = start.error_number;
@@ -70,7 +78,7 @@ static pk_error *explain_start(const struct tracer_job *job, struct start_messag
             return error_remedy(
                 error_new(PK_INVALID_ARGUMENT, "no process %d is running", start.pid),
                 "give the id of a running program");
-        return error_remedy(error_from_errno(number, NULL, "trace the program"),
+        return error_remedy(refusal(number, "trace the program"),
                             "allow ptrace and process_vm_readv: start a container with "
                             "--cap-add=SYS_PTRACE, and set kernel.yama.ptrace_scope to %s",
                             job->argv ? "1 or 0"
@@ -79,7 +87,7 @@ static pk_error *explain_start(const struct tracer_job *job, struct start_messag
         return error_remedy(error_new(PK_IO, "another tracer holds the program"),
                             "record without a debugger or strace");
     case CANNOT_EMULATE:
-        return error_remedy(error_from_errno(number, NULL, "map memory for generated code"),
+        return error_remedy(refusal(number, "map memory for generated code"),
                             "raise the limit on memory, or allow executable memory (SELinux's "
                             "execmem, systemd's MemoryDenyWriteExecute=no)");
     default:
@@ -120,6 +128,8 @@ static pk_error *begin(pk_record *record, const pk_record_options *options, stru
     if (job->argv ? !job->argv[0] : job->pid <= 0)
         return error_new(PK_INVALID_ARGUMENT, "there is no command or process to record");
     job->options = record->options;
+    if (!job->argv && !(job->options.overhead > 0))
+        job->options.overhead = ATTACHED_OVERHEAD_PERCENT;
     TRY(fork_tracer(record, job));
     enum message_type type;
     struct str body;

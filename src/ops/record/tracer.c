@@ -1,5 +1,5 @@
 /*
- * The tracer decides when to take bursts.
+ * The tracer takes the bursts.
  *
  * At random moments it attaches to each thread that is running, stops it, works out its next
  * instructions (machine.h) and detaches. A burst weighs as much as the CPU time that its thread has
@@ -16,6 +16,7 @@
 
 #include "ops/record/family.h"
 #include "ops/record/launch.h"
+#include "ops/record/pace.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -26,18 +27,9 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { MICROSECOND = 1000, MILLISECOND = 1000000, SECOND = 1000000000 };
 enum {
-    SHORTEST_PERIOD = 150 * MICROSECOND,
-    /* The period grows with the CPU time so far, so the number of bursts grows as its logarithm. */
-    PERIODS_SO_FAR = 4096,
-    /* What a stop costs the thread besides the tracer's own time: switches and cold caches. */
-    STOP_COST = 30 * MICROSECOND,
-    FREE_SECONDS = 3,
-    LATER_OVERHEAD_PERCENT = 3,
     PATIENCE = 200 * MILLISECOND,
     SEND_SIZE = 64 << 10,
     MAX_OUTBOX_SIZE = 64 << 20,
@@ -54,17 +46,10 @@ struct tracer {
     struct end_message totals;
     int stops; /* a signalfd for SIGCHLD */
     bool is_done;
-    uint64_t started, last_tick, interval, next_tick, seed;
-    uint64_t recorded_ns, stop_count, cost_before, cost_per_tick;
+    struct pace pace;
+    uint64_t last_tick, interval, next_tick;
     struct burst burst;
 };
-
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return ((uint64_t)time.tv_sec * SECOND) + (uint64_t)time.tv_nsec;
-}
 
 static void send_burst(struct tracer *tracer, struct process *process, struct thread *thread,
                        uint64_t cpu_ns)
@@ -99,7 +84,7 @@ static uint64_t claim_cpu_time(const struct tracer *tracer, const struct process
     double busy = (double)times.running_ns / (double)(times.running_ns + times.waiting_ns);
     if (!thread->was_stopped)
         used = MAX(used, (uint64_t)(busy * (double)tracer->interval));
-    else if (used < SHORTEST_PERIOD / 4 && times.running_ns >= thread->cpu_ns)
+    else if (used < SHORTEST_RUN / 4 && times.running_ns >= thread->cpu_ns)
         return 0;
     thread->was_stopped = true;
     thread->cpu_ns = times.running_ns;
@@ -125,14 +110,14 @@ static void handle_stop(struct tracer *tracer, pid_t tid, int status)
         tracer->totals.is_out_of_memory = true;
     machine_release(tid, status, &thread->transfer);
     thread->is_attached = thread->transfer;
-    tracer->stop_count++;
-    tracer->recorded_ns += cpu_ns;
+    tracer->pace.stops++;
+    tracer->pace.recorded_cpu_time += cpu_ns;
     if (!has_burst)
         return;
     tracer->totals.bursts++;
     tracer->totals.unsupported_bursts += burst->end == BURST_UNSUPPORTED;
     tracer->totals.instructions += burst->instructions;
-    if (burst->branch_count)
+    if (burst->branch_count > 1)
         send_burst(tracer, process, thread, cpu_ns);
 }
 
@@ -163,8 +148,10 @@ static void handle_events(struct tracer *tracer)
     }
 }
 
-static void interrupt_threads(struct tracer *tracer, struct process *process)
+/* True if any thread was running. */
+static bool interrupt_threads(struct tracer *tracer, struct process *process)
 {
+    bool is_busy = false;
     for (size_t i = 0; i < process->threads.count; i++) {
         struct thread *thread = &process->threads.items[i];
         if (thread->is_attached || thread_state(process, thread->tid) != 'R')
@@ -173,29 +160,12 @@ static void interrupt_threads(struct tracer *tracer, struct process *process)
         if (thread->is_attached) {
             ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
             process->refusals = 0;
+            is_busy = true;
         } else if (errno == EPERM && ++process->refusals == REFUSALS_TO_TELL) {
             tracer->totals.refused_pid = process->pid;
         }
     }
-}
-
-/* The mean time to the next tick. What the ticks have cost beyond the allowance is made up for. */
-static uint64_t choose_period(struct tracer *tracer, uint64_t now)
-{
-    uint64_t cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - tracer->cost_before +
-                    (tracer->stop_count * STOP_COST);
-    tracer->cost_per_tick = ((15 * tracer->cost_per_tick) + (cost - tracer->totals.cost_ns)) / 16;
-    tracer->totals.cost_ns = cost;
-    double percent = tracer->job->options.overhead;
-    double allowed = percent ? 0 : (double)FREE_SECONDS * SECOND,
-           share = percent ? percent : LATER_OVERHEAD_PERCENT;
-    share /= 100 + share;
-    allowed += share * (double)(now - tracer->started);
-    uint64_t period =
-        MAX(SHORTEST_PERIOD + tracer->cost_per_tick, tracer->recorded_ns / PERIODS_SO_FAR);
-    double debt = (double)(cost + tracer->cost_per_tick) - allowed;
-    double needed = MIN(debt / share, 2 * (double)tracer->cost_per_tick / share);
-    return needed > (double)period ? (uint64_t)MIN(needed, 3600.0 * SECOND) : period;
+    return is_busy;
 }
 
 static bool has_root(const struct family *family)
@@ -214,13 +184,10 @@ static void tick(struct tracer *tracer, uint64_t now)
     tracer->totals.is_out_of_memory |= !family_scan(&tracer->family) || tracer->outbox.failed;
     tracer->is_done |=
         tracer->totals.is_out_of_memory || (!tracer->job->argv && !has_root(&tracer->family));
-    for (size_t i = 0; i < tracer->family.processes.count && !tracer->is_done &&
-                       tracer->outbox.size < MAX_OUTBOX_SIZE;
-         i++)
-        interrupt_threads(tracer, &tracer->family.processes.items[i]);
-    /* Jitter keeps the ticks from falling in step with the program. */
-    uint64_t period = choose_period(tracer, now);
-    tracer->next_tick = now + (3 * period / 4) + (hash_u64(tracer->seed++) % (period / 2));
+    bool may_stop = !tracer->is_done && tracer->outbox.size < MAX_OUTBOX_SIZE, is_idle = true;
+    for (size_t i = 0; may_stop && i < tracer->family.processes.count; i++)
+        is_idle &= !interrupt_threads(tracer, &tracer->family.processes.items[i]);
+    tracer->next_tick = now + pace_tick(&tracer->pace, is_idle);
 }
 
 /* Sends what the socket takes now. Once the other end is gone, that is everything. */
@@ -237,7 +204,7 @@ static void send_messages(struct tracer *tracer)
 /* Serves stops until then, or until something else happens. */
 static void wait_until(struct tracer *tracer, uint64_t deadline)
 {
-    uint64_t now = read_clock(CLOCK_MONOTONIC), left = deadline - MIN(deadline, now);
+    uint64_t now = pace_now(), left = deadline - MIN(deadline, now);
     struct pollfd files[] = {{tracer->stops, .events = POLLIN},
                              {tracer->is_done ? -1 : tracer->job->socket, .events = POLLIN}};
     ppoll(files, COUNT_OF(files),
@@ -267,20 +234,20 @@ static bool holds_threads(const struct family *family)
 static void trace(struct tracer *tracer)
 {
     const struct tracer_job *job = tracer->job;
-    uint64_t now = read_clock(CLOCK_MONOTONIC), duration = job->options.duration_ms;
+    uint64_t now = pace_now(), duration = job->options.duration_ms;
     uint64_t end = duration ? now + (duration * MILLISECOND) : UINT64_MAX;
-    tracer->seed = tracer->started = tracer->last_tick = now;
-    tracer->cost_before = read_clock(CLOCK_THREAD_CPUTIME_ID);
-    for (; !tracer->is_done && (now < end || job->argv); now = read_clock(CLOCK_MONOTONIC)) {
+    tracer->last_tick = now;
+    tracer->pace = pace_start(job->options.overhead);
+    for (; !tracer->is_done && (now < end || job->argv); now = pace_now()) {
         if (now >= tracer->next_tick && now < end)
             tick(tracer, now);
         wait_until(tracer, now < end ? MIN(tracer->next_tick, end) : now + SECOND);
     }
     tracer->is_done = true;
-    for (end = now + PATIENCE; now < end && holds_threads(&tracer->family);
-         now = read_clock(CLOCK_MONOTONIC))
+    for (end = now + PATIENCE; now < end && holds_threads(&tracer->family); now = pace_now())
         wait_until(tracer, now + MILLISECOND);
     tracer->totals.lingers = now >= end;
+    tracer->totals.cost_ns = tracer->pace.cost;
 }
 
 /* From Linux 6.12 on, a short time slice gets a turn sooner when all cores are busy. */
@@ -294,7 +261,7 @@ static void ask_to_wake_promptly(void)
     if (syscall(SYS_sched_getattr, 0, &settings, sizeof settings, 0) ||
         settings.policy != SCHED_OTHER)
         return;
-    settings.slice = 2 * SHORTEST_PERIOD;
+    settings.slice = 2 * SHORTEST_RUN;
     syscall(SYS_sched_setattr, 0, &settings, 0);
 }
 
@@ -330,7 +297,7 @@ void tracer_run(const struct tracer_job *job)
     trace(&tracer);
     message_open(&tracer.outbox, MESSAGE_END, &tracer.totals, sizeof tracer.totals);
     for (send_messages(&tracer); tracer.outbox.size || holds_threads(&tracer.family);)
-        wait_until(&tracer, read_clock(CLOCK_MONOTONIC) + MILLISECOND);
+        wait_until(&tracer, pace_now() + MILLISECOND);
     _exit(EXIT_SUCCESS);
 }
 

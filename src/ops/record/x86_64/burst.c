@@ -8,8 +8,17 @@
 
 #include <sys/ptrace.h>
 
-enum { BURST_TIME = 1500 * CYCLE };
+/* A burst of slow code goes on past its time, to keep the model warm, and weighs less for it. */
+enum { BURST_TIME = 1000 * CYCLE, MIN_INSTRUCTIONS = 2000, MAX_INSTRUCTIONS = 30000 };
 enum { EXTRA_BRANCHES = 32, USER_64_BIT_CODE = 0x33, EFLAGS_RESUME = 0x10000 };
+
+/*
+ * A stop takes a few microseconds to reach a thread, and a system call that returns meanwhile takes
+ * the stop instead. Code between calls in quick succession is thus seen only from stops in the
+ * kernel. Their bursts go on longer, to the next call, and weigh less, since time in the kernel
+ * executes none of the program. Where no call follows soon, other stops see nearly all the code.
+ */
+enum { DENSE_DISCOUNT = 4, SPARSE_DISCOUNT = 64 };
 
 struct tracing {
     struct burst *burst;
@@ -56,8 +65,8 @@ static void follow(struct machine *machine, void *context)
 {
     struct tracing *job = context;
     struct burst *burst = job->burst;
-    for (unsigned extra = 0; burst->branch_count < MAX_BURST_BRANCHES &&
-                             machine->pipeline.retired < 2 * job->duration;) {
+    for (unsigned extra = 0;
+         burst->branch_count < MAX_BURST_BRANCHES && burst->instructions < MAX_INSTRUCTIONS;) {
         enum step step = emulator_step(machine);
         if (step > STEP_BRANCHED) {
             static const enum burst_end ends[] = {[STEP_SYSTEM_CALL] = BURST_AT_SYSTEM_CALL,
@@ -70,7 +79,7 @@ static void follow(struct machine *machine, void *context)
         if (step == STEP_DONE)
             continue;
         note_branch(job, machine->last, machine->cpu);
-        if (machine->pipeline.retired >= job->duration &&
+        if (machine->pipeline.retired >= job->duration && burst->instructions >= MIN_INSTRUCTIONS &&
             (!job->with_frames || extra++ == EXTRA_BRANCHES || is_inside_function(machine)))
             return;
     }
@@ -118,7 +127,6 @@ bool machine_trace(struct machine *machine, pid_t tid, uint64_t vdso, bool with_
     if (ptrace(PTRACE_GETREGS, tid, NULL, &registers) || system_call_is_unfinished(&registers))
         return false;
     memset(burst, 0, offsetof(struct burst, branches));
-    burst->weight = 1;
     if (registers.cs != USER_64_BIT_CODE) {
         burst->end = BURST_UNSUPPORTED;
         return true;
@@ -128,13 +136,14 @@ bool machine_trace(struct machine *machine, pid_t tid, uint64_t vdso, bool with_
     bool follows_call = is_in_system_call(&registers);
     static struct tracing job;
     job.burst = burst;
-    job.duration = follows_call ? 4 * BURST_TIME : BURST_TIME;
+    job.duration = follows_call ? DENSE_DISCOUNT * BURST_TIME : BURST_TIME;
     job.with_frames = with_frames;
     job.depth = 0;
     if (!emulator_run(machine, follow, &job))
         burst->end = BURST_AT_FAULT;
+    burst->weight = (double)job.duration / MAX(machine->pipeline.retired, job.duration);
     if (follows_call)
-        burst->weight = burst->end == BURST_AT_SYSTEM_CALL ? 1.0 / 4 : 1.0 / 64;
+        burst->weight /= burst->end == BURST_AT_SYSTEM_CALL ? DENSE_DISCOUNT : SPARSE_DISCOUNT;
     if (with_frames)
         list_frames(machine, &job);
     list_code_pages(&machine->memory, burst);

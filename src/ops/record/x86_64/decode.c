@@ -159,7 +159,7 @@ static void estimate_latency(const struct parsed *parsed, struct cost *cost)
         const char *prefix;
         uint8_t latency, stall;
     } slow[] = {
-        {"div", 13, 4},     {"idiv", 14, 5},  {"sqrt", 18, 6},  {"fdiv", 15, 5},
+        {"div", 13, 2},     {"idiv", 14, 3},  {"sqrt", 18, 4},  {"fdiv", 15, 5},
         {"fsqrt", 22, 8},   {"mul", 3, 0},    {"imul", 3, 0},   {"pmul", 4, 0},
         {"pmadd", 4, 0},    {"crc32", 3, 0},  {"aes", 4, 0},    {"cvt", 5, 0},
         {"pcmpistr", 9, 2}, {"pause", 1, 65}, {"rdtsc", 1, 35}, {"mfence", 1, 30},
