@@ -7,7 +7,7 @@ PROFKIT = $(BUILD)/profkit
 COMMAND_TESTS = tests/command
 PYTEST = PROFKIT=$(abspath $(PROFKIT)) $(PYTHON) -B -m pytest -q -n auto
 
-.PHONY: all demo test test-aarch64 test-aarch64-quick parity bench lint install package clean
+.PHONY: all demo test test-aarch64 test-aarch64-quick parity bench accuracy lint install package clean
 .PHONY: windows musl macos test-windows test-musl test-ports-quick
 
 all:
@@ -85,6 +85,10 @@ parity: all
 bench: all
 	@scripts/install-packages demo test reference
 	$(PYTHON) -B -m bench --profkit $(BUILD)/profkit $(JOBS)
+
+accuracy: all
+	@scripts/install-packages demo test accuracy
+	$(PYTHON) -B -m bench.accuracy --profkit $(BUILD)/profkit $(OPTIONS)
 
 lint: all
 	@scripts/install-packages test lint

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from tests.support import CORPUS, PORT, ROOT
+from tests.support import CORPUS, PORT, ROOT, profkit
 
 # A sanitizer's report must not look like a refusal, which exits with 1.
 for variable in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
@@ -33,6 +33,13 @@ def workload():
     from bench.corpus import unpacked  # it needs fcntl, which Windows lacks
 
     return unpacked
+
+
+@pytest.fixture(scope="session")
+def recorder_works():
+    """Skips on the systems and processors for which profkit record is refused."""
+    if "x86-64" in profkit("record", "--pid=99999999", "--save=-", status=1).stderr:
+        pytest.skip("profkit record needs x86-64")
 
 
 @pytest.fixture(scope="session")

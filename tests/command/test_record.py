@@ -9,6 +9,7 @@ import pytest
 from bench.accuracy import callgrind
 from tests.support import PROFKIT, ROOT, profkit, run, write
 
+pytestmark = pytest.mark.usefixtures("recorder_works")
 SOURCES = ROOT / "tests/record_programs"
 FLAGS = ["-O2", "-g", "-fdebug-info-for-profiling", "-Wl,--build-id"]
 

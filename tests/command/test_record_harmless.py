@@ -11,6 +11,7 @@ import pytest
 
 from tests.support import PROFKIT, ROOT, is_sanitized, profkit, run
 
+pytestmark = pytest.mark.usefixtures("recorder_works")
 BUSY = "i=0; while [ $i != 30000 ]; do i=$((i+1)); done"
 
 
