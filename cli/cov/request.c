@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { WORTH_TUNING = 256 << 10 };
+
 static struct {
     struct words objects, sources, architectures, directories, pairs, ignored, included;
     const char *profile;
@@ -231,6 +233,9 @@ static void take_profile(const char *path)
     char room[OS_ERROR_TEXT_SIZE];
     if (failure)
         cli_fail("%s: could not read profile data! %s", path, os_error_text(failure, room));
+    /* It halves the page faults of a large job, and would double the time of a tiny one. */
+    if (status.size >= WORTH_TUNING)
+        os_tune_allocator();
     pk_inputs *inputs;
     cli_check(pk_inputs_new(&inputs));
     cli_check(pk_inputs_add(inputs, path, 1));

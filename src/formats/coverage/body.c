@@ -345,6 +345,7 @@ static void link_body(struct decoding *job)
     for (size_t i = 0; body->scope_count > 1 && i < job->decoder->regions.count; i++)
         if (regions[i].kind == REGION_EXPANSION)
             regions[i].value = first_value(job, regions[i].expanded);
+    body->entry_value = regions[0].value;
 }
 
 static pk_error *read_body(struct decoding *job, const struct encoded_body *encoded)

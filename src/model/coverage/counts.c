@@ -73,6 +73,7 @@ static pk_error *evaluate(const struct cov_body *body, const struct instr_record
         counts->went_negative = evaluate_wide(body, values, wide);
     }
     counts->values = values;
+    counts->entries = values[body->entry_value];
     if (body->decision_count && record->bitmap_size) {
         TRY_ALLOC(counts->bitmap = arena_copy(arena, record->bitmap, record->bitmap_size));
         counts->bitmap_size = record->bitmap_size;

@@ -15,6 +15,7 @@ enum cov_match {
 /* What one function has counted. {0} never ran. */
 struct cov_counts {
     const uint64_t *values; /* NULL if all are 0 */
+    uint64_t entries;       /* how often the function was entered */
     const uint8_t *bitmap;
     uint32_t bitmap_size;
     uint8_t match; /* enum cov_match */
@@ -72,6 +73,22 @@ static inline bool cov_is_visible(const pk_coverage *coverage, uint32_t function
     return coverage->map->functions.items[function].body && !coverage->counts[function].is_hidden;
 }
 
+/* For a loop over a list of functions, whose bodies and values lie scattered. `index` is the
+ * present one. */
+static ALWAYS_INLINE void cov_prefetch(const pk_coverage *coverage, const uint32_t *functions,
+                                       size_t index, size_t count)
+{
+    if (index + 12 >= count)
+        return;
+    __builtin_prefetch(&coverage->counts[functions[index + 12]]);
+    __builtin_prefetch(&coverage->map->functions.items[functions[index + 12]].body);
+    __builtin_prefetch(coverage->counts[functions[index + 6]].values);
+    __builtin_prefetch(coverage->map->functions.items[functions[index + 6]].body);
+    const struct cov_body *body = coverage->map->functions.items[functions[index + 3]].body;
+    __builtin_prefetch(body->scopes);
+    __builtin_prefetch(body->regions);
+}
+
 static inline uint64_t cov_value(const struct cov_counts *counts, uint32_t value)
 {
     return counts->values ? counts->values[value] : 0;
@@ -90,11 +107,9 @@ static inline bool cov_is_reported(const pk_coverage *coverage, uint32_t functio
            coverage->map->files[coverage->map->functions.items[function].file].is_chosen;
 }
 
-/* How often the function was entered. */
 static inline uint64_t cov_entry_count(const pk_coverage *coverage, uint32_t function)
 {
-    const struct cov_body *body = coverage->map->functions.items[function].body;
-    return cov_value(&coverage->counts[function], body->regions[0].value);
+    return coverage->counts[function].entries;
 }
 
 static inline pk_instance cov_instance(const pk_coverage *coverage, uint32_t function)

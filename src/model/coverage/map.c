@@ -11,6 +11,23 @@ void cov_map_free(struct cov_map *map)
     *map = (struct cov_map){0};
 }
 
+void cov_map_find_all(const struct cov_map *map, const uint64_t *keys, size_t count,
+                      uint32_t *firsts)
+{
+    enum { AHEAD = 16 };
+    for (size_t i = 0; i < count; i++) {
+        if (i + AHEAD < count)
+            hash_index_prefetch(&map->by_key, keys[i + AHEAD]);
+        struct hash_probe probe = hash_index_probe(&map->by_key, keys[i]);
+        firsts[i] = hash_probe_next(&probe);
+        if (firsts[i] != NO_INDEX)
+            __builtin_prefetch(&map->functions.items[firsts[i]]);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (firsts[i] != NO_INDEX && map->functions.items[firsts[i]].key != keys[i])
+            firsts[i] = cov_map_find(map, keys[i]);
+}
+
 void cov_program_visit(const struct cov_map *map, size_t program,
                        void (*visit)(void *context, uint32_t function), void *context)
 {

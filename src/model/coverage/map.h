@@ -109,6 +109,7 @@ struct cov_body {
     uint32_t scope_count, step_count, decision_count;
     uint32_t main_scope; /* the function's own text; it has a region */
     uint32_t first_counter, counter_count;
+    uint32_t entry_value; /* that of the first region */
     cov_place start, end; /* of the regions of the main scope */
     bool lost_decisions;  /* some contradict their conditions, and are left out */
 };
@@ -168,6 +169,10 @@ static inline uint32_t cov_map_find(const struct cov_map *map, uint64_t key)
     (void)HASH_FIND(&map->by_key, key, at, map->functions.items[at].key == key);
     return at;
 }
+
+/* The same for many keys, whose cache misses then overlap. */
+void cov_map_find_all(const struct cov_map *map, const uint64_t *keys, size_t count,
+                      uint32_t *firsts);
 
 static inline uint32_t cov_scope_file(const struct cov_map *map, const struct cov_scope *scope)
 {

@@ -32,6 +32,7 @@ pk_error *cov_view_instances(struct cov_view *view, const pk_coverage *coverage,
     view->instances.count = 0;
     TRY_ALLOC(vec_reserve(&view->instances, 2 * (size_t)entry->function_count));
     for (uint32_t i = 0; i < entry->function_count; i++) {
+        cov_prefetch(coverage, entry->functions, i, entry->function_count);
         uint32_t id = entry->functions[i];
         const struct cov_function *function = &coverage->map->functions.items[id];
         if (function->file == file && cov_is_visible(coverage, id))
@@ -91,9 +92,9 @@ static bool has_one_outline(const pk_coverage *coverage, const struct keyed *gro
 }
 
 /*
- * Under `if constexpr`, instances have different regions. One that reads 0 in the instances that
- * have it would hide, on the lines after its first, the count that the other instances have there.
- * So it gets theirs.
+ * Under `if constexpr` or #ifdef, instances have different regions. One that reads 0 in the
+ * instances that have it would hide the count that the others have there, so it gets theirs. It
+ * cannot hide the count of the function's first line.
  */
 static pk_error *lend_counts(struct cov_view *view, const pk_coverage *coverage, uint32_t lender)
 {
@@ -107,13 +108,17 @@ static pk_error *lend_counts(struct cov_view *view, const pk_coverage *coverage,
          i < view->segments.spans.count && spans[i].start < body->end; i++) {
         struct cov_span *span = &spans[i];
         if (span->owner == NO_INDEX || span->kind == REGION_SKIPPED ||
-            line_of(span->start) == line_of(span->end) ||
+            line_of(span->end) == line_of(body->start) ||
             functions[span->owner & ~WAS_LENT].body->start != body->start ||
             (span->count && !(span->owner & WAS_LENT)))
             continue;
         while (segment < last && segment_place(segment + 1) <= span->start)
             segment++;
-        span->count = saturating_add(span->count, segment->count);
+        /* The lender may have skipped the text in which the span starts. */
+        const pk_segment *counted = segment;
+        while (counted < last && !counted->has_count && segment_place(counted + 1) < span->end)
+            counted++;
+        span->count = saturating_add(span->count, counted->count);
         span->owner |= WAS_LENT;
     }
     return NULL;
@@ -125,6 +130,7 @@ pk_error *cov_view_file(struct cov_view *view, const pk_coverage *coverage, uint
     view->segments.spans.count = 0;
     hash_index_clear(&view->span_index);
     for (uint32_t i = 0; i < map->files[file].function_count; i++) {
+        cov_prefetch(coverage, map->files[file].functions, i, map->files[file].function_count);
         uint32_t id = map->files[file].functions[i];
         const struct cov_body *body = map->functions.items[id].body;
         for (uint32_t scope = 0; cov_is_visible(coverage, id) && scope < body->scope_count; scope++)

@@ -16,8 +16,12 @@
 struct catalog_body {
     uint64_t digest;
     struct encoded_body encoded;
-    const struct cov_body *decoded; /* or NULL */
-    const char *fault;              /* why it could not be decoded, or NULL */
+    const struct cov_body *decoded;                /* or NULL */
+    const char *fault;                             /* why it could not be decoded, or NULL */
+    const uint32_t *chosen_files;                  /* those that its scopes are in, each once */
+    uint32_t chosen_file_count, first_chosen_file; /* most have only the one */
+    uint32_t file;                                 /* that of the main scope, or NO_INDEX */
+    bool is_never_entered, has_trouble;
 };
 
 struct catalog_record {

@@ -11,7 +11,6 @@
  */
 #include "ops/coverage/catalog.h"
 
-#include "base/distribute.h"
 #include "base/per_worker.h"
 #include "model/coverage/view.h"
 #include "ops/coverage/names.h"
@@ -20,6 +19,8 @@ enum { BODIES_PER_TASK = 256 };
 
 struct decoding_worker {
     struct body_decoder decoder;
+    uint32_t *latest_body; /* for each file, the last body that had it, plus 1 */
+    VEC(uint32_t) files;
     struct arena arena;
 };
 
@@ -29,10 +30,9 @@ struct decoding {
 };
 
 struct candidate {
-    struct cov_function function;
+    const struct catalog_record *record;
     const struct catalog_body *body;
     const struct cov_map *map;
-    uint32_t record;
 };
 
 enum trouble { DAMAGED, LOST_DECISIONS, SHARED_COUNTERS, TROUBLE_KINDS };
@@ -40,33 +40,56 @@ enum trouble { DAMAGED, LOST_DECISIONS, SHARED_COUNTERS, TROUBLE_KINDS };
 struct complaint {
     enum trouble trouble;
     uint32_t function;
-    uint32_t record, other_record;
+    const struct catalog_record *record, *other;
+};
+
+/* A function has a scope in a file. */
+struct membership {
+    uint32_t file, function;
 };
 
 struct choosing {
     struct catalog *catalog;
     VEC(struct candidate) candidates;
     VEC(struct complaint) complaints;
+    VEC(struct membership) memberships;
 };
 
-static bool is_needed(const struct cov_map *map, const struct encoded_body *body)
+static pk_error *decode_body(const struct cov_map *map, struct decoding_worker *worker,
+                             struct catalog_body *body, uint32_t stamp)
 {
-    for (uint32_t i = 0; i < body->scope_count; i++)
-        if (map->files[map->paths.items[body->paths[i]].file].is_chosen)
-            return true;
-    return !body->scope_count;
+    const struct encoded_body *encoded = &body->encoded;
+    worker->files.count = 0;
+    for (uint32_t i = 0; i < encoded->scope_count; i++) {
+        uint32_t file = map->paths.items[encoded->paths[i]].file;
+        if (map->files[file].is_chosen && worker->latest_body[file] != stamp)
+            TRY_ALLOC(vec_push(&worker->files, file));
+        worker->latest_body[file] = stamp;
+    }
+    if (worker->files.count || !encoded->scope_count)
+        TRY(body_decode(&worker->decoder, encoded, &worker->arena, &body->decoded, &body->fault));
+    uint32_t scope = body->decoded ? body->decoded->main_scope : 0;
+    body->file = encoded->scope_count ? map->paths.items[encoded->paths[scope]].file : NO_INDEX;
+    body->is_never_entered = body_is_never_entered(encoded);
+    body->has_trouble = body->fault || (body->decoded && body->decoded->lost_decisions);
+    if (!body->decoded)
+        return NULL;
+    body->chosen_file_count = (uint32_t)worker->files.count;
+    body->first_chosen_file = worker->files.items[0];
+    TRY_ALLOC(body->chosen_files = arena_copy(&worker->arena, worker->files.items,
+                                              worker->files.count * sizeof(uint32_t)));
+    return NULL;
 }
 
 static pk_error *decode_bodies(void *context, size_t begin, size_t end, unsigned number)
 {
     struct decoding *job = context;
     struct decoding_worker *worker = per_worker_at(&job->workers, number);
-    for (size_t i = begin; i < end; i++) {
-        struct catalog_body *body = &job->catalog->bodies.items[i];
-        if (is_needed(job->catalog->map, &body->encoded))
-            TRY(body_decode(&worker->decoder, &body->encoded, &worker->arena, &body->decoded,
-                            &body->fault));
-    }
+    const struct cov_map *map = job->catalog->map;
+    if (!worker->latest_body)
+        TRY_ALLOC(worker->latest_body = NEW_ZEROED(uint32_t, map->file_count));
+    for (size_t i = begin; i < end; i++)
+        TRY(decode_body(map, worker, &job->catalog->bodies.items[i], (uint32_t)i + 1));
     return NULL;
 }
 
@@ -78,28 +101,17 @@ static pk_error *decode_all(const pk_env *env, struct catalog *catalog)
         parallel_ranges(env, catalog->bodies.count, BODIES_PER_TASK, decode_bodies, &job);
     FOR_EACH_WORKER (worker, &job.workers) {
         body_decoder_free(&worker->decoder);
+        free(worker->latest_body);
+        vec_free(&worker->files);
         arena_adopt(&catalog->map->arena, &worker->arena);
     }
     per_worker_free(&job.workers, (void));
     return error;
 }
 
-static struct candidate candidate_of(const struct catalog *catalog, uint32_t index)
+static bool is_placeholder(const struct candidate *candidate)
 {
-    const struct catalog_record *record = &catalog->records.items[index];
-    const struct catalog_body *body = &catalog->bodies.items[record->body];
-    const struct cov_map *map = catalog->map;
-    uint32_t scope = body->decoded ? body->decoded->main_scope : 0;
-    return (struct candidate){
-        {.key = record->key,
-         .hash = record->hash,
-         .body = body->decoded,
-         .file = body->encoded.scope_count ? map->paths.items[body->encoded.paths[scope]].file
-                                           : NO_INDEX,
-         .is_placeholder = !record->hash && body_is_never_entered(&body->encoded)},
-        body,
-        map,
-        index};
+    return !candidate->record->hash && candidate->body->is_never_entered;
 }
 
 /* Among records that share counters, a whole one wins, and then the one that has the most regions.
@@ -110,8 +122,8 @@ static int compare_candidates(const void *left, const void *right)
     const struct candidate *b = right;
     const struct encoded_body *x = &a->body->encoded;
     const struct encoded_body *y = &b->body->encoded;
-    int order = COMPARE(a->function.file, b->function.file);
-    order = order ? order : COMPARE(a->function.hash, b->function.hash);
+    int order = COMPARE(a->body->file, b->body->file);
+    order = order ? order : COMPARE(a->record->hash, b->record->hash);
     order = order ? order : COMPARE(a->body->fault != NULL, b->body->fault != NULL);
     order = order ? order : COMPARE(y->rest.size, x->rest.size);
     order = order ? order : str_compare(x->rest, y->rest);
@@ -122,120 +134,124 @@ static int compare_candidates(const void *left, const void *right)
     return order;
 }
 
-static pk_error *complain(struct choosing *job, enum trouble trouble, uint32_t record,
-                          uint32_t other)
+static pk_error *complain(struct choosing *job, enum trouble trouble, const struct candidate *kept,
+                          const struct candidate *other)
 {
     uint32_t function = (uint32_t)job->catalog->map->functions.count - 1;
-    TRY_ALLOC(vec_push(&job->complaints, (struct complaint){trouble, function, record, other}));
+    TRY_ALLOC(vec_push(&job->complaints,
+                       (struct complaint){trouble, function, kept->record, other->record}));
     return NULL;
 }
 
 static pk_error *keep(struct choosing *job, const struct candidate *candidate)
 {
     struct cov_map *map = job->catalog->map;
-    map->function_of_record[candidate->record] = (uint32_t)map->functions.count;
-    map->functions.items[map->functions.count++] = candidate->function;
-    if (UNLIKELY(candidate->body->fault))
-        return complain(job, DAMAGED, candidate->record, 0);
-    if (UNLIKELY(candidate->function.body && candidate->function.body->lost_decisions))
-        return complain(job, LOST_DECISIONS, candidate->record, 0);
+    const struct catalog_body *body = candidate->body;
+    uint32_t id = (uint32_t)map->functions.count++;
+    struct cov_function *function = memset(&map->functions.items[id], 0, sizeof *function);
+    function->key = candidate->record->key;
+    function->hash = candidate->record->hash;
+    function->body = body->decoded;
+    function->file = body->file;
+    function->is_placeholder = is_placeholder(candidate);
+    TRY_ALLOC(vec_reserve(&job->memberships, body->chosen_file_count));
+    for (uint32_t i = 0; i < body->chosen_file_count; i++) {
+        uint32_t file = i ? body->chosen_files[i] : body->first_chosen_file;
+        job->memberships.items[job->memberships.count++] = (struct membership){file, id};
+        map->files[file].function_count++;
+    }
+    if (UNLIKELY(body->has_trouble))
+        return complain(job, body->fault ? DAMAGED : LOST_DECISIONS, candidate, candidate);
     return NULL;
 }
 
-static pk_error *choose(struct choosing *job, const uint32_t *records, size_t count)
+static bool differ_in_sight(const struct candidate *a, const struct candidate *b)
+{
+    return a->body->decoded && b->body->decoded && a->map->files[a->body->file].is_chosen &&
+           !cov_same_outline(a->body->decoded, b->body->decoded);
+}
+
+static pk_error *choose(struct choosing *job)
 {
     struct cov_map *map = job->catalog->map;
-    TRY_ALLOC(vec_reserve(&job->candidates, count));
     struct candidate *candidates = job->candidates.items;
+    size_t count = job->candidates.count;
     bool has_code = false;
-    for (size_t i = 0; i < count; i++) {
-        candidates[i] = candidate_of(job->catalog, records[i]);
-        map->body_of_record[records[i]] = candidates[i].function.body;
-        has_code |= !candidates[i].function.is_placeholder;
-    }
+    for (size_t i = 0; i < count; i++)
+        has_code |= !is_placeholder(&candidates[i]);
     if (count > 1)
         qsort(candidates, count, sizeof *candidates, compare_candidates);
     const struct candidate *kept = NULL;
     for (const struct candidate *next = candidates; next < candidates + count; next++) {
-        const struct cov_function *function = &next->function;
-        if (function->is_placeholder && has_code) {
-            map->function_of_record[next->record] = NO_INDEX;
-        } else if (!kept || function->file != kept->function.file ||
-                   function->hash != kept->function.hash) {
+        bool is_dropped = has_code && is_placeholder(next);
+        bool is_new = !kept || next->body->file != kept->body->file ||
+                      next->record->hash != kept->record->hash;
+        if (!is_dropped && is_new)
             TRY(keep(job, kept = next));
-        } else {
-            map->function_of_record[next->record] = map->function_of_record[kept->record];
-            if (has_code && function->body && kept->function.body &&
-                map->files[function->file].is_chosen &&
-                !cov_same_outline(function->body, kept->function.body))
-                TRY(complain(job, SHARED_COUNTERS, kept->record, next->record));
-        }
+        else if (!is_dropped && has_code && differ_in_sight(kept, next))
+            TRY(complain(job, SHARED_COUNTERS, kept, next));
+        map->function_of_record[next->record - job->catalog->records.items] =
+            is_dropped ? NO_INDEX : (uint32_t)map->functions.count - 1;
     }
     return NULL;
 }
 
+/* At first by_key indexes the records, and function_of_record chains those of each name. */
 static pk_error *choose_all(struct choosing *job)
 {
     const struct catalog *catalog = job->catalog;
     struct cov_map *map = catalog->map;
     size_t count = catalog->records.count;
     const struct catalog_record *records = catalog->records.items;
-    uint32_t *first_of_name = map->function_of_record = ARENA_ARRAY(&map->arena, uint32_t, count);
-    map->body_of_record = ARENA_ARRAY(&map->arena, const struct cov_body *, count);
-    TRY_ALLOC(first_of_name && map->body_of_record && vec_reserve(&map->functions, count) &&
+    AUTO_FREE bool *starts_name = NEW_ARRAY(bool, count);
+    uint32_t *next = map->function_of_record = ARENA_ARRAY(&map->arena, uint32_t, count);
+    TRY_ALLOC(starts_name && next && vec_reserve(&map->functions, count) &&
+              vec_reserve(&job->memberships, count + (count / 2)) &&
               hash_index_reserve(&map->by_key, count));
     for (uint32_t i = 0; i < count; i++) {
         struct hash_probe probe = hash_index_probe(&map->by_key, records[i].key);
-        if (!HASH_SEARCH(&probe, first_of_name[i], records[first_of_name[i]].key == records[i].key))
-            hash_index_insert(&map->by_key, &probe, first_of_name[i] = i);
+        uint32_t first;
+        bool is_known = HASH_SEARCH(&probe, first, records[first].key == records[i].key);
+        starts_name[i] = !is_known;
+        next[i] = is_known ? next[first] : NO_INDEX;
+        if (is_known)
+            next[first] = i;
+        else
+            hash_index_insert(&map->by_key, &probe, i);
     }
-    SCOPED(distribution_free) struct distribution names = {0};
-    TRY(counting_sort(first_of_name, sizeof *first_of_name, count, count, &names));
     hash_index_clear(&map->by_key);
-    for (size_t i = 0; i < count; i++) {
-        if (names.starts[i] == names.starts[i + 1])
+    for (uint32_t i = 0; i < count; i++) {
+        if (!starts_name[i])
             continue;
         hash_index_add(&map->by_key, records[i].key, (uint32_t)map->functions.count);
-        TRY(choose(job, names.items + names.starts[i], names.starts[i + 1] - names.starts[i]));
+        job->candidates.count = 0;
+        for (uint32_t record = i; record != NO_INDEX; record = next[record]) {
+            TRY_ALLOC(vec_reserve(&job->candidates, 1));
+            job->candidates.items[job->candidates.count++] = (struct candidate){
+                &records[record], &catalog->bodies.items[records[record].body], map};
+        }
+        TRY(choose(job));
     }
     return NULL;
 }
 
-/* The first pass counts each file's functions, and the second lists them. */
-static pk_error *list_functions_of_files(struct cov_map *map)
+static pk_error *list_functions_of_files(const struct choosing *job)
 {
-    AUTO_FREE uint32_t *latest = NEW_ARRAY(uint32_t, map->file_count);
-    AUTO_FREE uint32_t **lists = NEW_ZEROED(uint32_t *, map->file_count);
-    TRY_ALLOC(latest && lists);
-    for (int pass = 0; pass < 2; pass++) {
-        for (size_t i = 0; i < map->file_count; i++) {
-            struct cov_file *file = &map->files[i];
-            if (pass)
-                TRY_ALLOC(file->functions = lists[i] =
-                              ARENA_ARRAY(&map->arena, uint32_t, file->function_count));
-            file->function_count = 0;
-            latest[i] = NO_INDEX;
-        }
-        for (uint32_t id = 0; id < map->functions.count; id++) {
-            const struct cov_body *body = map->functions.items[id].body;
-            for (uint32_t scope = 0; body && scope < body->scope_count; scope++) {
-                uint32_t file = cov_scope_file(map, &body->scopes[scope]);
-                if (latest[file] == id || !map->files[file].is_chosen)
-                    continue;
-                latest[file] = id;
-                if (pass)
-                    lists[file][map->files[file].function_count] = id;
-                map->files[file].function_count++;
-            }
-        }
-    }
+    struct cov_map *map = job->catalog->map;
+    AUTO_FREE uint32_t **ends = NEW_ARRAY(uint32_t *, map->file_count);
+    TRY_ALLOC(ends);
+    for (size_t i = 0; i < map->file_count; i++)
+        TRY_ALLOC(map->files[i].functions = ends[i] =
+                      ARENA_ARRAY(&map->arena, uint32_t, map->files[i].function_count));
+    for (size_t i = 0; i < job->memberships.count; i++)
+        *ends[job->memberships.items[i].file]++ = job->memberships.items[i].function;
     return NULL;
 }
 
 static pk_error *describe(const struct catalog *catalog, const struct complaint *complaint)
 {
     const struct cov_map *map = catalog->map;
-    const struct catalog_record *record = &catalog->records.items[complaint->record];
+    const struct catalog_record *record = complaint->record;
     const char *program = map->programs.items[record->program].path;
     struct str name = map->functions.items[complaint->function].name;
     pk_error *warning;
@@ -249,7 +265,7 @@ static pk_error *describe(const struct catalog *catalog, const struct complaint 
             "an MC/DC decision of '%.*s' is left out, because its conditions do not fit it",
             STR_EXCERPT(name)));
     } else {
-        uint32_t other = catalog->records.items[complaint->other_record].program;
+        uint32_t other = complaint->other->program;
         warning = error_remedy(
             error_new(PK_NOTICE,
                       "'%.*s' has another body in %s, and the two share their counters, so the "
@@ -287,7 +303,10 @@ pk_error *catalog_make_functions(const pk_env *env, struct catalog *catalog)
     pk_error *error = choose_all(&job);
     if (!error)
         error = report_complaints(env, &job);
+    if (!error)
+        error = list_functions_of_files(&job);
+    vec_free(&job.memberships);
     vec_free(&job.candidates);
     vec_free(&job.complaints);
-    return error ? error : list_functions_of_files(catalog->map);
+    return error;
 }

@@ -18,17 +18,20 @@ struct naming {
     struct cov_map *map;
     atomic_bool *is_wanted; /* for the first function of each name */
     atomic_size_t missing;
+    bool starts_a_path[256]; /* spares most names a look at their body */
     PER_WORKER(struct naming_worker) workers;
 };
 
 /* A static function's name starts with its unit's path, which llvm-cov drops if it is the file's.
  */
-static void give_name(struct cov_map *map, uint32_t first, struct str name)
+static void give_name(const struct naming *job, uint32_t first, struct str name)
 {
+    const struct cov_map *map = job->map;
     struct cov_function *functions = map->functions.items;
     for (size_t i = first; i < map->functions.count && functions[i].key == functions[first].key;
          i++) {
-        const struct cov_body *body = functions[i].body;
+        const struct cov_body *body =
+            name.size && job->starts_a_path[(uint8_t)*name.data] ? functions[i].body : NULL;
         struct str path = body ? str_of(map->paths.items[body->scopes[0].path].text) : STR("");
         bool has_path = path.size && name.size > path.size + 1 && str_starts_with(name, path) &&
                         (name.data[path.size] == ':' || name.data[path.size] == ';');
@@ -50,17 +53,19 @@ static pk_error *take_chunk(void *context, size_t index, unsigned number)
         return error;
     pk_error_free(error); /* the names that it held are reported as missing */
     uint64_t *keys = ARENA_ARRAY(&worker->scratch, uint64_t, worker->texts.count);
-    TRY_ALLOC(keys);
+    uint32_t *firsts = ARENA_ARRAY(&worker->scratch, uint32_t, worker->texts.count);
+    TRY_ALLOC(keys && firsts);
     md5_keys(worker->texts.items, worker->texts.count, keys);
+    cov_map_find_all(job->map, keys, worker->texts.count, firsts);
     size_t found = 0;
     for (size_t i = 0; i < worker->texts.count; i++) {
-        uint32_t first = cov_map_find(job->map, keys[i]);
+        uint32_t first = firsts[i];
         if (first == NO_INDEX || !job->is_wanted[first] ||
             !atomic_exchange(&job->is_wanted[first], false))
             continue;
         struct str name = worker->texts.items[i];
         TRY_ALLOC(name.data = arena_copy(&worker->kept, name.data, name.size));
-        give_name(job->map, first, name);
+        give_name(job, first, name);
         found++;
     }
     job->missing -= found;
@@ -77,7 +82,7 @@ static pk_error *name_the_nameless(const pk_env *env, struct naming *job)
         buffer_printf(&text, "md5_%016" PRIx64, job->map->functions.items[i].key);
         example = (struct str){arena_copy(&job->map->arena, text.data, text.size), text.size};
         TRY_ALLOC(!text.failed && example.data);
-        give_name(job->map, i, example);
+        give_name(job, i, example);
     }
     pk_error *warning = error_new(PK_MALFORMED,
                                   "the programs lack the names of %zu functions, which are shown "
@@ -105,6 +110,8 @@ pk_error *cov_load_names(const pk_env *env, struct cov_map *map, bool names_all)
         }
     }
     job.missing = wanted;
+    for (size_t i = 0; i < map->paths.count; i++)
+        job.starts_a_path[(uint8_t)*map->paths.items[i].text] = true;
     size_t size = 0;
     for (size_t i = 0; i < map->name_chunks.count; i++)
         size += map->name_chunks.items[i].size;

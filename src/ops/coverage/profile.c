@@ -3,7 +3,7 @@
 #include "base/per_worker.h"
 #include "ops/coverage/doubts.h"
 
-enum { RECORDS_PER_TASK = 2048 };
+enum { RECORDS_PER_TASK = 2048, BATCH = 64 };
 
 struct counting_worker {
     struct arena arena;
@@ -81,15 +81,12 @@ void cov_profile_close(struct cov_profile *profile)
     pk_instr_free(profile->owned);
 }
 
-static pk_error *take_record(struct counting *job, struct counting_worker *worker, uint64_t key,
+static pk_error *take_record(struct counting *job, struct counting_worker *worker, uint32_t first,
                              struct str name, const struct instr_record *record)
 {
     pk_coverage *coverage = job->coverage;
     const struct cov_map *map = coverage->map;
-    uint32_t first = cov_map_find(map, key);
-    worker->records++;
-    if (first == NO_INDEX)
-        return NULL;
+    uint64_t key = map->functions.items[first].key;
     worker->known++;
     TRY(coverage_add_record(coverage, first, record, &worker->arena));
     for (uint32_t i = first; i < map->functions.count && map->functions.items[i].key == key; i++) {
@@ -103,13 +100,33 @@ static pk_error *take_record(struct counting *job, struct counting_worker *worke
     return NULL;
 }
 
+/* A profile lists its functions in another order than the map, so each costs several cache misses.
+ */
 static pk_error *take_chunk(void *context, const struct instr_chunk *chunk, unsigned number)
 {
     struct counting *job = context;
-    for (size_t i = 0; i < chunk->count; i++) {
-        name_id name = chunk->records[i].name;
-        TRY(take_record(job, per_worker_at(&job->workers, number), chunk->keys[name],
-                        chunk->texts[name], &chunk->records[i]));
+    struct counting_worker *worker = per_worker_at(&job->workers, number);
+    const struct cov_map *map = job->coverage->map;
+    worker->records += chunk->count;
+    for (size_t done = 0; done < chunk->count; done += BATCH) {
+        const struct instr_record *records = chunk->records + done;
+        size_t count = MIN(chunk->count - done, BATCH);
+        uint64_t keys[BATCH];
+        uint32_t firsts[BATCH];
+        for (size_t i = 0; i < count; i++)
+            keys[i] = chunk->keys[records[i].name];
+        cov_map_find_all(map, keys, count, firsts);
+        for (size_t i = 0; i < count; i++) {
+            if (firsts[i] != NO_INDEX) {
+                __builtin_prefetch(map->functions.items[firsts[i]].body);
+                __builtin_prefetch(&map->functions.items[firsts[i] + 1]);
+                __builtin_prefetch(&job->coverage->counts[firsts[i]], 1);
+            }
+        }
+        for (size_t i = 0; i < count; i++)
+            if (firsts[i] != NO_INDEX)
+                TRY(take_record(job, worker, firsts[i], chunk->texts[records[i].name],
+                                &records[i]));
     }
     return NULL;
 }
@@ -129,11 +146,13 @@ static pk_error *take_range(void *context, size_t begin, size_t end, unsigned nu
         begin++;
     while (begin < end && end < profile->records.count && !instr_starts_name(records, end))
         end++;
-    for (size_t i = begin; i < end; i++)
-        TRY(take_record(job, per_worker_at(&job->workers, number),
-                        names_key(&profile->dictionary->names, records[i].name),
-                        instr_name(profile, records[i].name), &records[i]));
-    return NULL;
+    const struct names *names = &profile->dictionary->names;
+    return take_chunk(job,
+                      &(struct instr_chunk){.records = records + begin,
+                                            .count = end - begin,
+                                            .texts = names->texts.items,
+                                            .keys = names->keys.items},
+                      number);
 }
 
 static pk_error *take_all(const pk_env *env, struct cov_profile *profile, struct counting *job)

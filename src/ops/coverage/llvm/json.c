@@ -347,8 +347,7 @@ static pk_error *put_functions(const struct exporting *job, struct json_worker *
     return NULL;
 }
 
-static pk_error *render_chunk(void *context, size_t index, size_t end, unsigned number,
-                              struct buffer *to)
+static pk_error *render_chunk(void *context, size_t index, unsigned number, struct buffer *to)
 {
     const struct exporting *job = context;
     struct json_worker *worker = per_worker_at(&job->workers, number);
@@ -446,7 +445,7 @@ static pk_error *write_array(struct exporting *job, struct str opening,
     TRY(pk_output_write(job->job->output, opening.data, opening.size));
     job->chunks.count = 0;
     TRY(plan(job));
-    return output_render(job->job->env, job->job->output, job->chunks.count, 1, render_chunk, job);
+    return write_in_order(job->job->env, job->job->output, job->chunks.count, render_chunk, job);
 }
 
 static pk_error *write_document(struct exporting *job)

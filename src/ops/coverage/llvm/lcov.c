@@ -6,6 +6,8 @@
 #include "ops/coverage/lcov/records.h"
 #include "ops/coverage/llvm/writing.h"
 
+enum { FUNCTIONS_PER_CHUNK = 512 };
+
 /* A branch at the end of a chain of macro uses, or on its own. */
 struct placed_branch {
     const cov_place
@@ -26,8 +28,16 @@ struct lcov_worker {
     bool adds_instances;
 };
 
+/* Names are most of the output, so a file's FN and FNDA lines are chunks of their own. */
+struct chunk {
+    enum { PATH, NAMES, COUNTS, REST } kind;
+    uint32_t file;
+    uint32_t first, end; /* into the file's functions */
+};
+
 struct lcov_job {
     struct writing *job;
+    VEC(struct chunk) chunks;
     PER_WORKER(struct lcov_worker) workers;
 };
 
@@ -157,16 +167,17 @@ static pk_error *put_branches(struct lcov_worker *worker, struct buffer *to)
 
 /* Versions of a function that differ in their hash lie side by side, and lcov knows only the name.
  */
-static void put_functions(const pk_coverage *coverage, uint32_t file, bool with_counts,
-                          struct buffer *to)
+static void put_functions(const pk_coverage *coverage, const struct chunk *chunk, struct buffer *to)
 {
+    uint32_t file = chunk->file;
+    bool with_counts = chunk->kind == COUNTS;
     const struct cov_file *entry = &coverage->map->files[file];
     const struct cov_function *functions = coverage->map->functions.items;
-    for (uint32_t i = 0; i < entry->function_count;) {
+    for (uint32_t i = chunk->first; i < chunk->end;) {
         uint32_t first = NO_INDEX;
         uint64_t count = 0;
         for (uint64_t key = functions[entry->functions[i]].key;
-             i < entry->function_count && functions[entry->functions[i]].key == key; i++) {
+             i < chunk->end && functions[entry->functions[i]].key == key; i++) {
             uint32_t id = entry->functions[i];
             if (functions[id].file == file && cov_is_visible(coverage, id)) {
                 first = MIN(first, id);
@@ -187,9 +198,6 @@ static pk_error *put_file(struct lcov_job *lcov, uint32_t file, unsigned worker,
     struct cov_listing *listing = &per_worker_at(&lcov->job->listers, worker)->listing;
     pk_coverage_totals totals;
     TRY(cov_llvm_totals(listing, coverage, file, &totals));
-    lcov_put_line(to, STR("SF:"), coverage->map->files[file].path);
-    for (int pass = 0; pass < 2 && !options->summary_only && !options->skip_functions; pass++)
-        put_functions(coverage, file, pass, to);
     lcov_put_tally(to, STR("FNF:"), STR("FNH:"), totals.functions);
     if (!options->summary_only) {
         listing->lines.count = 0;
@@ -214,17 +222,9 @@ static pk_error *put_file(struct lcov_job *lcov, uint32_t file, unsigned worker,
     return NULL;
 }
 
-static pk_error *render_file(void *context, size_t index, size_t end, unsigned worker,
-                             struct buffer *to)
+static pk_error *put_listing(struct writing *job, uint32_t file, unsigned worker, struct buffer *to)
 {
-    struct lcov_job *lcov = context;
-    struct writing *job = lcov->job;
     const pk_coverage_write_options *options = job->options;
-    uint32_t file = job->files[index];
-    if (!cov_file_is_visible(job->coverage, file))
-        return NULL;
-    if (options->totals == PK_TOTALS_LLVM)
-        return put_file(lcov, file, worker, to);
     struct cov_lister *lister = per_worker_at(&job->listers, worker);
     TRY(cov_list(lister, job->coverage, file, false));
     job->source_states[file] = (uint8_t)lister->state;
@@ -237,6 +237,55 @@ static pk_error *render_file(void *context, size_t index, size_t end, unsigned w
     return NULL;
 }
 
+static pk_error *render_chunk(void *context, size_t index, unsigned worker, struct buffer *to)
+{
+    struct lcov_job *lcov = context;
+    const struct chunk *chunk = &lcov->chunks.items[index];
+    if (chunk->kind == PATH)
+        lcov_put_line(to, STR("SF:"), lcov->job->coverage->map->files[chunk->file].path);
+    else if (chunk->kind != REST)
+        put_functions(lcov->job->coverage, chunk, to);
+    else if (lcov->job->options->totals == PK_TOTALS_LLVM)
+        return put_file(lcov, chunk->file, worker, to);
+    else
+        return put_listing(lcov->job, chunk->file, worker, to);
+    return NULL;
+}
+
+static pk_error *plan_functions(struct lcov_job *lcov, struct chunk chunk)
+{
+    const struct cov_map *map = lcov->job->coverage->map;
+    const uint32_t *ids = map->files[chunk.file].functions;
+    uint32_t count = map->files[chunk.file].function_count;
+    for (; chunk.first < count; chunk.first = chunk.end) {
+        chunk.end = MIN(chunk.first + FUNCTIONS_PER_CHUNK, count);
+        while (chunk.end < count && map->functions.items[ids[chunk.end]].key ==
+                                        map->functions.items[ids[chunk.end - 1]].key)
+            chunk.end++;
+        TRY_ALLOC(vec_push(&lcov->chunks, chunk));
+    }
+    return NULL;
+}
+
+static pk_error *write_chunks(struct lcov_job *lcov)
+{
+    const struct writing *job = lcov->job;
+    bool is_llvm = job->options->totals == PK_TOTALS_LLVM;
+    for (size_t i = 0; i < job->file_count; i++) {
+        uint32_t file = job->files[i];
+        if (!cov_file_is_visible(job->coverage, file))
+            continue;
+        if (is_llvm)
+            TRY_ALLOC(vec_push(&lcov->chunks, (struct chunk){PATH, file, 0, 0}));
+        if (is_llvm && !job->options->summary_only && !job->options->skip_functions) {
+            TRY(plan_functions(lcov, (struct chunk){NAMES, file, 0, 0}));
+            TRY(plan_functions(lcov, (struct chunk){COUNTS, file, 0, 0}));
+        }
+        TRY_ALLOC(vec_push(&lcov->chunks, (struct chunk){REST, file, 0, 0}));
+    }
+    return write_in_order(job->env, job->output, lcov->chunks.count, render_chunk, lcov);
+}
+
 pk_error *write_lcov(struct writing *job)
 {
     if (job->options->separate_instances && job->options->totals != PK_TOTALS_LLVM)
@@ -245,7 +294,8 @@ pk_error *write_lcov(struct writing *job)
             "the listing's totals add instances up, so they exclude " SETTING(separate_instances));
     struct lcov_job lcov = {.job = job};
     TRY_ALLOC(per_worker_reserve(&lcov.workers, job->env));
-    pk_error *error = output_render(job->env, job->output, job->file_count, 1, render_file, &lcov);
+    pk_error *error = write_chunks(&lcov);
+    vec_free(&lcov.chunks);
     per_worker_free(&lcov.workers, lcov_worker_free);
     return error;
 }

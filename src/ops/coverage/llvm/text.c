@@ -27,7 +27,7 @@ struct frame {
 
 struct text_worker {
     struct frame frame;
-    struct buffer text, trace;
+    struct buffer page;
     struct arena arena;
 };
 
@@ -71,8 +71,7 @@ static void frame_free(struct frame *frame)
 static void text_worker_free(struct text_worker *worker)
 {
     frame_free(&worker->frame);
-    buffer_free(&worker->text);
-    buffer_free(&worker->trace);
+    buffer_free(&worker->page);
     arena_free(&worker->arena);
 }
 
@@ -366,7 +365,7 @@ static pk_error *put_functions(struct page *page, struct frame *frame, uint32_t 
     return NULL;
 }
 
-static pk_error *render_file(void *context, size_t index, unsigned number)
+static pk_error *render_file(void *context, size_t index, unsigned number, struct buffer *to)
 {
     struct showing *showing = context;
     struct writing *job = showing->job;
@@ -379,27 +378,25 @@ static pk_error *render_file(void *context, size_t index, unsigned number)
     job->source_states[file] = (uint8_t)lister->state;
     if (lister->state == SOURCE_IS_MISSING)
         return NULL;
+    SCOPED(buffer_free) struct buffer trace = {0};
     struct page page = {job,
-                        {job, &worker->text, job->options->trace ? &worker->trace : NULL,
+                        {job, to, job->options->trace ? &trace : NULL,
                          job->options->binary_counts || job->coverage->is_boolean},
                         &worker->arena,
                         &lister->source,
                         &lister->listing.exclusions.lines};
     TRY(job->coverage->is_filtered ? put_functions(&page, &worker->frame, file)
                                    : put_file(&page, &worker->frame, &lister->listing.view, file));
-    if (!worker->text.size)
-        return buffer_check(&worker->text);
-    buffer_char(&worker->text, '\n');
-    return showing->pages ? write_page(job, showing->pages[index], &worker->text) : NULL;
+    buffer_repeat(to, '\n', to->size != 0);
+    return job->options->trace ? output_drain(job->options->trace, &trace) : NULL;
 }
 
-static pk_error *deliver_file(void *context, size_t index, unsigned number)
+static pk_error *write_file(void *context, size_t index, unsigned number)
 {
     struct showing *showing = context;
-    struct text_worker *worker = per_worker_at(&showing->workers, number);
-    if (showing->job->options->trace)
-        TRY(output_drain(showing->job->options->trace, &worker->trace));
-    return showing->pages ? NULL : output_drain(showing->job->output, &worker->text);
+    struct buffer *page = &per_worker_at(&showing->workers, number)->page;
+    TRY(render_file(showing, index, number, page));
+    return page->size ? write_page(showing->job, showing->pages[index], page) : buffer_check(page);
 }
 
 static pk_error *name_files(struct showing *showing, struct arena *arena)
@@ -423,9 +420,10 @@ pk_error *write_text(struct writing *job)
         TRY(name_files(&showing, &arena));
     }
     TRY_ALLOC(per_worker_reserve(&showing.workers, job->env));
-    pk_error *error =
-        parallel_pipeline(job->env, job->file_count, render_file,
-                          options->directory && !options->trace ? NULL : deliver_file, &showing);
+    const pk_env *env = threads_if(!options->trace, job->env);
+    pk_error *error = options->directory ? parallel_for(env, job->file_count, write_file, &showing)
+                                         : write_in_order(env, job->output, job->file_count,
+                                                          render_file, &showing);
     per_worker_free(&showing.workers, text_worker_free);
     return error;
 }

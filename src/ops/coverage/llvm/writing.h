@@ -2,9 +2,9 @@
 #ifndef OPS_COVERAGE_LLVM_WRITING_H
 #define OPS_COVERAGE_LLVM_WRITING_H
 
-#include "base/output.h"
 #include "base/per_worker.h"
 #include "ops/coverage/list.h"
+#include "ops/coverage/llvm/in_order.h"
 
 struct writing {
     const pk_env *env;
