@@ -20,9 +20,26 @@ static pk_error *take_names(struct contexts *contexts)
     return NULL;
 }
 
+/*
+ * Each worker takes all contexts of some names. It meets them in order of id, which is their order
+ * in memory; name by name, nearly each would miss the cache.
+ */
+static void share_by_name(const void *context, size_t begin, size_t end, uint16_t *shares)
+{
+    const struct contexts *contexts = context;
+    uint32_t count = parallel_workers(contexts->env);
+    for (size_t i = begin; i < end; i++)
+        shares[i] = (uint16_t)(contexts->tree->nodes.items[i].name % count);
+}
+
+static const pk_env *threads_for(const struct contexts *contexts)
+{
+    return threads_if(contexts->samples.count > CONTEXTS_GRAIN, contexts->env);
+}
+
 struct summing {
     const struct contexts *contexts;
-    const struct distribution *groups;
+    const struct distribution *shares;
     sample_functions sums; /* by name */
     PER_WORKER(struct sample_work) work;
 };
@@ -38,13 +55,13 @@ static void free_summing(struct summing *job)
     free(job->sums.items);
 }
 
-static pk_error *sum_by_name(void *context, size_t begin, size_t end, unsigned worker)
+static pk_error *sum_by_name(void *context, size_t share, unsigned worker)
 {
     const struct summing *job = context;
     uint32_t flags = 0;
-    for (size_t i = job->groups->starts[begin]; i < job->groups->starts[end]; i++) {
+    for (size_t i = job->shares->starts[share]; i < job->shares->starts[share + 1]; i++) {
         const struct context_samples *samples =
-            &job->contexts->samples.items[job->groups->items[i]];
+            &job->contexts->samples.items[job->shares->items[i]];
         if (!samples->exists)
             continue;
         pk_sample_node *sum = &job->sums.items[samples->node.name].node;
@@ -54,21 +71,21 @@ static pk_error *sum_by_name(void *context, size_t begin, size_t end, unsigned w
     return sample_take_flags(per_worker_at(&job->work, worker), &flags);
 }
 
-static pk_error *summarize_tree(const struct contexts *contexts, const struct distribution *groups,
+static pk_error *summarize_tree(const struct contexts *contexts, const struct distribution *shares,
                                 pk_summary *summary)
 {
     size_t count = contexts->profile->name_count;
     SCOPED(free_summing)
-    struct summing job = {contexts, groups,
+    struct summing job = {contexts, shares,
                           .sums = {NEW_ZEROED(struct sample_function, count), count, count}};
     TRY_ALLOC(job.sums.items && per_worker_reserve(&job.work, contexts->env));
-    TRY(parallel_ranges(contexts->env, count, NAMES_GRAIN, sum_by_name, &job));
+    TRY(parallel_for(threads_for(contexts), parallel_workers(contexts->env), sum_by_name, &job));
     return sample_summarize(contexts->env, &job.sums, false, summary);
 }
 
 struct listing {
     struct contexts *contexts;
-    const struct distribution *groups;
+    const struct distribution *shares;
     const struct sample_trimming *trimming;
     PER_WORKER(sample_functions) listed;
 };
@@ -132,7 +149,7 @@ static pk_error *add_cold_context(const struct contexts *contexts, struct listin
 }
 
 /* Most contexts are cold and deep, so they are merged before their frames are spelled out. */
-static pk_error *list_names(void *context, size_t begin, size_t end, unsigned worker)
+static pk_error *list_names(void *context, size_t share, unsigned worker)
 {
     struct listing *job = context;
     const struct contexts *contexts = job->contexts;
@@ -140,14 +157,14 @@ static pk_error *list_names(void *context, size_t begin, size_t end, unsigned wo
     struct listing_task task = {&contexts->profile->work[worker],
                                 .listed = per_worker_at(&job->listed, worker)};
     TRY(context_tree_start(&task.cold));
-    for (size_t i = job->groups->starts[begin]; i < job->groups->starts[end]; i++) {
-        const struct context_samples *samples = &contexts->samples.items[job->groups->items[i]];
+    for (size_t i = job->shares->starts[share]; i < job->shares->starts[share + 1]; i++) {
+        const struct context_samples *samples = &contexts->samples.items[job->shares->items[i]];
         if (samples->exists && job->trimming->merge &&
             samples->node.total < job->trimming->threshold)
-            TRY(add_cold_context(contexts, &task, job->groups->items[i],
+            TRY(add_cold_context(contexts, &task, job->shares->items[i],
                                  MAX(job->trimming->frames, 1)));
         else if (samples->exists)
-            TRY(list_context(&task, contexts->tree, job->groups->items[i], samples));
+            TRY(list_context(&task, contexts->tree, job->shares->items[i], samples));
     }
     for (context_id i = 1; i < task.cold_sums.count; i++)
         if (task.cold_sums.items[i].exists)
@@ -155,13 +172,12 @@ static pk_error *list_names(void *context, size_t begin, size_t end, unsigned wo
     return NULL;
 }
 
-static pk_error *list_contexts(struct contexts *contexts, const struct distribution *groups,
+static pk_error *list_contexts(struct contexts *contexts, const struct distribution *shares,
                                const struct sample_trimming *trimming)
 {
-    SCOPED(free_listing) struct listing job = {contexts, groups, .trimming = trimming};
+    SCOPED(free_listing) struct listing job = {contexts, shares, .trimming = trimming};
     TRY_ALLOC(per_worker_reserve(&job.listed, contexts->env));
-    TRY(parallel_ranges(contexts->env, contexts->profile->name_count, NAMES_GRAIN, list_names,
-                        &job));
+    TRY(parallel_for(threads_for(contexts), parallel_workers(contexts->env), list_names, &job));
     vec_free(&contexts->samples);
     context_tree_free(contexts->tree);
     FOR_EACH_WORKER (listed, &job.listed)
@@ -178,15 +194,15 @@ pk_error *finish_contexts(struct contexts *contexts)
         TRY(locator_load_maps(contexts->locator));
     TRY(context_cover_tree(contexts));
     TRY(take_names(contexts));
-    SCOPED(distribution_free) struct distribution groups = {0}; /* the contexts, by name */
-    TRY(counting_sort(&contexts->tree->nodes.items->name, sizeof(struct context_node),
-                      contexts->tree->nodes.count, contexts->profile->name_count, &groups));
+    SCOPED(distribution_free) struct distribution shares = {0};
+    TRY(distribute(contexts->env, contexts->samples.count, parallel_workers(contexts->env),
+                   share_by_name, contexts, &shares));
     pk_summary summary;
     uint64_t hot, cold;
-    TRY(summarize_tree(contexts, &groups, &summary));
+    TRY(summarize_tree(contexts, &shares, &summary));
     TRY(pk_summary_thresholds(&summary, &options->hotness, &hot, &cold));
     if (inlines)
-        TRY(preinline(contexts, &groups, &summary, cold));
+        TRY(preinline(contexts, &summary, cold));
     struct sample_trimming trimming = {
         .threshold = hot,
         .merge =
@@ -195,7 +211,7 @@ pk_error *finish_contexts(struct contexts *contexts)
         .base_only = inlines,
         .frames = options->cold_context_frames,
     };
-    TRY(list_contexts(contexts, &groups, &trimming));
+    TRY(list_contexts(contexts, &shares, &trimming));
     contexts->profile->flags |= PK_SAMPLE_CONTEXTS;
     TRY(sample_normalize(contexts->env, contexts->profile));
     TRY(sample_trim_cold_contexts(contexts->env, contexts->profile, trimming));

@@ -21,9 +21,9 @@ struct preinliner {
      * A promotion may move samples to another context, and their turn is still that of the context
      * that they started in, their origin.
      */
-    context_id *holders; /* by origin; ROOT_CONTEXT once the samples are added to others */
-    context_id *origins; /* of the samples that each context has now */
-    const struct distribution *groups;
+    context_id *holders;        /* by origin; ROOT_CONTEXT once the samples are added to others */
+    context_id *origins;        /* of the samples that each context has now */
+    struct distribution groups; /* the contexts, by name */
     context_children children;
     VEC(struct candidate) queue; /* a binary heap */
 };
@@ -31,6 +31,7 @@ struct preinliner {
 static void free_preinliner(struct preinliner *job)
 {
     sizes_free(&job->sizes);
+    distribution_free(&job->groups);
     free(job->holders);
     free(job->origins);
     free(job->children.items);
@@ -161,8 +162,8 @@ static pk_error *inline_into(struct preinliner *job, context_id function)
 static pk_error *decide_function(struct preinliner *job, name_id name)
 {
     const struct contexts *contexts = job->contexts;
-    for (size_t i = job->groups->starts[name]; i < job->groups->starts[name + 1]; i++) {
-        context_id holder = job->holders[job->groups->items[i]];
+    for (size_t i = job->groups.starts[name]; i < job->groups.starts[name + 1]; i++) {
+        context_id holder = job->holders[job->groups.items[i]];
         if (holder && !contexts->samples.items[holder].is_inlined &&
             contexts->tree->nodes.items[holder].parent != ROOT_CONTEXT)
             TRY(context_promote(contexts->tree, holder, merge_samples, job));
@@ -180,8 +181,7 @@ static pk_error *start_holders(void *context, size_t begin, size_t end, unsigned
     return NULL;
 }
 
-pk_error *preinline(struct contexts *contexts, const struct distribution *groups,
-                    const pk_summary *summary, uint64_t cold)
+pk_error *preinline(struct contexts *contexts, const pk_summary *summary, uint64_t cold)
 {
     pk_cutoff hottest;
     TRY(summary_at_cutoff(summary, HOTTEST_CUTOFF, &hottest));
@@ -192,16 +192,17 @@ pk_error *preinline(struct contexts *contexts, const struct distribution *groups
                              hottest.min_count,
                              .sizes.contexts = contexts,
                              .holders = NEW_ARRAY(context_id, contexts->tree->nodes.count),
-                             .origins = NEW_ARRAY(context_id, contexts->tree->nodes.count),
-                             .groups = groups};
+                             .origins = NEW_ARRAY(context_id, contexts->tree->nodes.count)};
     AUTO_FREE path_items order = {0};
     TRY_ALLOC(job.holders && job.origins);
     TRY(parallel_ranges(contexts->env, contexts->tree->nodes.count, CONTEXTS_GRAIN, start_holders,
                         &job));
     if (!job.options->sizes_by_lines)
         TRY(sizes_start(&job.sizes));
-    TRY(order_shallow_first(contexts, groups));
-    TRY(order_functions(contexts, groups, job.cold, &order));
+    TRY(counting_sort(&contexts->tree->nodes.items->name, sizeof(struct context_node),
+                      contexts->tree->nodes.count, contexts->profile->name_count, &job.groups));
+    TRY(order_shallow_first(contexts, &job.groups));
+    TRY(order_functions(contexts, &job.groups, job.cold, &order));
     for (size_t i = 0; i < order.count; i++)
         TRY(decide_function(&job, order.items[i]));
     contexts->profile->flags |= PK_SAMPLE_PRE_INLINED;

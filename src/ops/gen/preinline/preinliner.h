@@ -11,8 +11,7 @@
 
 #include "ops/gen/contexts/contexts.h"
 
-/* The profile has its names and keys. This reorders the groups, which are of contexts by name. */
-MUST_USE pk_error *preinline(struct contexts *contexts, const struct distribution *groups,
-                             const pk_summary *summary, uint64_t cold);
+/* The profile has its names and keys. */
+MUST_USE pk_error *preinline(struct contexts *contexts, const pk_summary *summary, uint64_t cold);
 
 #endif
