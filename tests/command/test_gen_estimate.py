@@ -130,7 +130,7 @@ def test_gcc_gets_the_largest_count_of_a_line(hot):
 
 
 NAMESAKES = """volatile int sink;
-#define LOOP __attribute__((noinline)) void run(int n) { for (int i = 0; i < n; i++) sink += i * K; }
+#define LOOP __attribute__((noinline)) void run(int n) { while (n--) sink += n * K; }
 namespace {
 struct Hot { enum { K = 3 }; LOOP };
 struct Cold { enum { K = 5 }; LOOP };

@@ -170,8 +170,8 @@ def test_response_files():
 
 
 def test_a_line_of_a_recording(app):
-    line = " 0x1600/0x1700/P/-/-/0 " * 50_000
-    assert "longer than 128 KiB" in refusal(f"1600 {line}\n", "gen", "-b", app.path)
+    line = " 0x1600/0x1700/P/-/-/0 " * 800_000
+    assert "no sample ends within 16 MiB" in refusal(f"1600 {line}\n", "gen", "-b", app.path)
 
 
 def test_levels_of_pseudo_probes(app):

@@ -9,7 +9,7 @@ from tests.gen_support import CONTEXTS, attempt, llvm, ours, refusal, totals
 from tests.recordings import Program
 from tests.support import PROFKIT, SHARED, run, write
 
-# docs/autofdo.md says why.
+# docs/gen.md says why.
 REFUSED = {
     "coff-profile.test",
     "disassemble.test",

@@ -195,9 +195,14 @@ pk_error *pk_gen_check_binaries(const pk_env *env, const pk_gen_binary *binaries
 {
     SCOPED(generations_free) struct generations all = {0};
     TRY(start(&all, env, binaries, count, options));
-    for (size_t i = 0; i < count; i++)
-        if (!all.items[i].binary.symbolizer.ranges.count)
+    for (size_t i = 0; i < count; i++) {
+        const struct binary *binary = &all.items[i].binary;
+        const struct function_range *first = binary->symbolizer.ranges.items;
+        if (!binary->symbolizer.ranges.count)
             return error_in_file(binary_lacks_debug_info(), binaries[i].path);
+        if (!binary->functions.count && first->lacks_start_line)
+            return binary_lacks_start_line(binary, first->name);
+    }
     return NULL;
 }
 

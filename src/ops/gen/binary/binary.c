@@ -164,6 +164,17 @@ pk_error *binary_lacks_debug_info(void)
                         "or give its debug file as " SETTING(debug_file));
 }
 
+pk_error *binary_lacks_start_line(const struct binary *binary, const char *function)
+{
+    pk_error *error = error_new(PK_UNSUPPORTED,
+                                "the debug information does not say on which line %s starts, so "
+                                "the samples of such functions are of no use",
+                                function);
+    error = error_remedy(error, "add -fdebug-info-for-profiling to -gline-tables-only (for rustc, "
+                                "-Zdebug-info-for-profiling), or build with -g");
+    return error_in_file(error, binary->object.path);
+}
+
 const struct object *binary_probe_file(const struct binary *binary)
 {
     if (object_has_probes(&binary->object))

@@ -64,6 +64,8 @@ MUST_USE pk_error *binary_open(const pk_env *env, struct binary *binary, const p
 void binary_close(struct binary *binary);
 
 ERROR_MAKER pk_error *binary_lacks_debug_info(void);
+/* With -gline-tables-only alone, the offsets of a function's lines cannot be known. */
+ERROR_MAKER pk_error *binary_lacks_start_line(const struct binary *binary, const char *function);
 
 /* The file that has the pseudo-probes, or NULL. */
 const struct object *binary_probe_file(const struct binary *binary);

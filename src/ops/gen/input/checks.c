@@ -58,10 +58,7 @@ static pk_error *check_no_unit_is_missed(const struct counting *counting,
     return NULL;
 }
 
-/*
- * With -gline-tables-only alone, clang does not say on which line a function starts, so the offsets
- * of its lines cannot be known. Such code counts as having no debug information.
- */
+/* Code without start lines counts as having no debug information. */
 static pk_error *check_unplaced(const struct counting *counting, struct count_slice unplaced,
                                 uint64_t total)
 {
@@ -78,14 +75,7 @@ static pk_error *check_unplaced(const struct counting *counting, struct count_sl
     }
     if (!example)
         return NULL;
-    pk_error *error =
-        error_new(PK_UNSUPPORTED,
-                  "the debug information does not say on which line %s starts, so the "
-                  "samples of such functions are of no use",
-                  example);
-    error = error_remedy(error, "add -fdebug-info-for-profiling to -gline-tables-only (for rustc, "
-                                "-Zdebug-info-for-profiling), or build with -g");
-    error = error_in_file(error, binary->object.path);
+    pk_error *error = binary_lacks_start_line(binary, example);
     return sum > total / 2 ? error : warn(counting->env, error_as_loss(error));
 }
 

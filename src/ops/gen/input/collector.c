@@ -211,7 +211,7 @@ static pk_error *end_recording(struct collector *collector, const struct recordi
     counting->report->samples += collector->last_samples = samples;
     counting->report->samples_in_binary += collector->last_in_binary = in_binary;
     collector->samples_with_stacks += recording->has_stacks ? samples : 0;
-    if (in_binary && (!status->is_mapped || status->is_unconfirmed))
+    if (status->is_mapped ? status->is_unconfirmed : in_binary > 0)
         TRY(check_fit(counting, fit, recording->infile->path));
     return warn_of_share(counting->env, counting->binary, SHARE_IS_LOST,
                          status->is_mapped ? in_other_build : 0, samples,

@@ -27,8 +27,8 @@ static pk_error *list_vtables(const struct counting *counting, struct access_cou
 {
     const struct binary *binary = counting->binary;
     pk_gen_mode mode = counting->report->mode;
-    if ((binary->has_probes && mode != PK_GEN_ADDRESSES) || mode == PK_GEN_CONTEXTS ||
-        mode == PK_GEN_PROFILE)
+    if ((binary->has_probes && mode != PK_GEN_ADDRESSES && !counting->is_skipped) ||
+        mode == PK_GEN_CONTEXTS || mode == PK_GEN_PROFILE)
         return error_remedy(error_new(PK_UNSUPPORTED,
                                       "vtable counts need a line-based profile from "
                                       "a recording, without calling contexts"),
