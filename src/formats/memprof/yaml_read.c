@@ -129,11 +129,6 @@ static pk_error *read_allocation(struct reader *reader)
     return memprof_add_allocation(reader->profile, NO_INDEX, context);
 }
 
-static pk_error *read_allocations(struct reader *reader)
-{
-    return reader_list(reader, read_allocation);
-}
-
 static pk_error *read_callee(struct reader *reader)
 {
     uint64_t key = 0;
@@ -142,24 +137,14 @@ static pk_error *read_callee(struct reader *reader)
     return NULL;
 }
 
-static pk_error *read_callees(struct reader *reader)
-{
-    return reader_list(reader, read_callee);
-}
-
 static pk_error *read_call(struct reader *reader)
 {
     size_t first_callee = reader->profile->callees.count;
     READ_MAPPING(reader, KEY("Frames", read_frames, KEY_REQUIRED),
-                 KEY("CalleeGuids", read_callees, KEY_OPTIONAL));
+                 KEY("CalleeGuids", read_callee, KEY_LIST));
     uint32_t stack;
     TRY(intern_stack(reader, &stack));
     return memprof_add_call(reader->profile, NO_INDEX, stack, first_callee);
-}
-
-static pk_error *read_calls(struct reader *reader)
-{
-    return reader_list(reader, read_call);
 }
 
 static pk_error *read_guid(struct reader *reader)
@@ -174,8 +159,8 @@ static pk_error *read_function(struct reader *reader)
     size_t allocation = profile->allocations.count;
     size_t call = profile->calls.count;
     READ_MAPPING(reader, KEY("GUID", read_guid, KEY_REQUIRED),
-                 KEY("AllocSites", read_allocations, KEY_OPTIONAL),
-                 KEY("CallSites", read_calls, KEY_OPTIONAL));
+                 KEY("AllocSites", read_allocation, KEY_LIST),
+                 KEY("CallSites", read_call, KEY_LIST));
     uint32_t function;
     TRY(memprof_add_function(profile, reader->function, &function));
     for (; allocation < profile->allocations.count; allocation++)
@@ -183,11 +168,6 @@ static pk_error *read_function(struct reader *reader)
     for (; call < profile->calls.count; call++)
         profile->calls.items[call].function = function;
     return NULL;
-}
-
-static pk_error *read_functions(struct reader *reader)
-{
-    return reader_list(reader, read_function);
 }
 
 static pk_error *read_symbol(struct reader *reader)
@@ -234,20 +214,14 @@ static pk_error *read_location(struct reader *reader)
     return NULL;
 }
 
-static pk_error *read_locations(struct reader *reader)
-{
-    return reader_list(reader, read_location);
-}
-
 static pk_error *read_data_record(struct reader *reader)
 {
     struct data_access *data = &reader->profile->data;
     reader->symbol = (struct data_symbol){.is_literal = true};
     reader->locations.count = 0;
-    READ_MAPPING(reader, KEY("Symbol", read_symbol, KEY_OPTIONAL),
-                 KEY("Hash", read_hash, KEY_OPTIONAL),
-                 KEY("AccessCount", read_accesses, KEY_REQUIRED),
-                 KEY("Locations", read_locations, KEY_OPTIONAL));
+    READ_MAPPING(
+        reader, KEY("Symbol", read_symbol, KEY_OPTIONAL), KEY("Hash", read_hash, KEY_OPTIONAL),
+        KEY("AccessCount", read_accesses, KEY_REQUIRED), KEY("Locations", read_location, KEY_LIST));
     uint32_t record;
     TRY(data_access_add(data, reader->symbol, reader->accesses, &record));
     for (size_t i = 0; i < reader->locations.count; i++)
@@ -255,20 +229,10 @@ static pk_error *read_data_record(struct reader *reader)
     return NULL;
 }
 
-static pk_error *read_data_records(struct reader *reader)
-{
-    return reader_list(reader, read_data_record);
-}
-
 static pk_error *read_cold_symbol(struct reader *reader)
 {
     TRY(read_symbol(reader));
     return data_access_add_cold(&reader->profile->data, reader->symbol);
-}
-
-static pk_error *read_cold_symbols(struct reader *reader)
-{
-    return reader_list(reader, read_cold_symbol);
 }
 
 static pk_error *read_cold_hash(struct reader *reader)
@@ -278,16 +242,11 @@ static pk_error *read_cold_hash(struct reader *reader)
     return data_access_add_cold(&reader->profile->data, symbol);
 }
 
-static pk_error *read_cold_hashes(struct reader *reader)
-{
-    return reader_list(reader, read_cold_hash);
-}
-
 static pk_error *read_data_access(struct reader *reader)
 {
-    READ_MAPPING(reader, KEY("SampledRecords", read_data_records, KEY_OPTIONAL),
-                 KEY("KnownColdSymbols", read_cold_symbols, KEY_OPTIONAL),
-                 KEY("KnownColdStrHashes", read_cold_hashes, KEY_OPTIONAL));
+    READ_MAPPING(reader, KEY("SampledRecords", read_data_record, KEY_LIST),
+                 KEY("KnownColdSymbols", read_cold_symbol, KEY_LIST),
+                 KEY("KnownColdStrHashes", read_cold_hash, KEY_LIST));
     return NULL;
 }
 
@@ -296,7 +255,7 @@ static pk_error *read_documents(struct reader *reader)
     bool done;
     TRY(reader_step(reader, &done));
     while (!done) {
-        READ_MAPPING(reader, KEY("HeapProfileRecords", read_functions, KEY_OPTIONAL),
+        READ_MAPPING(reader, KEY("HeapProfileRecords", read_function, KEY_LIST),
                      KEY("DataAccessProfiles", read_data_access, KEY_OPTIONAL));
         TRY(reader_step(reader, &done));
     }

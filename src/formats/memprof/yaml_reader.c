@@ -41,9 +41,10 @@ pk_error *reader_next(struct reader *reader)
              event->type == YAML_DOCUMENT_END_EVENT);
     if (event->type == YAML_ALIAS_EVENT)
         return error_new(PK_UNSUPPORTED, "YAML aliases are not supported; write the value out");
-    reader->text = event->type == YAML_SCALAR_EVENT
-                       ? (struct str){(const char *)event->data.scalar.value, event->data.scalar.length}
-                       : STR("");
+    reader->text =
+        event->type == YAML_SCALAR_EVENT
+            ? (struct str){(const char *)event->data.scalar.value, event->data.scalar.length}
+            : STR("");
     return NULL;
 }
 
@@ -77,7 +78,8 @@ pk_error *reader_enter(struct reader *reader, yaml_event_type_t kind, bool *done
     *done = true;
     return is_null(reader)
                ? NULL
-               : reader_unexpected(reader, kind == YAML_SEQUENCE_START_EVENT ? "a list" : "'key: value'");
+               : reader_unexpected(reader,
+                                   kind == YAML_SEQUENCE_START_EVENT ? "a list" : "'key: value'");
 }
 
 pk_error *reader_list(struct reader *reader, value_reader *read_item)
@@ -111,7 +113,7 @@ pk_error *reader_mapping(struct reader *reader, const struct key *keys, size_t c
             i++;
         TRY(reader_accept_key(reader, i, count, &seen));
         TRY(reader_next(reader));
-        TRY(keys[i].read(reader));
+        TRY(keys[i].use == KEY_LIST ? reader_list(reader, keys[i].read) : keys[i].read(reader));
         TRY(reader_step(reader, &done));
     }
     for (size_t i = 0; i < count; i++)

@@ -27,7 +27,8 @@ struct reader {
 
 typedef pk_error *value_reader(struct reader *reader);
 
-enum key_use { KEY_OPTIONAL, KEY_REQUIRED };
+/* A KEY_LIST is optional, and its function reads one item. */
+enum key_use { KEY_OPTIONAL, KEY_REQUIRED, KEY_LIST };
 
 struct key {
     struct str name;

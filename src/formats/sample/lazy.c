@@ -21,7 +21,6 @@
 #include "base/md5.h"
 #include "base/parallel.h"
 #include "formats/sample/ext.h"
-#include "formats/sample/load.h"
 #include "model/sample/transform.h"
 
 enum { TYPICAL_TREE_SIZE = 2 << 10 };

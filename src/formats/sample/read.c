@@ -82,9 +82,8 @@ pk_error *sample_format_of(struct input_file *infile, pk_sample_format *format)
     pk_error *error = error_new(PK_INCOMPATIBLE, "it is %s profile",
                                 kind == PK_KIND_INSTR ? "an instrumentation" : "a MemProf");
     error = error_headline(error, "Unrecognized sample profile encoding format");
-    return error_remedy(error,
-                        "do not use " OPERATION(
-                            pk_sample_read) " for it, and give only one kind of profile in a call");
+    return error_remedy(error, "do not use %s for it, and give only one kind of profile in a call",
+                        OPERATION(pk_sample_read));
 }
 
 static pk_error *read_any_format(struct sample_reading *reading)
@@ -132,4 +131,43 @@ pk_error *sample_reading_normalize(const pk_env *env, bool has_own_names,
 {
     TRY(has_own_names ? sample_normalize_tidy(env, profile) : sample_normalize(env, profile));
     return sample_join_namesakes(env, profile);
+}
+
+pk_error *sample_load_options(const pk_sample_read_options *given, pk_sample_read_options *options)
+{
+    TRY(OPTIONS_LOAD(options, given));
+    if (options->pass > PK_SAMPLE_PASS_3)
+        return error_new(PK_INVALID_ARGUMENT, "there is no such discriminator pass");
+    return NULL;
+}
+
+pk_error *sample_load(const pk_env *env, struct input_file *infile,
+                      const pk_sample_read_options *options, pk_sample_profile **profile)
+{
+    SCOPED(sample_profile_release) pk_sample_profile *loaded = NULL;
+    SCOPED(name_pool_release) struct name_pool *pool = name_pool_new();
+    TRY_ALLOC(pool);
+    TRY(sample_profile_new(&loaded));
+    SCOPED(sample_reading_free)
+    struct sample_reading reading = {.env = env,
+                                     .options = options,
+                                     .infile = infile,
+                                     .pool = pool,
+                                     .work = loaded->work,
+                                     .is_alone = true};
+    TRY(sample_read(&reading));
+    loaded->functions = reading.functions;
+    loaded->symbols = reading.symbols;
+    loaded->unkept = reading.unkept;
+    loaded->origins = reading.origins;
+    loaded->flags = reading.flags;
+    loaded->has_stored_summary = reading.has_summary;
+    loaded->stored_summary = reading.summary;
+    reading = (struct sample_reading){.names = reading.names};
+    TRY(sample_sort_symbols(env, loaded));
+    bool has_own_names = reading.names.count > 0;
+    TRY(sample_reading_take_names(&reading.names, pool, loaded));
+    TRY(sample_reading_normalize(env, has_own_names, loaded));
+    *profile = sample_profile_move(&loaded);
+    return NULL;
 }

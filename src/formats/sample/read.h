@@ -38,6 +38,14 @@ MUST_USE pk_error *sample_reading_take_names(sample_texts *own_names, struct nam
 MUST_USE pk_error *sample_reading_normalize(const pk_env *env, bool has_own_names,
                                             pk_sample_profile *profile);
 
+/* Copies and checks a caller's options, which may be NULL. */
+MUST_USE pk_error *sample_load_options(const pk_sample_read_options *given,
+                                       pk_sample_read_options *options);
+
+/* Reads and normalizes, but applies neither weights nor renames.  */
+MUST_USE pk_error *sample_load(const pk_env *env, struct input_file *infile,
+                               const pk_sample_read_options *options, pk_sample_profile **profile);
+
 /* Fails if the file is no sample profile. */
 MUST_USE pk_error *sample_format_of(struct input_file *infile, pk_sample_format *format);
 const char *sample_format_name(pk_sample_format format);

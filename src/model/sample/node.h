@@ -67,7 +67,6 @@ enum sample_function_flag {
     SAMPLE_IS_FLAT = 8,       /* a split layout set the function apart */
     SAMPLE_HAS_CHECKSUM = 16, /* text gave one, even if 0 */
     SAMPLE_ADVISES = 32,      /* text said that a node should be inlined */
-
 };
 
 /* A look-up in a hash table costs about as much as this many steps of a zip. */

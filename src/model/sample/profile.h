@@ -20,8 +20,7 @@ struct sample_function {
     struct sample_frame *frames; /* only with PK_SAMPLE_CONTEXTS: outermost first, node.name last */
     uint32_t frame_count;
     uint32_t flags; /* enum sample_function_flag */
-    uint32_t
-        entry; /* only while a binary file is read: its place in the table of names or contexts */
+    uint32_t entry; /* while a binary file is read: its index among the names or contexts */
 };
 
 typedef VEC(struct sample_function) sample_functions;
@@ -51,8 +50,7 @@ struct pk_sample_profile {
     sample_texts unkept; /* names the parts of the inputs that the model has no place for */
     uint32_t flags;      /* pk_sample_flag */
 
-    bool was_nested; /* its inlinees were contexts, which is all that PK_SAMPLE_WAS_INLINED is about
-                      */
+    bool was_nested; /* its inlinees were contexts, so PK_SAMPLE_WAS_INLINED says nothing new */
     bool has_stored_summary; /* read from one binary file and unchanged since */
     pk_summary stored_summary;
 

@@ -125,41 +125,15 @@ static pk_error *add_chains(void *context, size_t begin, size_t end, unsigned wo
     return NULL;
 }
 
-struct hashing {
-    const struct sample_function *functions;
-    uint32_t *hashes;
-};
-
-static pk_error *hash_functions(void *context, size_t begin, size_t end, unsigned worker)
-{
-    const struct hashing *job = context;
-    for (size_t i = begin; i < end; i++)
-        job->hashes[i] = sample_function_hash(&job->functions[i]);
-    return NULL;
-}
-
-static pk_error *update_index(const pk_env *env, struct sample_sum *sum)
-{
-    size_t first = sum->index.count;
-    size_t count = sum->profile->functions.count - first;
-    if (!count)
-        return NULL;
-    AUTO_FREE uint32_t *hashes = NEW_ARRAY(uint32_t, count);
-    TRY_ALLOC(hashes && hash_index_reserve(&sum->index, count));
-    struct hashing job = {sum->profile->functions.items + first, hashes};
-    TRY(parallel_ranges(env, count, SAMPLE_LIGHT_GRAIN, hash_functions, &job));
-    for (size_t i = 0; i < count; i++)
-        hash_index_add(&sum->index, hashes[i], (uint32_t)(first + i));
-    return NULL;
-}
-
 pk_error *sample_sum_add(const pk_env *env, struct sample_sum *sum, struct sample_addend *addends,
                          size_t count)
 {
     if (!count)
         return NULL;
     TRY(sample_check_function_count(sum->entries.count + count));
-    TRY(update_index(env, sum));
+    TRY_ALLOC(hash_index_reserve(&sum->index, sum->entries.count - sum->index.count));
+    for (uint32_t i = (uint32_t)sum->index.count; i < sum->entries.count; i++)
+        hash_index_add(&sum->index, sample_function_hash(&sum->profile->functions.items[i]), i);
     struct adding job = {.sum = sum, .addends = addends};
     TRY(parallel_ranges(env, count, SAMPLE_LIGHT_GRAIN, find_places, &job));
     for (size_t i = 0; i < count; i++)

@@ -132,28 +132,15 @@ static pk_error *walk(const pk_env *env, const sample_functions *functions, bool
     return error;
 }
 
-struct leaf_copying {
-    const struct sample_function *contexts;
-    struct sample_function *leaves;
-};
-
-static pk_error *copy_leaves(void *context, size_t begin, size_t end, unsigned worker)
-{
-    const struct leaf_copying *job = context;
-    for (size_t i = begin; i < end; i++)
-        job->leaves[i] = (struct sample_function){.node = job->contexts[i].node};
-    return NULL;
-}
-
 static pk_error *summarize_by_leaf(const pk_env *env, const sample_functions *contexts,
                                    struct sample_usage *usage)
 {
     AUTO_FREE struct sample_work *work = NEW_ZEROED(struct sample_work, MAX_WORKERS);
     AUTO_FREE sample_functions leaves = {0};
     TRY_ALLOC(work && vec_reserve(&leaves, contexts->count));
-    leaves.count = contexts->count;
-    TRY(parallel_ranges(env, leaves.count, SAMPLE_LIGHT_GRAIN, copy_leaves,
-                        &(struct leaf_copying){contexts->items, leaves.items}));
+    for (; leaves.count < contexts->count; leaves.count++)
+        leaves.items[leaves.count] =
+            (struct sample_function){.node = contexts->items[leaves.count].node};
     pk_error *error = sample_functions_sort_and_sum(env, &leaves, work);
     if (!error)
         error = walk(env, &leaves, true, NULL, usage);

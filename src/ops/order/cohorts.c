@@ -20,7 +20,6 @@ struct sighting {
 struct function {
     uint64_t urgency, hash;
     uint32_t start, length; /* of its history */
-    uint32_t cohort;
 };
 
 struct histories {
@@ -133,47 +132,32 @@ static pk_error *find_histories(const pk_env *env, struct histories *job, struct
     return parallel_ranges(env, count, FUNCTIONS_PER_TASK, hash_histories, job);
 }
 
-/* Counts the function among the members of its cohort, which may be new. */
-static void join_cohort(const struct histories *job, struct function *function,
-                        struct hash_index *index, struct cohort *cohorts)
-{
-    struct hash_probe probe = hash_index_probe(index, function->hash);
-    while ((function->cohort = hash_probe_next(&probe)) != NO_INDEX) {
-        struct cohort *cohort = &cohorts[function->cohort];
-        struct str stages = {(const char *)cohort->stages, cohort->stage_count * sizeof(uint32_t)};
-        if (str_equal(stages, history_of(job, function))) {
-            cohort->member_count++;
-            return;
-        }
-    }
-    function->cohort = (uint32_t)index->count;
-    cohorts[function->cohort] =
-        (struct cohort){job->stages + function->start, NULL, function->length, 1};
-    hash_index_insert(index, &probe, function->cohort);
-}
-
 /* `ranking` lists the functions by their final number. */
 static pk_error *group(struct cohorts *result, const struct histories *job,
                        const struct keyed *ranking)
 {
     size_t count = job->function_count;
     SCOPED(hash_index_free) struct hash_index index = {0};
-    struct cohort *cohorts = ARENA_ARRAY(&result->arena, struct cohort, count);
-    uint32_t *members = ARENA_ARRAY(&result->arena, uint32_t, count);
-    TRY_ALLOC(cohorts && members && hash_index_reserve(&index, count));
-    for (size_t i = 0; i < count; i++)
-        join_cohort(job, &job->functions[ranking[i].value], &index, cohorts);
-    for (size_t i = 0, start = 0; i < index.count; i++) {
-        cohorts[i].members = members + start;
-        start += cohorts[i].member_count;
-        cohorts[i].member_count = 0;
+    AUTO_FREE VEC(const struct function *) firsts = {0};
+    AUTO_FREE uint32_t *cohort_of = NEW_ARRAY(uint32_t, count);
+    TRY_ALLOC(cohort_of && hash_index_reserve(&index, count));
+    for (size_t i = 0; i < count; i++) {
+        const struct function *function = &job->functions[ranking[i].value];
+        TRY_ALLOC(HASH_FIND_OR_PUSH(
+            &index, &firsts, function->hash, cohort_of[i],
+            str_equal(history_of(job, firsts.items[cohort_of[i]]), history_of(job, function)),
+            function));
     }
-    for (uint32_t i = 0; i < count; i++) {
-        struct cohort *cohort = &cohorts[job->functions[ranking[i].value].cohort];
-        members[cohort->members - members + cohort->member_count++] = i;
-    }
+    TRY(counting_sort(cohort_of, sizeof *cohort_of, count, firsts.count, &result->members));
+    struct cohort *cohorts = ARENA_ARRAY(&result->arena, struct cohort, firsts.count);
+    TRY_ALLOC(cohorts);
+    const uint32_t *starts = result->members.starts;
+    for (size_t i = 0; i < firsts.count; i++)
+        cohorts[i] =
+            (struct cohort){job->stages + firsts.items[i]->start, result->members.items + starts[i],
+                            firsts.items[i]->length, starts[i + 1] - starts[i]};
     result->problem.cohorts = cohorts;
-    result->problem.cohort_count = index.count;
+    result->problem.cohort_count = firsts.count;
     result->problem.function_count = count;
     return NULL;
 }

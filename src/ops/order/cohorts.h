@@ -2,6 +2,7 @@
 #ifndef OPS_ORDER_COHORTS_H
 #define OPS_ORDER_COHORTS_H
 
+#include "base/distribute.h"
 #include "model/instr/profile.h"
 #include "ops/order/partition.h"
 
@@ -9,6 +10,7 @@
 struct cohorts {
     struct partition_problem problem;
     uint64_t *keys; /* of each function's name, by its number */
+    struct distribution members;
     struct arena arena;
 };
 
@@ -17,6 +19,7 @@ MUST_USE pk_error *cohorts_build(const pk_env *env, struct cohorts *cohorts,
 
 static inline void cohorts_free(struct cohorts *cohorts)
 {
+    distribution_free(&cohorts->members);
     arena_free(&cohorts->arena);
 }
 

@@ -2,7 +2,7 @@
  * Merging sample profiles. A batch of inputs is read to its end, added to the sum and dropped. A
  * large input is a batch of its own and is read on all cores; small ones are read side by side.
  */
-#include "formats/sample/load.h"
+#include "formats/sample/read.h"
 #include "model/name_map.h"
 #include "model/sample/sum.h"
 #include "model/sample/transform.h"
