@@ -57,10 +57,9 @@ def test_threads_count_by_their_work(known):
     assert 2 < hottest_line(text, "second_thread") / hottest_line(text, "first_thread") < 4.5
 
 
-def test_code_that_waits_for_memory_is_not_counted_by_its_time(known):
-    """By time, the ratio is between 20 and 150, depending on the caches."""
-    text, _ = record_text("--", known, "memory", 1000)
-    assert 0.1 < hottest_line(text, "chase") / hottest_line(text, "compute") < 6
+def test_slow_code_is_not_counted_by_its_time(known):
+    text, _ = record_text("--", known, "slow", 500)
+    assert 0.25 < hottest_line(text, "divide") / hottest_line(text, "compute") < 4
 
 
 def test_counts_agree_with_callgrind():
@@ -166,7 +165,7 @@ def test_overhead_and_duration_bound_the_tracing(known):
 
 
 def test_a_steady_program_converges(known):
-    assert "known has converged" in record_text("--", known, "calls", 1000)[1]
+    assert "known has converged" in record_text("--", known, "calls", 600)[1]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@
 #define KEPT __attribute__((noinline))
 
 static _Thread_local volatile uint64_t sink;
-static uint32_t links[1 << 23];
 
 KEPT void often(void)
 {
@@ -53,14 +52,14 @@ KEPT void right(void)
     sink++;
 }
 
-/* These two take as many turns, but a turn of the first waits for memory. */
-KEPT void chase(int count)
+/* These two take as many turns, but a turn of the first takes ten times as long. */
+KEPT void divide(int count)
 {
-    uint32_t at = sink % (1 << 23);
+    double value = sink;
 #pragma clang loop unroll(disable)
     while (count--)
-        at = links[at];
-    sink = at;
+        value = 3 / (1 / (2 / (value + 1)));
+    sink = value;
 }
 
 KEPT void compute(int count)
@@ -98,8 +97,6 @@ static void run_threads(void)
 int main(int argc, char **argv)
 {
     const char *mode = argv[1];
-    for (uint32_t i = 0; !strcmp(mode, "memory") && i < 1 << 23; i++)
-        links[i] = ((i * 1664525) + 1013904223) % (1 << 23);
     for (clock_t end = clock() + (atol(argv[2]) * 1000); clock() < end;) {
         if (!strcmp(mode, "calls"))
             dispatch(100000);
@@ -115,8 +112,8 @@ int main(int argc, char **argv)
             clock_gettime(CLOCK_MONOTONIC, &(struct timespec){0});
             dispatch(4);
         }
-        if (!strcmp(mode, "memory")) {
-            chase(100000);
+        if (!strcmp(mode, "slow")) {
+            divide(100000);
             compute(100000);
         }
         if (!strcmp(mode, "threads"))

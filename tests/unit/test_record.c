@@ -238,6 +238,25 @@ static void random_code_cannot_escape(void **state)
     assert_true(executed > 5000 && trapped > 0);
 }
 
+static uint32_t time_of_loads(uint64_t spread, bool is_chain)
+{
+    static struct pipeline pipeline;
+    const struct cost load = {.outputs = 1, .address_inputs = is_chain};
+    uint64_t seed = 1;
+    pipeline = (struct pipeline){0};
+    pipeline_start(&pipeline);
+    for (int i = 0; i < 2000; i++)
+        pipeline_execute(&pipeline, &load,
+                         pipeline_load(&pipeline, &load, next_random(&seed) % spread));
+    return pipeline.retired;
+}
+
+static void misses_cost_most_when_each_waits_for_the_last(void **state)
+{
+    uint32_t chain = time_of_loads(1 << 30, true), independent = time_of_loads(1 << 30, false);
+    assert_true(chain > 3 * independent && independent > 10 * time_of_loads(4096, true));
+}
+
 static void a_command_is_recorded_through_the_api(void **state)
 {
     char *argv[] = {"sh", "-c", "i=0; while [ $i != 50000 ]; do i=$((i+1)); done; exit 3", NULL};
@@ -268,6 +287,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(emulation_matches_single_steps),
         cmocka_unit_test(random_code_cannot_escape),
+        cmocka_unit_test(misses_cost_most_when_each_waits_for_the_last),
         cmocka_unit_test(a_command_is_recorded_through_the_api),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
