@@ -171,7 +171,8 @@ static pk_error *append_allocations(struct memprof *profile, const struct mempro
     buffer_str(&profile->context_stats, buffer_text(&from->context_stats));
     for (size_t i = 0; i < from->allocations.count; i++) {
         struct memprof_allocation site = from->allocations.items[i];
-        TRY(memprof_add_allocation(profile, new_function[site.function], first_context + site.context));
+        TRY(memprof_add_allocation(profile, new_function[site.function],
+                                   first_context + site.context));
     }
     return buffer_check(&profile->context_stats);
 }
@@ -206,10 +207,12 @@ pk_error *memprof_sites_group(const struct memprof *profile, struct memprof_site
     const struct memprof_allocation *allocations = profile->allocations.items;
     size_t functions = memprof_function_count(profile);
     /* Both kinds of site start with their function. */
-    TRY(counting_sort(allocations, sizeof *allocations, profile->allocations.count, functions, &sites->contexts));
+    TRY(counting_sort(allocations, sizeof *allocations, profile->allocations.count, functions,
+                      &sites->contexts));
     for (size_t i = 0; i < profile->allocations.count; i++)
         sites->contexts.items[i] = allocations[sites->contexts.items[i]].context;
-    return counting_sort(profile->calls.items, sizeof *profile->calls.items, profile->calls.count, functions, &sites->calls);
+    return counting_sort(profile->calls.items, sizeof *profile->calls.items, profile->calls.count,
+                         functions, &sites->calls);
 }
 
 void memprof_sites_free(struct memprof_sites *sites)

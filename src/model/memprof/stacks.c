@@ -35,9 +35,11 @@ pk_error *memprof_intern_frame(struct memprof_stacks *stacks, struct memprof_fra
 {
     const struct memprof_frame *known = stacks->frames.items;
     uint32_t at;
-    TRY_ALLOC(HASH_FIND_OR_PUSH(&stacks->frame_index, &stacks->frames, memprof_place_hash(frame), at,
+    TRY_ALLOC(HASH_FIND_OR_PUSH(
+        &stacks->frame_index, &stacks->frames, memprof_place_hash(frame), at,
         known[at].function == frame.function && known[at].line_offset == frame.line_offset &&
-            known[at].column == frame.column && known[at].is_inline == frame.is_inline, frame));
+            known[at].column == frame.column && known[at].is_inline == frame.is_inline,
+        frame));
     *index = at;
     return check_room(at);
 }
@@ -64,7 +66,8 @@ static pk_error *intern_hashed(struct memprof_stacks *stacks, struct memprof_sta
 {
     TRY_ALLOC(hash_index_reserve(&stacks->stack_index, 1));
     struct hash_probe probe = hash_index_probe(&stacks->stack_index, hash);
-    if (HASH_SEARCH(&probe, *index, str_equal(bytes_of(stacks->all.items[*index]), bytes_of(stack))))
+    if (HASH_SEARCH(&probe, *index,
+                    str_equal(bytes_of(stacks->all.items[*index]), bytes_of(stack))))
         return NULL;
     TRY(memprof_check_depth(stack.depth));
     TRY(check_room(stacks->all.count));
