@@ -247,6 +247,9 @@ static int run(struct cli *cli, struct words operands)
             "and give raw and the programs to 'profkit cov'");
 #endif
     }
+    if (to->html)
+        os_avoid_huge_pages();
+    os_tune_allocator();
     pk_cov *cov;
     pk_error *error = pk_cov_open(&cli->env, &args.options, &cov);
     if (!error) {

@@ -46,5 +46,7 @@ const char *os_error_text(int number, char room[OS_ERROR_TEXT_SIZE]);
 void os_start_command(int *argc, char ***argv);
 /* Has the allocator return blocks of a mebibyte and more at once, and keep smaller ones. */
 void os_tune_allocator(void);
+/* For a job of many growing buffers, each of which would waste part of a huge page. */
+void os_avoid_huge_pages(void);
 
 #endif

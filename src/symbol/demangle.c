@@ -78,7 +78,8 @@ static bool demangle_whole(struct str symbol, enum form form, struct buffer *to)
     if (str_starts_with(symbol, STR("_R")) && may_bind_too_many(mangled, to))
         return false;
     /* Rust's older names are valid C++ names too, so it goes first. */
-    return run(rust_demangle_callback, mangled, form, to) ||
+    bool may_be_rust = str_starts_with(symbol, STR("_R")) || str_contains(symbol, STR("17h"));
+    return (may_be_rust && run(rust_demangle_callback, mangled, form, to)) ||
            (symbol.size <= MAX_CXX_SIZE && run(cplus_demangle_v3_callback, mangled, form, to));
 }
 

@@ -110,6 +110,16 @@ static bool diff_fits(const struct file_diff *diff, const struct cov_source *sou
     return text == diff->added_text;
 }
 
+/* A program that nobody builds or runs any more must not make every report stale. */
+static bool is_in_profile(const pk_coverage *coverage, uint32_t file)
+{
+    const struct cov_file *entry = &coverage->map->files[file];
+    for (uint32_t i = 0; i < entry->function_count; i++)
+        if (coverage->counts[entry->functions[i]].match != COV_ABSENT)
+            return true;
+    return false;
+}
+
 static pk_error *measure(struct pass *pass, struct worker *worker, size_t index,
                          struct file_view *view)
 {
@@ -122,7 +132,8 @@ static pk_error *measure(struct pass *pass, struct worker *worker, size_t index,
     if (cov->llvm_totals)
         TRY(cov_llvm_totals(&lister->listing, coverage, file, &summary->figures.totals));
     TRY(cov_list(lister, coverage, file, true));
-    if (cov->ignores_dates && lister->state == SOURCE_IS_NEWER)
+    if (lister->state == SOURCE_IS_NEWER &&
+        (cov->ignores_dates || !(cov->diffs[index] || is_in_profile(coverage, file))))
         lister->state = SOURCE_FITS;
     pass->states[cov->indices[index]] = (uint8_t)lister->state;
     pass->listing_totals[index] = lister->listing.data.totals;
@@ -159,13 +170,12 @@ static pk_error *apply_changes(struct pass *pass, struct worker *worker, size_t 
 /* ---- One file's outputs ---- */
 
 /* lcov tells the functions of a file apart by name, but closures and overloads may share one. */
-static pk_error *name_instance(struct worker *worker, pk_instance *instance, uint32_t line,
-                               bool must_be_unique)
+static pk_error *name_instance(struct worker *worker, pk_instance *instance, uint32_t line)
 {
     struct buffer *name = &worker->name;
     name->size = 0;
     demangle_full(without_file_prefix((struct str){instance->name, instance->name_size}), name);
-    for (uint64_t earlier = must_be_unique; earlier;) {
+    for (uint64_t earlier = 1; earlier;) {
         uint64_t *times =
             u64_map_insert(&worker->names_in_use, hash_bytes(name->data, name->size), 0);
         TRY_ALLOC(times && !name->failed);
@@ -178,7 +188,7 @@ static pk_error *name_instance(struct worker *worker, pk_instance *instance, uin
     return NULL;
 }
 
-static pk_error *name_functions(struct worker *worker, bool all_instances)
+static pk_error *name_functions(struct worker *worker)
 {
     struct cov_listing *listing = &worker->lister.listing;
     arena_reset(&worker->names);
@@ -187,8 +197,7 @@ static pk_error *name_functions(struct worker *worker, bool all_instances)
         const pk_function *function = &listing->functions.items[i];
         pk_instance *first =
             listing->instances.items + (function->instances - listing->instances.items);
-        for (size_t j = 0; j < (all_instances ? function->instance_count : 1); j++)
-            TRY(name_instance(worker, first + j, function->range.line, !j));
+        TRY(name_instance(worker, first, function->range.line));
     }
     return NULL;
 }
@@ -252,7 +261,7 @@ static pk_error *render_file(void *context, size_t index, unsigned number)
     if (cov->diffs[index])
         TRY(apply_changes(pass, worker, index));
     if (outputs->lcov || outputs->cobertura || outputs->json || pass->site)
-        TRY(name_functions(worker, pass->site != NULL));
+        TRY(name_functions(worker));
     if (cov->tests.names.count && (outputs->json || pass->site))
         TRY(find_tests_of_lines((struct tested_file){&cov->tests, view.listing, &worker->tests}));
     if (outputs->lcov)
@@ -297,6 +306,7 @@ static pk_error *open_site(struct pass *pass)
                                       .low = YELLOW_PERCENT,
                                       .line_counts = true,
                                       .instances = true,
+                                      .demangles = true,
                                       .region_totals = true,
                                       .has_changes = cov->summary.has_changes,
                                       .tests = cov->tests.names.items,

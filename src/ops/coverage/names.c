@@ -103,7 +103,7 @@ pk_error *cov_load_names(const pk_env *env, struct cov_map *map, bool names_all)
     size_t wanted = 0;
     for (size_t i = 0, first = 0; i < map->functions.count; i++) {
         first = functions[i].key == functions[first].key ? first : i;
-        if (!is_wanted[first] &&
+        if (!is_wanted[first] && !functions[i].name.size &&
             (names_all || (functions[i].body && map->files[functions[i].file].is_chosen))) {
             atomic_store_explicit(&is_wanted[first], true, memory_order_relaxed);
             wanted++;
@@ -125,4 +125,14 @@ pk_error *cov_load_names(const pk_env *env, struct cov_map *map, bool names_all)
     per_worker_free(&job.workers, (void));
     map->has_names = !error;
     return error || !job.missing ? error : name_the_nameless(env, &job);
+}
+
+void cov_borrow_names(struct cov_map *map, const struct names *names)
+{
+    for (uint32_t i = 0; i < map->functions.count && !map->has_names; i++) {
+        const struct cov_function *function = &map->functions.items[i];
+        name_id name = function->name.size ? NO_NAME : names_find_key(names, function->key);
+        if (name != NO_NAME)
+            give_name(&(struct naming){.map = map}, i, names_text(names, name));
+    }
 }

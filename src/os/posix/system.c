@@ -16,6 +16,9 @@
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
+#ifdef PROFKIT_LINUX
+#include <sys/prctl.h>
+#endif
 
 static uint64_t least(uint64_t a, uint64_t b)
 {
@@ -148,5 +151,12 @@ void os_tune_allocator(void)
     if (block)
         os_prefer_huge_pages(block + PAST_THE_HEAP - 1, HEAP_STEP);
     free(block);
+#endif
+}
+
+void os_avoid_huge_pages(void)
+{
+#ifdef PROFKIT_LINUX
+    (void)prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL);
 #endif
 }

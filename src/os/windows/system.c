@@ -120,3 +120,5 @@ void os_start_command(int *argc, char ***argv)
 }
 
 void os_tune_allocator(void) {}
+
+void os_avoid_huge_pages(void) {}

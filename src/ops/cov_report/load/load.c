@@ -7,6 +7,7 @@
 
 #include "ops/cov_report/load/builds.h"
 #include "ops/cov_report/load/profiles.h"
+#include "ops/coverage/names.h"
 #include "os/file.h"
 #include "os/system.h"
 
@@ -239,7 +240,7 @@ static pk_error *open_coverage(struct loading *job)
         .profile = job->runs.sum, .architectures = &given->architecture,
         .architecture_count = given->architecture != NULL, .path_pairs = given->path_pairs,
         .path_pair_count = given->path_pair_count, .keeps_file = source_filter_keeps,
-        .user = &project->filter, .exclude_markers = !given->llvm_totals);
+        .user = &project->filter, .skip_names = true, .exclude_markers = !given->llvm_totals);
     pk_coverage_free(project->coverage);
     source_filter_restart(&project->filter);
     TRY(pk_coverage_open(holding(job, &job->warnings), &options, &project->coverage));
@@ -443,6 +444,17 @@ static pk_error *no_sources(const struct source_filter *filter)
                         "set " SETTING(root) ", or " SETTING(path_pairs) " if they have moved");
 }
 
+/* The profiles have nearly all names, which saves decoding those of the programs. */
+static pk_error *name_functions(struct loading *job)
+{
+    struct cov_map *map = job->project->coverage->own_map;
+    struct dictionary *dictionary = job->runs.sum->dictionary;
+    cov_borrow_names(map, &dictionary->names);
+    arena_adopt(&map->arena, &dictionary->arena);
+    runs_free(&job->runs);
+    return cov_load_names(job->env, map, false);
+}
+
 pk_error *project_load(const pk_env *env, const pk_cov_options *options, struct project *project)
 {
     SCOPED(loading_free) struct loading job = {.env = env, .options = options, .project = project};
@@ -463,6 +475,7 @@ pk_error *project_load(const pk_env *env, const pk_cov_options *options, struct 
     TRY(warn_of_older_builds(&job));
     TRY(judge_staleness(&job));
     TRY(warn_of_missing_programs(&job));
+    TRY(name_functions(&job));
     TRY(source_filter_warn_of_unused_globs(env, &project->filter));
     TRY(exclude_functions(env, project->coverage, options->exclude_function,
                           options->exclude_function_count, &project->excluded_functions));

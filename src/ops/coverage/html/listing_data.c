@@ -14,6 +14,8 @@
 
 #include "base/compress.h"
 #include "model/coverage/mcdc.h"
+#include "symbol/demangle.h"
+#include "symbol/name.h"
 
 enum { SEGMENT_HAS_COUNT = 1, SEGMENT_IS_ENTRY = 2, SEGMENT_IS_GAP = 4 };
 enum { BRANCH_TRUE_FOLDED = 1, BRANCH_FALSE_FOLDED = 2, BRANCH_IN_MACRO = 4 };
@@ -208,7 +210,13 @@ static pk_error *write_instances(struct rendering *job, const pk_function *funct
         job->body = job->coverage->map->functions.items[instance->id].body;
         job->counts = &job->coverage->counts[instance->id];
         json_array(json, NULL);
-        size_t name = add_string(job->scratch, (struct str){instance->name, instance->name_size});
+        struct str text = {instance->name, instance->name_size};
+        /* Straight into the strings, since a file's demangled names can take megabytes. */
+        if (i && job->style->demangles && str_find(text, '\0') == text.size) {
+            demangle_full(without_file_prefix(text), &job->scratch->strings);
+            text.size = 0;
+        }
+        size_t name = add_string(job->scratch, text);
         JSON_NUMBERS(json, name, instance->count, instance->is_mismatched);
         bool has_own_view = function->instance_count > 1
                                 ? job->style->instances && job->counts->has_run

@@ -19,6 +19,7 @@ struct html_style {
     bool opens_branches, opens_decisions; /* these start unfolded; they are always there */
     bool instances;                       /* each instance's own counts, on demand */
     bool region_totals, branch_totals, condition_totals, instance_totals;
+    bool demangles;   /* the names of all instances but each function's first */
     bool has_changes; /* the files give their changed lines */
 
     /* If set, macros unfold. Gives the text of one of the map's files, or none; on any thread. */
