@@ -26,7 +26,8 @@ def jobs(bench: Bench) -> Iterator[Job]:
             setup = [*known, ["pick", count]]
             yield job(name, speedup, setup, ["open-instr", profile], ["find-picks", per_call])
         # Where the table has just been loaded, reading the file is slower than mapping it.
-        for how, mapped in (("read", []), ("mapped by the caller", [["mapped"]])):
+        ways: dict[str, list[Query]] = {"read": [], "mapped by the caller": [["mapped"]]}
+        for how, mapped in ways.items():
             name = f"open indexed {workload}, {how}, 1,000 look-ups, 1 a call"
             setup = [*known, *mapped, ["pick", 1000]]
             yield job(name, 1, setup, ["open-instr", profile], ["find-picks", 1])

@@ -4,6 +4,7 @@
 
 #include "model/sample/context_tree.h"
 #include "ops/lookup/sample_module.h"
+#include "profkit/lookup_contexts.h"
 
 struct pk_context {
     pk_sample_node *samples;

@@ -12,6 +12,7 @@
 
 #include "formats/instr/indexed.h"
 #include "ops/remap/equivalents.h"
+#include "profkit/lookup_instr.h"
 
 /* {0} is closed. It must not be moved while open. */
 struct instr_table {

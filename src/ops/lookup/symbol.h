@@ -4,7 +4,7 @@
 
 #include "base/str.h"
 
-#include <profkit.h>
+#include "profkit/lookup_sample.h"
 
 static inline struct str symbol_text(pk_symbol symbol)
 {

@@ -132,32 +132,39 @@ static pk_error *find_histories(const pk_env *env, struct histories *job, struct
     return parallel_ranges(env, count, FUNCTIONS_PER_TASK, hash_histories, job);
 }
 
+static struct str stages_of(const struct cohort *cohort)
+{
+    return (struct str){(const char *)cohort->stages, cohort->stage_count * sizeof *cohort->stages};
+}
+
 /* `ranking` lists the functions by their final number. */
 static pk_error *group(struct cohorts *result, const struct histories *job,
                        const struct keyed *ranking)
 {
     size_t count = job->function_count;
     SCOPED(hash_index_free) struct hash_index index = {0};
-    AUTO_FREE VEC(const struct function *) firsts = {0};
     AUTO_FREE uint32_t *cohort_of = NEW_ARRAY(uint32_t, count);
-    TRY_ALLOC(cohort_of && hash_index_reserve(&index, count));
+    struct cohort *cohorts = ARENA_ARRAY(&result->arena, struct cohort, count);
+    TRY_ALLOC(cohort_of && cohorts && hash_index_reserve(&index, count));
     for (size_t i = 0; i < count; i++) {
         const struct function *function = &job->functions[ranking[i].value];
-        TRY_ALLOC(HASH_FIND_OR_PUSH(
-            &index, &firsts, function->hash, cohort_of[i],
-            str_equal(history_of(job, firsts.items[cohort_of[i]]), history_of(job, function)),
-            function));
+        struct hash_probe probe = hash_index_probe(&index, function->hash);
+        if (HASH_SEARCH(&probe, cohort_of[i],
+                        str_equal(stages_of(&cohorts[cohort_of[i]]), history_of(job, function))))
+            continue;
+        cohort_of[i] = (uint32_t)index.count;
+        cohorts[index.count] =
+            (struct cohort){job->stages + function->start, .stage_count = function->length};
+        hash_index_insert(&index, &probe, cohort_of[i]);
     }
-    TRY(counting_sort(cohort_of, sizeof *cohort_of, count, firsts.count, &result->members));
-    struct cohort *cohorts = ARENA_ARRAY(&result->arena, struct cohort, firsts.count);
-    TRY_ALLOC(cohorts);
-    const uint32_t *starts = result->members.starts;
-    for (size_t i = 0; i < firsts.count; i++)
-        cohorts[i] =
-            (struct cohort){job->stages + firsts.items[i]->start, result->members.items + starts[i],
-                            firsts.items[i]->length, starts[i + 1] - starts[i]};
+    struct distribution *members = &result->members;
+    TRY(counting_sort(cohort_of, sizeof *cohort_of, count, index.count, members));
+    for (size_t i = 0; i < index.count; i++) {
+        cohorts[i].members = members->items + members->starts[i];
+        cohorts[i].member_count = members->starts[i + 1] - members->starts[i];
+    }
     result->problem.cohorts = cohorts;
-    result->problem.cohort_count = firsts.count;
+    result->problem.cohort_count = index.count;
     result->problem.function_count = count;
     return NULL;
 }

@@ -4,7 +4,7 @@
 
 #include "symbol/mangling/rules.h"
 
-#include <profkit.h>
+#include "profkit/remap.h"
 
 struct pk_remapper {
     struct mangling_rules rules;
