@@ -74,6 +74,11 @@ void openInstr(const Request &request);
 Summary instrSummary(bool contextSensitive);
 Record findRecord(const std::string &name, uint64_t hash);
 uint64_t sumOfFirstCounters(const std::vector<Wanted> &functions);
+// Reads every record of a raw, indexed or text profile.
+uint64_t sumOfAllCounters(const std::string &path);
+// Gives each function three counters, and gives the size of that indexed profile.
+size_t buildAndWriteInstr(const std::vector<std::string> &names,
+                          const std::vector<uint64_t> &hashes);
 
 void loadSamples(const Request &request);
 Summary sampleSummary();

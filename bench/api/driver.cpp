@@ -190,6 +190,11 @@ static std::map<std::string, std::function<void(const Words &)>> queries(Session
         {"record", [](W w) { std::cout << findRecord(w.at(1), std::stoull(w.at(2))) << '\n'; }},
         {"pick", [&](W w) { session.pickAtRandom(std::stoull(w.at(1))); }},
         {"find-picks", [&](W w) { session.findPicks(std::stoull(w.at(1))); }},
+        {"sum-instr", [](W w) { std::cout << sumOfAllCounters(w.at(1)) << '\n'; }},
+        {"build-defined",
+         [&](W) {
+             std::cout << buildAndWriteInstr(session.request.functions, session.hashes) << '\n';
+         }},
 
         {"load-samples", [&](W w) { session.open(w, loadSamples); }},
         {"sample-summary", [](W) { std::cout << sampleSummary() << '\n'; }},

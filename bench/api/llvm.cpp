@@ -5,6 +5,7 @@
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
 #include <llvm/ProfileData/InstrProfReader.h>
+#include <llvm/ProfileData/InstrProfWriter.h>
 #include <llvm/ProfileData/ProfileCommon.h>
 #include <llvm/ProfileData/SampleProfReader.h>
 #include <llvm/ProfileData/SampleProfWriter.h>
@@ -91,6 +92,32 @@ static Module *moduleDefining(const std::vector<std::string> &names)
         Function::Create(type, GlobalValue::ExternalLinkage, name, module)
             ->addFnAttr("sample-profile-suffix-elision-policy", "selected");
     return module;
+}
+
+uint64_t sumOfAllCounters(const std::string &path)
+{
+    auto opened = InstrProfReader::create(path, *vfs::getRealFileSystem());
+    if (!opened)
+        fail(toString(opened.takeError()));
+    uint64_t sum = 0;
+    for (const NamedInstrProfRecord &record : *opened->release())
+        for (uint64_t count : record.Counts)
+            sum += count;
+    return sum;
+}
+
+size_t buildAndWriteInstr(const std::vector<std::string> &names,
+                          const std::vector<uint64_t> &hashes)
+{
+    auto &writer = *new InstrProfWriter;
+    cantFail(writer.mergeProfileKind(InstrProfKind::IRInstrumentation));
+    for (size_t i = 0; i < names.size(); i++)
+        writer.addRecord({names[i], hashes[i], {i, 1, 0}},
+                         [](Error error) { fail(toString(std::move(error))); });
+    std::string bytes;
+    raw_string_ostream stream(bytes);
+    cantFail(writer.write(stream));
+    return bytes.size();
 }
 
 void loadSamples(const Request &request)

@@ -110,6 +110,42 @@ uint64_t sumOfFirstCounters(const std::vector<Wanted> &functions)
     return sum;
 }
 
+uint64_t sumOfAllCounters(const std::string &path)
+{
+    pk_instr_profile *profile;
+    pk_input input = file(path);
+    check(pk_instr_load(nullptr, &input, &profile));
+    uint64_t sum = 0;
+    pk_instr_record record;
+    for (size_t i = 0; pk_instr_get(profile, i, &record); i++)
+        for (uint64_t count : std::span(record.counters, record.counter_count))
+            sum += count;
+    return sum;
+}
+
+size_t buildAndWriteInstr(const std::vector<std::string> &names,
+                          const std::vector<uint64_t> &hashes)
+{
+    pk_instr_profile *profile;
+    check(pk_instr_new(PK_INSTR_IR, &profile));
+    for (size_t i = 0; i < names.size(); i++) {
+        const uint64_t counters[] = {i, 1, 0};
+        pk_instr_record record{};
+        record.name = names[i].data();
+        record.name_size = names[i].size();
+        record.hash = hashes[i];
+        record.counters = counters;
+        record.counter_count = std::size(counters);
+        check(pk_instr_add(profile, &record));
+    }
+    pk_output *output;
+    check(pk_output_open_memory(&output));
+    check(pk_instr_write(nullptr, profile, nullptr, output));
+    size_t size;
+    pk_output_data(output, &size);
+    return size;
+}
+
 void loadSamples(const Request &request)
 {
     pk_input input = file(request.path);

@@ -7,6 +7,7 @@ from bench.api import workloads
 from bench.api.programs import Query
 from bench.api.timing import query_job
 from bench.harness import Bench, Job
+from bench.instr import raw_files
 
 
 def jobs(bench: Bench) -> Iterator[Job]:
@@ -31,3 +32,8 @@ def jobs(bench: Bench) -> Iterator[Job]:
             name = f"open indexed {workload}, {how}, 1,000 look-ups, 1 a call"
             setup = [*known, *mapped, ["pick", 1000]]
             yield job(name, 1, setup, ["open-instr", profile], ["find-picks", 1])
+        yield job(f"build and write the functions of {workload}", 4, known, ["build-defined"])
+        yield job(f"read every record of indexed {workload}", 4, [], ["sum-instr", profile])
+        yield job(
+            f"read every record of raw {workload}", 4, [], ["sum-instr", raw_files(workload)[0]]
+        )

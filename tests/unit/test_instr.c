@@ -184,11 +184,34 @@ static void flags_come_from_the_caller_or_the_file(void **state)
     assert_error(pk_instr_new(1, &profile), PK_INVALID_ARGUMENT, "flags");
 }
 
+static void added_records_have_their_names_beside_loaded_ones(void **state)
+{
+    pk_instr_profile *profile;
+    const pk_input input = text_input("loaded\n1\n1\n5\n");
+    assert_ok(pk_instr_load(NULL, &input, &profile));
+    const char *const names[] = {"loaded", "first", "second"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        size_t size = strlen(names[i]);
+        uint64_t key = pk_name_key(names[i], size);
+        pk_instr_record record = {names[i], size, .counters = &key, .counter_count = 1};
+        if (i) {
+            assert_null(pk_instr_name_of(profile, key, &size));
+            assert_ok(pk_instr_add(profile, &record));
+        }
+        assert_memory_equal(pk_instr_name_of(profile, key, &size), names[i], strlen(names[i]));
+        assert_true(pk_instr_get(profile, i, &record));
+        assert_int_equal(record.name_size, size);
+        assert_memory_equal(record.name, names[i], size);
+    }
+    pk_instr_free(profile);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(vector_loops_equal_scalar_ones),
         cmocka_unit_test(a_built_profile_round_trips),
+        cmocka_unit_test(added_records_have_their_names_beside_loaded_ones),
         cmocka_unit_test(flags_come_from_the_caller_or_the_file),
         cmocka_unit_test(a_bitmap_added_to_an_old_profile_is_written),
         cmocka_unit_test(a_bucket_too_full_for_its_count_is_refused),

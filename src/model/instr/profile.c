@@ -34,6 +34,10 @@ void instr_profile_reset(pk_instr_profile *profile)
     vec_free(&profile->vtable_names);
     vec_free(&profile->traces);
     memprof_delete(profile->memprof);
+    if (profile->added) {
+        vec_free(&profile->added->texts);
+        u64_map_free(&profile->added->by_key);
+    }
     arena_reset(&profile->arena);
     *profile = (pk_instr_profile){.dictionary = profile->dictionary,
                                   .records = {profile->records.items, 0, profile->records.capacity},
@@ -95,16 +99,13 @@ pk_error *pk_instr_add(pk_instr_profile *profile, const pk_instr_record *record)
     };
     memcpy(copy.site_counts, record->site_counts, sizeof copy.site_counts);
     TRY_ALLOC(copy.counters && copy.bitmap && copy.values);
-    uint64_t key = md5_key(name);
-    TRY(dictionary_add(profile->dictionary, (struct name_batch){&name, &key, &copy.name, 1}, NULL));
-    TRY_ALLOC(vec_push(&profile->records, copy));
+    TRY(name_check_size(name));
+    if (!profile->added)
+        TRY_ALLOC(profile->added = ARENA_ZEROED(arena, struct added_names, 1));
+    TRY_ALLOC((name.data = arena_copy(arena, name.data, name.size)) &&
+              vec_reserve(&profile->records, 1) && vec_push(&profile->added->texts, name));
+    profile->records.items[profile->records.count++] = copy;
     profile->is_merged = false;
-    /* A profile that was read keeps its range, but its version may have no room for this. */
-    struct version_evidence evidence = {.format = INSTR_BUILT, .flags = PK_INSTR_IR};
-    version_observe(&evidence,
-                    (struct observed_function){.bitmap_size = copy.bitmap_size,
-                                               .vtable_sites = copy.site_counts[PK_VALUE_VTABLE]});
-    profile->versions.needed = MAX(profile->versions.needed, version_conclude(&evidence).needed);
     return NULL;
 }
 
@@ -128,7 +129,9 @@ bool pk_instr_get(const pk_instr_profile *profile, size_t index, pk_instr_record
     if (index >= profile->records.count)
         return false;
     const struct instr_record *ours = &profile->records.items[index];
-    struct str name = instr_name(profile, ours->name);
+    size_t first_added = profile->records.count - instr_added_count(profile);
+    struct str name = index < first_added ? instr_name(profile, ours->name)
+                                          : profile->added->texts.items[index - first_added];
     *record = (pk_instr_record){.name = name.data,
                                 .name_size = name.size,
                                 .hash = ours->hash,
@@ -148,9 +151,24 @@ struct str instr_name_of_key(const pk_instr_profile *profile, uint64_t key)
     return name == NO_NAME ? STR("") : instr_name(profile, name);
 }
 
+static struct str added_name_of_key(struct added_names *added, uint64_t key)
+{
+    os_lock(&added->lock);
+    while (
+        added->hashed < added->texts.count &&
+        u64_map_insert(&added->by_key, md5_key(added->texts.items[added->hashed]), added->hashed))
+        added->hashed++;
+    const uint64_t *index = u64_map_find(&added->by_key, key);
+    struct str name = index ? added->texts.items[*index] : STR("");
+    os_unlock(&added->lock);
+    return name;
+}
+
 const char *pk_instr_name_of(const pk_instr_profile *profile, uint64_t key, size_t *size)
 {
     struct str name = instr_name_of_key(profile, key);
+    if (!name.size && profile->added)
+        name = added_name_of_key(profile->added, key);
     *size = name.size;
     return name.size ? name.data : NULL;
 }

@@ -35,9 +35,22 @@ struct instr_trace {
     size_t count;
 };
 
+/*
+ * The names of the records that pk_instr_add() appended, which are the last ones. They are not in
+ * the dictionary: the merge that any use of them starts with hashes them far faster, many at a
+ * time.
+ */
+struct added_names {
+    VEC(struct str) texts;
+    struct os_mutex lock;
+    struct u64_map by_key; /* of the first `hashed`, for pk_instr_name_of() */
+    size_t hashed;
+};
+
 struct pk_instr_profile {
     struct dictionary *dictionary; /* may hold more names than the records use */
     VEC(struct instr_record) records;
+    struct added_names *added; /* or NULL */
     /*
      * One record per function; by name, then by arrival; each site sorted and cut. Writers need it.
      */
@@ -70,7 +83,12 @@ static inline struct str instr_name(const pk_instr_profile *profile, name_id nam
     return names_text(&profile->dictionary->names, name);
 }
 
-/* Empty if the profile has no name with this key. */
+static inline size_t instr_added_count(const pk_instr_profile *profile)
+{
+    return profile->added ? profile->added->texts.count : 0;
+}
+
+/* Empty if the dictionary has no name with this key. */
 struct str instr_name_of_key(const pk_instr_profile *profile, uint64_t key);
 
 /* In a merged profile, the records of one name follow each other. */

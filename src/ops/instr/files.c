@@ -51,6 +51,7 @@ pk_error *pk_instr_write(const pk_env *env, const pk_instr_profile *profile,
     SCOPED(instr_merge_release) pk_instr_merge *merge = NULL;
     SCOPED(instr_profile_release) pk_instr_profile *merged = NULL;
     TRY(pk_instr_merge_new(env, &keep_all, &merge));
+    merge->borrows_names = true;
     TRY(pk_instr_merge_add_profile(merge, profile, 1));
     TRY(pk_instr_merge_result(merge, &merged));
     return write_merged(env, merged, &options, output);

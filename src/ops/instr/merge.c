@@ -389,11 +389,19 @@ static pk_error *take_profile(const struct intake *intake, const pk_instr_profil
     struct dictionary *dictionary = intake->merge->dictionary;
     const struct names *names = &profile->dictionary->names;
     size_t name_count = names_count(names);
-    AUTO_FREE name_id *ids = NEW_ARRAY(name_id, name_count);
-    TRY_ALLOC(ids);
+    size_t added = instr_added_count(profile);
+    size_t first_added = profile->records.count - added;
+    AUTO_FREE name_id *ids = NEW_ARRAY(name_id, name_count + added);
+    AUTO_FREE uint64_t *keys = NEW_ARRAY(uint64_t, added);
+    TRY_ALLOC(ids && keys);
+    struct arena nothing = {0};
+    struct arena *owner = intake->merge->borrows_names ? &nothing : NULL;
     struct name_batch batch = {names->texts.items, names->keys.items, ids, name_count};
     if (dictionary_find(dictionary, batch))
-        TRY(dictionary_add(dictionary, batch, NULL));
+        TRY(dictionary_add(dictionary, batch, owner));
+    if (added)
+        TRY(dictionary_intern(intake->env, dictionary, profile->added->texts.items, added, owner,
+                              keys, ids + name_count));
 
     pk_instr_profile view = *profile;
     AUTO_FREE struct instr_record *records = view.records.items =
@@ -403,14 +411,16 @@ static pk_error *take_profile(const struct intake *intake, const pk_instr_profil
     TRY_ALLOC(records && vtable_names);
     for (size_t i = 0; i < profile->records.count; i++) {
         records[i] = profile->records.items[i];
-        records[i].name = ids[records[i].name];
+        records[i].name = ids[i < first_added ? records[i].name : name_count + i - first_added];
     }
     for (size_t i = 0; i < profile->vtable_names.count; i++)
         vtable_names[i] = ids[profile->vtable_names.items[i]];
     view.dictionary = dictionary;
-    /* A merged profile keeps what its inputs showed, which is more than its records do. */
-    if (profile->format == INSTR_BUILT && !profile->is_merged) {
-        struct version_range versions = version_range_of(profile);
+    /* A profile that was read or merged keeps its range, but may lack room for what was added. */
+    if (!profile->is_merged && (profile->format == INSTR_BUILT || added)) {
+        struct version_range versions = version_range_of(&view);
+        if (profile->format != INSTR_BUILT)
+            versions = (struct version_range){.needed = versions.needed};
         version_range_combine(&view.versions, &versions);
     }
     TRY(receipt_fill(intake->receipt, &view, intake->merge->options.keep_vtable_names));

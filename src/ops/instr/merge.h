@@ -26,6 +26,7 @@ struct pk_instr_merge {
     struct ledger ledger;
     /* For inputs whose order is chance: a conflict goes to the shape with most counters. */
     bool prefers_more_counters;
+    bool borrows_names; /* of the profiles that are added, which then outlive the result */
     bool failed;
     PER_WORKER(struct merge_worker) workers;
 };
