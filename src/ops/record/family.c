@@ -15,6 +15,7 @@ struct thread_times thread_times(const struct process *process, pid_t tid)
     if (proc_read(dirfd(process->tasks), tid, "schedstat", text, sizeof text)) {
         times.running_ns = strtoull(at, &at, 10);
         times.waiting_ns = strtoull(at, &at, 10);
+        times.turns = strtoull(at, &at, 10);
     }
     return times;
 }
@@ -178,7 +179,8 @@ bool family_scan(struct family *family)
         return false;
     for (size_t i = family->processes.count; i--;) {
         struct process *process = &family->processes.items[i];
-        if (!scan_threads(process, is_first))
+        bool is_due = family->scans % (1 + (process->threads.count / THREADS_PER_TICK / 2)) == 0;
+        if (is_due && !scan_threads(process, is_first))
             return false;
         if (process->threads.count)
             continue;

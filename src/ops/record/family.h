@@ -14,6 +14,8 @@ struct thread {
     bool is_attached; /* a stop is awaited */
     bool was_stopped, has_bursts, is_listed;
     uint64_t cpu_ns; /* what earlier bursts stand for, or what it used before the recording */
+    uint64_t turns;  /* at its latest stop */
+    uint64_t naps;   /* how often in a row it was found asleep */
     struct transfer *transfer;
 };
 
@@ -25,6 +27,9 @@ struct process {
     unsigned refusals; /* attempts in a row to attach */
     bool has_bursts;
 };
+
+/* In a process with many threads, each tick looks at about so many of the idle ones. */
+enum { THREADS_PER_TICK = 8 };
 
 /* Start with `root` set. */
 struct family {
@@ -46,6 +51,7 @@ char thread_state(const struct process *process, pid_t tid);
 
 struct thread_times {
     uint64_t running_ns, waiting_ns; /* waiting for a core */
+    uint64_t turns;                  /* how often it got one */
 };
 
 /* Exact while the thread is stopped. Zeros if the kernel does not keep them. */

@@ -43,6 +43,9 @@ static _Noreturn void become_command(const struct tracer_job *job, bool ignores_
 struct start_message launch(const struct tracer_job *job, struct machine **machine)
 {
     bool ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+    char self[16] = "";
+    if (readlink("/proc/self", self, sizeof self - 1) < 0 || strtol(self, NULL, 10) != getpid())
+        return (struct start_message){.failure = NO_PROC};
     if (!job->argv) {
         pid_t leader = (pid_t)proc_status(job->pid, "Tgid", 10);
         return prepare(leader ? leader : job->pid, machine);

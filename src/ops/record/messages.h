@@ -18,7 +18,7 @@ struct message_header {
     uint32_t type, size;
 };
 
-enum start_failure { STARTED, CANNOT_RUN, CANNOT_TRACE, ALREADY_TRACED, CANNOT_EMULATE };
+enum start_failure { STARTED, CANNOT_RUN, NO_PROC, CANNOT_TRACE, ALREADY_TRACED, CANNOT_EMULATE };
 
 struct start_message {
     int32_t pid, failure, error_number;

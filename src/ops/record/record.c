@@ -83,6 +83,9 @@ static pk_error *explain_start(const struct tracer_job *job, struct start_messag
                             "--cap-add=SYS_PTRACE, and set kernel.yama.ptrace_scope to %s",
                             job->argv ? "1 or 0"
                                       : "0 and run as the program's user, or run as root");
+    case NO_PROC:
+        return error_remedy(error_new(PK_IO, "/proc does not list this namespace's processes"),
+                            "mount a proc file system of its own there");
     case ALREADY_TRACED:
         return error_remedy(error_new(PK_IO, "another tracer holds the program"),
                             "record without a debugger or strace");

@@ -6,7 +6,7 @@
  * used since the one before, so holding one thread up takes nothing from that thread's share.
  * Sleeping threads are never touched, and between bursts the program is not traced at all.
  *
- * The tracer is a process of its own, in its own process group. So it can wait for any child and
+ * The tracer is a process of its own, in its own session. So it can wait for any child and
  * catch faults without disturbing a host program, and when profkit is stopped or killed it still
  * lets go of every thread in good order. It never blocks while it holds one.
  */
@@ -34,6 +34,7 @@ enum {
     SEND_SIZE = 64 << 10,
     MAX_OUTBOX_SIZE = 64 << 20,
     REFUSALS_TO_TELL = 20,
+    PRIORITY_BOOST = 15,
     SIGNAL_STATUS = 128,
 };
 
@@ -77,6 +78,7 @@ static uint64_t claim_cpu_time(const struct tracer *tracer, const struct process
                                struct thread *thread)
 {
     struct thread_times times = thread_times(process, thread->tid);
+    thread->turns = times.turns;
     if (!times.running_ns)
         return tracer->interval;
     uint64_t used = times.running_ns - MIN(thread->cpu_ns, times.running_ns);
@@ -154,14 +156,26 @@ static bool interrupt_threads(struct tracer *tracer, struct process *process)
     bool is_busy = false;
     for (size_t i = 0; i < process->threads.count; i++) {
         struct thread *thread = &process->threads.items[i];
-        if (thread->is_attached || thread_state(process, thread->tid) != 'R')
+        uint64_t stride =
+            1 + MIN(thread->naps * thread->naps, process->threads.count / THREADS_PER_TICK);
+        if ((tracer->pace.ticks + i) % stride)
             continue;
-        thread->is_attached = !ptrace(PTRACE_SEIZE, thread->tid, NULL, (long)PTRACE_O_TRACESYSGOOD);
-        if (thread->is_attached) {
+        thread->naps = thread_state(process, thread->tid) == 'R' ? 0 : thread->naps + 1;
+        if (thread->naps)
+            continue;
+        is_busy = true;
+        /* Stopping a thread that has waited for a core since its last stop could starve it. */
+        if (thread->turns && thread_times(process, thread->tid).turns == thread->turns)
+            continue;
+        /* Also tried if it seems attached: after exec, another thread has the first one's id. */
+        if (!ptrace(PTRACE_SEIZE, thread->tid, NULL, (long)PTRACE_O_TRACESYSGOOD)) {
             ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+            free(thread->transfer);
+            thread->transfer = NULL;
+            thread->is_attached = true;
             process->refusals = 0;
-            is_busy = true;
-        } else if (errno == EPERM && ++process->refusals == REFUSALS_TO_TELL) {
+        } else if (!thread->is_attached && errno == EPERM &&
+                   ++process->refusals == REFUSALS_TO_TELL) {
             tracer->totals.refused_pid = process->pid;
         }
     }
@@ -250,7 +264,11 @@ static void trace(struct tracer *tracer)
     tracer->totals.cost_ns = tracer->pace.cost;
 }
 
-/* From Linux 6.12 on, a short time slice gets a turn sooner when all cores are busy. */
+/*
+ * When all cores are busy, the tracer should not wait behind the threads that it is to stop. It
+ * asks for a short time slice, which counts from Linux 6.12 on, and for a priority that only root
+ * gets.
+ */
 static void ask_to_wake_promptly(void)
 {
     struct {
@@ -258,6 +276,7 @@ static void ask_to_wake_promptly(void)
         uint64_t flags, priorities, slice, deadline, period;
     } settings; /* the kernel's struct sched_attr */
     prctl(PR_SET_TIMERSLACK, 1L);
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - PRIORITY_BOOST);
     if (syscall(SYS_sched_getattr, 0, &settings, sizeof settings, 0) ||
         settings.policy != SCHED_OTHER)
         return;
@@ -268,7 +287,7 @@ static void ask_to_wake_promptly(void)
 /* The caller's other files must close when the caller closes them. */
 static void leave_caller(int socket)
 {
-    setpgid(0, 0);
+    setsid();
     prctl(PR_SET_NAME, "profkit-tracer");
     ask_to_wake_promptly();
     if (socket)

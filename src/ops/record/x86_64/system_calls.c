@@ -172,7 +172,9 @@ void machine_release(pid_t tid, int status, struct transfer **transfer)
 {
     if (*transfer ? go_on(tid, status, *transfer) : repair(tid, status == OUR_STOP, transfer))
         return;
-    if (*transfer)
+    /* If another thread has called exec meanwhile, the id is now that thread's. */
+    if (*transfer && (uint64_t)ptrace(PTRACE_PEEKUSER, tid, offsetof(struct user, regs.rsp),
+                                      NULL) == (*transfer)->saved.rsp)
         ptrace(PTRACE_SETREGS, tid, NULL, &(*transfer)->saved);
     free(*transfer);
     *transfer = NULL;
