@@ -1,6 +1,7 @@
 /*
  * The one pass over the sources. A worker builds a file's listing and renders it in every format.
- * Formats that can be streamed are then written in the files' order, and the rest at the end.
+ * Files differ a thousandfold in cost, so it does not wait for its turn: whoever finishes the
+ * earliest file writes all that are ready. Formats that need the totals first are written last.
  */
 #include "base/output.h"
 #include "base/per_worker.h"
@@ -10,6 +11,7 @@
 #include "ops/cov_report/writers/writers.h"
 #include "ops/coverage/lcov/records.h"
 #include "ops/coverage/list.h"
+#include "os/thread.h"
 #include "symbol/demangle.h"
 #include "symbol/name.h"
 
@@ -20,8 +22,13 @@ struct worker {
     struct test_scratch tests;
     line_runs runs;
     struct u64_map names_in_use;
-    struct buffer name, lcov, text, json;
+    struct buffer name;
     struct arena names, kept;
+};
+
+struct rendered {
+    struct buffer lcov, text, json;
+    bool is_ready;
 };
 
 struct pass {
@@ -32,6 +39,9 @@ struct pass {
     uint8_t *states;                    /* of the sources, in the coverage's order */
     pk_coverage_totals *listing_totals; /* whatever the report's definition */
     struct buffer *classes;             /* for Cobertura */
+    struct rendered *rendered;
+    struct os_mutex lock; /* of is_ready, `written` and the outputs */
+    size_t written;
     struct str *lcov_tests;
     atomic_bool *chosen_tests;
     atomic_bool diff_misfits;
@@ -46,11 +56,15 @@ static void worker_free(struct worker *worker)
     vec_free(&worker->runs);
     u64_map_free(&worker->names_in_use);
     buffer_free(&worker->name);
-    buffer_free(&worker->lcov);
-    buffer_free(&worker->text);
-    buffer_free(&worker->json);
     arena_free(&worker->names);
     arena_free(&worker->kept);
+}
+
+static void rendered_free(struct rendered *rendered)
+{
+    buffer_free(&rendered->lcov);
+    buffer_free(&rendered->text);
+    buffer_free(&rendered->json);
 }
 
 static void pass_free(struct pass *pass)
@@ -58,6 +72,8 @@ static void pass_free(struct pass *pass)
     html_site_release(&pass->site);
     for (size_t i = 0; pass->classes && i < pass->cov->summary.file_count; i++)
         buffer_free(&pass->classes[i]);
+    for (size_t i = 0; pass->rendered && i < pass->cov->summary.file_count; i++)
+        rendered_free(&pass->rendered[i]);
     per_worker_free(&pass->workers, worker_free);
     arena_free(&pass->arena);
 }
@@ -203,25 +219,25 @@ static pk_error *name_functions(struct worker *worker)
 }
 
 /* Readers add up a file's sections, so where the tests have the counts, the first has zeros. */
-static pk_error *render_lcov(struct pass *pass, struct worker *worker, const struct file_view *view)
+static pk_error *render_lcov(struct pass *pass, struct worker *worker, const struct file_view *view,
+                             struct buffer *to)
 {
     const struct tests *tests = &pass->cov->tests;
     struct lcov_style style = {.path = str_of(view->summary->figures.path),
                                .decisions = true,
                                .zeroes_lines = tests->names.count != 0};
-    buffer_c_str(&worker->lcov, "TN:\n");
-    lcov_put_listing(&worker->lcov, view->listing, &style);
+    buffer_c_str(to, "TN:\n");
+    lcov_put_listing(to, view->listing, &style);
     if (!tests->names.count)
         return NULL;
-    return write_lcov_tests(&worker->lcov,
-                            (struct tested_file){tests, view->listing, &worker->tests}, style.path,
-                            pass->lcov_tests);
+    return write_lcov_tests(to, (struct tested_file){tests, view->listing, &worker->tests},
+                            style.path, pass->lcov_tests);
 }
 
 static void render_json(struct pass *pass, struct worker *worker, const struct file_view *view,
                         size_t index)
 {
-    struct json json = {.to = &worker->json, .compact = true};
+    struct json json = {.to = &pass->rendered[index].json, .compact = true};
     buffer_c_str(json.to, index ? ",\n" : "{\"files\":[\n");
     json_object(&json, NULL);
     write_json_file(&json, view, pass->cov->summary.has_changes);
@@ -250,9 +266,8 @@ static pk_error *render_page(struct pass *pass, size_t index, unsigned number,
     return html_site_add(pass->site, index, number, &file);
 }
 
-static pk_error *render_file(void *context, size_t index, unsigned number)
+static pk_error *render_file(struct pass *pass, size_t index, unsigned number)
 {
-    struct pass *pass = context;
     const pk_cov_outputs *outputs = pass->outputs;
     const pk_cov *cov = pass->cov;
     struct worker *worker = per_worker_at(&pass->workers, number);
@@ -265,9 +280,9 @@ static pk_error *render_file(void *context, size_t index, unsigned number)
     if (cov->tests.names.count && (outputs->json || pass->site))
         TRY(find_tests_of_lines((struct tested_file){&cov->tests, view.listing, &worker->tests}));
     if (outputs->lcov)
-        TRY(render_lcov(pass, worker, &view));
+        TRY(render_lcov(pass, worker, &view, &pass->rendered[index].lcov));
     if (outputs->text)
-        write_annotated_file(&worker->text, &view);
+        write_annotated_file(&pass->rendered[index].text, &view);
     if (outputs->json)
         render_json(pass, worker, &view, index);
     if (outputs->cobertura)
@@ -280,13 +295,29 @@ static pk_error *drain(pk_output *output, struct buffer *buffer)
     return output ? output_drain(output, buffer) : NULL;
 }
 
-static pk_error *write_file(void *context, size_t index, unsigned number)
+static pk_error *write_ready_files(struct pass *pass)
+{
+    while (pass->written < pass->cov->summary.file_count &&
+           pass->rendered[pass->written].is_ready) {
+        struct rendered *next = &pass->rendered[pass->written];
+        TRY(drain(pass->outputs->lcov, &next->lcov));
+        TRY(drain(pass->outputs->text, &next->text));
+        TRY(drain(pass->outputs->json, &next->json));
+        rendered_free(next);
+        pass->written++;
+    }
+    return NULL;
+}
+
+static pk_error *report_file(void *context, size_t index, unsigned number)
 {
     struct pass *pass = context;
-    struct worker *worker = per_worker_at(&pass->workers, number);
-    TRY(drain(pass->outputs->lcov, &worker->lcov));
-    TRY(drain(pass->outputs->text, &worker->text));
-    return drain(pass->outputs->json, &worker->json);
+    TRY(render_file(pass, index, number));
+    os_lock(&pass->lock);
+    pass->rendered[index].is_ready = true;
+    pk_error *error = write_ready_files(pass);
+    os_unlock(&pass->lock);
+    return error;
 }
 
 /* ---- The whole ---- */
@@ -331,6 +362,7 @@ static pk_error *start(struct pass *pass)
         per_worker_reserve(&pass->workers, &cov->env) &&
         (pass->states = ARENA_ARRAY(&pass->arena, uint8_t, count)) &&
         (pass->listing_totals = ARENA_ARRAY(&pass->arena, pk_coverage_totals, count)) &&
+        (pass->rendered = ARENA_ZEROED(&pass->arena, struct rendered, count)) &&
         (pass->classes = ARENA_ZEROED(&pass->arena, struct buffer, count)) &&
         (pass->chosen_tests = ARENA_ZEROED(&pass->arena, atomic_bool, cov->tests.names.count)));
     TRY(name_tests_for_lcov(&cov->tests, &pass->arena, &pass->lcov_tests));
@@ -425,8 +457,7 @@ pk_error *pk_cov_write(pk_cov *cov, const pk_cov_outputs *outputs)
         TRY(check_some_source_exists(cov));
     SCOPED(pass_free) struct pass pass = {.cov = cov, .outputs = &own};
     TRY(start(&pass));
-    pk_error *error =
-        parallel_pipeline(&cov->env, cov->summary.file_count, render_file, write_file, &pass);
+    pk_error *error = parallel_for(&cov->env, cov->summary.file_count, report_file, &pass);
     FOR_EACH_WORKER (worker, &pass.workers)
         arena_adopt(&cov->arena, &worker->kept);
     TRY(error);

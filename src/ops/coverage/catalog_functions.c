@@ -190,7 +190,9 @@ static pk_error *choose(struct choosing *job)
             TRY(keep(job, kept = next));
         else if (!is_dropped && has_code && differ_in_sight(kept, next))
             TRY(complain(job, SHARED_COUNTERS, kept, next));
-        map->function_of_record[next->record - job->catalog->records.items] =
+        ptrdiff_t record = next->record - job->catalog->records.items;
+        map->body_of_record[record] = next->body->decoded;
+        map->function_of_record[record] =
             is_dropped ? NO_INDEX : (uint32_t)map->functions.count - 1;
     }
     return NULL;
@@ -205,7 +207,8 @@ static pk_error *choose_all(struct choosing *job)
     const struct catalog_record *records = catalog->records.items;
     AUTO_FREE bool *starts_name = NEW_ARRAY(bool, count);
     uint32_t *next = map->function_of_record = ARENA_ARRAY(&map->arena, uint32_t, count);
-    TRY_ALLOC(starts_name && next && vec_reserve(&map->functions, count) &&
+    map->body_of_record = ARENA_ARRAY(&map->arena, const struct cov_body *, count);
+    TRY_ALLOC(starts_name && next && map->body_of_record && vec_reserve(&map->functions, count) &&
               vec_reserve(&job->memberships, count + (count / 2)) &&
               hash_index_reserve(&map->by_key, count));
     for (uint32_t i = 0; i < count; i++) {

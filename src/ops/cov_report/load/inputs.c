@@ -316,7 +316,7 @@ bool pk_cov_is_input(const char *path)
 pk_error *inputs_add(const pk_env *env, struct inputs *inputs, const char *path, unsigned wanted)
 {
     struct entry top = {.file = {.path = path, .is_named = true}};
-    TRY(read_status(&top));
+    TRY(error_note(read_status(&top), "a command to run goes after --"));
     if (top.kind != OS_DIRECTORY)
         TRY(examine_named(&top, &inputs->arena));
     return search(env, inputs, top, wanted);
