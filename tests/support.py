@@ -25,7 +25,7 @@ def run(*command, status=0, input=None, text=True, timeout=300, **options):
         **({"encoding": "utf-8", "errors": "surrogateescape"} if text else {}),
         **options,
     )
-    if PORT and "is not built in" in str(result.stderr):
+    if PORT and "is not built in" in f"{result.stderr}{result.stdout[:2000]}":
         pytest.skip("the job is not built in")
     allowed = (0, 1) if status is None else (status,)
     assert result.returncode in allowed, f"{command} gave {result.returncode}: {result.stderr}"

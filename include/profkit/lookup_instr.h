@@ -44,11 +44,16 @@ typedef enum pk_match {
  * cannot say that in a type: a binding calls pk_instr_copy_counters() and pk_instr_copy_values(),
  * and does not read `counters` or `values` itself.
  */
-typedef uint64_t pk_stored_count __attribute__((aligned(1), may_alias));
+#if defined(__GNUC__)
+#define PK_IN_FILE __attribute__((aligned(1), may_alias))
+#else
+#define PK_IN_FILE /* MSVC assumes neither alignment nor strict aliasing */
+#endif
+typedef uint64_t pk_stored_count PK_IN_FILE;
 
 typedef struct pk_site_value {
     pk_stored_count value, count;
-} __attribute__((may_alias)) pk_site_value;
+} PK_IN_FILE pk_site_value;
 
 /* Site i has sizes[i] values, hottest first, which follow those of the sites before it. */
 typedef struct pk_value_sites {

@@ -10,6 +10,7 @@ bool path_is_absolute(struct str path);
 /*
  * Replaces the buffer's content with DIRECTORY/PATH, or with PATH if `directory` is empty. Drops
  * ".", "NAME/..", doubled slashes and a last slash. A NUL follows, which the size does not count.
+ * Beneath a root of Windows both slashes separate, and the result has the root's kind throughout.
  */
 void path_join_normalized(struct buffer *to, struct str directory, struct str path);
 

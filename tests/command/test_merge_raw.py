@@ -25,7 +25,7 @@ def program(n=1, name="helper", function_hash=24):
 @pytest.mark.parametrize("version", range(4, 12))
 def test_every_version_in_every_width_and_byte_order(version):
     paths = [
-        write(f"{bits}{order}{n}", raw(program(n), version, IR, bits, order, slide=4096 * n))
+        write(f"{bits}-{ord(order)}-{n}", raw(program(n), version, IR, bits, order, slide=4096 * n))
         for bits in (32, 64)
         for order in "<>"
         for n in (1, 10)

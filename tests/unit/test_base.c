@@ -5,6 +5,7 @@
 #include "base/distribute.h"
 #include "base/md5.h"
 #include "base/names.h"
+#include "base/path.h"
 #include "base/per_worker.h"
 #include "base/text_chunks.h"
 #include "base/u64_map.h"
@@ -207,6 +208,22 @@ static void text_is_cut_only_where_the_predicate_allows(void **state)
     }
 }
 
+static void paths_are_joined_by_the_rules_of_their_root(void **state)
+{
+    static const char *const cases[][3] = {
+        {"/a//b/", "../../../c/./d\\e", "/c/d\\e"},
+        {"", "a/../../b/", "../b"},
+        {"C:\\project\\build", "../src\\a.c", "C:\\project\\src\\a.c"},
+        {"C:/build", "..\\..\\a.c", "C:/a.c"},
+        {"\\\\server\\share\\build", "../a.c", "\\\\server\\share\\a.c"},
+    };
+    SCOPED(buffer_free) struct buffer joined = {0};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        path_join_normalized(&joined, str_of(cases[i][0]), str_of(cases[i][1]));
+        assert_string_equal(joined.data, cases[i][2]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -221,6 +238,7 @@ int main(void)
         cmocka_unit_test(per_worker_items_are_apart_and_survive_growth),
         cmocka_unit_test(counting_sort_is_stable_and_drops_other_keys),
         cmocka_unit_test(text_is_cut_only_where_the_predicate_allows),
+        cmocka_unit_test(paths_are_joined_by_the_rules_of_their_root),
         cmocka_unit_test(a_summary_total_saturates),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -41,23 +41,21 @@ unsigned os_usable_cores(void)
     return (unsigned)least(allowed_cores(), cgroup_limit("", CGROUP_CORES));
 }
 
-static uint64_t resource_limit(int resource)
-{
-    struct rlimit limit;
-    return getrlimit(resource, &limit) ? UINT64_MAX : limit.rlim_cur;
-}
-
 uint64_t os_memory_limit(void)
 {
     long pages = sysconf(_SC_PHYS_PAGES);
     uint64_t physical = pages > 0 ? (uint64_t)pages * (uint64_t)sysconf(_SC_PAGESIZE) : UINT64_MAX;
+    struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY}, data = space;
+    (void)getrlimit(RLIMIT_AS, &space);
+    (void)getrlimit(RLIMIT_DATA, &data);
     return least(least(physical, cgroup_limit("", CGROUP_MEMORY)),
-                 least(resource_limit(RLIMIT_AS), resource_limit(RLIMIT_DATA)));
+                 least(space.rlim_cur, data.rlim_cur));
 }
 
 uint64_t os_open_file_limit(void)
 {
-    return resource_limit(RLIMIT_NOFILE);
+    struct rlimit files;
+    return getrlimit(RLIMIT_NOFILE, &files) ? UINT64_MAX : files.rlim_cur;
 }
 
 void *os_allocate_for_huge_pages(size_t size)
