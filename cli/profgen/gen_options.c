@@ -245,9 +245,8 @@ static struct spellings spelled = {
     .format = PK_SAMPLE_EXT_BINARY,
 };
 
-void gen_declare_profile_options(struct options *options, struct cli *cli)
+static void add_profile_options(struct options *options, struct cli *cli)
 {
-    add_binary_options(options, &parsed, &spelled);
     add_output_options(options, &parsed, &spelled);
     add_context_options(options, &parsed.gen, &spelled);
     add_inliner_options(options, &parsed.gen.inliner, &spelled);
@@ -255,10 +254,17 @@ void gen_declare_profile_options(struct options *options, struct cli *cli)
     options_add_threads(options, cli);
 }
 
+void gen_declare_profile_options(struct options *options, struct cli *cli)
+{
+    add_binary_options(options, &parsed, &spelled);
+    add_profile_options(options, cli);
+}
+
 void gen_declare_options(struct options *options, struct cli *cli)
 {
+    add_binary_options(options, &parsed, &spelled);
     add_input_options(options, &parsed, &spelled);
-    gen_declare_profile_options(options, cli);
+    add_profile_options(options, cli);
     add_disassembly_options(options, &spelled);
 }
 

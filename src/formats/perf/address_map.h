@@ -108,12 +108,12 @@ MUST_USE pk_error *address_map_identify(struct address_map *map);
 void placement_cover_segments(const struct perf_target *target, struct placement *place);
 
 /* Why no sample lay in a target, if the mappings tell; otherwise NULL. */
-MUST_USE pk_error *address_map_explain_miss(const struct address_map *map, uint32_t target);
+MUST_USE pk_error *address_map_explain_miss(const struct address_map *map, uint32_t index);
 
 enum { OUTSIDE_BINARY = 0 };
 
 /* The address at an offset in a mapped file, or OUTSIDE_BINARY if that is not the target's code. */
-uint64_t address_map_at_offset(const struct address_map *map, uint32_t target, struct str path,
+uint64_t address_map_at_offset(const struct address_map *map, uint32_t index, struct str path,
                                uint64_t offset);
 
 /* One process at one time. */

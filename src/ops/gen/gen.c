@@ -88,10 +88,10 @@ static pk_error *start(struct generations *all, const pk_env *env, const pk_gen_
     TRY(OPTIONS_LOAD(&all->options, options));
     if (!count)
         return error_new(PK_INVALID_ARGUMENT, "no binary is given");
-    if (count > 1 && (all->options.debug_file || all->options.dwp || all->options.kernel))
-        return error_new(PK_INVALID_ARGUMENT,
-                         SETTING(kernel) ", and a debug file or package in "
-                                         "the options, cannot hold for several binaries");
+    if (count > 1 && all->options.kernel)
+        return error_new(PK_INVALID_ARGUMENT, SETTING(kernel) " takes one binary");
+    if (count > 1 && (all->options.debug_file || all->options.dwp))
+        return error_new(PK_INVALID_ARGUMENT, "each of several binaries names its own debug files");
     TRY_ALLOC(all->items = NEW_ZEROED(struct generation, count));
     TRY_ALLOC(all->countings = NEW_ARRAY(struct counting, count));
     all->count = count;
