@@ -306,7 +306,7 @@ static bool decode_gather(const struct parsed *parsed, struct decoded *to)
     to->mask = (uint8_t)(mask - (to->is_masked ? FIRST_MASK : FIRST_VECTOR));
     to->reg = (uint8_t)(register_number(data->reg.value) - FIRST_VECTOR);
     to->index = (uint8_t)(register_number(memory->mem.index) - FIRST_VECTOR);
-    to->size = to->is_masked ? 4 << parsed->is.raw.evex.W : 4 << parsed->is.raw.vex.W;
+    to->size = (to->is_masked ? parsed->is.raw.evex.W : parsed->is.raw.vex.W) ? 8 : 4;
     to->index_size = parsed->is.opcode & 1 ? 8 : 4;
     to->lanes = (uint8_t)(parsed->is.avx.vector_length / 8 / MAX(to->size, to->index_size));
     to->cost.stall = to->lanes;

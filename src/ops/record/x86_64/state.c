@@ -37,7 +37,7 @@ static void catch_traps(void)
     sigemptyset(&set);
     for (size_t i = 0; i < COUNT_OF(traps); i++) {
         sigaction(traps[i],
-                  &(struct sigaction){.sa_handler = on_trap, .sa_flags = SA_ONSTACK | SA_NODEFER},
+                  &(struct sigaction){.sa_handler = on_trap, .sa_flags = SA_ONSTACK},
                   NULL);
         sigaddset(&set, traps[i]);
     }
@@ -134,7 +134,7 @@ bool emulator_run(struct machine *machine, void (*run)(struct machine *, void *)
 {
     static _Alignas(16) uint8_t ours[FXSAVE_SIZE];
     __asm__ volatile("fxsave64 %0" : "=m"(ours));
-    if (sigsetjmp(trap_exit, 0)) {
+    if (sigsetjmp(trap_exit, 1)) {
         is_running = false;
         load_x87(ours);
         return false;
