@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from tests.cov_project import build_project, write_sources
 from tests.support import CORPUS, PORT, ROOT, profkit
 
 # A sanitizer's report must not look like a refusal, which exits with 1.
@@ -25,6 +26,21 @@ def pitfalls(tmp_path):
     )
     for folder, _, _ in os.walk(tmp_path):
         os.chmod(folder, 0o755)
+
+
+@pytest.fixture(scope="session")
+def built_cov_project(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(directory := tmp_path_factory.mktemp("cov-project"))
+        write_sources()
+        build_project("-fcoverage-compilation-dir=.")
+    return directory
+
+
+@pytest.fixture
+def cov_project(built_cov_project, tmp_path):
+    """Fills the test's directory with the sources and programs of tests/cov_project.py."""
+    shutil.copytree(built_cov_project, tmp_path, dirs_exist_ok=True)
 
 
 @pytest.fixture(scope="session")

@@ -115,6 +115,7 @@ static void declare(struct options *options, struct cli *cli)
                           .text = &args.saved,
                           .value_name = "FILE",
                           .help = "Keep the command's merged profile"});
+    options_add_target(options, cli);
     collect_add_options(options, &args.collect);
 #endif
     options_add_threads(options, cli);
@@ -242,9 +243,9 @@ static int run(struct cli *cli, struct words operands)
         cli_check(pk_cov_check_options(&args.options));
         status = collect_for_cov(cli, &args.collect, command, args.saved, &args.options);
 #else
-        cli_fail(
-            "running a command needs Linux; run it with LLVM_PROFILE_FILE=raw/%%p-%%m.profraw, "
-            "and give raw and the programs to 'profkit cov'");
+        cli_fail("running a command is not built in, because it needs Linux; run it with "
+                 "LLVM_PROFILE_FILE=raw/%%p-%%m.profraw, "
+                 "and give raw and the programs to 'profkit cov'");
 #endif
     }
     if (to->html)

@@ -59,6 +59,7 @@ int __wrap_fsync(int fd)
 RELEASED_BY(pk_collect, pk_collect_free)
 RELEASED_BY(pk_contexts, pk_contexts_free)
 RELEASED_BY(pk_correlator, pk_correlator_free)
+RELEASED_BY(pk_cov, pk_cov_free)
 RELEASED_BY(pk_inputs, pk_inputs_free)
 RELEASED_BY(pk_instr_merge, pk_instr_merge_free)
 RELEASED_BY(pk_instr_profile, pk_instr_free)
@@ -193,6 +194,22 @@ static pk_error *collect(pk_output *output)
     TRY(pk_collect_wait(collection, &status));
     TRY(pk_collect_finish(collection));
     return pk_instr_show(env, FILE_NAMED("collected"), NULL, output);
+}
+
+static pk_error *report_coverage(pk_output *output)
+{
+    const char *const words[] = {"covered", "other", "^unused"};
+    OWNED(pk_cov, cov);
+    TRY(pk_cov_open(env,
+                    OPTIONS(pk_cov_options, .inputs = words, .input_count = 1, .exclude = words + 1,
+                            .exclude_count = 1, .exclude_function = words + 2,
+                            .exclude_function_count = 1, .diff = FILE_NAMED("covered/diff"),
+                            .by_test = true),
+                    &cov));
+    TRY(pk_cov_write(cov, OPTIONS(pk_cov_outputs, .table = output, .text = output,
+                                  .markdown = output, .lcov = output, .cobertura = output,
+                                  .json = output, .changed_tests = output, .html = "pages")));
+    return pk_cov_check(cov, PK_GATE_CHANGED_LINES, 100);
 }
 
 static pk_error *merge_samples(pk_output *output)
@@ -393,6 +410,13 @@ static const char inputs_script[] =
     "$merge --sample --use-md5 lines -o lines.md5\n"
     "echo 'name 3old 5fresh' >rules\n"
     "echo 'f g' >renames\n"
+    "mkdir covered\n"
+    "printf 'int main(int n, char **v) {\\nif (n > 5)\\nreturn 1;\\n}\\nvoid unused() {}\\n' "
+    ">covered/c.c\n"
+    "clang-22 -fprofile-instr-generate -fcoverage-mapping covered/c.c -o covered/c\n"
+    "for t in a b; do LLVM_PROFILE_FILE=covered/$t.profraw covered/c; done\n"
+    "$merge covered/*.profraw -o covered/sum 2>/dev/null\n"
+    "printf -- '--- a\\n+++ covered/c.c\\n@@ -2 +2 @@\\n-\\n+if (n > 5)\\n' >covered/diff\n"
     "frames='[{Function: f, LineOffset: 2, Column: 3, IsInlineFrame: false}]'\n"
     "printf '%s\\n' --- HeapProfileRecords: '- GUID: f' '  CallSites: []' '  AllocSites:' \\\n"
     "    \"  - {Callstack: $frames, MemInfoBlock: {AllocCount: 4}}\" >heap\n";
@@ -421,22 +445,12 @@ static int remove_inputs(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SCENARIO(merge_instr),
-        SCENARIO(build_instr),
-        SCENARIO(show_and_compare_instr),
-        SCENARIO(supplement),
-        SCENARIO(correlate),
-        SCENARIO(memprof),
-        SCENARIO(collect),
-        SCENARIO(merge_samples),
-        SCENARIO(transform_samples),
-        SCENARIO(build_samples),
-        SCENARIO(show_and_compare_samples),
-        SCENARIO(generate),
-        SCENARIO(inspect),
-        SCENARIO(look_up_counters),
-        SCENARIO(look_up_samples),
-        SCENARIO(remap),
+        SCENARIO(merge_instr),       SCENARIO(build_instr),     SCENARIO(show_and_compare_instr),
+        SCENARIO(supplement),        SCENARIO(correlate),       SCENARIO(memprof),
+        SCENARIO(collect),           SCENARIO(report_coverage), SCENARIO(merge_samples),
+        SCENARIO(transform_samples), SCENARIO(build_samples),   SCENARIO(show_and_compare_samples),
+        SCENARIO(generate),          SCENARIO(inspect),         SCENARIO(look_up_counters),
+        SCENARIO(look_up_samples),   SCENARIO(remap),
     };
     return cmocka_run_group_tests(tests, make_inputs, remove_inputs);
 }

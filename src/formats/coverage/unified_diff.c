@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 
+enum { USUAL_CONTEXT = 3 };
+
 struct side {
     uint64_t next, left; /* the number of its next line, and how many the hunk still has */
 };
@@ -84,6 +86,10 @@ static pk_error *read_hunk(struct lines *lines, struct str header, struct file_d
         return malformed(lines, "the hunks are out of order");
     for (char previous = ' '; old.left || new.left;) {
         struct str line;
+        /* Trimming a text takes its last line break, and any empty lines of context before it. */
+        if (!lines->rest.size && lines->rest.data[-1] != '\n' && old.left == new.left &&
+            old.left <= USUAL_CONTEXT)
+            return NULL;
         if (!lines_next(lines, &line))
             return malformed(lines, "the diff ends within a hunk");
         /* Mailers and editors drop the blank of an empty line. */

@@ -132,13 +132,20 @@ pk_error *find_borrowed_counts(pk_coverage *coverage, const struct build *builds
         if (!builds[i].surely_never_ran)
             cov_program_visit(map, i, note_possible_run, may_have_run);
     *found = false;
-    for (uint32_t id = 0; id < map->functions.count; id++) {
-        struct cov_counts *counts = &coverage->counts[id];
-        if (may_have_run[id] || !(counts->has_run || counts->match == COV_MISMATCHED))
-            continue;
-        *found |= cov_is_reported(coverage, id);
-        if (clears)
-            *counts = (struct cov_counts){0};
+    for (uint32_t first = 0, end = 0; first < map->functions.count; first = end) {
+        bool has_namesake = false;
+        for (; end < map->functions.count &&
+               map->functions.items[end].key == map->functions.items[first].key;
+             end++)
+            has_namesake |= may_have_run[end];
+        for (uint32_t id = first; id < end; id++) {
+            struct cov_counts *counts = &coverage->counts[id];
+            if (may_have_run[id] || !(counts->has_run || counts->match == COV_MISMATCHED))
+                continue;
+            *found |= !has_namesake && cov_is_reported(coverage, id);
+            if (has_namesake || clears)
+                *counts = (struct cov_counts){0};
+        }
     }
     return NULL;
 }

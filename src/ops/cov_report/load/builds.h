@@ -16,9 +16,9 @@ MUST_USE pk_error *find_older_builds(const pk_coverage *coverage, struct build *
                                      bool trusts_dates);
 
 /*
- * A profile knows a function only by name and hash, so one that only programs without a run have,
- * such as their main(), may show another's counts. With `clears`, those are set to zero. *found
- * tells whether there were any in a chosen file.
+ * A profile knows a function only by name and hash, so a program without a run may show counts.
+ * Those that it has from a namesake, as with main(), are set to zero. Any others are from a build
+ * that is missing: *found tells whether a chosen file has such, and `clears` zeroes them too.
  */
 MUST_USE pk_error *find_borrowed_counts(pk_coverage *coverage, const struct build *builds,
                                         bool clears, bool *found);

@@ -211,10 +211,11 @@ static pk_error *take_entries(struct search *job, struct inputs *inputs, path_li
     return error;
 }
 
-/* The files of an unfinished collection overlap with its sum. */
+/* CMake keeps the programs that it tried the compiler with. A collection's files overlap. */
 static bool is_passed_over(const struct os_entry *entry)
 {
-    return strcmp(entry->name, ".git") == 0 || str_ends_with(str_of(entry->name), STR(".collect"));
+    return strcmp(entry->name, ".git") == 0 || strcmp(entry->name, "CMakeFiles") == 0 ||
+           str_ends_with(str_of(entry->name), STR(".collect"));
 }
 
 static pk_error *list(struct search *job, const char *directory, struct arena *paths)

@@ -301,8 +301,9 @@ static pk_error *drop_older_programs(struct loading *job, bool *has_changed)
  * A profile is left over if none of its builds is current, and it is of an older build or was
  * written before the programs that ran were built. A later one is of a program that was deleted
  * after it ran, such as one of Rust's documentation tests, and its counts for shared code are good.
+ * If a program was rebuilt and has not run again, its profiles stay, and show the report as stale.
  */
-static pk_error *drop_older_profiles(struct loading *job, bool *has_changed)
+static pk_error *drop_older_profiles(struct loading *job, bool has_rebuilt_program)
 {
     enum { HAS_CURRENT_BUILD = 1, HAS_OLDER_BUILD = 2, HAS_UNKNOWN_BUILD = 4 };
     found_files *profiles = &job->project->inputs.profiles;
@@ -317,7 +318,8 @@ static pk_error *drop_older_profiles(struct loading *job, bool *has_changed)
                               : u64_map_find(&job->older, build.key) ? HAS_OLDER_BUILD
                                                                      : HAS_UNKNOWN_BUILD;
     }
-    uint64_t built = job->options->ignore_dates ? 0 : newest_build(job, true);
+    uint64_t built =
+        job->options->ignore_dates || has_rebuilt_program ? 0 : newest_build(job, true);
     size_t kept = 0;
     for (size_t i = 0; i < profiles->count; i++)
         if (!any_is_current || !flags[i] || flags[i] & HAS_CURRENT_BUILD ||
@@ -325,7 +327,6 @@ static pk_error *drop_older_profiles(struct loading *job, bool *has_changed)
             profiles->items[kept++] = profiles->items[i];
     job->project->older_profiles = profiles->count - kept;
     profiles->count = kept;
-    *has_changed |= job->project->older_profiles != 0;
     return job->project->older_profiles ? merge(job) : NULL;
 }
 
@@ -465,8 +466,12 @@ pk_error *project_load(const pk_env *env, const pk_cov_options *options, struct 
     TRY(open_with_root(&job));
     bool has_changed;
     TRY(drop_older_programs(&job, &has_changed));
-    TRY(drop_older_profiles(&job, &has_changed));
     if (has_changed)
+        TRY(open_coverage(&job));
+    bool has_rebuilt_program;
+    TRY(find_borrowed_counts(project->coverage, job.builds.items, false, &has_rebuilt_program));
+    TRY(drop_older_profiles(&job, has_rebuilt_program));
+    if (project->older_profiles)
         TRY(open_coverage(&job));
     for (size_t i = 0; i < job.builds.count; i++)
         TRY_ALLOC(vec_push(&project->has_run, job.builds.items[i].has_run));
