@@ -1,5 +1,5 @@
 # cmake --toolchain cmake/aarch64.cmake: a cross build that runs under qemu-user.
-# scripts/aarch64-sysroot fills the folder `sysroot` in the build folder.
+# scripts/aarch64-sysroot fills the directory `sysroot` in the build directory.
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)

@@ -26,7 +26,7 @@ static pk_error *check_count(void *context, bool is_branch, struct address_count
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct str text = {(const char *)data, size};
-    if (!size || is_perf_data(text) || is_packed_file(text))
+    if (!size || is_perf_data(text) || is_compressed_file(text))
         return -1;
     const pk_input input = {.data = data, .size = size};
     const struct perf_target target = fuzz_target(size);

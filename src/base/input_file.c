@@ -129,7 +129,7 @@ static pk_error *check_line_ends(const struct input_file *infile)
 }
 
 static pk_error *open_input(struct input_file *infile, const pk_input *input, bool spools,
-                            converter *unpack)
+                            converter *decompress)
 {
     *infile = (struct input_file){.memory = input->data, .size = input->size, .spools = spools};
     if (!input->path && !input->data)
@@ -137,9 +137,9 @@ static pk_error *open_input(struct input_file *infile, const pk_input *input, bo
     TRY_ALLOC(infile->path = strdup(input->path ? input->path : "<memory>"));
     if (!infile->memory)
         TRY(open_file(infile));
-    if (is_packed_file(input_file_head(infile)))
-        TRY(spools && infile->is_file ? spool(infile, spool_unpack)
-                                      : convert_content(infile, unpack));
+    if (is_compressed_file(input_file_head(infile)))
+        TRY(spools && infile->is_file ? spool(infile, spool_decompress)
+                                      : convert_content(infile, decompress));
     if (str_starts_with(input_file_head(infile), STR("\xff\xfe")) ||
         str_starts_with(input_file_head(infile), STR("\xfe\xff")))
         TRY(convert_content(infile, utf16_to_utf8));
@@ -153,17 +153,17 @@ static pk_error *open_input(struct input_file *infile, const pk_input *input, bo
 
 pk_error *input_file_open(struct input_file *infile, const pk_input *input)
 {
-    return open_input(infile, input, false, unpack_file);
+    return open_input(infile, input, false, decompress_file);
 }
 
 pk_error *input_file_open_spooled(struct input_file *infile, const pk_input *input)
 {
-    return open_input(infile, input, true, unpack_file);
+    return open_input(infile, input, true, decompress_file);
 }
 
 pk_error *input_file_open_start(struct input_file *infile, const pk_input *input)
 {
-    return open_input(infile, input, false, unpack_start);
+    return open_input(infile, input, false, decompress_start);
 }
 
 void input_file_close(struct input_file *infile)

@@ -1,4 +1,8 @@
-/* MD5 as RFC 1321 defines it, for one text or for one text in each lane of a vector. */
+/*
+ * MD5 as RFC 1321 defines it. Profiles key every function by the MD5 of its name, and each of a
+ * block's 64 steps needs the result of the step before, so one hash cannot be made faster. Many
+ * can: each lane of a vector hashes a different name.
+ */
 #include "base/md5.h"
 
 #ifdef __x86_64__
@@ -26,7 +30,11 @@ static const uint8_t word_stride[4] = {1, 5, 3, 7};
 
 /*
  * The same operators serve scalars and vectors. Unrolling turns each table access into a constant.
- * Each step waits for the one before, so several states take their steps in turn.
+ * Each step waits for the one before, so `count` states take their steps in turn.
+ *
+ * The RFC rotates the roles of the words A, B, C and D after each step. Here the words stay put:
+ * A is state[-step % 4], and B, C and D follow. The four branches are the RFC's F, G, H and I, and
+ * first_word and word_stride give the order in which each round reads the block's 16 words.
  */
 #define DEFINE_COMPRESS(name, type)                                                                \
     static ALWAYS_INLINE void name(size_t count, type states[][4], type words[][WORDS])            \

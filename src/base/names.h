@@ -16,7 +16,7 @@ MUST_USE pk_error *name_check_size(struct str text);
 typedef uint32_t name_id;
 #define NO_NAME NO_INDEX
 
-/* {0} is empty. It borrows the texts: keep them in an arena or a source that outlives it. */
+/* {0} is empty. It borrows the texts: keep them in an arena or an input file that outlives it. */
 struct names {
     VEC(struct str) texts;
     VEC(uint64_t) keys;

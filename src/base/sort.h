@@ -12,7 +12,7 @@ struct keyed {
 /* Stable, by rising key; use ~key for falling. False when memory runs out. */
 MUST_USE bool sort_keyed(struct keyed *items, size_t count);
 /* The same, with room for `count` items to work in. */
-void sort_with_spare(struct keyed *items, size_t count, struct keyed *spare);
+void sort_with_scratch(struct keyed *items, size_t count, struct keyed *scratch);
 
 /* For sorting fractions: the larger the number, the smaller the key. */
 static inline uint64_t falling_key(double number)

@@ -1,4 +1,9 @@
-/* Texts are dealt into parts that fit the cache, and each part is sorted seven bytes at a time. */
+/*
+ * Mangled names share long prefixes, so a comparison sort would read the same bytes many times,
+ * each time from memory. This is a sample sort instead: a sorted sample gives the boundaries of
+ * parts that fit the cache, and each part is a task. Within a part, seven bytes of each text make
+ * an integer key, and only the runs of texts whose keys are equal go on to later bytes.
+ */
 #include "base/sort.h"
 
 #include "base/distribute.h"
@@ -64,7 +69,7 @@ static void sort_few(const struct str *texts, struct keyed *items, struct text_r
 }
 
 /* Orders a run by its next bytes, and lists the runs that are still tied. */
-static pk_error *split_run(const struct str *texts, struct keyed *items, struct keyed *spare,
+static pk_error *split_run(const struct str *texts, struct keyed *items, struct keyed *scratch,
                            struct text_run run, text_runs *tied)
 {
     if (run.count <= FEW_TEXTS) {
@@ -74,7 +79,7 @@ static pk_error *split_run(const struct str *texts, struct keyed *items, struct 
     size_t depth = shared_depth(texts, items, run);
     for (size_t i = 0; i < run.count; i++)
         items[i].key = text_key(texts[items[i].value], depth);
-    sort_with_spare(items, run.count, spare);
+    sort_with_scratch(items, run.count, scratch);
     for (size_t start = 0, end; start < run.count; start = end) {
         for (end = start + 1; end < run.count && items[end].key == items[start].key;)
             end++;

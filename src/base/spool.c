@@ -45,28 +45,28 @@ struct spooling {
     char *room;
 };
 
-static pk_error *exchange(struct unpack_job *job)
+static pk_error *exchange(struct decompress_job *job)
 {
     const struct spooling *files = job->context;
     TRY(write_all(files->to, buffer_text(job->to)));
     job->to->size = 0;
-    if (job->packed.size || job->is_last)
+    if (job->compressed.size || job->is_last)
         return NULL;
-    TRY(read_chunk(files->from, files->room, &job->packed));
-    job->is_last = job->packed.size < CHUNK;
+    TRY(read_chunk(files->from, files->room, &job->compressed));
+    job->is_last = job->compressed.size < CHUNK;
     return NULL;
 }
 
-pk_error *spool_unpack(int from, int to)
+pk_error *spool_decompress(int from, int to)
 {
     AUTO_FREE char *room = NEW_ARRAY(char, CHUNK);
     TRY_ALLOC(room);
     SCOPED(buffer_free) struct buffer plain = {0};
-    struct unpack_job job = {
+    struct decompress_job job = {
         .to = &plain, .exchange = exchange, .context = &(struct spooling){from, to, room}};
     TRY(os_check(os_rewind(from), NULL, "read the file"));
     TRY(exchange(&job));
-    return is_packed_file(job.packed)
-               ? unpack_pieces(&job)
+    return is_compressed_file(job.compressed)
+               ? decompress_in_steps(&job)
                : error_new(PK_IO, "the file changed while it was being read");
 }

@@ -1,7 +1,11 @@
+/*
+ * A reader expects one zlib stream, but threads compress chunks apart. Deflate blocks (RFC 1951)
+ * can follow one another if only the very last has its "final" bit set and each chunk ends on a
+ * byte boundary. So that bit is cleared in each chunk, and an empty stored block pads the chunk.
+ */
 #include "base/zlib_join.h"
 
 #include "base/compress.h"
-
 #include "base/memory.h"
 
 #define ZLIB_CONST
@@ -44,9 +48,9 @@ static pk_error *let_blocks_continue(struct buffer *bytes)
     TRY(find_last_block(str_from(buffer_text(bytes), HEADER_SIZE), &start, &end));
     uint8_t *blocks = (uint8_t *)bytes->data + HEADER_SIZE;
     blocks[start / 8] &= (uint8_t)~(1U << start % 8);
-    size_t spare_bits = -end % 8;
-    blocks[(end - 1) / 8] &= (uint8_t)(UINT8_MAX >> spare_bits);
-    if (spare_bits < BLOCK_HEADER_BITS)
+    size_t unused_bits = -end % 8;
+    blocks[(end - 1) / 8] &= (uint8_t)(UINT8_MAX >> unused_bits);
+    if (unused_bits < BLOCK_HEADER_BITS)
         buffer_char(bytes, '\0');
     buffer_str(bytes, STR("\0\0\xff\xff"));
     return buffer_check(bytes);

@@ -29,7 +29,7 @@ pk_error *name_blob_list(struct str blob, name_chunk_list *chunks)
 static pk_error *inflate_chunk(const struct name_chunk *chunk, char *text)
 {
     if (chunk->is_compressed)
-        return error_headline(zlib_unpack(chunk->stored, text, chunk->size),
+        return error_headline(zlib_decompress(chunk->stored, text, chunk->size),
                               "failed to uncompress data (zlib) in the names section");
     copy_bytes(text, chunk->stored.data, chunk->size);
     return NULL;
@@ -112,7 +112,7 @@ pk_error *name_blob_encode(const struct str *names, size_t count, struct buffer 
         buffer_str(&plain, names[i]);
     }
     TRY(buffer_check(&plain));
-    TRY(zlib_pack_as_llvm(buffer_text(&plain), &compressed));
+    TRY(zlib_compress_as_llvm(buffer_text(&plain), &compressed));
     buffer_uleb(to, plain.size);
     buffer_uleb(to, compressed.size);
     buffer_str(to, buffer_text(&compressed));

@@ -39,12 +39,12 @@ static pk_error *decompress(const struct object *object, const char *name, struc
     if (method != COMPRESSED_WITH_ZLIB && method != COMPRESSED_WITH_ZSTD)
         return error_new(PK_UNSUPPORTED, "%s is compressed with neither zlib nor zstd", name);
     TRY(method == COMPRESSED_WITH_ZLIB ? zlib_check_size(stream.size, size)
-                                       : unpack_check_size(stream.size, size));
+                                       : decompress_check_size(stream.size, size));
     char *plain = padded_block(arena, size);
     TRY_ALLOC(plain);
     *bytes = (struct str){plain, size};
     if (method == COMPRESSED_WITH_ZLIB)
-        return zlib_unpack(stream, plain, size);
+        return zlib_decompress(stream, plain, size);
     if (ZSTD_decompress(plain, size, stream.data, stream.size) != size)
         return error_new(PK_MALFORMED, "the zstd stream of %s is damaged", name);
     return NULL;

@@ -49,7 +49,9 @@ def app(tmp_path_factory):
 @pytest.mark.parametrize("tool", PACKERS)
 def test_a_packed_file_of_20_gib(tool):
     bomb = packed(tool, bytes(8 * MIB)) * 2560
-    assert "limit of 512 MiB or 500 times its packed size; if the file is sound" in refusal(bomb)
+    assert "limit of 512 MiB or 500 times its compressed size; if the file is sound" in refusal(
+        bomb
+    )
 
 
 def test_a_packed_recording_does_not_fill_the_disk(app):

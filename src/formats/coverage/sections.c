@@ -153,7 +153,7 @@ static pk_error *decompress_paths(struct cursor *cursor, struct arena *arena)
     char *plain = ARENA_ARRAY(arena, char, size);
     TRY_ALLOC(plain);
     *cursor = cursor_over(plain, size);
-    return zlib_unpack(compressed, plain, size);
+    return zlib_decompress(compressed, plain, size);
 }
 
 pk_error *path_list_decode(const struct path_list *list, const char *compilation_dir,

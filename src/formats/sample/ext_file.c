@@ -76,7 +76,7 @@ static pk_error *decompress(struct str stored, struct arena *arena, struct str *
     TRY(zlib_check_size(compressed.size, size));
     char *plain = ARENA_ARRAY(arena, char, size);
     TRY_ALLOC(plain);
-    TRY(zlib_unpack(compressed, plain, size));
+    TRY(zlib_decompress(compressed, plain, size));
     *content = (struct str){plain, size};
     return NULL;
 }

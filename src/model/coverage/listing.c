@@ -57,7 +57,7 @@ static pk_error *add_group(struct cov_listing *listing, const pk_coverage *cover
                                             &listing->scratch),
                            group[i].value};
     TRY(buffer_check(&listing->scratch));
-    sort_with_spare(order, count, order + count);
+    sort_with_scratch(order, count, order + count);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && order[end].key == order[first].key)
             end++;
@@ -77,7 +77,7 @@ static pk_error *sort_by_range(struct cov_listing *listing, void *items, size_t 
         const pk_source_range *range = (const void *)((char *)items + (i * size));
         order[i] = (struct keyed){place_at(range->line, range->column), i};
     }
-    sort_with_spare(order, count, order + count);
+    sort_with_scratch(order, count, order + count);
     for (size_t i = 0; i < count; i++)
         memcpy((char *)items + (i * size), listing->scratch.data + (order[i].value * size), size);
     return NULL;

@@ -30,7 +30,7 @@ static bool sort_spans(struct cov_segments *segments, size_t first, size_t count
     struct keyed *order = segments->order.items;
     for (size_t i = 0; i < count; i++)
         order[i] = (struct keyed){by_end ? ~spans[i].end : spans[i].start, i};
-    sort_with_spare(order, count, order + count);
+    sort_with_scratch(order, count, order + count);
     copy_bytes(copy, spans, count * sizeof *spans);
     for (size_t i = 0; i < count; i++)
         spans[i] = copy[order[i].value];
@@ -125,7 +125,7 @@ static void close_until(struct cov_segments *segments, cov_place place)
             push_open(segments, open[i].span);
     }
     if (count > 1)
-        sort_with_spare(closed, count, closed + count);
+        sort_with_scratch(closed, count, closed + count);
     /* From each end to the next, the innermost of the spans that end at the next one shows. */
     cov_place end = closed[0].key;
     for (size_t i = 1; i < count; i++) {

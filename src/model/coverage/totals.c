@@ -90,7 +90,7 @@ static pk_error *tally_lines_together(struct cov_listing *scratch, const pk_cove
     struct keyed *order = scratch->order.items;
     for (size_t i = 0; i < runs->count; i++)
         order[i] = (struct keyed){runs->items[i].first, i};
-    sort_with_spare(order, runs->count, order + runs->count);
+    sort_with_scratch(order, runs->count, order + runs->count);
     uint32_t counted = 0; /* the line after the last one in each figure */
     uint32_t covered = 0;
     for (size_t i = 0; i < runs->count; i++) {

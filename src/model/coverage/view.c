@@ -40,8 +40,8 @@ pk_error *cov_view_instances(struct cov_view *view, const pk_coverage *coverage,
                 (struct keyed){function->body->start, id};
     }
     if (view->instances.count)
-        sort_with_spare(view->instances.items, view->instances.count,
-                        view->instances.items + view->instances.count);
+        sort_with_scratch(view->instances.items, view->instances.count,
+                          view->instances.items + view->instances.count);
     return NULL;
 }
 

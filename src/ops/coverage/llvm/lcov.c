@@ -151,7 +151,7 @@ static pk_error *put_branches(struct lcov_worker *worker, struct buffer *to)
     struct keyed *order = worker->order.items;
     for (size_t i = 0; i < count; i++)
         order[i] = (struct keyed){worker->branches.items[i].sites[0], i};
-    sort_with_spare(order, count, order + count);
+    sort_with_scratch(order, count, order + count);
     struct branch_numbers numbers = {0};
     for (size_t next = 0; next < count;) {
         cov_place start = order[next].key;
