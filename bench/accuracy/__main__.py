@@ -95,7 +95,9 @@ def record(trial: Trial, options: argparse.Namespace) -> None:
 def cpu_seconds(binary: Path, workload: list[str]) -> tuple[float, bytes]:
     """On one core, so that the threads of a program do not slow each other. Also its output."""
     core = str(max(os.sched_getaffinity(0)))
-    with subprocess.Popen(["taskset", "-c", core, binary, *workload], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        ["taskset", "-c", core, binary, *workload], stdout=subprocess.PIPE
+    ) as process:
         assert process.stdout
         output = process.stdout.read()
         usage = os.wait4(process.pid, 0)[2]

@@ -102,7 +102,7 @@ def block_overlap(code: Code, exact: Counts, sampled: Counts) -> float:
 
 
 def judge_branches(code: Code, exact: Counts, sampled: Counts) -> tuple[float, float]:
-    """Of the strongly biased branches, the shares that the recording has reversed, and has missed."""
+    """The shares of the strongly biased branches that the recording has reversed and missed."""
     hottest = sorted(code.conditionals, key=lambda at: -exact.executed[at])
     left = JUDGED_SHARE * sum(exact.executed[at] for at in hottest)
     biased = wrong = missed = 0

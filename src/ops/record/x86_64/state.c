@@ -36,8 +36,7 @@ static void catch_traps(void)
     sigset_t set;
     sigemptyset(&set);
     for (size_t i = 0; i < COUNT_OF(traps); i++) {
-        sigaction(traps[i],
-                  &(struct sigaction){.sa_handler = on_trap, .sa_flags = SA_ONSTACK},
+        sigaction(traps[i], &(struct sigaction){.sa_handler = on_trap, .sa_flags = SA_ONSTACK},
                   NULL);
         sigaddset(&set, traps[i]);
     }
