@@ -3,7 +3,7 @@
 
 #include "base/per_worker.h"
 
-enum { KEYS_PER_CHUNK = 65536, PREFETCH_DISTANCE = 16, CACHED_KEYS = 32768 };
+enum { KEYS_PER_CHUNK = 65536 };
 
 struct own_numbers {
     struct u64_map of_key;
@@ -53,32 +53,14 @@ static pk_error *cut_into_chunks(struct job *job, size_t list_count)
     return NULL;
 }
 
-static uint64_t key_at(struct key_list list, size_t i)
-{
-    return load_u64((const char *)list.keys + (MIN(i, list.count - 1) * sizeof(uint64_t)));
-}
-
-/* A look-up reads a slot and then an entry. */
-static ALWAYS_INLINE void prefetch_keys(const struct u64_map *map, struct key_list list, size_t i)
-{
-    hash_index_prefetch(&map->index, hash_u64(key_at(list, i + (2 * PREFETCH_DISTANCE))));
-    struct hash_probe probe =
-        hash_index_probe(&map->index, hash_u64(key_at(list, i + PREFETCH_DISTANCE)));
-    uint32_t entry = hash_probe_next(&probe);
-    if (entry != NO_INDEX)
-        __builtin_prefetch(&map->entries.items[entry]);
-}
-
 static pk_error *number_list(struct u64_map *map, struct key_list list, uint32_t *numbers)
 {
     /* A sparse table mispredicts fewer branches. */
     TRY_ALLOC(hash_index_reserve(&map->index, map->entries.count));
     size_t guess = SIZE_MAX; /* lists repeat one another, so the key after the last is likely */
     for (size_t i = 0; i < list.count; i++, guess++) {
-        uint64_t key = key_at(list, i);
+        uint64_t key = load_u64((const char *)list.keys + (i * sizeof key));
         if (guess >= map->entries.count || map->entries.items[guess].key != key) {
-            if (map->entries.count > CACHED_KEYS)
-                prefetch_keys(map, list, i);
             const uint64_t *number = u64_map_insert(map, key, map->entries.count);
             TRY_ALLOC(number);
             guess = *number;
