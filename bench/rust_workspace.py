@@ -42,7 +42,7 @@ def build(name: str, rustflags: str, programs: dict[str, list[str]]) -> Path:
             *["env", f"RUSTFLAGS=--cap-lints=allow {rustflags}", "cargo", "build", "--offline"],
             *["--config", 'source.crates-io.replace-with="debian"'],
             *["--config", f'source.debian.directory="{DEBIAN_CRATES}"'],
-            *["--manifest-path", workspace / "Cargo.toml", "--target-dir", target],
+            *[f"--manifest-path={workspace}/Cargo.toml", f"--target-dir={target}"],
             *["--target", host],
         )
         directory.mkdir()
