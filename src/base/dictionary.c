@@ -95,12 +95,18 @@ struct interning {
     uint64_t *keys;
     name_id *ids;
     atomic_size_t missing;
+    bool expects_new;
 };
 
 static pk_error *hash_and_find(void *context, size_t begin, size_t end, unsigned worker)
 {
     struct interning *job = context;
     md5_keys(job->texts + begin, end - begin, job->keys + begin);
+    if (job->expects_new) {
+        memset(job->ids + begin, 0xff, (end - begin) * sizeof *job->ids);
+        job->missing += end - begin;
+        return NULL;
+    }
     job->missing +=
         dictionary_find(job->dictionary, (struct name_batch){job->texts + begin, job->keys + begin,
                                                              job->ids + begin, end - begin});
@@ -111,14 +117,13 @@ pk_error *dictionary_intern(const pk_env *env, struct dictionary *dictionary,
                             const struct str *texts, size_t count, struct arena *owner,
                             uint64_t *keys, name_id *ids)
 {
-    struct interning job = {.dictionary = dictionary, .texts = texts, .keys = keys, .ids = ids};
+    struct interning job = {
+        .dictionary = dictionary, .texts = texts, .keys = keys, .ids = ids, .expects_new = owner};
     TRY(parallel_ranges(threads_if(count >= NAMES_WORTH_THREADS, env), count, NAMES_PER_TASK,
                         hash_and_find, &job));
     if (!job.missing)
         return NULL;
-    bool worth_keeping = job.missing > count - (count / 8);
-    return dictionary_add(dictionary, (struct name_batch){texts, keys, ids, count},
-                          worth_keeping ? owner : NULL);
+    return dictionary_add(dictionary, (struct name_batch){texts, keys, ids, count}, owner);
 }
 
 struct str dictionary_text(struct dictionary *dictionary, name_id name)

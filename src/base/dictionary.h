@@ -37,7 +37,7 @@ size_t dictionary_find(struct dictionary *dictionary, struct name_batch batch);
  */
 MUST_USE pk_error *dictionary_add(struct dictionary *dictionary, struct name_batch batch,
                                   struct arena *owner);
-/* Hashes on all cores, then finds and adds. It takes `owner`, if given, when most names are new. */
+/* Hashes on all cores, then finds and adds. Give `owner` for names that are mostly new. */
 MUST_USE pk_error *dictionary_intern(const pk_env *env, struct dictionary *dictionary,
                                      const struct str *texts, size_t count, struct arena *owner,
                                      uint64_t *keys, name_id *ids);

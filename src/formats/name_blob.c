@@ -49,13 +49,10 @@ static pk_error *split_names(struct str rest, bool allow_empty, str_list *names)
     return NULL;
 }
 
-pk_error *name_chunk_decode(const struct name_chunk *chunk, bool allow_empty, struct arena *arena,
-                            str_list *names)
+pk_error *name_chunk_decode(const struct name_chunk *chunk, char *text, str_list *names)
 {
-    char *text = ARENA_ARRAY(arena, char, chunk->size);
-    TRY_ALLOC(text);
     TRY(inflate_chunk(chunk, text));
-    return split_names((struct str){text, chunk->size}, allow_empty, names);
+    return split_names((struct str){text, chunk->size}, false, names);
 }
 
 struct decoding {

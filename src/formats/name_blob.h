@@ -25,9 +25,8 @@ typedef VEC(struct name_chunk) name_chunk_list;
 
 /* The caller of these three adds file and place to an error. */
 MUST_USE pk_error *name_blob_list(struct str blob, name_chunk_list *chunks);
-/* These append the names, whose bytes go to the arena. */
-MUST_USE pk_error *name_chunk_decode(const struct name_chunk *chunk, bool allow_empty,
-                                     struct arena *arena, str_list *names);
+/* These append the names, whose bytes go to `text`, which has room for them, or to the arena. */
+MUST_USE pk_error *name_chunk_decode(const struct name_chunk *chunk, char *text, str_list *names);
 MUST_USE pk_error *name_blob_decode(const pk_env *env, struct str blob, bool allow_empty,
                                     struct arena *arena, str_list *names);
 /* Appends one compressed chunk, or nothing if there are no names. */

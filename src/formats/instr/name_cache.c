@@ -6,8 +6,8 @@
 enum {
     /* Names are hashed many at a time, so small chunks are decoded, and cached, in groups. */
     SMALL_CHUNK = 2 << 10,
-    LARGE_CHUNK = 16 << 10,
     FULL_GROUP = 32 << 10,
+    LONG_NAME = 128,
     WORTH_THREADS = 256 << 10,
     /* The cache grows only in proportion to the result. */
     FIRST_BUDGET = 8 << 20,
@@ -41,12 +41,13 @@ void name_cache_free(struct name_cache *cache)
 }
 
 pk_error *intern_names(const pk_env *env, struct dictionary *dictionary, const str_list *texts,
-                       struct arena *owner, decoded_name_list *names)
+                       bool is_kept, decoded_name_list *names)
 {
     AUTO_FREE uint64_t *keys = NEW_ARRAY(uint64_t, texts->count);
     AUTO_FREE name_id *ids = NEW_ARRAY(name_id, texts->count);
     TRY_ALLOC(keys && ids && vec_reserve(names, texts->count));
-    TRY(dictionary_intern(env, dictionary, texts->items, texts->count, owner, keys, ids));
+    TRY(dictionary_intern(env, dictionary, texts->items, texts->count,
+                          is_kept ? &(struct arena){0} : NULL, keys, ids));
     for (size_t i = 0; i < texts->count; i++)
         names->items[names->count++] =
             (struct decoded_name){keys[i], ids[i], .is_rust = is_rust_name(texts->items[i])};
@@ -56,12 +57,13 @@ pk_error *intern_names(const pk_env *env, struct dictionary *dictionary, const s
 /* One group of the section that is being decoded. */
 struct task {
     size_t first_chunk, end_chunk;
+    size_t offset, size;             /* of its text */
     const struct name_group *cached; /* or NULL */
     decoded_name_list names;         /* if it is not cached; empty until they are decoded */
 };
 
 struct scratch {
-    struct arena arena;
+    struct buffer text;
     str_list texts;
     VEC(size_t) chunk_ends; /* among the texts */
 };
@@ -71,6 +73,7 @@ struct decoding {
     struct dictionary *dictionary;
     pk_env env_per_task;
     size_t budget;
+    char *kept_text; /* room in the dictionary for all of the text, or NULL */
     name_chunk_list chunks;
     VEC(struct task) tasks;
     PER_WORKER(struct scratch) scratch;
@@ -78,7 +81,7 @@ struct decoding {
 
 static void scratch_free(struct scratch *scratch)
 {
-    arena_free(&scratch->arena);
+    buffer_free(&scratch->text);
     vec_free(&scratch->texts);
     vec_free(&scratch->chunk_ends);
 }
@@ -96,18 +99,15 @@ static pk_error *decode_group(const struct decoding *job, const struct task *tas
                               decoded_name_list *names)
 {
     struct scratch *scratch = per_worker_at(&job->scratch, worker);
-    /* A large chunk gets a block of just its size, which the dictionary can keep without a copy. */
-    SCOPED(arena_free) struct arena own = {0};
-    bool is_large = job->chunks.items[task->first_chunk].size >= LARGE_CHUNK;
-    struct arena *arena = is_large ? &own : &scratch->arena;
-    arena_reset(arena);
+    char *text =
+        job->kept_text ? job->kept_text + task->offset : buffer_space(&scratch->text, task->size);
+    TRY_ALLOC(text);
     scratch->texts.count = scratch->chunk_ends.count = 0;
-    for (size_t i = task->first_chunk; i < task->end_chunk; i++) {
-        TRY(name_chunk_decode(&job->chunks.items[i], false, arena, &scratch->texts));
+    for (size_t i = task->first_chunk; i < task->end_chunk; text += job->chunks.items[i++].size) {
+        TRY(name_chunk_decode(&job->chunks.items[i], text, &scratch->texts));
         TRY_ALLOC(vec_push(&scratch->chunk_ends, scratch->texts.count));
     }
-    TRY(intern_names(&job->env_per_task, job->dictionary, &scratch->texts, is_large ? &own : NULL,
-                     names));
+    TRY(intern_names(&job->env_per_task, job->dictionary, &scratch->texts, job->kept_text, names));
     for (size_t i = 0, chunk = 0; i < names->count; i++) {
         chunk += i == scratch->chunk_ends.items[chunk];
         names->items[i].chunk = chunk & INT32_MAX;
@@ -190,8 +190,19 @@ static pk_error *append_names(const struct decoding *job, struct task *task,
     return NULL;
 }
 
+/* The first program's names are all new, so they are inflated where they will stay. */
+static pk_error *keep_text_if_first(struct decoding *job, size_t size)
+{
+    os_write_lock(&job->dictionary->lock);
+    bool is_first = !job->dictionary->arena.blocks;
+    if (is_first)
+        job->kept_text = ARENA_ARRAY(&job->dictionary->arena, char, size);
+    os_write_unlock(&job->dictionary->lock);
+    return is_first && !job->kept_text ? error_no_memory() : NULL;
+}
+
 pk_error *name_cache_decode(const pk_env *env, struct name_cache *cache,
-                            struct dictionary *dictionary, struct str section,
+                            struct dictionary *dictionary, struct str section, size_t functions,
                             decoded_name_list *names)
 {
     SCOPED(decoding_free) struct decoding job = {.cache = cache, .dictionary = dictionary};
@@ -204,7 +215,9 @@ pk_error *name_cache_decode(const pk_env *env, struct name_cache *cache,
         for (end = first + 1; end < job.chunks.count && size < FULL_GROUP &&
                               MAX(chunks[first].size, chunks[end].size) < SMALL_CHUNK;)
             size += chunks[end++].size;
-        TRY_ALLOC(vec_push(&job.tasks, (struct task){.first_chunk = first, .end_chunk = end}));
+        TRY_ALLOC(vec_push(
+            &job.tasks,
+            (struct task){.first_chunk = first, .end_chunk = end, .offset = total, .size = size}));
         total += size;
         largest = MAX(largest, size);
     }
@@ -213,9 +226,15 @@ pk_error *name_cache_decode(const pk_env *env, struct name_cache *cache,
     env = threads_if(total >= WORTH_THREADS, env);
     /* A chunk that is most of the section is hashed on the cores that the others leave idle. */
     job.env_per_task = threads_for_each(total / largest, env);
+    /* Growing the dictionary stops all threads, so make room for a low guess at the names. */
+    TRY(dictionary_expect(dictionary, MAX(functions, total / LONG_NAME)));
+    if (total / (4 * LONG_NAME) < functions)
+        TRY(keep_text_if_first(&job, total));
     job.budget = FIRST_BUDGET + (BUDGET_PER_NAME * dictionary_count(dictionary));
     TRY_ALLOC(per_worker_reserve(&job.scratch, env));
     TRY(parallel_for(env, job.tasks.count, decode_if_new, &job));
+    /* A group that failed is decoded again, which must not write over names that are in use. */
+    job.kept_text = NULL;
     for (size_t i = 0; i < job.tasks.count; i++)
         TRY(append_names(&job, &job.tasks.items[i], names));
     return NULL;

@@ -33,13 +33,15 @@ struct name_cache {
 
 void name_cache_free(struct name_cache *cache);
 
-/* Appends the names of a section, and adds them to the dictionary. The cache may be NULL. */
+/*
+ * Appends the names of a section, and adds them to the dictionary. The cache may be NULL.
+ * `functions` is how many of the names are known to be distinct.
+ */
 MUST_USE pk_error *name_cache_decode(const pk_env *env, struct name_cache *cache,
                                      struct dictionary *dictionary, struct str section,
-                                     decoded_name_list *names);
-/* The same for texts, as of chunk 0. The dictionary may take `owner`, their arena, if given. */
+                                     size_t functions, decoded_name_list *names);
+/* The same for texts, as of chunk 0. They are copied unless the dictionary keeps them already. */
 MUST_USE pk_error *intern_names(const pk_env *env, struct dictionary *dictionary,
-                                const str_list *texts, struct arena *owner,
-                                decoded_name_list *names);
+                                const str_list *texts, bool is_kept, decoded_name_list *names);
 
 #endif

@@ -310,7 +310,7 @@ static struct version_range layout_versions(const struct raw_header *header,
     for (size_t i = 0; i < layout->function_count; i++) {
         const struct raw_function *function = &layout->functions[i];
         version_observe(&evidence,
-                        (struct observed_function){
+                        &(struct observed_function){
                             function->hash, function->counter_count, function->bitmap_size,
                             function->site_counts[PK_VALUE_VTABLE], function->is_rust});
         if (function->object != NO_INDEX &&

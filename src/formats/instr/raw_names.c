@@ -13,10 +13,15 @@ struct name_search {
 
 static pk_error *find_key(struct name_search *search, uint64_t key, size_t *found)
 {
-    for (; search->steps_left; search->steps_left--) {
-        *found = search->next;
-        search->next = search->next + 1 == search->count ? 0 : search->next + 1;
-        if (search->names[*found].key == key)
+    while (search->steps_left) {
+        size_t at = search->next;
+        size_t end = MIN(search->count, at + search->steps_left);
+        while (at < end && search->names[at].key != key)
+            at++;
+        search->steps_left -= at - search->next;
+        search->next = at + 1 < search->count ? at + 1 : 0;
+        *found = at;
+        if (at < end)
             return NULL;
     }
     if (!search->table.entries.count) {
@@ -61,7 +66,7 @@ pk_error *raw_name_functions(const struct raw_reader *reader, const struct raw_h
                              const str_list *names, struct raw_function *functions, size_t count)
 {
     AUTO_FREE decoded_name_list decoded = {0};
-    TRY(intern_names(reader->env, reader->dictionary, names, NULL, &decoded));
+    TRY(intern_names(reader->env, reader->dictionary, names, false, &decoded));
     TRY(name_functions(header, &decoded, functions, count));
     for (size_t i = 0; i < count; i++)
         functions[i].object = NO_INDEX;
@@ -78,7 +83,7 @@ pk_error *raw_help_with_names(struct raw_reader *reader, const struct input_file
     TRY_ALLOC(stored);
     TRY(input_file_read(infile, header->names, stored, size));
     pk_error *error = name_cache_decode(reader->env, reader->name_cache, reader->dictionary,
-                                        (struct str){stored, size}, &names);
+                                        (struct str){stored, size}, 0, &names);
     if (error && error_is_shortage(error))
         return error;
     pk_error_free(error);
@@ -87,12 +92,12 @@ pk_error *raw_help_with_names(struct raw_reader *reader, const struct input_file
 
 static pk_error *read_section(const struct raw_reader *reader, const struct input_file *infile,
                               uint64_t offset, size_t size, struct raw_layout *layout,
-                              char **stored, decoded_name_list *names)
+                              char **stored, size_t functions, decoded_name_list *names)
 {
     TRY_ALLOC(*stored = ARENA_ARRAY(&layout->arena, char, size));
     TRY(input_file_read(infile, offset, *stored, size));
     pk_error *error = name_cache_decode(reader->env, reader->name_cache, reader->dictionary,
-                                        (struct str){*stored, size}, names);
+                                        (struct str){*stored, size}, functions, names);
     return error_at_byte(error_headline(error, HEADLINE_MALFORMED), offset);
 }
 
@@ -100,14 +105,13 @@ pk_error *raw_read_names(const struct raw_reader *reader, const struct input_fil
                          const struct raw_header *header, struct raw_layout *layout)
 {
     AUTO_FREE decoded_name_list names = {0};
-    TRY(dictionary_expect(reader->dictionary, layout->function_count));
     TRY(read_section(reader, infile, header->names, header->shape.names_size, layout,
-                     &layout->stored_names, &names));
+                     &layout->stored_names, layout->function_count, &names));
     TRY(name_functions(header, &names, layout->functions, layout->function_count));
 
     names.count = 0;
     TRY(read_section(reader, infile, header->vtable_names, header->shape.vtable_names_size, layout,
-                     &layout->stored_vtable_names, &names));
+                     &layout->stored_vtable_names, 0, &names));
     for (size_t i = 0; i < names.count; i++)
         TRY_ALLOC(vec_push(&layout->vtable_names, names.items[i].id));
     return NULL;

@@ -74,27 +74,27 @@ static void add_digests(struct clear_digests *digests, const struct clear_digest
         add_digest(digests, more->items[i]);
 }
 
-void version_observe(struct version_evidence *evidence, struct observed_function function)
+void version_observe(struct version_evidence *evidence, const struct observed_function *function)
 {
     evidence->records = true;
-    evidence->bitmaps |= function.bitmap_size != 0;
-    evidence->vtables |= function.vtable_sites != 0;
+    evidence->bitmaps |= function->bitmap_size != 0;
+    evidence->vtables |= function->vtable_sites != 0;
     struct hash_evidence *hashes = &evidence->object;
-    hashes->has_rust_name |= function.is_rust;
-    if (evidence->flags & PK_INSTR_IR || function.is_rust)
+    hashes->has_rust_name |= function->is_rust;
+    if (evidence->flags & PK_INSTR_IR || function->is_rust)
         return;
-    if (is_short_hash(function.hash)) {
+    if (is_short_hash(function->hash)) {
         hashes->has_short = true;
         return;
     }
     hashes->has_long = true;
-    hashes->has_digest_of_one_counter |= function.counter_count == 1;
-    hashes->surplus_of_clear += function.hash >> 60 ? -1 : 1;
-    if (function.hash >> 60)
+    hashes->has_digest_of_one_counter |= function->counter_count == 1;
+    hashes->surplus_of_clear += function->hash >> 60 ? -1 : 1;
+    if (function->hash >> 60)
         hashes->has_top_bits = true;
     /* A small number was typed by someone, and is no digest. */
-    else if (function.hash > UINT32_MAX)
-        add_digest(&hashes->digests, function.hash);
+    else if (function->hash > UINT32_MAX)
+        add_digest(&hashes->digests, function->hash);
 }
 
 static void keep_object(struct version_evidence *evidence)
@@ -230,7 +230,7 @@ struct version_range version_range_of(const pk_instr_profile *profile)
         const struct instr_record *record = &profile->records.items[i];
         bool needs_name = name_matters(&evidence, record->hash);
         version_observe(&evidence,
-                        (struct observed_function){
+                        &(struct observed_function){
                             record->hash, record->counter_count, record->bitmap_size,
                             record->site_counts[PK_VALUE_VTABLE],
                             needs_name && is_rust_name(instr_name(profile, record->name))});

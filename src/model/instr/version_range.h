@@ -76,7 +76,7 @@ struct observed_function {
 /* Whether rustc mangled the name, in either of its schemes. */
 bool is_rust_name(struct str name);
 
-void version_observe(struct version_evidence *evidence, struct observed_function function);
+void version_observe(struct version_evidence *evidence, const struct observed_function *function);
 /* Says that the functions since the last call were those of one object file, where that is known.
  */
 void version_end_object(struct version_evidence *evidence);

@@ -90,7 +90,7 @@ static struct hash_evidence look_at_hashes(const struct instr_record *records, s
 {
     struct version_evidence evidence = {0};
     for (size_t i = 0; i < count; i++)
-        version_observe(&evidence, (struct observed_function){.hash = records[i].hash});
+        version_observe(&evidence, &(struct observed_function){.hash = records[i].hash});
     return evidence.object;
 }
 

@@ -58,9 +58,11 @@ static inline bool is_unknown_target(const pk_value *value)
 /* Whether two records of one name and hash can be added without a conflict. */
 static inline bool shapes_equal(const struct instr_record *a, const struct instr_record *b)
 {
-    return a->counter_count == b->counter_count && a->bitmap_size == b->bitmap_size &&
-           memcmp(a->site_counts, b->site_counts, sizeof a->site_counts) == 0 &&
-           instr_is_pseudo(a) == instr_is_pseudo(b);
+    /* A wider comparison would stall on fields that were just stored one by one. */
+    uint32_t differing = (a->counter_count ^ b->counter_count) | (a->bitmap_size ^ b->bitmap_size);
+    for (size_t kind = 0; kind < PK_VALUE_KINDS; kind++)
+        differing |= a->site_counts[kind] ^ b->site_counts[kind];
+    return !differing && instr_is_pseudo(a) == instr_is_pseudo(b);
 }
 
 /*
