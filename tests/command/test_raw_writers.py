@@ -53,7 +53,9 @@ def test_the_names_of_a_gpu_stand_in_the_vtable_section():
     source = f"""extern char {"[], ".join(sections)}[];
     int __llvm_write_custom_profile(const char *, {"char *, " * 6} void *);
     int kernel(void) {{ return 0; }}
-    int main(void) {{ return kernel() + __llvm_write_custom_profile("gpu", {", ".join(sections)}, 0); }}"""
+    int main(void) {{
+      return kernel() + __llvm_write_custom_profile("gpu", {", ".join(sections)}, 0);
+    }}"""
     record(build("app", source, "-fprofile-instr-generate"), "a")
     assert merged_counters("gpu.a") == {"kernel": [1], "main": [1]}
 

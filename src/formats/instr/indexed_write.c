@@ -87,7 +87,7 @@ static pk_error *render_item(const struct writing *job, uint32_t item, struct bu
 
 /*
  * Bucket order is random in memory, so each level of indirection is fetched ahead of the next. For
- * a million functions, writing takes four times as long without this.
+ * a million functions, writing takes nearly three times as long without this.
  */
 static ALWAYS_INLINE void prefetch_after(const struct writing *job, size_t position)
 {

@@ -3,8 +3,6 @@
 #include "formats/instr/text.h"
 #include "formats/instr_errors.h"
 
-#include <strings.h>
-
 static const struct directive {
     const char *word;
     uint64_t set, clear;
@@ -88,8 +86,7 @@ static const struct directive *find_directive(struct str line)
 {
     struct str word = str_trim(str_from(line, 1));
     for (size_t i = 0; i < COUNT_OF(directives); i++)
-        if (strlen(directives[i].word) == word.size &&
-            strncasecmp(directives[i].word, word.data, word.size) == 0)
+        if (str_equal_ignoring_case(str_of(directives[i].word), word))
             return &directives[i];
     return NULL;
 }
