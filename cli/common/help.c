@@ -20,9 +20,10 @@ bool help_takes_value(const struct option_spec *spec)
 
 void help_print_version(const struct cli *cli)
 {
+    /* Build scripts take the first N.N.N for LLVM's version, and do less if it is low. */
     if (cli->drop_in)
-        printf("profkit %s, in place of LLVM version %u.0.0\n  Optimized build.\n", pk_version(),
-               cli->target_llvm ? cli->target_llvm : NEWEST_COMMAND_LINE);
+        printf("LLVM version %u.0.0, by profkit %s\n  Optimized build.\n",
+               cli->target_llvm ? cli->target_llvm : NEWEST_COMMAND_LINE, pk_version());
     else
         printf("profkit %s\n", pk_version());
 }

@@ -60,10 +60,12 @@ RELEASED_BY(pk_collect, pk_collect_free)
 RELEASED_BY(pk_contexts, pk_contexts_free)
 RELEASED_BY(pk_correlator, pk_correlator_free)
 RELEASED_BY(pk_cov, pk_cov_free)
+RELEASED_BY(pk_coverage, pk_coverage_free)
 RELEASED_BY(pk_inputs, pk_inputs_free)
 RELEASED_BY(pk_instr_merge, pk_instr_merge_free)
 RELEASED_BY(pk_instr_profile, pk_instr_free)
 RELEASED_BY(pk_instr_reader, pk_instr_reader_free)
+RELEASED_BY(pk_listing, pk_listing_free)
 RELEASED_BY(pk_name_map, pk_name_map_free)
 RELEASED_BY(pk_output, pk_output_free)
 RELEASED_BY(pk_remapper, pk_remapper_free)
@@ -349,6 +351,29 @@ static pk_error *remap(pk_output *output)
     return pk_remap_profile(env, remapper, FILE_NAMED("lines.ext"), symbols, NULL, output, NULL);
 }
 
+static pk_error *write_coverage(pk_output *output)
+{
+    OWNED(pk_coverage, coverage);
+    OWNED(pk_coverage, again);
+    OWNED(pk_listing, listing);
+    TRY(pk_coverage_open(env,
+                         OPTIONS(pk_coverage_options, .programs = FILE_NAMED("generic"),
+                                 .program_count = 1, .profiles = FILE_NAMED("generic.profdata"),
+                                 .profile_count = 1, .path_pairs = &(pk_path_pair){"/", "/"},
+                                 .path_pair_count = 1),
+                         &coverage));
+    TRY(pk_coverage_demangle(env, coverage, NULL, NULL));
+    for (unsigned format = PK_COVERAGE_TABLE; format <= PK_COVERAGE_HTML; format++)
+        TRY(pk_coverage_write(env, coverage,
+                              OPTIONS(pk_coverage_write_options, .format = format,
+                                      .branches = PK_BRANCHES_COUNT, .expansions = true,
+                                      .decisions = true),
+                              output));
+    TRY(pk_coverage_recount(env, coverage, FILE_NAMED("generic.raw"), 1, &again));
+    TRY(pk_coverage_list(again, 0, &listing));
+    return put_number(output, listing->totals.lines.covered);
+}
+
 struct scenario {
     pk_error *(*run)(pk_output *output);
 };
@@ -391,6 +416,11 @@ static const char inputs_script[] =
     "$cc -no-pie -o plain\n"
     "$cc -fprofile-generate -o counted\n"
     "$cc -fprofile-generate -mllvm -profile-correlate=debug-info -o nameless\n"
+    "printf '#define M(n) (n > 1 && n < 3)\\ntemplate <int N> int f(int n) {\\n"
+    "if constexpr (N) return 0;\\nreturn M(n);\\n} int main() { f<0>(2), f<1>(2); }' >generic.cc\n"
+    "clang-22 -fprofile-instr-generate -fcoverage-mapping -fcoverage-mcdc generic.cc -o generic\n"
+    "LLVM_PROFILE_FILE=generic.raw ./generic\n"
+    "$merge generic.raw -o generic.profdata\n"
     "LLVM_PROFILE_FILE=runs/raw ./counted\n"
     "LLVM_PROFILE_FILE=nameless.raw ./nameless\n"
     "nm plain | awk '/ main$/ { print \"1\\n\" $1 \"-\" $1 \":5\\n0\" }' >recording\n"
@@ -450,7 +480,7 @@ int main(void)
         SCENARIO(collect),           SCENARIO(report_coverage), SCENARIO(merge_samples),
         SCENARIO(transform_samples), SCENARIO(build_samples),   SCENARIO(show_and_compare_samples),
         SCENARIO(generate),          SCENARIO(inspect),         SCENARIO(look_up_counters),
-        SCENARIO(look_up_samples),   SCENARIO(remap),
+        SCENARIO(look_up_samples),   SCENARIO(remap),           SCENARIO(write_coverage),
     };
     return cmocka_run_group_tests(tests, make_inputs, remove_inputs);
 }

@@ -58,7 +58,8 @@ static int compare_sites(const struct placed_branch *a, const struct placed_bran
     return COMPARE(a->depth, b->depth);
 }
 
-static int compare_placed(const void *left, const void *right)
+/* Separate instances keep LLVM's order. */
+static int compare_numbered(const void *left, const void *right)
 {
     const struct placed_branch *a = left;
     const struct placed_branch *b = right;
@@ -68,10 +69,14 @@ static int compare_placed(const void *left, const void *right)
 }
 
 /* LLVM 22 compares only the sites, and so adds up all conditions of one macro. */
-static bool is_same_branch(const struct placed_branch *a, const struct placed_branch *b)
+static int compare_sums(const void *left, const void *right)
 {
-    return a->branch->start == b->branch->start && a->branch->end == b->branch->end &&
-           a->is_in_macro == b->is_in_macro && !compare_sites(a, b);
+    const struct placed_branch *a = left;
+    const struct placed_branch *b = right;
+    int order = compare_sites(a, b);
+    order = order ? order : COMPARE(a->is_in_macro, b->is_in_macro);
+    order = order ? order : COMPARE(a->branch->start, b->branch->start);
+    return order ? order : COMPARE(b->branch->end, a->branch->end);
 }
 
 /* `placed` has all but the branch, its counts and its number. */
@@ -92,7 +97,7 @@ static pk_error *add_branches(struct lcov_worker *worker, const struct cov_body 
             hash_pair(branch->start, placed.is_in_macro ? body->scopes[scope].trail : 0);
         TRY_ALLOC(worker->adds_instances
                       ? HASH_FIND_OR_PUSH(&worker->sums, &worker->branches, hash, at,
-                                          is_same_branch(&worker->branches.items[at], &placed),
+                                          !compare_sums(&worker->branches.items[at], &placed),
                                           placed)
                       : vec_push(&worker->branches, placed));
         uint64_t *sums = worker->branches.items[at].counts;
@@ -158,7 +163,8 @@ static pk_error *put_branches(struct lcov_worker *worker, struct buffer *to)
         for (worker->run.count = 0; next < count && order[next].key == start; next++)
             TRY_ALLOC(vec_push(&worker->run, worker->branches.items[order[next].value]));
         if (worker->run.count > 1)
-            qsort(worker->run.items, worker->run.count, sizeof *worker->run.items, compare_placed);
+            qsort(worker->run.items, worker->run.count, sizeof *worker->run.items,
+                  worker->adds_instances ? compare_sums : compare_numbered);
         for (size_t i = 0; i < worker->run.count; i++)
             lcov_put_branch(to, &numbers, line_of(start), worker->run.items[i].counts, skips_none);
     }
