@@ -35,6 +35,16 @@ def test_md5_names_round_trip_through_text(kind):
     assert "fixlenmd5" in profkit("show", "--show-sec-info-only", "again").stdout
 
 
+def test_usual_and_unusual_spellings_of_a_line_agree():
+    """Single spaces and a leading underscore take a quicker path than other lines."""
+    numbers = [int("9876543210"[:digits]) for digits in range(1, 11)]
+    lines = [f" {i}.{n % 2**32}: {n}\n" for i, n in enumerate(numbers)]
+    lines += [f" 65535: {name}:{n}\n" for n in numbers for name in (f"_{n}", f"_long:{n}name")]
+    usual = "f:1:1\n" + "".join(lines)
+    assert sorted(as_text(write("a", usual)).splitlines()) == sorted(usual.splitlines())
+    assert as_text(write("b", usual.replace(": ", ":  "))) == as_text("a")
+
+
 def test_large_files_read_alike_on_any_number_of_threads():
     write("in", random_text(1, functions=9500))
     assert Path("in").stat().st_size > 2 << 20

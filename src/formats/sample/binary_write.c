@@ -1,9 +1,8 @@
 /* The binary format, and the parts of it that ext-binary holds in sections. */
 #include "formats/sample/binary.h"
 #include "formats/sample/write.h"
-#include "symbol/name.h"
 
-enum { NAMES_PER_TASK = 2048, MAX_RECORD_SIZE = 4 * MAX_ULEB_SIZE };
+enum { NAMES_PER_TASK = 1024, MAX_RECORD_SIZE = 4 * MAX_ULEB_SIZE };
 
 pk_error *written_names_init(struct written_names *names, const struct sample_writing *writing,
                              uint32_t first)
@@ -12,8 +11,10 @@ pk_error *written_names_init(struct written_names *names, const struct sample_wr
     TRY_ALLOC((names->index_of = NEW_ARRAY(uint32_t, count)) && vec_reserve(&names->ids, count));
     for (name_id name = 0; name < count; name++) {
         names->index_of[name] = first + (uint32_t)names->ids.count;
-        if (writing->usage->names[name])
-            names->ids.items[names->ids.count++] = name;
+        if (!writing->usage->names[name])
+            continue;
+        names->ids.items[names->ids.count++] = name;
+        names->text_size += writing->profile->names[name].size + 1;
     }
     return NULL;
 }
@@ -51,7 +52,6 @@ struct encoding {
     const uint32_t *listed;
     const size_t *cuts;
     uint64_t *offsets;
-    atomic_bool *has_uniq_suffix;
 };
 
 static pk_error *render_names(void *context, size_t begin, size_t end, unsigned worker,
@@ -61,23 +61,19 @@ static pk_error *render_names(void *context, size_t begin, size_t end, unsigned 
     for (size_t i = begin; i < end; i++) {
         struct str name = job->writing->profile->names[job->names->ids.items[i]];
         sample_prefetch_name(job->writing->profile, job->names->ids.items[i] + SAMPLE_NAMES_AHEAD);
-        if (!*job->has_uniq_suffix && has_unique_mark(name))
-            *job->has_uniq_suffix = true;
         buffer_str(to, name);
         buffer_char(to, '\0');
     }
     return NULL;
 }
 
-pk_error *binary_encode_names(const struct sample_writing *writing, struct written_names *names,
-                              struct rope *to)
+pk_error *binary_encode_names(const struct sample_writing *writing,
+                              const struct written_names *names, struct rope *to)
 {
-    SCOPED(buffer_free) struct buffer count = {0};
-    buffer_uleb(&count, names->ids.count);
-    TRY(rope_append(to, &count));
-    struct encoding job = {
-        .writing = writing, .names = names, .has_uniq_suffix = &names->has_uniq_suffix};
-    return rope_render(writing->env, to, names->ids.count, NAMES_PER_TASK, render_names, &job);
+    struct encoding job = {.writing = writing, .names = names};
+    return to ? rope_render(writing->env, to, names->ids.count, NAMES_PER_TASK, render_names, &job)
+              : output_render(writing->env, writing->output, names->ids.count, NAMES_PER_TASK,
+                              render_names, &job);
 }
 
 struct encoder {
@@ -220,10 +216,9 @@ pk_error *sample_write_binary(const struct sample_writing *writing)
     SCOPED(buffer_free) struct buffer header = {0};
     binary_encode_header(&header, SAMPLE_MAGIC_BINARY);
     binary_encode_summary(&writing->usage->summary, &header);
-    SCOPED(rope_free) struct rope table = {0};
-    TRY(binary_encode_names(writing, &names, &table));
+    buffer_uleb(&header, names.ids.count);
     TRY(output_drain(writing->output, &header));
-    TRY(rope_write(&table, writing->output));
+    TRY(binary_encode_names(writing, &names, NULL));
     AUTO_FREE sample_cuts cuts = {0};
     TRY(sample_cut_by_size(writing->usage, writing->order, writing->functions->count, &cuts));
     struct encoding job = {writing, &names, writing->order, .cuts = cuts.items};

@@ -31,6 +31,8 @@ struct made_section {
     enum ext_type type; /* 0 if the file does not have it */
     uint64_t flags, offset;
     struct rope bytes;
+    uint64_t
+        streamed; /* the size of the names that follow those bytes, and need no copy in memory */
 };
 
 struct ext_writer {
@@ -70,15 +72,19 @@ static pk_error *make_names(struct ext_writer *writer)
 {
     const struct sample_writing *writing = writer->writing;
     struct written_names *names = &writer->names;
+    buffer_uleb(&writer->scratch, names->ids.count);
     if (!writing->options.md5) {
-        TRY(binary_encode_names(writing, names, start_section(writer, SLOT_NAMES, EXT_NAMES, 0)));
-        writer->sections[SLOT_NAMES].flags |= names->has_uniq_suffix ? EXT_NAMES_UNIQ_SUFFIX : 0;
+        struct rope *rope = start_section(writer, SLOT_NAMES, EXT_NAMES,
+                                          writing->has_unique_names ? EXT_NAMES_UNIQ_SUFFIX : 0);
+        TRY(rope_append(rope, &writer->scratch));
+        if (writing->options.compress)
+            return binary_encode_names(writing, names, rope);
+        writer->sections[SLOT_NAMES].streamed = names->text_size;
         return NULL;
     }
     bool fixed = sample_target_reads(&writing->options, writing->options.compress
                                                             ? LLVM_WITH_COMPRESSED_FIXED_MD5
                                                             : LLVM_WITH_FIXED_MD5);
-    buffer_uleb(&writer->scratch, names->ids.count);
     for (size_t i = 0; i < names->ids.count; i++)
         (fixed ? buffer_u64 : buffer_uleb)(&writer->scratch,
                                            writing->profile->keys[names->ids.items[i]]);
@@ -242,7 +248,8 @@ static void encode_section_table(struct ext_writer *writer, const enum slot *dat
     uint64_t offset = to->size + (count * EXT_ENTRY_SIZE);
     for (size_t i = 0; i < SLOT_COUNT; i++) {
         writer->sections[data_order[i]].offset = offset;
-        offset += writer->sections[data_order[i]].bytes.size;
+        offset +=
+            writer->sections[data_order[i]].bytes.size + writer->sections[data_order[i]].streamed;
     }
     for (size_t i = 0; i < SLOT_COUNT; i++) {
         const struct made_section *section = &writer->sections[i];
@@ -251,7 +258,7 @@ static void encode_section_table(struct ext_writer *writer, const enum slot *dat
         buffer_u64(to, section->type);
         buffer_u64(to, section->flags);
         buffer_u64(to, section->offset);
-        buffer_u64(to, section->bytes.size);
+        buffer_u64(to, section->bytes.size + section->streamed);
     }
 }
 
@@ -264,7 +271,10 @@ pk_error *sample_write_ext(const struct sample_writing *writing)
     const enum slot *order = writing->options.split_layout ? split_data_order : usual_data_order;
     encode_section_table(&writer, order);
     TRY(output_drain(writing->output, &writer.scratch));
-    for (size_t i = 0; i < SLOT_COUNT; i++)
+    for (size_t i = 0; i < SLOT_COUNT; i++) {
         TRY(rope_write(&writer.sections[order[i]].bytes, writing->output));
+        if (writer.sections[order[i]].streamed)
+            TRY(binary_encode_names(writing, &writer.names, NULL));
+    }
     return NULL;
 }

@@ -1,5 +1,45 @@
 #include "formats/sample/text_line.h"
 
+/* Names are long and numbers short, so it looks from the end. */
+static bool take_last_number(struct str *text, uint64_t *number)
+{
+    size_t start = text->size;
+    while (start && is_digit(text->data[start - 1]))
+        start--;
+    struct str before = str_trim_end(str_before(*text, start));
+    if (!before.size || before.data[before.size - 1] != ':' ||
+        !str_to_u64(str_from(*text, start), number))
+        return false;
+    *text = str_trim_end(str_before(before, before.size - 1));
+    return true;
+}
+
+static bool skip_byte(struct str *text, char byte)
+{
+    bool found = text->size && *text->data == byte;
+    *text = str_from(*text, found);
+    return found;
+}
+
+static void skip_blanks(struct str *text)
+{
+    while (text->size && is_blank(*text->data))
+        *text = str_from(*text, 1);
+}
+
+static bool take_location(struct str *text, sample_loc *loc, bool *has_discriminator)
+{
+    uint64_t line;
+    uint64_t discriminator = 0;
+    if (!str_take_u64(text, &line))
+        return false;
+    *has_discriminator = skip_byte(text, '.');
+    if (*has_discriminator && !str_take_u64(text, &discriminator))
+        return false;
+    *loc = sample_loc_of((uint32_t)line, (uint32_t)discriminator);
+    return (line | discriminator) <= UINT32_MAX;
+}
+
 bool text_parse_header(struct str line, struct str *name, uint64_t *total, uint64_t *head)
 {
     *name = line;
@@ -18,6 +58,33 @@ bool text_parse_metadata(struct str line, enum text_line_kind *kind, uint64_t *n
     }
     *kind = TEXT_FLAT;
     return str_equal(line, STR("!Flat"));
+}
+
+bool text_parse_body(struct str line, struct text_line *parsed)
+{
+    bool has_discriminator;
+    if (!take_location(&line, &parsed->loc, &has_discriminator) || !skip_byte(&line, ':') ||
+        (!has_discriminator && sample_loc_line(parsed->loc) > SAMPLE_MAX_LINE))
+        return false;
+    skip_blanks(&line);
+    struct str rest = line;
+    bool is_number = str_take_u64(&rest, &parsed->number);
+    if (is_number && (!rest.size || is_blank(*rest.data))) {
+        skip_blanks(&rest);
+        parsed->kind = TEXT_COUNT;
+        parsed->text = rest;
+        return true;
+    }
+    parsed->text = line;
+    if (str_skip(&parsed->text, STR("vtables "))) {
+        skip_blanks(&parsed->text);
+        parsed->kind = TEXT_VTABLES;
+        return true;
+    }
+    parsed->kind = TEXT_INLINEE;
+    /* The only name that starts with a digit is an MD5. */
+    return take_last_number(&parsed->text, &parsed->number) && parsed->text.size &&
+           (!is_digit(*line.data) || (is_number && parsed->text.size == line.size - rest.size));
 }
 
 bool text_take_target(struct str *list, struct str *name, uint64_t *count)

@@ -26,6 +26,8 @@ struct text_line {
 bool text_parse_header(struct str line, struct str *name, uint64_t *total, uint64_t *head);
 /* A line inside a function that starts with "!". */
 bool text_parse_metadata(struct str line, enum text_line_kind *kind, uint64_t *number);
+/* Any other line inside a function. */
+bool text_parse_body(struct str line, struct text_line *parsed);
 /* Takes NAME:COUNT off a list. A name may hold spaces and colons. */
 bool text_take_target(struct str *list, struct str *name, uint64_t *count);
 /* Takes NAME:LOCATION, or the leaf's NAME, off a context without its brackets. */
@@ -40,74 +42,66 @@ static inline bool text_strip_brackets(struct str *name)
     return true;
 }
 
-/* ---- Inline, as nearly every line of a file passes through them ---- */
+/* ---- The two forms that nearly all lines have, without a branch for each digit ---- */
 
-/* Names are long and numbers short, so it looks from the end. */
-static ALWAYS_INLINE bool take_last_number(struct str *text, uint64_t *number)
+/* The top bit of each byte that is no digit. */
+static inline uint64_t non_digits(uint64_t word)
 {
-    size_t start = text->size;
-    while (start && is_digit(text->data[start - 1]))
-        start--;
-    struct str before = str_trim_end(str_before(*text, start));
-    if (!before.size || before.data[before.size - 1] != ':' ||
-        !str_to_u64(str_from(*text, start), number))
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+    word ^= '0' * ones;
+    return (((word & (0x7f * ones)) + (0x76 * ones)) | word) & (0x80 * ones);
+}
+
+/* The number that the word's highest 1 to 8 bytes spell. */
+static inline uint64_t value_of_digits(uint64_t word, unsigned digits)
+{
+    word &= UINT64_C(0x0f0f0f0f0f0f0f0f) << (64 - (8 * digits));
+    word = (word * ((10 << 8) + 1)) >> 8 & UINT64_C(0x00ff00ff00ff00ff);
+    word = (word * ((100 << 16) + 1)) >> 16 & UINT64_C(0x0000ffff0000ffff);
+    return (word * ((UINT64_C(10000) << 32) + 1)) >> 32;
+}
+
+/* Takes 1 to 7 digits. */
+static ALWAYS_INLINE bool take_short_number(const char **at, uint64_t *value)
+{
+    uint64_t word = load_u64(*at), stops = non_digits(word);
+    unsigned digits = stops ? (unsigned)__builtin_ctzll(stops) / 8 : 0;
+    if (UNLIKELY(!digits))
         return false;
-    *text = str_trim_end(str_before(before, before.size - 1));
+    *value = value_of_digits(word << (64 - (8 * digits)), digits);
+    *at += digits;
     return true;
 }
 
-static ALWAYS_INLINE bool skip_byte(struct str *text, char byte)
+/*
+ * text_parse_body() for "LOCATION: COUNT" and "LOCATION: _NAME:TOTAL", and false for all else. A
+ * blank must follow the line, and eight more bytes must be readable.
+ */
+static ALWAYS_INLINE bool text_parse_usual_body(struct str line, struct text_line *parsed)
 {
-    bool found = text->size && *text->data == byte;
-    *text = str_from(*text, found);
-    return found;
-}
-
-static ALWAYS_INLINE void skip_blanks(struct str *text)
-{
-    while (text->size && is_blank(*text->data))
-        *text = str_from(*text, 1);
-}
-
-static ALWAYS_INLINE bool take_location(struct str *text, sample_loc *loc, bool *has_discriminator)
-{
-    uint64_t line;
-    uint64_t discriminator = 0;
-    if (!str_take_u64(text, &line))
+    const char *at = line.data, *end = line.data + line.size;
+    uint64_t offset = 0, discriminator = 0;
+    if (!take_short_number(&at, &offset) || offset > SAMPLE_MAX_LINE ||
+        (*at == '.' && (at++, !take_short_number(&at, &discriminator))) || end - at < 3 ||
+        memcmp(at, ": ", 2) != 0)
         return false;
-    *has_discriminator = skip_byte(text, '.');
-    if (*has_discriminator && !str_take_u64(text, &discriminator))
-        return false;
-    *loc = sample_loc_of((uint32_t)line, (uint32_t)discriminator);
-    return (line | discriminator) <= UINT32_MAX;
-}
-
-/* Any other line inside a function. */
-static ALWAYS_INLINE bool text_parse_body(struct str line, struct text_line *parsed)
-{
-    bool has_discriminator;
-    if (!take_location(&line, &parsed->loc, &has_discriminator) || !skip_byte(&line, ':') ||
-        (!has_discriminator && sample_loc_line(parsed->loc) > SAMPLE_MAX_LINE))
-        return false;
-    skip_blanks(&line);
-    struct str rest = line;
-    bool is_number = str_take_u64(&rest, &parsed->number);
-    if (is_number && (!rest.size || is_blank(*rest.data))) {
-        skip_blanks(&rest);
+    parsed->loc = sample_loc_of((uint32_t)offset, (uint32_t)discriminator);
+    at += 2;
+    if (*at != '_') {
         parsed->kind = TEXT_COUNT;
-        parsed->text = rest;
-        return true;
+        parsed->text = (struct str){end, 0};
+        return take_short_number(&at, &parsed->number) && at == end;
     }
-    parsed->text = line;
-    if (str_skip(&parsed->text, STR("vtables "))) {
-        skip_blanks(&parsed->text);
-        parsed->kind = TEXT_VTABLES;
-        return true;
-    }
-    parsed->kind = TEXT_INLINEE;
-    /* The only name that starts with a digit is an MD5. */
-    return take_last_number(&parsed->text, &parsed->number) && parsed->text.size &&
-           (!is_digit(*line.data) || (is_number && parsed->text.size == line.size - rest.size));
+    if (end - at < (ptrdiff_t)sizeof(uint64_t))
+        return false;
+    uint64_t word = load_u64(end - sizeof word), stops = non_digits(word);
+    unsigned digits = stops ? (unsigned)__builtin_clzll(stops) / 8 : 0;
+    const char *colon = end - digits - 1;
+    if (!digits || *colon != ':' || (int8_t)colon[-1] <= ' ')
+        return false;
+    *parsed = (struct text_line){
+        TEXT_INLINEE, parsed->loc, value_of_digits(word, digits), {at, (size_t)(colon - at)}};
+    return true;
 }
 
 #endif

@@ -53,7 +53,8 @@ struct text_parser {
     VEC(struct draft_node) nodes; /* in the order of the file */
     VEC(struct draft_record) records;
     VEC(struct sample_frame) frames;
-    uint32_t innermost; /* the node that the last line belonged to or started */
+    uint32_t innermost;                     /* the node that the last line belonged to or started */
+    uint32_t open[PK_SAMPLE_MAX_DEPTH + 1]; /* by depth: that node and those around it */
     size_t metadata_depth;
     VEC(name_id) ids;    /* by number in the queue; number 0 is a line's lack of a name */
     sample_texts queued; /* the names that have no id yet; they point into the buffer */
@@ -209,7 +210,7 @@ static ALWAYS_INLINE pk_error *add_inlinee(struct text_parser *parser,
     if (depth > PK_SAMPLE_MAX_DEPTH)
         return sample_too_deep();
     parser->nodes.items[parent].inlinee_count++;
-    parser->innermost = (uint32_t)parser->nodes.count;
+    parser->open[depth] = parser->innermost = (uint32_t)parser->nodes.count;
     parser->metadata_depth = 0;
     TRY_ALLOC(vec_push(&parser->nodes, (struct draft_node){.site = parsed->loc,
                                                            .total = parsed->number,
@@ -251,13 +252,21 @@ static ALWAYS_INLINE pk_error *parse_body(struct text_parser *parser, struct str
 {
     if (!parser->nodes.count)
         return bad_line(EXPECTED_HEADER, line, "the first function's header is indented");
+    /* With one space for each level, the node is known without a search. */
+    const struct draft_node *last = &parser->nodes.items[parser->innermost];
+    if (LIKELY(last->indent == last->depth))
+        parser->innermost = parser->open[MIN(depth - 1, last->depth)];
     while (parser->nodes.items[parser->innermost].indent >= depth)
         parser->innermost = parser->nodes.items[parser->innermost].parent;
-    if (line.data[depth] == '!')
-        return parse_metadata(parser, line, depth);
-    struct text_line parsed = {0};
-    if (!text_parse_body(str_from(line, depth), &parsed))
-        return bad_body(line, depth);
+    struct text_line parsed;
+    if (!text_parse_usual_body(str_from(line, depth), &parsed)) {
+        if (line.data[depth] == '!')
+            return parse_metadata(parser, line, depth);
+        struct text_line unusual = {0}; /* so that `parsed` can stay in registers */
+        if (!text_parse_body(str_from(line, depth), &unusual))
+            return bad_body(line, depth);
+        parsed = unusual;
+    }
     if (depth == parser->metadata_depth)
         return bad_line("Found non-metadata after metadata: ", line,
                         "lines that start with ! come last in their function");

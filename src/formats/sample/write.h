@@ -13,7 +13,7 @@ struct sample_writing {
     const uint32_t *order;             /* by sample_order_by_total() */
     const struct sample_usage *usage;  /* with a summary, except for text */
     pk_sample_write_options options;   /* exactly one of drop_vtables and force_vtables is set */
-    bool with_attributes;
+    bool with_attributes, has_unique_names;
     pk_output *output;
 };
 
@@ -63,7 +63,7 @@ static inline bool sample_target_reads(const pk_sample_write_options *options, u
 struct written_names {
     uint32_t *index_of; /* by id */
     VEC(name_id) ids;
-    atomic_bool has_uniq_suffix; /* found by binary_encode_names() */
+    size_t text_size; /* with a NUL for each */
 };
 
 MUST_USE pk_error *written_names_init(struct written_names *names,
@@ -72,9 +72,9 @@ void written_names_free(struct written_names *names);
 
 void binary_encode_header(struct buffer *to, uint64_t magic);
 void binary_encode_summary(const pk_summary *summary, struct buffer *to);
-/* A count and the NUL-terminated names. */
+/* The NUL-terminated names, into the rope or, for NULL, straight to the output. */
 MUST_USE pk_error *binary_encode_names(const struct sample_writing *writing,
-                                       struct written_names *names, struct rope *to);
+                                       const struct written_names *names, struct rope *to);
 
 /* The index that a file refers to a function by: of its context, or else of its name. */
 static inline uint64_t binary_function_index(const struct sample_writing *writing,

@@ -10,6 +10,7 @@
 #include "formats/sample/gcc.h"
 #include "formats/sample/read.h"
 #include "formats/sample/text_line.h"
+#include "symbol/name.h"
 
 #include <inttypes.h>
 
@@ -22,7 +23,8 @@ enum name_trait {
     NAME_IS_KEY = 1,
     NAME_HAS_NUL = 2,
     NAME_BREAKS_LINE = 4,
-    NAME_LOOKS_LIKE_SYNTAX = 8
+    NAME_LOOKS_LIKE_SYNTAX = 8,
+    NAME_IS_UNIQUE = 16,
 };
 
 struct name_survey {
@@ -64,8 +66,9 @@ static pk_error *survey_names(void *context, size_t begin, size_t end, unsigned 
             traits |= NAME_IS_KEY;
         else if (writing->options.format == PK_SAMPLE_TEXT)
             traits |= traits_in_text(name, writing->profile->flags & PK_SAMPLE_CONTEXTS);
-        else if (str_find(name, '\0') < name.size)
-            traits |= NAME_HAS_NUL;
+        else
+            traits |= (str_find(name, '\0') < name.size ? NAME_HAS_NUL : 0) |
+                      (has_unique_mark(name) ? NAME_IS_UNIQUE : 0);
     }
     survey->traits |= traits;
     return NULL;
@@ -293,6 +296,7 @@ static void resolve_options(struct sample_writing *writing, uint32_t traits)
     options->split_layout &=
         (is_ext || is_text) &&
         sample_target_reads(options, is_ext ? LLVM_WITH_SPLIT_SECTIONS : LLVM_WITH_FLAT_LINES);
+    writing->has_unique_names = traits & NAME_IS_UNIQUE;
     writing->with_attributes =
         sample_target_reads(options, first_llvm_with_metadata(writing)) &&
         (is_text || (is_ext && (flags & (PK_SAMPLE_CONTEXTS | PK_SAMPLE_PRE_INLINED) ||
