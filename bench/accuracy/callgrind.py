@@ -79,10 +79,8 @@ def read_callgrind(path: Path) -> Counts:
 
 
 def read_recording(profkit: Path, binary: Path, code: Code, recording: Path) -> Counts:
-    text = output_of(
-        *[profkit, "gen", "--binary", binary, "--skip-symbolization", "--use-offset=0"],
-        *["--ignore-stack-samples", "-o", "-", recording],
-    )
+    by_address = ["--skip-symbolization", "--use-offset=0", "--ignore-stack-samples"]
+    text = output_of(profkit, "gen", "--binary", binary, *by_address, "-o", "-", recording)
     counts, changes = Counts(), [0] * (len(code.instructions) + 1)
     for start, arrow, end, count in re.findall(r"([0-9a-f]+)-(>?)([0-9a-f]+):(\d+)", text):
         if arrow:
@@ -97,7 +95,7 @@ def read_recording(profkit: Path, binary: Path, code: Code, recording: Path) -> 
 def block_overlap(code: Code, exact: Counts, sampled: Counts) -> float:
     """The sum over all basic blocks of the smaller of their two shares."""
     pairs = [(exact.executed[block], sampled.executed[block]) for block in code.blocks]
-    totals = [sum(side) for side in zip(*pairs)]
+    totals: list[int] = [sum(side) for side in zip(*pairs)]
     return sum(min(a / totals[0], b / totals[1]) for a, b in pairs)
 
 

@@ -198,7 +198,8 @@ static void print_report(const struct gen_flags *flags, const pk_record_report *
         else if (flags->output && i < BINARIES_TO_LIST && binary->share >= NOTABLE_SHARE)
             (void)fprintf(stderr,
                           "note: %.0f%% of the code that ran is in %s, which gets no profile\n",
-                          100 * binary->share, binary->path);
+                          100 * binary->share,
+                          strcmp(binary->path, "//anon") != 0 ? binary->path : "generated code");
     }
 }
 

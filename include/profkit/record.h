@@ -21,10 +21,10 @@ typedef struct pk_record_options {
 
 /* A file whose code was seen to run. */
 typedef struct pk_record_binary {
-    const char *path;
-    uint64_t bursts; /* that passed through it */
-    double share;    /* of all the code that was executed, from 0 to 1 */
-    double overlap;  /* how alike two halves of the recording are in it, from 0 to 1 */
+    const char *path; /* "//anon" stands for all code that is in no file */
+    uint64_t bursts;  /* that passed through it */
+    double share;     /* of all the code that was executed, from 0 to 1 */
+    double overlap;   /* how alike two halves of the recording are in it, from 0 to 1 */
 } pk_record_binary;
 
 typedef struct pk_record_report {

@@ -208,10 +208,14 @@ static void tick(struct tracer *tracer, uint64_t now)
 static void send_messages(struct tracer *tracer)
 {
     struct buffer *box = &tracer->outbox;
-    ssize_t sent = box->failed ? -1 : send(tracer->job->socket, box->data, box->size, MSG_DONTWAIT);
-    if (sent > 0)
+    if (box->failed)
+        box->size = 0;
+    if (!box->size)
+        return;
+    ssize_t sent = send(tracer->job->socket, box->data, box->size, MSG_DONTWAIT);
+    if (sent >= 0)
         memmove(box->data, box->data + sent, box->size -= (size_t)sent);
-    else if (box->failed || errno != EAGAIN)
+    else if (errno != EAGAIN)
         box->size = 0;
 }
 

@@ -227,6 +227,8 @@ static bool decode_operands(const struct parsed *parsed, struct decoded *to,
     for (size_t i = 0; i < parsed->is.operand_count; i++) {
         const ZydisDecodedOperand *operand = &parsed->operands[i];
         bool is_visible = i < parsed->is.operand_count_visible;
+        bool is_memory =
+            operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->size <= 8 * VECTOR_SIZE;
         if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
             uint8_t reg = register_number(operand->reg.value);
             if (is_visible && reg < FIRST_VECTOR)
@@ -241,11 +243,9 @@ static bool decode_operands(const struct parsed *parsed, struct decoded *to,
             to->immediate = operand->imm.value.u;
             if (operand->imm.is_relative)
                 to->target = to->address + to->length + to->immediate;
-        } else if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->size > 8 * VECTOR_SIZE) {
-            return false;
-        } else if (to->operation == OP_STRING) {
+        } else if (is_memory && to->operation == OP_STRING) {
             decode_string_operand(operand, to);
-        } else if (operand->encoding == ZYDIS_OPERAND_ENCODING_MODRM_RM) {
+        } else if (is_memory && operand->encoding == ZYDIS_OPERAND_ENCODING_MODRM_RM) {
             decode_memory(operand, to);
         } else if (has_stub || is_visible) {
             return false;

@@ -10,6 +10,7 @@ enum { CALLEE_SAVED = (1 << RBX) | (1 << RSP) | (1 << RBP) | 0xf000 };
 
 bool stubs_open(struct stubs *stubs)
 {
+    // NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): stubs are added between two steps
     uint8_t *memory = mmap(NULL, DATA_SIZE + CODE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
