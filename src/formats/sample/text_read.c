@@ -310,7 +310,7 @@ static pk_error *parse_lines(struct text_parser *parser, struct str text, size_t
                 TRY(depth ? parse_body(parser, line, depth) : parse_header(parser, line));
         }
     }
-    return intern_queued(parser);
+    return NULL;
 }
 
 static pk_error *fault_at(const struct input_file *infile, uint64_t offset, pk_error *error)
@@ -352,6 +352,7 @@ static pk_error *parse_chunk(void *context, size_t chunk, unsigned worker, sampl
             parse_lines(&parser, (struct str){buffer.data, buffer.size + (at == end)}, &used);
         if (error)
             return fault_at(reading->infile, at - buffer.size + used, error);
+        TRY(intern_queued(&parser));
         buffer.size -= MIN(used, buffer.size);
         memmove(buffer.data, buffer.data + used, buffer.size);
     }
