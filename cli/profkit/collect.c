@@ -16,7 +16,7 @@ int collect_run(pk_collect *collect, struct words command, pk_error **error)
 {
     words_push(&command, NULL);
     (void)signal(SIGCHLD, SIG_DFL);
-    relay_begin();
+    relay_begin(true);
     int32_t pid;
     if ((*error = pk_collect_start(collect, (char *const *)command.items, &pid)))
         return status_of_failed_start(*error);

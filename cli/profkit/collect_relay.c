@@ -7,16 +7,16 @@
 enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
 
 static const int relayed[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
-static volatile sig_atomic_t command_pid, early_signal;
+static volatile sig_atomic_t command_pid, early_signal, returns_own_signals;
 
 static void relay(int number, siginfo_t *info, void *context)
 {
     int saved = errno;
-    /* The command gets the terminal's keys anyway, and what it sends to its own group. */
+    /* The command gets the terminal's keys anyway. */
     bool is_key = info->si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
     if (!command_pid)
         early_signal = number;
-    else if (!is_key && info->si_pid != command_pid)
+    else if (!is_key && (returns_own_signals || info->si_pid != command_pid))
         kill(command_pid, number);
     errno = saved;
 }
@@ -32,8 +32,9 @@ static void set_relaying(bool on)
     }
 }
 
-void relay_begin(void)
+void relay_begin(bool even_from_the_command)
 {
+    returns_own_signals = even_from_the_command;
     set_relaying(true);
 }
 

@@ -4,8 +4,11 @@
 
 #include "common/cli.h"
 
-/* Call these before the command is started, once it has been, and when it has ended. */
-void relay_begin(void);
+/*
+ * Call these before the command is started, once it has been, and when it has ended. A signal from
+ * the command itself may have gone to its whole group, in which case it has it already.
+ */
+void relay_begin(bool even_from_the_command);
 void relay_signals_to(int32_t pid);
 void relay_end(void);
 

@@ -136,7 +136,7 @@ static const pk_record_report *record_program(struct cli *cli, struct words comm
             (void)fprintf(stderr, "note: recording process %d; press Ctrl-C to finish\n", args.pid);
     } else {
         words_push(&command, NULL);
-        relay_begin();
+        relay_begin(false);
         int32_t pid;
         pk_error *error =
             pk_record_start(&cli->env, (char *const *)command.items, &args.options, &record, &pid);

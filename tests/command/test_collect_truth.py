@@ -129,7 +129,7 @@ def hits():
     ],
 )
 def test_total_is_the_truth(collect, script, truth):
-    assert "warning" not in collect(script).stderr
+    assert "warning" not in collect(script, "--target-llvm=22").stderr
     assert hits() == truth
 
 

@@ -75,6 +75,39 @@ def test_all_formats_in_one_pass_agree_with_the_truth_at_any_thread_count():
     assert written == {name: Path(name).read_text() for name in FORMATS}
 
 
+DISAGREEING = """\
+#define GETTER(name) int name() { \\
+  return 1; }
+GETTER(used) GETTER(unused)
+int main(int argc, char **) {
+  auto never = [] { return 2; };
+  switch (argc) {
+  case 5:
+    return never();
+  }
+  if (argc == 1) {
+    used();
+  } else if (argc == 2) {
+    return 3;
+  }
+}
+"""
+
+
+def test_lcov_records_agree_with_their_lines_as_genhtml_demands():
+    write("d.cpp", DISAGREEING)
+    run("clang++-22", *FLAGS, "d.cpp", "-o", "d")
+    text = cov("d", record("./d", "d.profraw"), "--lcov=-").stdout
+    [(_, _, counts)] = lcov_sections(text)
+    evaluated, ends = {}, {}
+    for line, taken in re.findall(r"^BRDA:(\d+),.*,(.*)", text, re.M):
+        evaluated[int(line)] = evaluated.get(int(line)) or taken not in "-0"
+    assert evaluated == {6: True, 10: True, 13: False} == {n: counts[n] > 0 for n in evaluated}
+    for first, last in re.findall(r"^FN:(\d+),(\d+),", text, re.M):
+        assert ends.setdefault(first, last) == last
+    assert "BRF:8\nBRH:3\n" in text and "FNDA:0,unused()\n" in text
+
+
 def test_odd_paths_and_names_stay_text():
     name = 'a<&"|`\x1b\udcff.cpp'
     source = "struct S { bool operator<(S) { return 0; } };\nint main() { return S() < S(); }\n"

@@ -117,6 +117,10 @@ static pk_error *load_sum(struct folding *folding, struct directory *directory)
         .threads = folding->env.threads, .on_warning = note_warning, .user = folding};
     TRY(pk_instr_merge_new(&env, &folding->merge_options, &folding->merge));
     folding->merge->prefers_more_counters = true;
+    /* A file with an absurd count is set aside whole, since counting a part would delete the rest.
+     */
+    FOR_EACH_WORKER (worker, &folding->merge->workers)
+        worker->reader.tolerates_impossible_counts = false;
     if (!directory->batch)
         return NULL;
     pk_input sum = {.path = directory_sum_path(directory, directory->batch)};

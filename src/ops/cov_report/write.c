@@ -224,6 +224,7 @@ static pk_error *render_lcov(struct pass *pass, struct worker *worker, const str
 {
     const struct tests *tests = &pass->cov->tests;
     struct lcov_style style = {.path = str_of(view->summary->figures.path),
+                               .moves_branches = true,
                                .decisions = true,
                                .zeroes_lines = tests->names.count != 0};
     buffer_c_str(to, "TN:\n");

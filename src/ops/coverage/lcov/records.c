@@ -1,6 +1,7 @@
 #include "ops/coverage/lcov/records.h"
 
 #include "base/search.h"
+#include "ops/coverage/lcov/branch_lines.h"
 
 enum { MOST_RECORD_SIZE = 4 * (MAX_DECIMAL_SIZE + 4) };
 
@@ -107,23 +108,26 @@ void lcov_put_decisions(struct buffer *to, const pk_listing *listing, bool summa
 }
 
 /*
- * genhtml refuses a function that never ran if one of its lines did, as the first and last lines of
- * a lambda do. So such a function gets its first lines that never ran. False if it has none.
+ * genhtml takes all functions that start on one line for one, which must have one last line and
+ * has run if any of them has. It refuses one that never ran if one of its lines did, as the first
+ * and last lines of a lambda do.
  */
-static bool find_lines(const pk_listing *listing, const pk_function *function, pk_line_run *lines)
+struct function_group {
+    size_t end; /* among the listing's functions */
+    pk_line_run lines;
+    bool shares_its_line; /* it never ran, and its line did */
+};
+
+/* Narrows the lines to the first of them that never ran. False if all did. */
+static bool find_uncovered_lines(const pk_listing *listing, pk_line_run *lines)
 {
-    *lines = (pk_line_run){function->range.line, function->range.end_line, 0};
-    if (function->count)
-        return true;
     const pk_line_run *runs = listing->lines;
     size_t at =
         lines->first ? COUNT_UP_TO(runs, listing->line_run_count, last, lines->first - 1) : 0;
     while (at < listing->line_run_count && runs[at].first <= lines->last && runs[at].count)
         at++;
-    if (at == listing->line_run_count || runs[at].first > lines->last) {
-        lines->last = lines->first;
+    if (at == listing->line_run_count || runs[at].first > lines->last)
         return false;
-    }
     lines->first = MAX(lines->first, runs[at].first);
     while (at < listing->line_run_count && runs[at].first <= lines->last && !runs[at].count)
         at++;
@@ -131,25 +135,65 @@ static bool find_lines(const pk_listing *listing, const pk_function *function, p
     return true;
 }
 
-static void put_functions(struct buffer *to, const pk_listing *listing)
+static struct function_group group_at(const pk_listing *listing, size_t first)
+{
+    const pk_function *functions = listing->functions;
+    uint32_t line = functions[first].range.line;
+    struct function_group group = {first, {line, line, 0}, false};
+    for (; group.end < listing->function_count && functions[group.end].range.line == line;
+         group.end++) {
+        group.lines.last = MAX(group.lines.last, functions[group.end].range.end_line);
+        group.lines.count |= functions[group.end].count;
+    }
+    /* Its start must not move as far as that of the next group. */
+    group.shares_its_line =
+        !group.lines.count && (!find_uncovered_lines(listing, &group.lines) ||
+                               (group.end < listing->function_count &&
+                                group.lines.first >= functions[group.end].range.line));
+    if (group.shares_its_line)
+        group.lines = (pk_line_run){line, line, 0};
+    return group;
+}
+
+/*
+ * A function that shares its line passes in C++ under GCC's spelling of a lambda, and in Rust if
+ * it has no last line.
+ */
+static void put_functions(struct buffer *to, const pk_listing *listing, bool is_rust)
 {
     for (int pass = 0; pass < 2; pass++) {
+        struct function_group group = {0};
         for (size_t i = 0; i < listing->function_count; i++) {
             const pk_function *function = &listing->functions[i];
             struct str name = {function->instances->name, function->instances->name_size};
-            pk_line_run lines;
-            bool has_own_lines = find_lines(listing, function, &lines);
-            if (!pass)
-                buffer_printf(to, "FN:%u,", lines.first);
-            lcov_put_named(to, pass ? STR("FNDA:") : STR(""), pass ? function->count : lines.last,
-                           name);
-            /* genhtml lets a function share its line with code that ran only under GCC's spelling.
-             */
-            if (!has_own_lines && !str_contains(name, STR("{lambda(")) && !to->failed) {
+            if (i == group.end)
+                group = group_at(listing, i);
+            if (pass) {
+                lcov_put_named(to, STR("FNDA:"), function->count, name);
+            } else if (group.shares_its_line && is_rust) {
+                lcov_put_named(to, STR("FN:"), group.lines.first, name);
+            } else {
+                buffer_printf(to, "FN:%u,", group.lines.first);
+                lcov_put_named(to, STR(""), group.lines.last, name);
+            }
+            if (group.shares_its_line && !is_rust && !str_contains(name, STR("{lambda(")) &&
+                !to->failed) {
                 to->size--;
                 buffer_c_str(to, " {lambda()}\n");
             }
         }
+    }
+}
+
+static void put_branches(struct buffer *to, const pk_listing *listing, bool moves)
+{
+    AUTO_FREE struct keyed *places = moves ? NEW_ARRAY(struct keyed, listing->branch_count) : NULL;
+    to->failed |= moves && !(places && place_branches(listing, places));
+    struct branch_numbers numbers = {0};
+    for (size_t i = 0; i < listing->branch_count && !to->failed; i++) {
+        const pk_branch *branch = &listing->branches[places ? places[i].value : i];
+        lcov_put_branch(to, &numbers, places ? (uint32_t)places[i].key : branch->range.line,
+                        branch->counts, branch->is_folded);
     }
 }
 
@@ -161,17 +205,15 @@ void lcov_put_listing(struct buffer *to, const struct cov_listing *listing,
         lcov_put_line(to, STR("TN:"), style->test);
     lcov_put_line(to, STR("SF:"), style->path);
     if (!style->summary_only && !style->skip_functions)
-        put_functions(to, data);
+        put_functions(to, data, str_ends_with(style->path, STR(".rs")));
     lcov_put_tally(to, STR("FNF:"), STR("FNH:"), data->totals.functions);
     for (size_t i = 0; i < data->line_run_count && !style->summary_only; i++) {
         pk_line_run run = data->lines[i];
         run.count = style->zeroes_lines ? 0 : run.count;
         lcov_put_lines(to, &run, 1);
     }
-    struct branch_numbers numbers = {0};
-    for (size_t i = 0; i < data->branch_count && !style->summary_only && !style->skip_branches; i++)
-        lcov_put_branch(to, &numbers, data->branches[i].range.line, data->branches[i].counts,
-                        data->branches[i].is_folded);
+    if (!style->summary_only && !style->skip_branches)
+        put_branches(to, data, style->moves_branches);
     if (!style->skip_branches)
         lcov_put_tally(to, STR("BRF:"), STR("BRH:"), data->totals.branches);
     if (style->decisions)

@@ -8,8 +8,9 @@ struct lcov_style {
     struct str test; /* for a TN line, unless it is empty */
     struct str path;
     bool summary_only, skip_functions, skip_branches;
-    bool zeroes_lines; /* other sections have the lines' counts */
-    bool decisions;    /* MCDC lines, which only lcov 2.3 and later read */
+    bool moves_branches; /* as branch_lines.h says */
+    bool zeroes_lines;   /* other sections have the lines' counts */
+    bool decisions;      /* MCDC lines, which only lcov 2.3 and later read */
 };
 
 /*
