@@ -85,9 +85,9 @@ static pk_error *finish_decision(struct assembly *job, const struct draft *draft
     int64_t first_bit =
         job->is_llvm_18 ? (int64_t)event->numbers[0] * 8 : (int64_t)event->numbers[0] - bit_count;
     if (bit_count && first_bit >= 0 && first_bit <= UINT32_MAX)
-        job->decisions[job->body->decision_count++] =
-            (struct cov_decision){event->start, event->end,          draft->conditions, count,
-                                  event->scope, (uint32_t)first_bit, bit_count};
+        job->decisions[job->body->decision_count++] = (struct cov_decision){
+            event->start, event->end,          draft->conditions, count,
+            event->scope, (uint32_t)first_bit, bit_count,         job->is_llvm_18};
     return NULL;
 }
 

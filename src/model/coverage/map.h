@@ -90,7 +90,7 @@ struct cov_condition {
     uint32_t branch;
     uint32_t id;      /* the compiler's number for it */
     int32_t next[2];  /* an index into the decision's conditions, or -1 where the decision ends */
-    uint32_t bits[2]; /* what that edge adds to the bit number of a test vector */
+    uint32_t bits[2]; /* what that edge adds to the number of a test vector */
 };
 
 struct cov_decision {
@@ -98,6 +98,7 @@ struct cov_decision {
     const struct cov_condition *conditions; /* the first is evaluated first */
     uint32_t condition_count, scope;
     uint32_t first_bit, bit_count; /* its test vectors in the function's bitmap */
+    bool is_llvm_18; /* then a vector's bit is not its number, but the set of its true conditions */
 };
 
 struct cov_body {

@@ -50,10 +50,6 @@ pk_error *cov_number_vectors(struct cov_condition *conditions, uint32_t count, b
     }
     if (queued < count || total > INT32_MAX || (is_llvm_18 && count > 30))
         return NULL;
-    for (uint32_t i = 0; is_llvm_18 && i < count; i++) {
-        conditions[i].bits[false] = 0;
-        conditions[i].bits[true] = UINT32_C(1) << conditions[i].id;
-    }
     *vector_count = is_llvm_18 ? UINT32_C(1) << count : (uint32_t)total;
     return NULL;
 }
@@ -79,10 +75,11 @@ pk_error *cov_add_vectors(struct vector_set *set, const struct cov_decision *dec
 }
 
 struct path_step {
-    uint32_t condition, bit;
+    uint32_t condition;
+    uint32_t number, true_ids; /* of the path so far; the ids are a set of bits */
 };
 
-/* The vectors that ran. Each key has the decision's result above the vector's bit number. */
+/* The vectors that ran. Each key has the decision's result above the vector's number. */
 struct found_vectors {
     struct buffer values;
     VEC(struct keyed) order;
@@ -111,12 +108,14 @@ static pk_error *walk_paths(const struct cov_decision *decision, struct vector_s
             continue;
         }
         const struct cov_condition *condition = &decision->conditions[step.condition];
-        uint32_t bit = step.bit + condition->bits[*value];
+        uint32_t number = step.number + condition->bits[*value];
+        uint32_t true_ids =
+            step.true_ids | (decision->is_llvm_18 ? (uint32_t)*value << condition->id : 0);
         if (condition->next[*value] >= 0) {
-            path[depth++] = (struct path_step){(uint32_t)condition->next[*value], bit};
-        } else if (bit_is_set(set.bits, bit)) {
-            TRY_ALLOC(vec_push(&found->order,
-                               (struct keyed){(uint64_t)*value << 32 | bit, found->values.size}));
+            path[depth++] = (struct path_step){(uint32_t)condition->next[*value], number, true_ids};
+        } else if (bit_is_set(set.bits, decision->is_llvm_18 ? true_ids : number)) {
+            TRY_ALLOC(vec_push(&found->order, (struct keyed){(uint64_t)*value << 32 | number,
+                                                             found->values.size}));
             buffer_bytes(&found->values, values, decision->condition_count);
         }
     }

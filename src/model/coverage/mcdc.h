@@ -6,10 +6,7 @@
 
 enum { MAX_CONDITIONS = 32767 };
 
-/*
- * Sets the conditions' `bits` and gives the number of test vectors, as the compiler numbered them.
- * LLVM 18 used one bit of that number for each condition. Gives 0 for an impossible diagram.
- */
+/* Sets the conditions' `bits`, and gives the size of the bitmap: 0 for an impossible diagram. */
 MUST_USE pk_error *cov_number_vectors(struct cov_condition *conditions, uint32_t count,
                                       bool is_llvm_18, uint32_t *vector_count);
 

@@ -67,7 +67,7 @@ static bool take_slot(struct placing *job, uint32_t scope, cov_place start, cov_
 
 static uint64_t diagram_hash(const struct cov_decision *decision)
 {
-    uint64_t hash = decision->bit_count;
+    uint64_t hash = hash_pair(decision->bit_count, decision->is_llvm_18);
     for (uint32_t i = 0; i < decision->condition_count; i++)
         hash = hash_pair(hash, load_u64(decision->conditions[i].next));
     return hash;
