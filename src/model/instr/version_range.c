@@ -52,7 +52,7 @@ bool is_rust_name(struct str name)
     /* The legacy scheme is C++'s, with a last component of "h" and 16 hex digits. */
     const size_t legacy_suffix = strlen("17h0123456789abcdefE");
     if (name.size > 2 && str_starts_with(name, STR("_R")))
-        return memchr("CINMXY", name.data[2], 6);
+        return name.data[2] && strchr("CINMXY", name.data[2]);
     return name.size > legacy_suffix && str_starts_with(name, STR("_ZN")) &&
            str_ends_with(name, STR("E")) &&
            str_starts_with(str_from(name, name.size - legacy_suffix), STR("17h"));
