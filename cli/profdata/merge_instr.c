@@ -2,7 +2,7 @@
 
 #include "os/system.h"
 
-enum { LLVM_WITH_PREVIOUS_VERSION = 18 };
+enum { LLVM_WITH_PREVIOUS_VERSION = 18, FUNCTIONS_WORTH_FREEING = 16384 };
 
 void merge_instr_add_options(struct options *options, struct merge_instr_flags *flags)
 {
@@ -62,7 +62,9 @@ static pk_error *merge_into(const struct merge_request *request,
                                : pk_instr_merge_add(merge, request->inputs, request->input_count);
     if (!error)
         error = pk_instr_merge_result(merge, profile);
-    pk_instr_merge_free(merge);
+    /* A large merge makes way for the output. Freeing a small one would only take time. */
+    if (error || pk_instr_count(*profile) >= FUNCTIONS_WORTH_FREEING)
+        pk_instr_merge_free(merge);
     return error;
 }
 

@@ -1,8 +1,9 @@
 #include "formats/instr/indexed_layout.h"
 
+#include "base/parallel.h"
 #include "base/wordwise.h"
 
-enum { BYTES_PER_READ = 128 << 10 };
+enum { BYTES_PER_READ = 128 << 10, BYTES_PER_TASK = 2 << 20 };
 
 /* The items and the bucket array. */
 static uint64_t table_size(const struct indexed_header *header)
@@ -54,9 +55,21 @@ static bool take_records(struct indexed_item *item, uint32_t version, struct raw
     return true;
 }
 
-pk_error *indexed_make_layout(const struct input_file *infile, const struct indexed_header *header,
-                              const pk_instr_profile *profile, struct raw_layout *layout,
-                              struct raw_runs *runs)
+struct copying {
+    const struct input_file *infile;
+    uint64_t offset;
+    char *to;
+};
+
+static pk_error *copy_range(void *context, size_t begin, size_t end, unsigned worker)
+{
+    const struct copying *job = context;
+    return input_file_read(job->infile, job->offset + begin, job->to + begin, end - begin);
+}
+
+pk_error *indexed_make_layout(const pk_env *env, const struct input_file *infile,
+                              const struct indexed_header *header, const pk_instr_profile *profile,
+                              struct raw_layout *layout, struct raw_runs *runs)
 {
     size_t count = layout->function_count = profile->records.count;
     layout->shape = indexed_shape(header);
@@ -78,7 +91,8 @@ pk_error *indexed_make_layout(const struct input_file *infile, const struct inde
     TRY_ALLOC(layout->stored_table && layout->counter_offsets &&
               vec_reserve(&runs->counters, layout->shape.counter_count) &&
               vec_push(&runs->runs, (struct raw_run){.layout = layout}));
-    TRY(input_file_read(infile, header->items_offset, layout->stored_table, table_size(header)));
+    TRY(parallel_ranges(env, table_size(header), BYTES_PER_TASK, copy_range,
+                        &(struct copying){infile, header->items_offset, layout->stored_table}));
     struct cursor cursor = cursor_over(layout->stored_table, table_size(header));
     bool agrees = true;
     for (size_t done = 0; agrees && done < count;) {

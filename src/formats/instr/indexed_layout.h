@@ -17,7 +17,7 @@ struct raw_shape indexed_shape(const struct indexed_header *header);
 bool indexed_can_be_layout(const struct indexed_header *header, const pk_instr_profile *profile);
 /* Turns such a file into a layout, and a run of it. raw_layout_free() is needed even if this fails.
  */
-MUST_USE pk_error *indexed_make_layout(const struct input_file *infile,
+MUST_USE pk_error *indexed_make_layout(const pk_env *env, const struct input_file *infile,
                                        const struct indexed_header *header,
                                        const pk_instr_profile *profile, struct raw_layout *layout,
                                        struct raw_runs *runs);

@@ -4,7 +4,7 @@
 #include "base/per_worker.h"
 #include "model/memprof/profile.h"
 
-enum { RECORDS_PER_TASK = 16384 };
+enum { RECORDS_PER_TASK = 4096 };
 
 pk_error *instr_profile_new(struct dictionary *dictionary, pk_instr_profile **profile)
 {
@@ -255,7 +255,7 @@ pk_error *instr_summarize(const pk_env *env, const pk_instr_profile *profile, bo
 {
     size_t count = profile->records.count;
     struct summarizing job = {.profile = profile, .context_bit = context_bit};
-    env = threads_if(count > RECORDS_PER_TASK, env);
+    env = threads_if(count >= 2 * RECORDS_PER_TASK, env);
     TRY_ALLOC(per_worker_reserve(&job.builders, env));
     pk_error *error = parallel_ranges(env, count, RECORDS_PER_TASK, summarize_range, &job);
     struct summary_builder *all = per_worker_at(&job.builders, 0);

@@ -15,7 +15,7 @@ enum {
     ROOM_PER_NAME = 512,
     LARGE_LAYOUT = 16384,
     MAX_LAYOUTS = 1024,
-    FUNCTIONS_PER_TASK = 8192,
+    FUNCTIONS_PER_TASK = 4096,
     /* Rebuilds of one program differ in content alone, and each costs a comparison to rule out. */
     MAX_OF_ONE_SHAPE = 8,
 };
@@ -218,9 +218,9 @@ pk_error *layout_cache_read_indexed(struct layout_user *user, struct raw_reader 
         return error_in_file(indexed_read_extras(reader->env, infile, &header, profile),
                              infile->path);
     }
-    bool is_first = cached && is_new && cached->serial == 1;
-    pk_error *error = instr_read(is_first ? cache->env : reader->env, infile, INSTR_INDEXED,
-                                 profile, memprof_offset);
+    /* The other threads are likely to be waiting for the first layout. */
+    const pk_env *env = cached && is_new && cached->serial == 1 ? cache->env : reader->env;
+    pk_error *error = instr_read(env, infile, INSTR_INDEXED, profile, memprof_offset);
     if (!cached || !is_new)
         return error;
     bool is_kept =
@@ -228,8 +228,9 @@ pk_error *layout_cache_read_indexed(struct layout_user *user, struct raw_reader 
                                     budget_allows(cache->memory, 2 * infile->size, infile->size) &&
                                         indexed_can_be_layout(&header, profile));
     if (is_kept)
-        error = error_in_file(indexed_make_layout(infile, &header, profile, &cached->layout, runs),
-                              infile->path);
+        error =
+            error_in_file(indexed_make_layout(env, infile, &header, profile, &cached->layout, runs),
+                          infile->path);
     publish(cache, cached, is_kept && !error, dictionary_count(profile->dictionary));
     return error;
 }
