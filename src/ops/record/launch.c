@@ -1,5 +1,7 @@
 #include "ops/record/launch.h"
 
+#if CAN_RECORD
+
 #include "ops/record/proc.h"
 
 #include <errno.h>
@@ -69,3 +71,5 @@ struct start_message launch(const struct tracer_job *job, struct machine **machi
         waitpid(pid, NULL, 0);
     return start;
 }
+
+#endif
