@@ -30,7 +30,7 @@ def test_a_damaged_section_table_is_skipped():
         (["probe-and-line.prof"], ["probe-and-line.prof", "checksum"]),
         (["probe.prof", "base.prof"], ["probe.prof is probe-based", "base.prof is line-based"]),
         (["cs.prof", "base.prof"], ["cs.prof is context-sensitive", "base.prof is line-based"]),
-        (["fe-10.profdata"], ["fe-10.profdata", "drop --sample"]),
+        (["fe-10.profdata"], ["fe-10.profdata", "do not use --sample"]),
         (["base.prof", "fe-10.profdata"], ["fe-10.profdata", "one kind"]),
     ],
 )
