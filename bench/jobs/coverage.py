@@ -19,8 +19,8 @@ COMMANDS = {
 
 def nearly_same(ours: Path, theirs: Path) -> bool:
     """
-    But for a few lines and llvm-cov's sums of a macro's branches, which tests/parity explains one by
-    one. Of HTML, the same pages.
+    But for a few lines and llvm-cov's sums of a macro's branches, which tests/parity explains.
+    Of HTML, the same pages.
     """
     if ours.is_dir():
         pages = [

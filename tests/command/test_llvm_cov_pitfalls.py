@@ -227,7 +227,8 @@ int main() { at_least_one(0), at_least_one(2.5); }
 def test_17_the_lines_of_a_lambda_count_once():
     covered(
         "app.cc",
-        "int main(int n, char **) {\n  auto idle = [] {\n    return 1;\n  };\n  return n > 1 && idle();\n}\n",
+        "int main(int n, char **) {\n  auto idle = [] {\n    return 1;\n  };\n"
+        "  return n > 1 && idle();\n}\n",
     )
     assert both_totals("lines", "app.cc") == ((6, 9), (4, 6))
     starts = [r.split(",")[:2] for r in lcov("app", LISTING)["app.cc"].records if r[:3] == "FN:"]
@@ -482,7 +483,8 @@ def test_38_a_region_without_width_ends():
 
 def test_39_no_line_lies_past_the_end_of_a_file():
     write("list.inc", "ENTRY(1)\n")
-    source = '#define USE(n) sum = n;\n#define ENTRY USE\nint main(void) {\n  int sum;\n#include "list.inc"\n}\n'
+    source = "#define USE(n) sum = n;\n#define ENTRY USE\nint main(void) {\n"
+    source += '  int sum;\n#include "list.inc"\n}\n'
     covered("app.c", source)
     assert list(lcov("app", tool="llvm-cov-22")["list.inc"].lines) == [1, 2]
     assert list(lcov("app")["list.inc"].lines) == [1]
