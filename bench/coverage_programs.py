@@ -71,7 +71,7 @@ def inflated(data: bytes, at: int) -> tuple[bytes, int]:
 
 def deflated(data: bytes) -> bytes:
     compressed = zlib.compress(data)
-    return uleb(len(data), len(compressed)) + compressed
+    return bytes(uleb(len(data), len(compressed))) + compressed
 
 
 def pieces(data: bytes, size_at: int, header_size: int) -> Iterator[bytes]:
@@ -90,7 +90,7 @@ def moved_paths(unit: bytes, root: Path) -> bytes:
         size, at = read_uleb(strings, 0)
         path = strings[at : at + size].replace(GOOGLETEST.encode(), bytes(root))
         moved, strings = moved + uleb(len(path)) + path, strings[at + size :]
-    return uleb(count) + deflated(moved)
+    return bytes(uleb(count)) + deflated(moved)
 
 
 def copied_mapping(program: Path, roots: list[Path], scratch: Path) -> bytes:
@@ -117,7 +117,7 @@ def copied_mapping(program: Path, roots: list[Path], scratch: Path) -> bytes:
             header = struct.pack("<QIQQ", keys[name_key], size, hash, keys[unit_key])
             covfun.append(padded(header + entry[28:]))
     start = b"llvmcovm" + struct.pack("<Q", 1) + uleb(sum(map(len, names)), 0) + b"".join(names)
-    return padded(start + uleb(sum(map(len, covmap)))) + b"".join(covmap + covfun)
+    return bytes(padded(start + uleb(sum(map(len, covmap))))) + b"".join(covmap + covfun)
 
 
 def tenfold_sources() -> Path:

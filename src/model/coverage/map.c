@@ -32,10 +32,9 @@ void cov_program_visit(const struct cov_map *map, size_t program,
                        void (*visit)(void *context, uint32_t function), void *context)
 {
     const struct cov_program *entry = &map->programs.items[program];
-    for (size_t word = 0; word < entry->record_words; word++) {
-        for (uint64_t bits = entry->records[word]; bits; bits &= bits - 1) {
-            uint32_t function =
-                map->function_of_record[(word * 64) + (size_t)__builtin_ctzll(bits)];
+    for (size_t run = 0; run < entry->run_count; run++) {
+        for (uint32_t record = entry->runs[run].first; record < entry->runs[run].end; record++) {
+            uint32_t function = map->function_of_record[record];
             if (function != NO_INDEX)
                 visit(context, function);
         }

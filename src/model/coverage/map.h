@@ -138,12 +138,17 @@ struct cov_file {
     uint64_t built, modified; /* of its newest program, and its own: nanoseconds; 0 if unknown */
 };
 
+struct record_run {
+    uint32_t first, end;
+};
+
 struct cov_program {
     const char *path;
     pk_bytes binary_id;
     uint64_t modified;
-    const uint64_t *records; /* a set of record numbers, one bit each */
-    size_t record_words;
+    const struct record_run
+        *runs; /* its records; programs share whole libraries, so runs are long */
+    size_t run_count;
 };
 
 /* {0} is empty. */

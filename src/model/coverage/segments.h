@@ -104,6 +104,14 @@ typedef VEC(pk_line_run) line_runs;
 MUST_USE pk_error *cov_segments_lines(const struct cov_segments *segments, line_runs *runs);
 pk_tally cov_segments_tally(const struct cov_segments *segments);
 
+/* Clearing an index that one large item has grown would cost each small one as much. */
+static inline void clear_for_reuse(struct hash_index *index)
+{
+    if (index->capacity > (16 * index->count) + 1024)
+        hash_index_free(index);
+    hash_index_clear(index);
+}
+
 static inline void tally_add(pk_tally *tally, uint64_t count, bool is_covered)
 {
     tally->count += count;

@@ -146,10 +146,7 @@ pk_error *cov_union_add(struct cov_union *sum, const pk_coverage *coverage,
     for (size_t i = 1; i < count; i++)
         job.is_only_body &=
             functions[instances[i].value].body == functions[instances[0].value].body;
-    /* Clearing a table that one large function has grown would cost each small one as much. */
-    if (sum->places.index.capacity > 1024)
-        u64_map_free(&sum->places);
-    hash_index_clear(&sum->places.index);
+    clear_for_reuse(&sum->places.index);
     sum->places.entries.count = sum->pending.count = 0;
     for (size_t i = 0; i < count; i++) {
         const struct cov_counts *counts = &coverage->counts[instances[i].value];

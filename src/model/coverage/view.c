@@ -128,7 +128,7 @@ pk_error *cov_view_file(struct cov_view *view, const pk_coverage *coverage, uint
 {
     const struct cov_map *map = coverage->map;
     view->segments.spans.count = 0;
-    hash_index_clear(&view->span_index);
+    clear_for_reuse(&view->span_index);
     for (uint32_t i = 0; i < map->files[file].function_count; i++) {
         cov_prefetch(coverage, map->files[file].functions, i, map->files[file].function_count);
         uint32_t id = map->files[file].functions[i];

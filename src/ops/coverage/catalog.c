@@ -18,6 +18,7 @@ struct reading {
     bool has_mapping;
     VEC(struct found_record) records;
     VEC(struct unit_paths *) units; /* one for each of `lists` */
+    VEC(struct record_run) runs;
     path_lists lists;
     str_list name_chunks, texts;
     path_ids paths;
@@ -50,6 +51,7 @@ static void reading_free(struct reading *reading)
 {
     vec_free(&reading->records);
     vec_free(&reading->units);
+    vec_free(&reading->runs);
     vec_free(&reading->lists);
     vec_free(&reading->name_chunks);
     vec_free(&reading->texts);
@@ -262,28 +264,57 @@ static pk_error *intern_body(struct reading *reading, const struct found_record 
     return NULL;
 }
 
-static pk_error *keep_records(struct reading *reading, struct cov_program *program)
+static uint64_t record_hash(const struct found_record *found)
+{
+    return found->key ^ found->digest ^ found->hash;
+}
+
+static bool is_record(const struct catalog_record *record, const struct found_record *found)
+{
+    return record->key == found->key && record->hash == found->hash &&
+           record->digest == found->digest;
+}
+
+/* *at is a guess: a program mostly lists a library's records in the order of the one before. */
+static pk_error *intern_record(struct reading *reading, const struct found_record *found,
+                               uint32_t *at)
 {
     struct catalog *catalog = reading->catalog;
     __typeof__(catalog->records) *records = &catalog->records;
-    program->record_words = ((records->count + reading->records.count) / 64) + 1;
-    uint64_t *bits = ARENA_ZEROED(&catalog->map->arena, uint64_t, program->record_words);
-    TRY_ALLOC((program->records = bits) && vec_reserve(records, reading->records.count) &&
-              hash_index_reserve(&catalog->record_index, reading->records.count));
-    for (size_t i = 0; i < reading->records.count; i++) {
-        const struct found_record *found = &reading->records.items[i];
-        size_t known = records->count;
-        uint32_t at;
-        TRY_ALLOC(HASH_FIND_OR_PUSH(
-            &catalog->record_index, records, found->key ^ found->digest ^ found->hash, at,
-            records->items[at].key == found->key && records->items[at].hash == found->hash &&
-                records->items[at].digest == found->digest,
-            (struct catalog_record){found->key, found->hash, found->digest, 0,
-                                    (uint32_t)catalog->map->programs.count}));
-        if (at == known)
-            TRY(intern_body(reading, found, &records->items[at].body));
-        bits[at / 64] |= UINT64_C(1) << at % 64;
+    size_t known = records->count;
+    if (*at < known && is_record(&records->items[*at], found))
+        return NULL;
+    TRY_ALLOC(HASH_FIND_OR_PUSH(&catalog->record_index, records, record_hash(found), *at,
+                                is_record(&records->items[*at], found),
+                                (struct catalog_record){found->key, found->hash, found->digest, 0,
+                                                        (uint32_t)catalog->map->programs.count,
+                                                        NO_INDEX}));
+    return *at == known ? intern_body(reading, found, &records->items[*at].body) : NULL;
+}
+
+static pk_error *keep_records(struct reading *reading, struct cov_program *program)
+{
+    struct catalog *catalog = reading->catalog;
+    __typeof__(reading->runs) *runs = &reading->runs;
+    uint32_t number = (uint32_t)catalog->map->programs.count;
+    runs->count = 0;
+    if (!catalog->records.count)
+        TRY_ALLOC(vec_reserve(&catalog->records, reading->records.count) &&
+                  hash_index_reserve(&catalog->record_index, reading->records.count));
+    uint32_t at = 0;
+    for (size_t i = 0; i < reading->records.count; i++, at++) {
+        TRY(intern_record(reading, &reading->records.items[i], &at));
+        if (catalog->records.items[at].latest_program == number)
+            continue;
+        catalog->records.items[at].latest_program = number;
+        if (runs->count && runs->items[runs->count - 1].end == at)
+            runs->items[runs->count - 1].end++;
+        else
+            TRY_ALLOC(vec_push(runs, (struct record_run){at, at + 1}));
     }
+    program->run_count = runs->count;
+    TRY_ALLOC(program->runs =
+                  arena_copy(&catalog->map->arena, runs->items, runs->count * sizeof *runs->items));
     return NULL;
 }
 

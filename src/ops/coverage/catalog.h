@@ -26,7 +26,8 @@ struct catalog_body {
 
 struct catalog_record {
     uint64_t key, hash, digest;
-    uint32_t body, program; /* the first program that has it */
+    uint32_t body;
+    uint32_t program, latest_program; /* the first and the last that have it */
 };
 
 /* A translation unit's paths, as indices into the map's. */

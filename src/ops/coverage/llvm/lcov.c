@@ -132,7 +132,7 @@ static pk_error *collect_branches(struct lcov_worker *worker, const pk_coverage 
     const struct cov_map *map = coverage->map;
     worker->branches.count = worker->numbers[0] = worker->numbers[1] = 0;
     arena_reset(&worker->sites);
-    hash_index_clear(&worker->sums);
+    clear_for_reuse(&worker->sums);
     for (uint32_t i = 0; i < map->files[file].function_count; i++) {
         uint32_t id = map->files[file].functions[i];
         const struct cov_body *body = map->functions.items[id].body;
