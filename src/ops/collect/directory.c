@@ -59,6 +59,14 @@ DIR *listing_open(int parent, const char *name)
     return listing;
 }
 
+int listing_fd(DIR *listing)
+{
+    int fd = dirfd(listing);
+    if (fd < 0)
+        __builtin_unreachable(); /* it was opened from a descriptor */
+    return fd;
+}
+
 void listing_close(DIR **listing)
 {
     if (*listing)
@@ -293,7 +301,8 @@ uint64_t directory_count_set_aside(const struct directory *directory)
     uint64_t count = 0;
     struct stat status;
     for (const struct dirent *entry; directory->has_owner && listing && (entry = readdir(listing));)
-        count += !fstatat(dirfd(listing), entry->d_name, &status, 0) && S_ISREG(status.st_mode) &&
+        count += !fstatat(listing_fd(listing), entry->d_name, &status, 0) &&
+                 S_ISREG(status.st_mode) &&
                  compare_times(status.st_ctim, directory->owned_since) > 0;
     return count;
 }

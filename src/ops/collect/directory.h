@@ -80,6 +80,7 @@ const char *raw_file_own_name(const struct raw_file *file);
 
 /* Lists `name` within the open directory `parent`. NULL, with errno, on failure. */
 DIR *listing_open(int parent, const char *name);
+int listing_fd(DIR *listing);
 /* For SCOPED. */
 void listing_close(DIR **listing);
 

@@ -54,7 +54,7 @@ static bool is_left_by_release_0_1(const char *path)
 {
     SCOPED(listing_close) DIR *listing = listing_open(AT_FDCWD, path);
     struct stat owner;
-    if (listing && fstatat(dirfd(listing), OWNER_FILE, &owner, 0) == 0)
+    if (listing && fstatat(listing_fd(listing), OWNER_FILE, &owner, 0) == 0)
         return !owner.st_size;
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
         if (str_contains(str_of(entry->d_name), STR(".prof")))

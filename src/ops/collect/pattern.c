@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* A sample is enough, and must cost little beside any command. */
-enum { MOST_WORDS = 256, MOST_PROGRAMS = 16, MOST_ENTRIES = 20000 };
+enum { MOST_WORDS = 256, MOST_PROGRAMS = 16, MOST_ENTRIES = 20000, MOST_BYTES = 512 << 20 };
 
 static const char SHELL_SEPARATORS[] = " \t\n;&|(){}<>'\"`=";
 
@@ -69,15 +69,21 @@ static pk_error *note_words(struct survey *survey, char *const *argv)
     return NULL;
 }
 
+static bool has_enough(const struct survey *survey)
+{
+    return survey->programs >= MOST_PROGRAMS || survey->bytes >= MOST_BYTES;
+}
+
 static pk_error *note_file(struct survey *survey, const char *path)
 {
     struct stat status;
-    if (survey->programs >= MOST_PROGRAMS || stat(path, &status) || !S_ISREG(status.st_mode) ||
+    if (has_enough(survey) || stat(path, &status) || !S_ISREG(status.st_mode) ||
         !(status.st_mode & S_IXUSR))
         return NULL;
     struct needs needs;
     TRY(find_needs(path, &needs));
     survey->programs += needs.is_instrumented;
+    survey->bytes += needs.is_instrumented ? (uint64_t)status.st_size : 0;
     survey->continuous_programs += needs.continuous;
     survey->cannot_merge |= needs.cannot_merge;
     survey->writes_early |= needs.writes_early;
@@ -105,7 +111,7 @@ static pk_error *look_nearby(struct survey *survey)
             TRY_ALLOC(vec_push(&queue, survey->named.items[i]));
     TRY_ALLOC(vec_push(&queue, "."));
     size_t entries = 0;
-    for (size_t i = 0; i < queue.count && survey->programs < MOST_PROGRAMS; i++) {
+    for (size_t i = 0; i < queue.count && !has_enough(survey); i++) {
         SCOPED(listing_close) DIR *listing = listing_open(AT_FDCWD, queue.items[i]);
         for (const struct dirent *entry; listing && (entry = readdir(listing));) {
             if (++entries > MOST_ENTRIES)

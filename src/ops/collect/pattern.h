@@ -25,6 +25,7 @@
 struct survey {
     VEC(const char *) named; /* the files and directories that the command's words name */
     size_t programs, continuous_programs;
+    uint64_t bytes;                         /* of those programs */
     bool cannot_merge, writes_early, forks; /* true of any of those programs */
     bool adds_continuous_flag;              /* the command itself puts %c into the variable */
     struct arena arena;

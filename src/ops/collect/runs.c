@@ -40,7 +40,8 @@ pk_error *runs_find_lost(const struct directory *directory, pid_list *lost)
     struct stat status;
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
         if (str_to_u64(str_of(entry->d_name), &pid) &&
-            !fstatat(dirfd(listing), entry->d_name, &status, 0) && !(status.st_mode & HAS_COUNTS))
+            !fstatat(listing_fd(listing), entry->d_name, &status, 0) &&
+            !(status.st_mode & HAS_COUNTS))
             TRY_ALLOC(vec_push(lost, (pid_t)pid));
     if (lost->count)
         qsort(lost->items, lost->count, sizeof *lost->items, by_value);
@@ -52,6 +53,6 @@ void runs_remove(const struct directory *directory)
     SCOPED(listing_close) DIR *listing = listing_open(directory->fd, RUNS_DIRECTORY);
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
         if (is_digit(*entry->d_name))
-            unlinkat(dirfd(listing), entry->d_name, AT_REMOVEDIR);
+            unlinkat(listing_fd(listing), entry->d_name, AT_REMOVEDIR);
     unlinkat(directory->fd, RUNS_DIRECTORY, AT_REMOVEDIR);
 }

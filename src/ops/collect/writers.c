@@ -98,7 +98,7 @@ static pk_error *note_open_files(struct writers *writers, pid_t pid)
     (void)snprintf(path, sizeof path, "/proc/%d/fd", pid);
     SCOPED(listing_close) DIR *listing = listing_open(AT_FDCWD, path);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        ssize_t size = readlinkat(dirfd(listing), entry->d_name, path, sizeof path);
+        ssize_t size = readlinkat(listing_fd(listing), entry->d_name, path, sizeof path);
         if (size > 0)
             TRY(note_path(writers, (struct str){path, (size_t)size}));
     }

@@ -341,26 +341,28 @@ static pk_error *count_test(void *context, size_t test, unsigned number)
     return NULL;
 }
 
+static int by_file_then_test(const void *left, const void *right)
+{
+    const struct test_lines *a = left;
+    const struct test_lines *b = right;
+    return a->file != b->file ? COMPARE(a->file, b->file) : COMPARE(a->test, b->test);
+}
+
 static pk_error *gather(struct job *job)
 {
     struct tests *tests = job->tests;
-    AUTO_FREE VEC(struct keyed) order = {0};
+    size_t file_count = job->all->map->file_count;
+    TRY_ALLOC(vec_reserve(&tests->lines, 1) &&
+              (tests->file_starts = ARENA_ZEROED(&tests->arena, uint32_t, file_count + 1)));
     FOR_EACH_WORKER (worker, &job->workers) {
-        for (struct test_lines *lines = worker->found.items;
-             lines && lines < worker->found.items + worker->found.count; lines++)
-            TRY_ALLOC(vec_push(&order, (struct keyed){(uint64_t)lines->file << 32 | lines->test,
-                                                      (uintptr_t)lines}));
+        for (size_t i = 0; i < worker->found.count; i++) {
+            TRY_ALLOC(tests->lines.count < UINT32_MAX &&
+                      vec_push(&tests->lines, worker->found.items[i]));
+            tests->file_starts[worker->found.items[i].file + 1]++;
+        }
         arena_adopt(&tests->arena, &worker->kept);
     }
-    size_t file_count = job->all->map->file_count;
-    TRY_ALLOC(order.count < UINT32_MAX && sort_keyed(order.items, order.count) &&
-              vec_reserve(&tests->lines, order.count + 1) &&
-              (tests->file_starts = ARENA_ZEROED(&tests->arena, uint32_t, file_count + 1)));
-    for (size_t i = 0; i < order.count; i++) {
-        const struct test_lines *lines = (const void *)(uintptr_t)order.items[i].value;
-        tests->lines.items[tests->lines.count++] = *lines;
-        tests->file_starts[lines->file + 1]++;
-    }
+    qsort(tests->lines.items, tests->lines.count, sizeof *tests->lines.items, by_file_then_test);
     for (size_t file = 0; file < file_count; file++)
         tests->file_starts[file + 1] += tests->file_starts[file];
     return NULL;
