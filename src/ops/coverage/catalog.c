@@ -300,9 +300,17 @@ static pk_error *keep_records(struct reading *reading, struct cov_program *progr
     runs->count = 0;
     if (!catalog->records.count)
         TRY_ALLOC(vec_reserve(&catalog->records, reading->records.count) &&
-                  hash_index_reserve(&catalog->record_index, reading->records.count));
+                  hash_index_reserve(&catalog->record_index, reading->records.count) &&
+                  vec_reserve(&catalog->bodies, reading->records.count / 4) &&
+                  hash_index_reserve(&catalog->body_index, reading->records.count / 4));
     uint32_t at = 0;
     for (size_t i = 0; i < reading->records.count; i++, at++) {
+        if (i + LOOK_AHEAD < reading->records.count) {
+            hash_index_prefetch(&catalog->record_index,
+                                record_hash(&reading->records.items[i + LOOK_AHEAD]));
+            hash_index_prefetch(&catalog->body_index,
+                                reading->records.items[i + LOOK_AHEAD].digest);
+        }
         TRY(intern_record(reading, &reading->records.items[i], &at));
         if (catalog->records.items[at].latest_program == number)
             continue;
