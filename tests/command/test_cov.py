@@ -18,7 +18,7 @@ from tests.cov_project import (
     truth,
 )
 from tests.programs import record
-from tests.support import profkit, run, write
+from tests.support import PORT, profkit, run, write
 
 pytestmark = pytest.mark.usefixtures("cov_project")
 RAN = ["src/app.c", "src/part.c"]
@@ -226,7 +226,8 @@ def test_no_data_never_passes():
 )
 def test_globs_choose_the_sources(options, names):
     run_app("a")
-    document = report("build", *(option.format(here=os.getcwd()) for option in options))
+    here = ("Z:" if PORT == "windows" else "") + os.getcwd()
+    document = report("build", *(option.format(here=here) for option in options))
     assert sorted(Path(file["path"]).stem for file in document["files"]) == names.split()
 
 

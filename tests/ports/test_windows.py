@@ -149,6 +149,24 @@ def test_llvm_cov_reads_a_windows_run(windows_run):
     assert any("thirds++" in page.read_text() for page in Path("pages").rglob("app.c.html"))
 
 
+FILTER = r"""#include <stdio.h>
+int main(int argc, char **argv) {
+    for (char name[99]; scanf("%98s", name) == 1;)
+        printf("%s<%s><%s>\n", name, argv[1], argv[2]);
+}
+"""
+
+
+def test_a_child_gets_its_arguments_and_streams(windows_run):
+    run(f"{MINGW}-gcc", write("my tools/filter.c", FILTER), "-o", "my tools/filter.exe")
+    profkit("merge", "-o", "app.profdata", "default.profraw")
+    demangler = [f"-Xdemangler={word}" for word in ("filter", 'a \\"b"', "c d\\")]
+    command = ["report", "app.exe", "-instr-profile=app.profdata", "-show-functions", "src"]
+    environment = {**os.environ, "WINEPATH": windows_path("my tools")}
+    table = run(drop_in("llvm-cov"), *command, *demangler, env=environment).stdout
+    assert 'main<a \\"b"><c d\\> ' in table
+
+
 def test_cov_reads_a_windows_run(windows_run):
     assert "app.c" in profkit("cov", "--lcov=out", ".").stdout
     assert line_counts(Path("out").read_text()) == LINE_COUNTS

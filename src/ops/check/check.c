@@ -184,7 +184,8 @@ static void explain_binary(struct verdict *verdict)
         note(
             verdict, staleness->gone - staleness->moved,
             staleness->used[MATCH_SYMBOLS]
-                ? "has no symbol; without -g, a function that is inlined everywhere looks gone"
+                ? "has no symbol; without -g, or in a profkit built without DWARF, a function that "
+                  "is inlined everywhere looks gone"
                 : "is in functions that are gone; if they are in shared libraries, give those too");
 }
 
