@@ -81,6 +81,13 @@ def test_forks_that_outlive_the_command_and_shared_libraries():
     assert (counts["tick"], counts["in_library"]) == (80, 80)
 
 
+def test_child_that_ends_after_its_parent_was_counted():
+    source = 'void tick(void) {}\nint main() { if (!fork()) while (access("go", 0)) usleep(999); tick(); }'
+    late = build("late", "#include <unistd.h>\n" + source, *FLAGS)
+    collect(f"{late}; until ls out.collect | grep -q sum-; do sleep 0.01; done; : >go")
+    assert ticks() == 2 and not Path("out.collect").exists()
+
+
 def test_reused_process_id(program):
     collect(
         f'export LLVM_PROFILE_FILE=$(echo "$LLVM_PROFILE_FILE" | sed s/%p/7/g); '

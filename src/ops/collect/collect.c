@@ -208,7 +208,7 @@ static pk_error *fold(pk_collect *collect, enum urgency urgency)
         uint64_t end = now_ms();
         collect->due_ms = end + MAX(PATIENCE_MS, PATIENCE_FACTOR * (end - start));
     }
-    return directory_delete_spent(directory);
+    return directory_delete_spent(directory, runs_shrink);
 }
 
 pk_error *pk_collect_wait(pk_collect *collect, int32_t *status)

@@ -224,16 +224,24 @@ pk_error *directory_scan(struct directory *directory)
     return spend_counted_files(directory);
 }
 
+struct deleting {
+    const struct directory *directory;
+    spent_file_hook *also;
+};
+
 static pk_error *delete_spent_file(void *context, size_t index, unsigned worker)
 {
-    const struct directory *directory = context;
-    return delete_file(directory, directory->spent.items[index]);
+    const struct deleting *job = context;
+    const char *name = job->directory->spent.items[index];
+    if (job->also)
+        job->also(job->directory, name);
+    return delete_file(job->directory, name);
 }
 
-pk_error *directory_delete_spent(struct directory *directory)
+pk_error *directory_delete_spent(struct directory *directory, spent_file_hook *also)
 {
     TRY(parallel_for(&(const pk_env){.threads = DELETING_THREADS}, directory->spent.count,
-                     delete_spent_file, directory));
+                     delete_spent_file, &(struct deleting){directory, also}));
     directory->spent.count = 0;
     return NULL;
 }
@@ -330,9 +338,9 @@ pk_error *directory_mark_owned(struct directory *directory)
 pk_error *directory_retire(struct directory *directory)
 {
     /* In this order: without the sum, its files would be counted again. */
-    TRY(directory_delete_spent(directory));
+    TRY(directory_delete_spent(directory, NULL));
     TRY(delete_file(directory, OWNER_FILE));
     TRY(spend_sum(directory, directory->batch));
     remove_link(directory);
-    return directory_delete_spent(directory);
+    return directory_delete_spent(directory, NULL);
 }

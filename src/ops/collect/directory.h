@@ -70,7 +70,9 @@ MUST_USE pk_error *directory_set_aside(struct directory *directory, const struct
 /* How many files were set aside since the collection began. */
 uint64_t directory_count_set_aside(const struct directory *directory);
 
-MUST_USE pk_error *directory_delete_spent(struct directory *directory);
+/* `also`, if not NULL, gets each file's name, on one of the threads that wait for the disk. */
+typedef void spent_file_hook(const struct directory *directory, const char *name);
+MUST_USE pk_error *directory_delete_spent(struct directory *directory, spent_file_hook *also);
 MUST_USE pk_error *directory_mark_owned(struct directory *directory);
 /* Deletes the sum and the owner file, once the output has replaced them. */
 MUST_USE pk_error *directory_retire(struct directory *directory);
