@@ -8,6 +8,7 @@ void cov_map_free(struct cov_map *map)
     vec_free(&map->programs);
     vec_free(&map->name_chunks);
     arena_free(&map->arena);
+    per_worker_free(&map->worker_arenas, arena_free);
     *map = (struct cov_map){0};
 }
 

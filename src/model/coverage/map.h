@@ -14,6 +14,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/per_worker.h"
 #include "base/str.h"
 #include "profkit/coverage.h"
 
@@ -151,6 +152,8 @@ struct cov_program {
     size_t run_count;
 };
 
+typedef PER_WORKER(struct arena) cov_arenas;
+
 /* {0} is empty. */
 struct cov_map {
     VEC(struct cov_function) functions; /* those of one name follow each other, by file */
@@ -164,6 +167,7 @@ struct cov_map {
     VEC(struct str) name_chunks;            /* the programs' names, still compressed */
     bool has_names;
     struct arena arena;
+    cov_arenas worker_arenas; /* one step of loading fills the blocks that the step before began */
 };
 
 void cov_map_free(struct cov_map *map);

@@ -21,7 +21,7 @@ struct decoding_worker {
     struct body_decoder decoder;
     uint32_t *latest_body; /* for each file, the last body that had it, plus 1 */
     VEC(uint32_t) files;
-    struct arena arena;
+    struct arena *arena;
 };
 
 struct decoding {
@@ -67,7 +67,7 @@ static pk_error *decode_body(const struct cov_map *map, struct decoding_worker *
         worker->latest_body[file] = stamp;
     }
     if (worker->files.count || !encoded->scope_count)
-        TRY(body_decode(&worker->decoder, encoded, &worker->arena, &body->decoded, &body->fault));
+        TRY(body_decode(&worker->decoder, encoded, worker->arena, &body->decoded, &body->fault));
     uint32_t scope = body->decoded ? body->decoded->main_scope : 0;
     body->file = encoded->scope_count ? map->paths.items[encoded->paths[scope]].file : NO_INDEX;
     body->is_never_entered = body_is_never_entered(encoded);
@@ -76,7 +76,7 @@ static pk_error *decode_body(const struct cov_map *map, struct decoding_worker *
         return NULL;
     body->chosen_file_count = (uint32_t)worker->files.count;
     body->first_chosen_file = worker->files.items[0];
-    TRY_ALLOC(body->chosen_files = arena_copy(&worker->arena, worker->files.items,
+    TRY_ALLOC(body->chosen_files = arena_copy(worker->arena, worker->files.items,
                                               worker->files.count * sizeof(uint32_t)));
     return NULL;
 }
@@ -86,6 +86,7 @@ static pk_error *decode_bodies(void *context, size_t begin, size_t end, unsigned
     struct decoding *job = context;
     struct decoding_worker *worker = per_worker_at(&job->workers, number);
     const struct cov_map *map = job->catalog->map;
+    worker->arena = per_worker_at(&job->catalog->map->worker_arenas, number);
     if (!worker->latest_body)
         TRY_ALLOC(worker->latest_body = NEW_ZEROED(uint32_t, map->file_count));
     for (size_t i = begin; i < end; i++)
@@ -96,14 +97,14 @@ static pk_error *decode_bodies(void *context, size_t begin, size_t end, unsigned
 static pk_error *decode_all(const pk_env *env, struct catalog *catalog)
 {
     struct decoding job = {.catalog = catalog};
-    TRY_ALLOC(per_worker_reserve(&job.workers, env));
+    TRY_ALLOC(per_worker_reserve(&catalog->map->worker_arenas, env) &&
+              per_worker_reserve(&job.workers, env));
     pk_error *error =
         parallel_ranges(env, catalog->bodies.count, BODIES_PER_TASK, decode_bodies, &job);
     FOR_EACH_WORKER (worker, &job.workers) {
         body_decoder_free(&worker->decoder);
         free(worker->latest_body);
         vec_free(&worker->files);
-        arena_adopt(&catalog->map->arena, &worker->arena);
     }
     per_worker_free(&job.workers, (void));
     return error;

@@ -11,7 +11,7 @@ enum { WORTH_THREADS = 16 << 10 };
 
 struct naming_worker {
     str_list texts;
-    struct arena scratch, kept;
+    struct arena scratch;
 };
 
 struct naming {
@@ -64,7 +64,8 @@ static pk_error *take_chunk(void *context, size_t index, unsigned number)
             !atomic_exchange(&job->is_wanted[first], false))
             continue;
         struct str name = worker->texts.items[i];
-        TRY_ALLOC(name.data = arena_copy(&worker->kept, name.data, name.size));
+        TRY_ALLOC(name.data = arena_copy(per_worker_at(&job->map->worker_arenas, number), name.data,
+                                         name.size));
         give_name(job, first, name);
         found++;
     }
@@ -98,7 +99,8 @@ pk_error *cov_load_names(const pk_env *env, struct cov_map *map, bool names_all)
         return NULL;
     AUTO_FREE atomic_bool *is_wanted = NEW_ZEROED(atomic_bool, map->functions.count);
     struct naming job = {.map = map, .is_wanted = is_wanted};
-    TRY_ALLOC(is_wanted && per_worker_reserve(&job.workers, env));
+    TRY_ALLOC(is_wanted && per_worker_reserve(&map->worker_arenas, env) &&
+              per_worker_reserve(&job.workers, env));
     const struct cov_function *functions = map->functions.items;
     size_t wanted = 0;
     for (size_t i = 0, first = 0; i < map->functions.count; i++) {
@@ -120,7 +122,6 @@ pk_error *cov_load_names(const pk_env *env, struct cov_map *map, bool names_all)
     FOR_EACH_WORKER (worker, &job.workers) {
         vec_free(&worker->texts);
         arena_free(&worker->scratch);
-        arena_adopt(&map->arena, &worker->kept);
     }
     per_worker_free(&job.workers, (void));
     map->has_names = !error;

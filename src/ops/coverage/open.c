@@ -109,15 +109,13 @@ static void release_map(struct cov_map **map)
     free(*map);
 }
 
-static pk_error *count(const pk_env *env, const struct cov_map *map, struct cov_profile *profile,
-                       bool excludes_marked, pk_coverage **coverage)
+/* Hands the coverage to the caller once it has its counts. */
+static pk_error *count(const pk_env *env, struct cov_profile *profile, pk_coverage **made,
+                       pk_coverage **coverage)
 {
-    SCOPED(coverage_release) pk_coverage *made = NULL;
-    TRY(coverage_new(map, &made));
-    made->excludes_marked = excludes_marked;
-    TRY(cov_profile_apply(env, profile, made));
-    *coverage = made;
-    made = NULL;
+    TRY(cov_profile_apply(env, profile, *made));
+    *coverage = *made;
+    *made = NULL;
     return NULL;
 }
 
@@ -135,10 +133,12 @@ pk_error *pk_coverage_open(const pk_env *env, const pk_coverage_options *options
     TRY(load_map(env, &own, &profile, map));
     if (!own.skip_names)
         TRY(cov_load_names(env, map, false));
-    TRY(count(env, map, &profile, own.exclude_markers, coverage));
-    (*coverage)->own_map = map;
+    SCOPED(coverage_release) pk_coverage *made = NULL;
+    TRY(coverage_new(map, &made));
+    made->own_map = map;
     map = NULL;
-    return NULL;
+    made->excludes_marked = own.exclude_markers;
+    return count(env, &profile, &made, coverage);
 }
 
 pk_error *pk_coverage_recount(const pk_env *env, const pk_coverage *coverage,
@@ -147,5 +147,8 @@ pk_error *pk_coverage_recount(const pk_env *env, const pk_coverage *coverage,
     *other = NULL;
     SCOPED(cov_profile_close) struct cov_profile profile = {0};
     TRY(cov_profile_open(env, &profile, profiles, profile_count, NULL));
-    return count(env, coverage->map, &profile, coverage->excludes_marked, other);
+    SCOPED(coverage_release) pk_coverage *made = NULL;
+    TRY(coverage_new(coverage->map, &made));
+    made->excludes_marked = coverage->excludes_marked;
+    return count(env, &profile, &made, other);
 }

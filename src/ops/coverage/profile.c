@@ -6,7 +6,7 @@
 enum { RECORDS_PER_TASK = 2048, BATCH = 64 };
 
 struct counting_worker {
-    struct arena arena;
+    struct arena *arena, own_arena;
     cov_suspects suspects;
     size_t records, known;
 };
@@ -88,13 +88,13 @@ static pk_error *take_record(struct counting *job, struct counting_worker *worke
     const struct cov_map *map = coverage->map;
     uint64_t key = map->functions.items[first].key;
     worker->known++;
-    TRY(coverage_add_record(coverage, first, record, &worker->arena));
+    TRY(coverage_add_record(coverage, first, record, worker->arena));
     for (uint32_t i = first; i < map->functions.count && map->functions.items[i].key == key; i++) {
         const struct cov_counts *counts = &coverage->counts[i];
         if (LIKELY(counts->match != COV_MISMATCHED && !counts->went_negative))
             continue;
-        struct cov_suspect suspect = {
-            i, {arena_copy(&worker->arena, name.data, name.size), name.size}};
+        struct cov_suspect suspect = {i,
+                                      {arena_copy(worker->arena, name.data, name.size), name.size}};
         TRY_ALLOC(suspect.name.data && vec_push(&worker->suspects, suspect));
     }
     return NULL;
@@ -107,6 +107,8 @@ static pk_error *take_chunk(void *context, const struct instr_chunk *chunk, unsi
     struct counting *job = context;
     struct counting_worker *worker = per_worker_at(&job->workers, number);
     const struct cov_map *map = job->coverage->map;
+    struct cov_map *own_map = job->coverage->own_map;
+    worker->arena = own_map ? per_worker_at(&own_map->worker_arenas, number) : &worker->own_arena;
     worker->records += chunk->count;
     for (size_t done = 0; done < chunk->count; done += BATCH) {
         const struct instr_record *records = chunk->records + done;
@@ -183,7 +185,8 @@ pk_error *cov_profile_apply(const pk_env *env, struct cov_profile *profile, pk_c
         (profile->header.flags | profile->merged->flags) & PK_INSTR_BYTE_COVERAGE;
     TRY(copy_binary_ids(profile->merged, coverage));
     struct counting job = {.coverage = coverage, .merged = profile->merged};
-    TRY_ALLOC(per_worker_reserve(&job.workers, env));
+    TRY_ALLOC((!coverage->own_map || per_worker_reserve(&coverage->own_map->worker_arenas, env)) &&
+              per_worker_reserve(&job.workers, env));
     pk_error *error = take_all(env, profile, &job);
     struct cov_evidence evidence = {.path = profile->path, .modified = profile->modified};
     FOR_EACH_WORKER (worker, &job.workers) {
@@ -193,7 +196,7 @@ pk_error *cov_profile_apply(const pk_env *env, struct cov_profile *profile, pk_c
             if (!vec_push(&coverage->suspects, worker->suspects.items[i]))
                 error = error_no_memory();
         vec_free(&worker->suspects);
-        arena_adopt(&coverage->arena, &worker->arena);
+        arena_adopt(&coverage->arena, &worker->own_arena);
     }
     per_worker_free(&job.workers, (void));
     if (!error)

@@ -4,7 +4,7 @@
 #include "base/parallel.h"
 #include "os/thread.h"
 
-enum { MOST_WAITING_BYTES = 2 << 20 };
+enum { MOST_WAITING_BYTES = 1 << 20, WORTH_WRITING = 128 << 10 };
 
 struct rendered {
     struct buffer text;
@@ -26,6 +26,28 @@ struct queue {
     struct buffer *unused; /* room for one from each chunk; the latest is the warmest */
     size_t unused_count;
 };
+
+struct turn {
+    struct queue *queue;
+    size_t index;
+    size_t next_offer; /* the size at which to look again */
+};
+
+/* No other thread writes while the next chunk to write is not ready. */
+pk_error *offer_text(struct turn *turn, struct buffer *text)
+{
+    if (text->size < turn->next_offer)
+        return NULL;
+    struct queue *queue = turn->queue;
+    os_lock(&queue->lock);
+    while (text->size > MOST_WAITING_BYTES && turn->index != queue->next_to_write &&
+           !queue->has_failed)
+        os_wait(&queue->progress, &queue->lock);
+    bool may_write = turn->index == queue->next_to_write;
+    os_unlock(&queue->lock);
+    turn->next_offer = (may_write ? 0 : text->size) + WORTH_WRITING;
+    return may_write ? output_drain(queue->output, text) : NULL;
+}
 
 /* The caller holds the lock. Whoever finds the next chunk ready writes it. */
 static pk_error *write_ready_chunks(struct queue *queue)
@@ -61,7 +83,8 @@ static pk_error *take_chunk(void *context, size_t index, unsigned worker)
         queue->unused_count ? queue->unused[--queue->unused_count] : (struct buffer){0};
     os_unlock(&queue->lock);
     if (!error)
-        error = queue->render(queue->context, index, worker, &text);
+        error = queue->render(queue->context, index, worker, &text,
+                              &(struct turn){queue, index, WORTH_WRITING});
     os_lock(&queue->lock);
     queue->chunks[index] = (struct rendered){text, !error};
     queue->waiting_bytes += text.size;

@@ -347,7 +347,8 @@ static pk_error *put_functions(const struct exporting *job, struct json_worker *
     return NULL;
 }
 
-static pk_error *render_chunk(void *context, size_t index, unsigned number, struct buffer *to)
+static pk_error *render_chunk(void *context, size_t index, unsigned number, struct buffer *to,
+                              struct turn *turn)
 {
     const struct exporting *job = context;
     struct json_worker *worker = per_worker_at(&job->workers, number);

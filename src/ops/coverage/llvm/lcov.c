@@ -243,7 +243,8 @@ static pk_error *put_listing(struct writing *job, uint32_t file, unsigned worker
     return NULL;
 }
 
-static pk_error *render_chunk(void *context, size_t index, unsigned worker, struct buffer *to)
+static pk_error *render_chunk(void *context, size_t index, unsigned worker, struct buffer *to,
+                              struct turn *turn)
 {
     struct lcov_job *lcov = context;
     const struct chunk *chunk = &lcov->chunks.items[index];

@@ -53,6 +53,7 @@ struct page {
     struct arena *arena;
     const struct cov_source *source;
     const line_runs *excluded;
+    struct turn *turn; /* NULL for a page in a directory */
 };
 
 static pk_error *put_scope(struct page *page, struct frame *frame, uint32_t function,
@@ -269,6 +270,8 @@ static pk_error *put_view(struct page *page, const struct view *view)
                                   line_cursor_take(&cursor, number), 0};
         if (view->excluded && view->excluded->count && line_runs_contain(view->excluded, number))
             line.counts = (struct cov_line){0};
+        if (page->turn)
+            TRY(offer_text(page->turn, page->printer.to));
         TRY(put_line(page, view, &line, &next));
     }
     return buffer_check(page->printer.to);
@@ -365,7 +368,8 @@ static pk_error *put_functions(struct page *page, struct frame *frame, uint32_t 
     return NULL;
 }
 
-static pk_error *render_file(void *context, size_t index, unsigned number, struct buffer *to)
+static pk_error *render_file(void *context, size_t index, unsigned number, struct buffer *to,
+                             struct turn *turn)
 {
     struct showing *showing = context;
     struct writing *job = showing->job;
@@ -384,7 +388,8 @@ static pk_error *render_file(void *context, size_t index, unsigned number, struc
                          job->options->binary_counts || job->coverage->is_boolean},
                         &worker->arena,
                         &lister->source,
-                        &lister->listing.exclusions.lines};
+                        &lister->listing.exclusions.lines,
+                        turn};
     TRY(job->coverage->is_filtered ? put_functions(&page, &worker->frame, file)
                                    : put_file(&page, &worker->frame, &lister->listing.view, file));
     buffer_repeat(to, '\n', to->size != 0);
@@ -395,7 +400,7 @@ static pk_error *write_file(void *context, size_t index, unsigned number)
 {
     struct showing *showing = context;
     struct buffer *page = &per_worker_at(&showing->workers, number)->page;
-    TRY(render_file(showing, index, number, page));
+    TRY(render_file(showing, index, number, page, NULL));
     return page->size ? write_page(showing->job, showing->pages[index], page) : buffer_check(page);
 }
 
