@@ -6,13 +6,10 @@ option(PROFKIT_INSTALL "Offer install and package rules" ${PROJECT_IS_TOP_LEVEL}
 set(packaging ${PROJECT_SOURCE_DIR}/packaging)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 
-# Before 1.0, a minor release may change the ABI.
+# Before 1.0, a minor release may change the ABI. Source that asks for an earlier one still builds.
+set(abi_version ${PROJECT_VERSION_MAJOR})
 if(PROJECT_VERSION_MAJOR EQUAL 0)
   set(abi_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-  set(compatibility SameMinorVersion)
-else()
-  set(abi_version ${PROJECT_VERSION_MAJOR})
-  set(compatibility SameMajorVersion)
 endif()
 
 add_library(profkit_shared SHARED $<TARGET_OBJECTS:profkit_objects>)
@@ -70,7 +67,7 @@ install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
 
 set(cmake_directory ${CMAKE_INSTALL_LIBDIR}/cmake/profkit)
 write_basic_package_version_file(${generated}/profkit-config-version.cmake
-                                 COMPATIBILITY ${compatibility})
+                                 COMPATIBILITY SameMajorVersion)
 install(EXPORT profkit NAMESPACE profkit:: FILE profkit-targets.cmake
         DESTINATION ${cmake_directory})
 install(FILES ${packaging}/profkit-config.cmake ${generated}/profkit-config-version.cmake

@@ -16,8 +16,8 @@ pk_error *pk_name_map_read(pk_name_map *map, const pk_input *input)
             pk_error *error = error_new(PK_MALFORMED, "found '%.*s'", STR_EXCERPT(line));
             error = error_headline(error, "unexpected line in remapping file");
             error = error_remedy(
-                error,
-                "write 'OLD NEW' on each line; rules for mangled names go to 'profkit remap'");
+                error, "write 'OLD NEW' on each line; rules for mangled names go to " OPERATION(
+                           pk_remap_profile));
             return error_note(
                 error_in_file(error_at_line_as_llvm(error, lines.number), input->path),
                 "expected 'old_symbol new_symbol'");

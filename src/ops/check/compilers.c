@@ -16,7 +16,7 @@ struct readers {
 static struct readers instr_readers(const pk_instr_profile *profile)
 {
     if (profile->format != INSTR_INDEXED)
-        return (struct readers){.remark = "profkit merge makes a file that they load"};
+        return (struct readers){.remark = "merging it makes a file that they load"};
     struct readers readers = {.oldest = oldest_llvm_for((uint32_t)profile->version)};
     if (profile->memprof)
         readers.oldest = MAX(readers.oldest, oldest_llvm_for_memprof(profile->memprof->version));
@@ -57,7 +57,7 @@ static struct readers sample_readers(const struct weights *profile,
         return (struct readers){.remark = gcc_releases[profile->version]};
     if (has_format(profile, PK_SAMPLE_COMPACT))
         return (struct readers){FIRST_LLVM_WITH_COMPACT, LAST_LLVM_WITH_COMPACT,
-                                "profkit merge converts it"};
+                                "merging it converts it"};
     uint32_t oldest = oldest_for_content(profile, usage);
     return (struct readers){.oldest = has_format(profile, PK_SAMPLE_EXT_BINARY)
                                           ? MAX(oldest, LLVM_WITH_EXT_BINARY)
