@@ -105,6 +105,7 @@ static void declare(struct options *options, struct cli *cli)
                           .help = "List all files in the table, and not just 40"});
     for (size_t i = 0; i < GATES; i++)
         OPTIONS_ADD(options, {.name = gates[i].name,
+                              .alias = i == PK_GATE_LINES ? "fail-under" : NULL,
                               .real = &args.percents[i],
                               .given = &args.has_gate[i],
                               .value_name = "PERCENT",

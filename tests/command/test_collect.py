@@ -237,6 +237,14 @@ def test_mixed_kinds_take_one_pass_and_the_first_kind_wins(program):
     assert ticks() == 2000 and len(result.stderr.splitlines()) < 30
 
 
+def test_few_descriptors_set_no_file_aside(program):
+    record(program, "out.collect/0.profraw", 1)
+    for i in range(1, 100):
+        os.link("out.collect/0.profraw", f"out.collect/{i}.profraw")
+    run("sh", "-c", f"ulimit -n 32; exec {PROFKIT} collect -j64 --resume -o out")
+    assert ticks() == 100
+
+
 def test_conflict_ends_alike_in_either_order():
     for size in (1, 2):
         write(f"{size}.txt", f"f\n7\n{size}\n" + "5\n" * size)

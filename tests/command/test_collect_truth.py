@@ -190,6 +190,14 @@ def test_continuous_mode_is_found_without_a_program_in_the_command(programs):
     assert hits() == 3
 
 
+def test_forks_of_a_program_with_clang_16s_correlation():
+    write("ways.c", WAYS)
+    flags = ["-g", "-fprofile-instr-generate", "-mllvm", "-debug-info-correlate", "-DFORKS"]
+    run("clang-16", *flags, "ways.c", "-o", "ways")
+    simply("./ways fork 10", {}, "--debug-info=ways")
+    assert hits() == 10
+
+
 def test_programs_that_no_one_mode_serves_fail(programs):
     script = "{continuous} crash 2; {plain} exit 1"
     assert "--mode=continuous" in simply(script, programs, status=1).stderr

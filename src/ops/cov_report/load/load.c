@@ -167,7 +167,9 @@ static bool is_too_wide(const char *path)
 static pk_error *search(struct loading *job, const char *path, bool is_a_guess)
 {
     struct inputs *inputs = &job->project->inputs;
-    if (!(job->runs.lacks_ids || count_missing(job)) || (is_a_guess && is_too_wide(path)))
+    /* A file costs little, and may be one without a build id among others that have theirs. */
+    if (os_is_directory(path) &&
+        (!(job->runs.lacks_ids || count_missing(job)) || (is_a_guess && is_too_wide(path))))
         return NULL;
     size_t known = inputs->programs.count;
     TRY(inputs_search(job->env, inputs, path));
