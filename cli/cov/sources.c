@@ -5,7 +5,7 @@
  */
 #include "cov/sources.h"
 
-#include "os/backend.h"
+#include "os/file.h"
 #include "os/system.h"
 
 #include <stdint.h>

@@ -14,7 +14,6 @@ int os_copy_content(int from, int to);
 
 /* ---- In each back end ---- */
 
-int os_list_unsorted(const char *path, struct os_listing *listing);
 /* Runs a program to its end on these standard streams. */
 int os_spawn_and_wait(const char *const *argv, const int streams[3], int *status);
 /* Whether the path is a program that can be run, and is not the running one. */

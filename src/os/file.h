@@ -63,6 +63,8 @@ struct os_listing {
 
 /* In bytewise order, without . and .. os_listing_free() is needed even if this fails. */
 int os_list_directory(const char *path, struct os_listing *listing);
+/* The same in the system's order, which llvm-cov's output follows. The listing must be empty. */
+int os_list_unsorted(const char *path, struct os_listing *listing);
 void os_listing_free(struct os_listing *listing);
 
 /* ---- This system's spelling of paths ---- */
