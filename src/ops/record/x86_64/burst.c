@@ -8,8 +8,9 @@
 
 #include <sys/ptrace.h>
 
-/* A burst of slow code goes on past its time, to keep the model warm, and weighs less for it. */
-enum { BURST_TIME = 1000 * CYCLE, MIN_INSTRUCTIONS = 2000, MAX_INSTRUCTIONS = 30000 };
+/* A burst of slow code goes on past its time and weighs less for it, since a stop is dear. */
+enum { BURST_TIME = 2000 * CYCLE, ENOUGH_INSTRUCTIONS = 8000, LONGEST_TIME = 32 * BURST_TIME };
+enum { MAX_INSTRUCTIONS = 80000 };
 enum { EXTRA_BRANCHES = 32, USER_64_BIT_CODE = 0x33, EFLAGS_RESUME = 0x10000 };
 
 /*
@@ -57,6 +58,11 @@ static bool is_inside_function(struct machine *machine)
     return true;
 }
 
+static bool is_long_enough(const struct tracing *job, uint32_t time)
+{
+    return time >= (job->burst->instructions < ENOUGH_INSTRUCTIONS ? LONGEST_TIME : job->duration);
+}
+
 /*
  * Code is counted from one taken branch to the next. The piece before the first is left out, so
  * the piece in which the time runs out is finished.
@@ -79,7 +85,7 @@ static void follow(struct machine *machine, void *context)
         if (step == STEP_DONE)
             continue;
         note_branch(job, machine->last, machine->cpu);
-        if (machine->pipeline.retired >= job->duration && burst->instructions >= MIN_INSTRUCTIONS &&
+        if (is_long_enough(job, machine->pipeline.retired) &&
             (!job->with_frames || extra++ == EXTRA_BRANCHES || is_inside_function(machine)))
             return;
     }
