@@ -14,7 +14,7 @@
 struct os_output;
 
 /* On failure, *action completes "cannot ...". os_output_close() is needed even then. */
-int os_output_open(const char *path, struct os_output **output, const char **action);
+int os_output_open(const char *path, struct os_output **result, const char **action);
 /* The descriptor to write to. */
 int os_output_fd(const struct os_output *output);
 /* Whether writes are held back until the commit, which may then be made only once. */

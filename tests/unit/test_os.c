@@ -66,8 +66,12 @@ static void a_child_may_write_much_before_it_reads(void **state)
     assert_memory_equal(run.output + 200000, input, sizeof input);
     assert_string_equal(run.errors, "oops\n");
     os_run_free(&run);
-    assert_int_equal(os_run(&(struct os_run){.argv = (const char *[]){"no such program", NULL}}),
-                     ENOENT);
+
+    /* Under qemu-user, posix_spawn() succeeds and the child reports the failure as a shell would.
+     */
+    struct os_run missing = {.argv = (const char *[]){"no such program", NULL}};
+    assert_true(os_run(&missing) == ENOENT || missing.status == 127);
+    os_run_free(&missing);
 }
 
 static void a_closed_pipe_raises_no_signal(void **state)
