@@ -60,6 +60,10 @@ static const struct command *pick_command(struct cli *cli)
     const struct tool *tool = cli->tool;
     if (tool->heading)
         return tool->commands[0];
+    if (cli->words.count == 2 && strcmp(cli->words.items[0], "help") == 0) {
+        cli->words.items[0] = cli->words.items[1];
+        cli->words.items[1] = "--help";
+    }
     for (size_t i = 0; cli->words.count && tool->commands[i]; i++) {
         if (strcmp(cli->words.items[0], tool->commands[i]->name) == 0) {
             cli->words.count--;

@@ -188,6 +188,9 @@ static size_t parse_option(const struct options *options, const struct cli *cli,
         reject(use, "requires a value!");
     if (takes_next)
         value = cli->words.items[index + 1];
+    /* In `--lcov -- ctest`, the value was forgotten. LLVM's tools would take the next word. */
+    if (takes_next && !cli->drop_in && strncmp(value, "--", 2) == 0)
+        reject(use, "requires a value! If it is '%s', write it after an = sign.", value);
     use.spelling = use.spec->name;
     if (use.spec->text) {
         check_repeat(use, earlier_texts[use.spec - options->specs], value);

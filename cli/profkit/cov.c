@@ -186,6 +186,18 @@ static void check_combinations(bool has_command)
         cli_fail("--html takes a directory");
 }
 
+static bool is_source_file(const char *path)
+{
+    static const char *const suffixes[] = {"c",   "cc", "cpp", "cxx", "c++",  "cu",
+                                           "h",   "hh", "hpp", "hxx", "inc",  "inl",
+                                           "ipp", "m",  "mm",  "rs",  "swift"};
+    const char *dot = strrchr(path, '.');
+    for (size_t i = 0; dot && i < COUNT_OF(suffixes); i++)
+        if (strcmp(dot + 1, suffixes[i]) == 0)
+            return os_is_regular_file(path);
+    return false;
+}
+
 /* In `--lcov app runs`, the option takes what was meant as an input. */
 static void check_output(const char *option, const char *path, struct words inputs)
 {
@@ -193,6 +205,10 @@ static void check_output(const char *option, const char *path, struct words inpu
         cli_fail("--%s needs a file name, or - for standard output", option);
     cli_refuse_overwrite(path, inputs.items, inputs.count);
     CLI_REFUSE_OVERWRITE(path, args.diff);
+    if (is_source_file(path))
+        cli_fail(
+            "%s: --%s would replace this source file; --include=GLOB chooses what to report on",
+            path, option);
     if (pk_cov_is_input(path))
         cli_fail("%s: --%s would replace this program or profile; write --%s=FILE", path, option,
                  option);

@@ -61,7 +61,7 @@ def test_version_suits_scripts_and_names_profkit(name, major):
     for arguments in (["--version"], ["merge", "--version"]):
         text = run(drop_in(name), *arguments).stdout
         assert re.search(r"LLVM version (\d+)", text)[1] == str(major)
-        assert text.startswith("profkit ")
+        assert "profkit" in text and re.search(r"\d+\.\d+\.\d+", text)[0] == f"{major}.0.0"
 
 
 @pytest.mark.parametrize(
@@ -69,6 +69,8 @@ def test_version_suits_scripts_and_names_profkit(name, major):
     [
         ([], "No subcommand specified!"),
         (["marge"], "Unknown subcommand 'marge'"),
+        (["cov", "--lcov", "--", "ctest"], "--lcov option: requires a value!"),
+        (["help", "mrege"], "Did you mean 'merge'?"),
         (["mrege"], "Did you mean 'merge'?"),
         (["check", "--baseline=a", "--baseline=b", "c"], "given both 'a' and 'b'"),
         (["check", "--min-applied=nan", "c"], "'nan' value invalid"),
@@ -109,3 +111,9 @@ def test_response_files_nest_and_keep_paths_with_spaces():
     assert inputs_of("@outer") == ["1,b c", "1,a", "1,b c", "1,it's"]
     write("loop", "@loop @loop")
     assert "limit of 64 levels" in profkit("merge", "@loop", status=1).stderr
+
+
+def test_a_report_never_replaces_a_source_file():
+    source = write("main.c", "int main(void) {}")
+    assert "would replace this source" in profkit("cov", "--text", "main.c", status=1).stderr
+    assert source.read_text() == "int main(void) {}"

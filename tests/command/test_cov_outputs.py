@@ -186,6 +186,12 @@ def test_changed_lines_are_in_every_output(changed):
     cov(*options, "--fail-under-changed-lines=21", status=3)
     cov(*options, "--fail-under-changed-lines=100", "--include=app.c")
     assert "no revision" in cov("build", "--changed-since=--output=x", status=1).stderr
+    assert (
+        "not a git repository"
+        in cov(
+            "build", "--changed-since=HEAD", status=1, env={"PATH": "/usr/bin", "GIT_DIR": "none"}
+        ).stderr
+    )
     cov("build", "--fail-under-changed-lines=1", status=1)
 
 

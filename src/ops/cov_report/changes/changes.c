@@ -72,8 +72,9 @@ static pk_error *git(const char *directory, const char *const *words, bool may_f
     if (!run->status || may_fail)
         return NULL;
     struct str errors = {run->errors, run->errors_size};
+    struct str reason = str_trim(str_take_until(&errors, '\n'));
     return error_new(PK_INVALID_ARGUMENT, "git %s failed in %s: %.*s", words[0], directory,
-                     STR_EXCERPT(str_trim(str_take_until(&errors, '\n'))));
+                     STR_ARG(reason));
 }
 
 #define GIT(directory, may_fail, run, ...)                                                         \
