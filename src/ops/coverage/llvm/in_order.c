@@ -4,7 +4,7 @@
 #include "base/parallel.h"
 #include "os/thread.h"
 
-enum { MOST_WAITING_BYTES = 1 << 20, WORTH_WRITING = 128 << 10 };
+enum { MOST_WAITING_BYTES = 3 << 20, MOST_UNFINISHED_BYTES = 512 << 10, WORTH_WRITING = 128 << 10 };
 
 struct rendered {
     struct buffer text;
@@ -40,7 +40,7 @@ pk_error *offer_text(struct turn *turn, struct buffer *text)
         return NULL;
     struct queue *queue = turn->queue;
     os_lock(&queue->lock);
-    while (text->size > MOST_WAITING_BYTES && turn->index != queue->next_to_write &&
+    while (text->size > MOST_UNFINISHED_BYTES && turn->index != queue->next_to_write &&
            !queue->has_failed)
         os_wait(&queue->progress, &queue->lock);
     bool may_write = turn->index == queue->next_to_write;

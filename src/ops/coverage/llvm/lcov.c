@@ -28,9 +28,9 @@ struct lcov_worker {
     bool adds_instances;
 };
 
-/* Names are most of the output, so a file's FN and FNDA lines are chunks of their own. */
+/* One file can be a third of the job, so each kind of its records has chunks of its own. */
 struct chunk {
-    enum { PATH, NAMES, COUNTS, REST } kind;
+    enum { PATH, NAMES, COUNTS, LINES, BRANCHES, TOTALS, LISTING } kind;
     uint32_t file;
     uint32_t first, end; /* into the file's functions */
 };
@@ -134,6 +134,7 @@ static pk_error *collect_branches(struct lcov_worker *worker, const pk_coverage 
     arena_reset(&worker->sites);
     clear_for_reuse(&worker->sums);
     for (uint32_t i = 0; i < map->files[file].function_count; i++) {
+        cov_prefetch(coverage, map->files[file].functions, i, map->files[file].function_count);
         uint32_t id = map->files[file].functions[i];
         const struct cov_body *body = map->functions.items[id].body;
         const struct cov_counts *counts = &coverage->counts[id];
@@ -180,6 +181,8 @@ static void put_functions(const pk_coverage *coverage, const struct chunk *chunk
     const struct cov_file *entry = &coverage->map->files[file];
     const struct cov_function *functions = coverage->map->functions.items;
     for (uint32_t i = chunk->first; i < chunk->end;) {
+        if (i + 4 < chunk->end)
+            __builtin_prefetch(cov_shown_name(coverage, entry->functions[i + 4]).data);
         uint32_t first = NO_INDEX;
         uint64_t count = 0;
         for (uint64_t key = functions[entry->functions[i]].key;
@@ -197,31 +200,39 @@ static void put_functions(const pk_coverage *coverage, const struct chunk *chunk
     }
 }
 
-static pk_error *put_file(struct lcov_job *lcov, uint32_t file, unsigned worker, struct buffer *to)
+static pk_error *put_lines(const struct writing *job, struct cov_listing *listing, uint32_t file,
+                           struct buffer *to)
 {
-    const pk_coverage *coverage = lcov->job->coverage;
-    const pk_coverage_write_options *options = lcov->job->options;
-    struct cov_listing *listing = &per_worker_at(&lcov->job->listers, worker)->listing;
+    struct cov_view *view = &listing->view;
+    bool summary_only = job->options->summary_only;
+    TRY(summary_only ? cov_view_instances(view, job->coverage, file)
+                     : cov_view_file(view, job->coverage, file));
+    pk_tally functions = {0};
+    for (size_t first = 0, end; first < view->instances.count; first = end) {
+        end = cov_group_end(view, first);
+        while (first < end &&
+               !cov_entry_count(job->coverage, (uint32_t)view->instances.items[first].value))
+            first++;
+        tally_add(&functions, 1, first < end);
+    }
+    lcov_put_tally(to, STR("FNF:"), STR("FNH:"), functions);
+    listing->lines.count = 0;
+    if (!summary_only)
+        TRY(cov_segments_lines(&view->segments, &listing->lines));
+    lcov_put_lines(to, listing->lines.items, listing->lines.count);
+    return NULL;
+}
+
+static pk_error *put_totals(const struct writing *job, struct cov_listing *listing, uint32_t file,
+                            struct buffer *to)
+{
     pk_coverage_totals totals;
-    TRY(cov_llvm_totals(listing, coverage, file, &totals));
-    lcov_put_tally(to, STR("FNF:"), STR("FNH:"), totals.functions);
-    if (!options->summary_only) {
-        listing->lines.count = 0;
-        TRY(cov_view_file(&listing->view, coverage, file));
-        TRY(cov_segments_lines(&listing->view.segments, &listing->lines));
-        lcov_put_lines(to, listing->lines.items, listing->lines.count);
-    }
-    if (!options->summary_only && !options->skip_branches) {
-        struct lcov_worker *own = per_worker_at(&lcov->workers, worker);
-        own->adds_instances = !options->separate_instances;
-        TRY(collect_branches(own, coverage, file));
-        TRY(put_branches(own, to));
-    }
-    if (!options->skip_branches)
+    TRY(cov_llvm_totals(listing, job->coverage, file, &totals));
+    if (!job->options->skip_branches)
         lcov_put_tally(to, STR("BRF:"), STR("BRH:"), totals.branches);
-    if (options->decisions) {
-        TRY(cov_listing_build(listing, coverage, file));
-        lcov_put_decisions(to, &listing->data, options->summary_only);
+    if (job->options->decisions) {
+        TRY(cov_listing_build(listing, job->coverage, file));
+        lcov_put_decisions(to, &listing->data, job->options->summary_only);
     }
     lcov_put_tally(to, STR("LF:"), STR("LH:"), totals.lines);
     buffer_c_str(to, "end_of_record\n");
@@ -248,15 +259,28 @@ static pk_error *render_chunk(void *context, size_t index, unsigned worker, stru
 {
     struct lcov_job *lcov = context;
     const struct chunk *chunk = &lcov->chunks.items[index];
-    if (chunk->kind == PATH)
-        lcov_put_line(to, STR("SF:"), lcov->job->coverage->map->files[chunk->file].path);
-    else if (chunk->kind != REST)
-        put_functions(lcov->job->coverage, chunk, to);
-    else if (lcov->job->options->totals == PK_TOTALS_LLVM)
-        return put_file(lcov, chunk->file, worker, to);
-    else
-        return put_listing(lcov->job, chunk->file, worker, to);
-    return NULL;
+    struct writing *job = lcov->job;
+    struct cov_listing *listing = &per_worker_at(&job->listers, worker)->listing;
+    struct lcov_worker *own = per_worker_at(&lcov->workers, worker);
+    switch (chunk->kind) {
+    case PATH:
+        lcov_put_line(to, STR("SF:"), job->coverage->map->files[chunk->file].path);
+        return NULL;
+    case NAMES:
+    case COUNTS:
+        put_functions(job->coverage, chunk, to);
+        return NULL;
+    case LINES:
+        return put_lines(job, listing, chunk->file, to);
+    case BRANCHES:
+        own->adds_instances = !job->options->separate_instances;
+        TRY(collect_branches(own, job->coverage, chunk->file));
+        return put_branches(own, to);
+    case TOTALS:
+        return put_totals(job, listing, chunk->file, to);
+    default:
+        return put_listing(job, chunk->file, worker, to);
+    }
 }
 
 static pk_error *plan_functions(struct lcov_job *lcov, struct chunk chunk)
@@ -274,22 +298,31 @@ static pk_error *plan_functions(struct lcov_job *lcov, struct chunk chunk)
     return NULL;
 }
 
+static pk_error *plan_file(struct lcov_job *lcov, uint32_t file)
+{
+    const pk_coverage_write_options *options = lcov->job->options;
+    if (options->totals == PK_TOTALS_LISTING) {
+        TRY_ALLOC(vec_push(&lcov->chunks, (struct chunk){LISTING, file, 0, 0}));
+        return NULL;
+    }
+    TRY_ALLOC(vec_push(&lcov->chunks, (struct chunk){PATH, file, 0, 0}));
+    if (!options->summary_only && !options->skip_functions) {
+        TRY(plan_functions(lcov, (struct chunk){NAMES, file, 0, 0}));
+        TRY(plan_functions(lcov, (struct chunk){COUNTS, file, 0, 0}));
+    }
+    TRY_ALLOC(vec_push(&lcov->chunks, (struct chunk){LINES, file, 0, 0}));
+    if (!options->summary_only && !options->skip_branches)
+        TRY_ALLOC(vec_push(&lcov->chunks, (struct chunk){BRANCHES, file, 0, 0}));
+    TRY_ALLOC(vec_push(&lcov->chunks, (struct chunk){TOTALS, file, 0, 0}));
+    return NULL;
+}
+
 static pk_error *write_chunks(struct lcov_job *lcov)
 {
     const struct writing *job = lcov->job;
-    bool is_llvm = job->options->totals == PK_TOTALS_LLVM;
-    for (size_t i = 0; i < job->file_count; i++) {
-        uint32_t file = job->files[i];
-        if (!cov_file_is_visible(job->coverage, file))
-            continue;
-        if (is_llvm)
-            TRY_ALLOC(vec_push(&lcov->chunks, (struct chunk){PATH, file, 0, 0}));
-        if (is_llvm && !job->options->summary_only && !job->options->skip_functions) {
-            TRY(plan_functions(lcov, (struct chunk){NAMES, file, 0, 0}));
-            TRY(plan_functions(lcov, (struct chunk){COUNTS, file, 0, 0}));
-        }
-        TRY_ALLOC(vec_push(&lcov->chunks, (struct chunk){REST, file, 0, 0}));
-    }
+    for (size_t i = 0; i < job->file_count; i++)
+        if (cov_file_is_visible(job->coverage, job->files[i]))
+            TRY(plan_file(lcov, job->files[i]));
     return write_in_order(job->env, job->output, lcov->chunks.count, render_chunk, lcov);
 }
 
