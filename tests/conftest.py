@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 
 import pytest
@@ -80,5 +81,5 @@ def pytest_collection_modifyitems(items):
         if PORT not in ports.split() or line.startswith("#"):
             continue
         for item in items:
-            if {item.path.name, item.originalname} & set(names.split()):
+            if {item.path.name, *re.split(r"[][ ]", item.name)} & set(names.split()):
                 item.add_marker(pytest.mark.skip(reason=f"does not apply to {PORT}"))

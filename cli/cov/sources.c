@@ -20,7 +20,12 @@ struct source_path {
 
 static char *absolute_path(const struct sources *sources, const char *path)
 {
-    char *text = os_format("%s/%s", os_is_absolute(path) ? "" : sources->current_directory, path);
+    const char *current = sources->current_directory;
+    int kept = os_is_absolute(path) ? 0 : (int)strlen(current);
+    /* On Windows, \dir is on the current drive. */
+    if (OS_IS_WINDOWS && os_is_separator(*path) && !os_is_separator(path[1]) && current[1] == ':')
+        kept = 2;
+    char *text = os_format("%.*s/%s", kept, current, path);
     if (!text)
         cli_fail("out of memory");
     size_t size = 0;
