@@ -6,11 +6,11 @@ set(PROFKIT_NPM_ARCHIVES "${PROJECT_BINARY_DIR}/npm" CACHE PATH
 
 set(report_libraries "")
 
-# Unpacks NAME@VERSION and adds its folder and script to report_libraries.
+# Unpacks NAME@VERSION and adds its directory and script to report_libraries.
 function(profkit_report_library name version sha256 script)
   set(archive "${PROFKIT_NPM_ARCHIVES}/${name}-${version}.tgz")
-  set(folder "${PROJECT_BINARY_DIR}/report/${name}-${version}")
-  if(NOT EXISTS "${folder}/package/${script}")
+  set(directory "${PROJECT_BINARY_DIR}/report/${name}-${version}")
+  if(NOT EXISTS "${directory}/package/${script}")
     if(NOT EXISTS "${archive}")
       file(MAKE_DIRECTORY "${PROFKIT_NPM_ARCHIVES}")
       execute_process(COMMAND npm pack --prefer-offline --loglevel=error "${name}@${version}"
@@ -25,10 +25,10 @@ function(profkit_report_library name version sha256 script)
     if(NOT found STREQUAL sha256)
       message(FATAL_ERROR "${archive} has the SHA-256 ${found}, not ${sha256}. Delete it and retry.")
     endif()
-    file(ARCHIVE_EXTRACT INPUT "${archive}" DESTINATION "${folder}"
+    file(ARCHIVE_EXTRACT INPUT "${archive}" DESTINATION "${directory}"
          PATTERNS package/LICENSE "package/${script}")
   endif()
-  list(APPEND report_libraries "${name} ${version}" "${folder}/package" "${script}")
+  list(APPEND report_libraries "${name} ${version}" "${directory}/package" "${script}")
   set(report_libraries "${report_libraries}" PARENT_SCOPE)
 endfunction()
 

@@ -97,7 +97,7 @@ typedef struct pk_env {
 /* ---- Inputs ---- */
 
 /*
- * A file, or bytes in memory. gzip, zstd and xz are unpacked, and text may start with a byte
+ * A file, or bytes in memory. gzip, zstd and xz are decompressed, and text may start with a byte
  * order mark. Bytes in memory must outlive whatever is opened from them.
  */
 typedef struct pk_input {

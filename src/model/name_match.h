@@ -1,4 +1,4 @@
-/* Finding one profile's names in another. A name known only by its MD5 matches its plain twin. */
+/* Finding one profile's names in another. A name known only by its MD5 matches its plain form. */
 #ifndef MODEL_NAME_MATCH_H
 #define MODEL_NAME_MATCH_H
 
