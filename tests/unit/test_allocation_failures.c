@@ -12,7 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static size_t allocations, failing;
+/* collect allocates on a thread of its own too. */
+static _Atomic size_t allocations, failing;
 
 static bool fails_now(void)
 {
