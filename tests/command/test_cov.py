@@ -193,12 +193,27 @@ def test_source_edited_after_the_build_never_passes():
     assert "no longer fits" in cov("build", GATE, "--ignore-dates", status=3).stderr
 
 
+def test_lines_that_end_in_cr_alone_are_named_as_the_cause():
+    write("src/part.c", SOURCES["src/part.c"].replace("\n", "\r").encode())
+    build_project()
+    run_app("a")
+    errors = cov("build", GATE, status=3).stderr
+    assert "src/part.c: the source has lines that end in CR" in errors and "changed" not in errors
+
+
 def test_program_that_ran_and_is_gone_is_named():
     run_app("a")
     os.unlink("build/lib/libpart.so")
     warning = cov("build").stderr
     assert "'part'" in warning and "build ID" in warning and "build/raw/a-" in warning
     cov("build", "--strict", status=1)
+
+
+def test_damaged_profile_is_named_with_a_remedy_that_cov_has():
+    run_app("a")
+    write("build/cut.profraw", next(Path("build/raw").rglob("*.profraw")).read_bytes()[:100])
+    errors = cov("build", GATE, status=1).stderr
+    assert "cut.profraw" in errors and "delete" in errors and "--failure-mode" not in errors
 
 
 def test_no_data_never_passes():

@@ -226,6 +226,31 @@ def test_diff_that_does_not_belong_is_refused_or_never_passes(changed):
     cov("build", "--diff=-", gate, input=diff.replace("return 2", "return 9"), status=3)
 
 
+def test_source_that_git_takes_for_binary_hides_no_change(changed):
+    write(".gitattributes", "part.c -diff\n")
+    write("logo.png", b"\0\n@@ \n")
+    git("add", "logo.png")
+    assert uncovered_changes(report("build", "--changed-since=base"))["src/part.c"] == [[6, 6]]
+    options = ["build", "--diff=-", "--fail-under-changed-lines=0"]
+    for style in ("--patch", "--binary", "--no-prefix"):
+        assert "--text" in cov(*options, input=git("diff", style, "work~1"), status=3).stderr
+    cov(*options, input=git("diff", "--text", "work~1"))
+    cov(*options, input=git("diff", "work~1", "logo.png"))
+
+
+def test_diff_from_above_the_root_tells_namesakes_apart(changed):
+    write("part.c", "int namesake;\n")
+    git("add", "part.c")
+    for paths, expected in [
+        (["."], {"part.c": [[6, 6]]}),
+        (["part.c"], {}),
+        (["--relative=src"], {"part.c": [[6, 6]]}),
+    ]:
+        write("changes", git("diff", "work~1", *paths))
+        document = report("build", "--root=src", "--diff=changes")
+        assert uncovered_changes(document) == expected and not document["stale"]
+
+
 def test_tests_that_run_a_changed_line(changed):
     run_app("b", "build/raw/{way}/%m.profraw")
     assert cov("build", "--changed-since=base", "--changed-tests=-").stdout == "a\nb\n"

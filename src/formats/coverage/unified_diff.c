@@ -131,11 +131,34 @@ static void drop_deleted_files(struct unified_diff *diff)
     diff->files.count = kept;
 }
 
+/* Follows git's header lines. The first has both names, of one length unless a later one renames.
+ */
+static bool is_binary_notice(struct str line, struct str *name)
+{
+    if (str_skip(&line, STR("diff --git ")))
+        *name = str_from(line, (line.size + 1) / 2);
+    else if (str_skip(&line, STR("rename to ")) || str_skip(&line, STR("copy to ")))
+        *name = line;
+    else if (str_starts_with(line, STR("deleted file ")) || str_starts_with(line, STR("+++ ")))
+        name->size = 0;
+    else
+        return name->size && (str_starts_with(line, STR("Binary files ")) ||
+                              str_equal(line, STR("GIT binary patch")));
+    return false;
+}
+
 pk_error *unified_diff_parse(struct str text, struct unified_diff *diff)
 {
     struct lines lines = {.rest = text};
     bool is_diff = !str_trim(text).size;
+    struct str git_name = STR(""); /* the new name in git's header, unless the file is deleted */
     for (struct str line, previous = STR(""); lines_next(&lines, &line); previous = line) {
+        if (is_binary_notice(line, &git_name)) {
+            const char *name = read_name(git_name, &diff->arena);
+            TRY_ALLOC(name &&
+                      vec_push(&diff->files, (struct file_diff){.name = name, .is_binary = true}));
+            git_name.size = 0;
+        }
         /* A rename or a binary file has no hunks. */
         is_diff |=
             str_starts_with(line, STR("diff --git ")) || str_starts_with(line, STR("Submodule "));

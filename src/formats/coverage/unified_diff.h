@@ -24,6 +24,7 @@ struct file_diff {
     line_runs added;
     line_runs replaced;  /* in the old file: removed lines, and those around an insertion */
     uint64_t added_text; /* the sum of diff_line_hash() over the added lines */
+    bool is_binary;      /* git left its lines out */
 };
 
 /* {0} is empty. Deleted files are left out. */

@@ -114,18 +114,6 @@ static pk_error *find_uncovered(struct worker *worker, struct line_list wanted, 
     return NULL;
 }
 
-static bool diff_fits(const struct file_diff *diff, const struct cov_source *source)
-{
-    uint64_t text = 0;
-    for (size_t i = 0; i < diff->added.count; i++) {
-        if (diff->added.items[i].last > cov_source_line_count(source))
-            return false;
-        for (uint32_t line = diff->added.items[i].first; line <= diff->added.items[i].last; line++)
-            text += diff_line_hash(cov_source_line(source, line));
-    }
-    return text == diff->added_text;
-}
-
 /* A program that nobody builds or runs any more must not make every report stale. */
 static bool is_in_profile(const pk_coverage *coverage, uint32_t file)
 {
@@ -383,7 +371,13 @@ static pk_error *sum_up(struct pass *pass)
         if (!summary->staleness &&
             (pass->states[i] == SOURCE_IS_NEWER || pass->states[i] == SOURCE_MISFITS))
             summary->staleness = "sources have changed since the programs were built";
+        if (!summary->staleness && pass->states[i] == SOURCE_HAS_BARE_CR)
+            summary->staleness = "a source has lines that end in CR alone";
     }
+    for (size_t i = 0; i < summary->file_count && !summary->staleness; i++)
+        if (cov->diffs[i] && cov->diffs[i]->is_binary)
+            summary->staleness =
+                "the diff takes a source for binary (make it with git diff --text)";
     if (!summary->staleness && pass->diff_misfits)
         summary->staleness = "the diff's new lines are not those of the sources";
     bool is_first = !cov->is_measured;

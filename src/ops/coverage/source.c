@@ -49,6 +49,14 @@ static bool has_place(const struct cov_source *source, cov_place place)
            column_of(place) == UINT32_MAX;
 }
 
+static bool has_bare_cr(const struct cov_source *source)
+{
+    for (size_t line = 1; line <= cov_source_line_count(source); line++)
+        if (str_contains(cov_source_line(source, line), STR("\r")))
+            return true;
+    return false;
+}
+
 enum source_state cov_source_check(const struct cov_source *source, const pk_coverage *coverage,
                                    uint32_t file)
 {
@@ -57,7 +65,7 @@ enum source_state cov_source_check(const struct cov_source *source, const pk_cov
         const struct cov_function *function = &coverage->map->functions.items[entry->functions[i]];
         if (function->file == file &&
             !(has_place(source, function->body->start) && has_place(source, function->body->end)))
-            return SOURCE_MISFITS;
+            return has_bare_cr(source) ? SOURCE_HAS_BARE_CR : SOURCE_MISFITS;
     }
     return entry->built && entry->modified > entry->built ? SOURCE_IS_NEWER : SOURCE_FITS;
 }
@@ -73,6 +81,9 @@ pk_error *cov_warn_of_sources(const pk_env *env, const pk_coverage *coverage, co
         [SOURCE_MISFITS] =
             {"the source no longer fits its regions, so its counts stand on the wrong lines",
              "build and run again, or use the revision that was built"},
+        [SOURCE_HAS_BARE_CR] =
+            {"the source has lines that end in CR alone, so its counts stand on the wrong lines",
+             "save it with LF or CRLF, and build and run again"},
         [SOURCE_IS_MISSING] = {"the source cannot be read",
                                "if the sources have moved, set " SETTING(path_pairs)},
     };

@@ -30,8 +30,9 @@ static inline struct str cov_source_line(const struct cov_source *source, size_t
 
 enum source_state {
     SOURCE_FITS,
-    SOURCE_IS_NEWER, /* than every program that was built from it */
-    SOURCE_MISFITS,  /* a function starts or ends outside its text */
+    SOURCE_IS_NEWER,    /* than every program that was built from it */
+    SOURCE_MISFITS,     /* a function starts or ends outside its text */
+    SOURCE_HAS_BARE_CR, /* it misfits, and clang took such a CR for a line break */
     SOURCE_IS_MISSING,
     SOURCE_STATES
 };

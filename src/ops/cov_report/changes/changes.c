@@ -33,6 +33,18 @@ const struct file_diff *changed_files_find(const struct changed_files *changes, 
     return index ? &changes->diff.files.items[*index] : NULL;
 }
 
+bool diff_fits(const struct file_diff *diff, const struct cov_source *source)
+{
+    uint64_t text = 0;
+    for (size_t i = 0; i < diff->added.count; i++) {
+        if (diff->added.items[i].last > cov_source_line_count(source))
+            return false;
+        for (uint32_t line = diff->added.items[i].first; line <= diff->added.items[i].last; line++)
+            text += diff_line_hash(cov_source_line(source, line));
+    }
+    return text == diff->added_text;
+}
+
 /* Takes DIRECTORY/NAME for the file, if that exists. */
 static pk_error *try_path(struct changed_files *changes, size_t index, struct str directory,
                           struct str name, bool *found)
@@ -115,9 +127,9 @@ static pk_error *load_from_git(const char *revision, const char *root,
     TRY_ALLOC(top);
     TRY(find_base(top, revision, &base));
     /* These options override whatever the user's configuration would change in the output. */
-    TRY(GIT(top, false, &run, "diff", "--no-color", "--no-ext-diff", "--no-textconv", "--unified=0",
-            "--find-renames", "--submodule=diff", "--src-prefix=a/", "--dst-prefix=b/", base,
-            "--"));
+    TRY(GIT(top, false, &run, "diff", "--no-color", "--no-ext-diff", "--no-textconv", "--text",
+            "--unified=0", "--find-renames", "--submodule=diff", "--src-prefix=a/",
+            "--dst-prefix=b/", base, "--"));
     struct unified_diff *diff = &changes->diff;
     TRY(unified_diff_parse((struct str){run.output, run.output_size}, diff));
     changes->are_of_the_sources = true;
@@ -140,25 +152,90 @@ static pk_error *load_from_git(const char *revision, const char *root,
 
 /* ---- From a file ---- */
 
-/* Its names are from the root or a directory above it, and most have a first part such as "b/". */
-static pk_error *locate(struct changed_files *changes, size_t index, const char *root, bool *found)
+/* Most names have a first part such as "b/". The likelier reading comes first. */
+static void read_both_ways(const char *name, struct str readings[2])
 {
-    struct str whole = str_of(changes->diff.files.items[index].name);
-    struct str stripped = whole;
+    struct str stripped = str_of(name);
     str_take_until(&stripped, '/');
-    *found = false;
-    if (os_is_absolute(whole.data))
-        return try_path(changes, index, STR(""), whole, found);
-    bool has_prefix = str_starts_with(whole, STR("b/"));
-    for (struct str directory = str_of(root);;) {
-        TRY(try_path(changes, index, directory, has_prefix ? stripped : whole, found));
-        if (!*found && stripped.size)
-            TRY(try_path(changes, index, directory, has_prefix ? whole : stripped, found));
-        size_t slash = str_find_last(directory, '/');
-        if (*found || slash == directory.size)
-            return NULL;
-        directory.size = slash;
+    bool has_prefix = str_starts_with(str_of(name), STR("b/"));
+    readings[has_prefix] = str_of(name);
+    readings[!has_prefix] = stripped;
+}
+
+static bool go_up(struct str *directory)
+{
+    size_t slash = str_find_last(*directory, '/');
+    bool has_parent = slash < directory->size;
+    directory->size = slash;
+    return has_parent;
+}
+
+/* Adds 1 if the file is in the directory, and 2 if it also has the diff's new lines. */
+static pk_error *add_score(const struct file_diff *file, struct str directory, size_t *score)
+{
+    struct str names[2];
+    read_both_ways(file->name, names);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        AUTO_FREE char *path = os_format("%.*s/%.*s", STR_ARG(directory), STR_ARG(names[i]));
+        TRY_ALLOC(path);
+        if (!os_is_regular_file(path))
+            continue;
+        SCOPED(cov_source_free) struct cov_source source = {0};
+        pk_error *error = file->added.count
+                              ? cov_source_read(&source, &(struct cov_file){.local_path = path})
+                              : NULL;
+        if (error && pk_error_code(error) == PK_NO_MEMORY)
+            return error;
+        pk_error_free(error);
+        *score += diff_fits(file, &source) ? 2 : 1;
+        break;
     }
+    return NULL;
+}
+
+/*
+ * The names are from the root or a directory above it. One such as src/lib.rs may exist in several,
+ * so the whole diff decides.
+ */
+static pk_error *find_origin(const struct unified_diff *diff, const char *root, struct str *origin)
+{
+    struct str directory = *origin = str_of(root);
+    size_t best = 0;
+    do {
+        size_t score = 0;
+        for (size_t i = 0; i < diff->files.count; i++)
+            TRY(add_score(&diff->files.items[i], directory, &score));
+        if (score > best)
+            *origin = directory;
+        best = MAX(best, score);
+    } while (best < 2 * diff->files.count && go_up(&directory));
+    return NULL;
+}
+
+static pk_error *try_directory(struct changed_files *changes, size_t index, struct str directory,
+                               bool *found)
+{
+    struct str names[2];
+    read_both_ways(changes->diff.files.items[index].name, names);
+    for (size_t i = 0; i < COUNT_OF(names) && !*found; i++)
+        TRY(try_path(changes, index, directory, names[i], found));
+    return NULL;
+}
+
+/* Diffs that were made in several directories may have been joined. */
+static pk_error *locate(struct changed_files *changes, size_t index, const char *root,
+                        struct str origin)
+{
+    const char *name = changes->diff.files.items[index].name;
+    bool found = false;
+    if (os_is_absolute(name))
+        return try_path(changes, index, STR(""), str_of(name), &found);
+    TRY(try_directory(changes, index, origin, &found));
+    struct str directory = str_of(root);
+    do
+        TRY(try_directory(changes, index, directory, &found));
+    while (!found && go_up(&directory));
+    return NULL;
 }
 
 static pk_error *load_from_file(const pk_input *input, const char *root,
@@ -169,8 +246,10 @@ static pk_error *load_from_file(const pk_input *input, const char *root,
     TRY(input_file_open(&file, input));
     TRY(input_file_view_all(&ONE_THREAD, &file, &text));
     TRY(error_in_file(unified_diff_parse(text, &changes->diff), file.path));
+    struct str origin;
+    TRY(find_origin(&changes->diff, root, &origin));
     for (size_t i = 0; i < changes->diff.files.count; i++)
-        TRY(error_in_file(locate(changes, i, root, &(bool){false}), file.path));
+        TRY(error_in_file(locate(changes, i, root, origin), file.path));
     if (!changes->diff.files.count || changes->by_identity.entries.count)
         return NULL;
     return error_in_file(

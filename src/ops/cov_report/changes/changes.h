@@ -4,6 +4,7 @@
 
 #include "base/u64_map.h"
 #include "formats/coverage/unified_diff.h"
+#include "ops/coverage/source.h"
 #include "profkit/cov_report.h"
 
 /* {0} is empty. */
@@ -20,5 +21,8 @@ void changed_files_free(struct changed_files *changes);
 
 /* NULL if the file has not changed. */
 const struct file_diff *changed_files_find(const struct changed_files *changes, const char *path);
+
+/* Whether the source has the lines that the diff adds, where it adds them. */
+bool diff_fits(const struct file_diff *diff, const struct cov_source *source);
 
 #endif

@@ -94,7 +94,14 @@ static pk_error *merge(struct loading *job)
     /* A merge tells of each bad file in a warning, and then fails. */
     for (size_t i = 0; error && i < job->merge_warnings.count; i++)
         pk_error_free(warn(job->env, error_copy(job->merge_warnings.items[i])));
-    return error;
+    if (!error || !job->merge_warnings.count || pk_error_code(error) != PK_MALFORMED)
+        return error;
+    /* The merge's own remedy is an option that a report lacks. */
+    pk_error_free(error);
+    return error_remedy(
+        error_new(PK_MALFORMED,
+                  "the profiles in the warnings cannot be read, so no report was made"),
+        "delete them, and run their tests again");
 }
 
 static pk_error *find_inputs(struct loading *job)
@@ -110,8 +117,9 @@ static pk_error *find_inputs(struct loading *job)
         TRY(inputs_add(job->env, inputs, ".", PROGRAMS | PROFILES));
     if (inputs->empty_profiles)
         TRY(warn(job->env, error_as_loss(error_new(
-                               PK_EMPTY, "%zu raw profiles are empty, as after a crash or _exit()",
-                               inputs->empty_profiles))));
+                               PK_EMPTY, "%zu raw %s empty, as after a crash or _exit()",
+                               inputs->empty_profiles,
+                               inputs->empty_profiles == 1 ? "profile is" : "profiles are"))));
     if (!inputs->profiles.count)
         return error_remedy(
             error_new(PK_EMPTY, "there is no coverage profile among the inputs"),
