@@ -167,6 +167,20 @@ bool options_has(const struct options *options, const char *name)
     return find(options, name, strlen(name), &(struct use){0});
 }
 
+/* The options that were given, but for false flags and empty values. */
+static struct words names_set;
+
+void options_warn_ignored(const char *when, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        bool is_set = false;
+        for (size_t k = 0; k < names_set.count; k++)
+            is_set |= strcmp(names_set.items[k], names[i]) == 0;
+        if (is_set)
+            cli_warn("--%s is ignored %s", names[i], when);
+    }
+}
+
 /* Returns how many words the option took. */
 static size_t parse_option(const struct options *options, const struct cli *cli, size_t index,
                            const char **earlier_texts)
@@ -197,6 +211,8 @@ static size_t parse_option(const struct options *options, const struct cli *cli,
         earlier_texts[use.spec - options->specs] = value;
     }
     store(use, value);
+    if (use.spec->flag ? *use.spec->flag : !value || *value)
+        words_push(&names_set, use.spec->name);
     return takes_next ? 2 : 1;
 }
 

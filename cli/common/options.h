@@ -75,6 +75,12 @@ void options_add_inert(struct options *options);
 double options_max_skipped(const char *text, bool *is_percentage);
 bool options_has(const struct options *options, const char *name);
 
+/* Warns that the options of these names are ignored `when`, if the command line has set them. */
+void options_warn_ignored(const char *when, const char *const *names, size_t count);
+#define OPTIONS_WARN_IGNORED(when, ...)                                                            \
+    options_warn_ignored(when, (const char *[]){__VA_ARGS__},                                      \
+                         COUNT_OF(((const char *[]){__VA_ARGS__})))
+
 /* The command's own options, and those that every command has. */
 struct options options_of(const struct command *command, struct cli *cli);
 /* Fills the targets and returns the operands. Exits on a mistake, --help and --version. */

@@ -212,6 +212,10 @@ static int run(struct cli *cli, struct words operands)
     args.request.renames = read_renames(args.flags.remapping_files);
     if (args.account.max_skipped && !args.flags.has_failure_mode)
         args.request.failure_mode = PK_FAIL_IF_ALL;
+    if (args.request.failure_mode == PK_FAIL_IF_ANY)
+        OPTIONS_WARN_IGNORED("with --failure-mode=any", "max-skipped");
+    if (args.account.report && strcmp(args.account.report, "-") != 0)
+        OPTIONS_WARN_IGNORED("with --report=FILE", "json");
     if (args.account.json && !args.account.report)
         args.account.report = "-";
     CLI_REFUSE_OVERWRITE(args.flags.output, args.instr.supplement_path,

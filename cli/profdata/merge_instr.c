@@ -94,6 +94,16 @@ pk_error *merge_instr(const struct merge_request *request, struct merge_instr_fl
 {
     if (request->format == FORMAT_GCC)
         cli_fail("unknown format is specified: --gcc is for sample profiles");
+    OPTIONS_WARN_IGNORED("for instrumentation profiles", "convert-sample-profile-layout",
+                         "sample-merge-cold-context", "sample-frame-depth-for-cold-context",
+                         "sample-trim-cold-context", "use-md5", "compress-all-sections",
+                         "gen-partial-profile", "split-layout", "output-size-limit",
+                         "prof-sym-list", "drop-profile-symbol-list", "gcov-version");
+    if (!flags->supplement_path || !*flags->supplement_path)
+        OPTIONS_WARN_IGNORED("without --supplement-instr-with-sample", "zero-counter-threshold",
+                             "suppl-min-size-threshold", "instr-prof-cold-threshold");
+    if (flags->previous_version)
+        OPTIONS_WARN_IGNORED("with --write-prev-version", "target-llvm");
     /* Otherwise the result could not reuse the large blocks that the reading threads free. */
     os_tune_allocator();
     pk_instr_merge_options options = flags->merge;

@@ -133,6 +133,11 @@ static pk_error *transform(const struct merge_request *request,
 pk_error *merge_sample(const struct merge_request *request, const struct merge_sample_flags *flags)
 {
     const pk_env *env = &request->cli->env;
+    OPTIONS_WARN_IGNORED("for sample profiles", "sparse", "keep-vtable-symbols",
+                         "temporal-profile-trace-reservoir-size",
+                         "temporal-profile-max-trace-length", "write-prev-version",
+                         "profiled-binary", "memprof-version", "memprof-full-schema", "debug-info",
+                         "binary-file", "debug-file-directory", "debuginfod", "correlate");
     pk_sample_write_options write = write_options(request, flags);
     pk_sample_read_options read = sample_reading_options(&flags->reading);
     read.renames = request->renames;

@@ -97,6 +97,8 @@ static int run(struct cli *cli, struct words operands)
 {
     options_need_operands(cli, operands, 0, 1);
     args.request.cli = cli;
+    if (args.json && args.request.format != SHOW_JSON)
+        OPTIONS_WARN_IGNORED("with --json", "show-format");
     if (args.json)
         args.request.format = SHOW_JSON;
     if (!operands.count && !args.request.debug_info)
@@ -111,6 +113,8 @@ static int run(struct cli *cli, struct words operands)
     }
     if (args.request.all_functions && args.request.function && *args.request.function)
         cli_warn("-function argument ignored: showing all functions");
+    if (operands.count && args.request.debug_info)
+        cli_warn("%s is ignored with --debug-info; show one at a time", operands.items[0]);
     if (operands.count)
         args.request.input = cli_input(operands.items[0]);
     if (operands.count && args.kind == PK_KIND_UNKNOWN)

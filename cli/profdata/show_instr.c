@@ -44,6 +44,10 @@ pk_error *show_instr(const struct show_request *request, const struct show_instr
     if (request->format == SHOW_YAML)
         cli_fail("YAML output is not supported for instr profiles; use --json, or --memory for "
                  "MemProf data");
+    OPTIONS_WARN_IGNORED("for instrumentation profiles", "show-prof-sym-list", "show-sec-info-only",
+                         "profiled-binary");
+    if (request->format != SHOW_TEXT)
+        OPTIONS_WARN_IGNORED("in this format", "topn", "hot-func-list", "text", "covered");
     if (request->format == SHOW_JSON)
         options.listing = PK_INSTR_LIST_JSON;
     else if (request->format == SHOW_FOLDED)
@@ -58,5 +62,8 @@ pk_error *show_instr(const struct show_request *request, const struct show_instr
     options.detailed_summary = request->detailed_summary;
     options.cutoffs = request->cutoffs.items;
     options.cutoff_count = request->cutoffs.count;
+    if (request->hot_function_list)
+        return pk_instr_show_hot(&request->cli->env, request->input, &options, &request->hotness,
+                                 request->output);
     return pk_instr_show(&request->cli->env, request->input, &options, request->output);
 }

@@ -12,6 +12,12 @@ pk_error *show_sample(const struct show_request *request, const struct show_samp
 {
     if (request->format == SHOW_YAML)
         cli_fail("YAML output is not supported for sample profiles");
+    OPTIONS_WARN_IGNORED("for sample profiles", "counts", "ic-targets", "memop-sizes",
+                         "show-vtables", "text", "covered", "showcs", "value-cutoff",
+                         "list-below-cutoff", "binary-ids", "profile-version",
+                         "temporal-profile-traces", "detailed-summary-cutoffs", "profiled-binary");
+    if (flags->sections)
+        OPTIONS_WARN_IGNORED("with --show-sec-info-only", "json", "function", "topn");
     pk_sample_listing listing = flags->sections                  ? PK_SAMPLE_LIST_SECTIONS
                                 : request->format == SHOW_JSON   ? PK_SAMPLE_LIST_JSON
                                 : request->format == SHOW_FOLDED ? PK_SAMPLE_LIST_FOLDED

@@ -158,5 +158,9 @@ typedef struct pk_instr_show_options {
 /* Appends what llvm-profdata show prints to an output, which the caller commits. */
 PK_API pk_error *pk_instr_show(const pk_env *env, const pk_input *input,
                                const pk_instr_show_options *options, pk_output *output);
+/* The same, but PK_INSTR_LIST_SUMMARY also names the hot functions. `hotness` may be NULL. */
+PK_API pk_error *pk_instr_show_hot(const pk_env *env, const pk_input *input,
+                                   const pk_instr_show_options *options, const pk_hotness *hotness,
+                                   pk_output *output);
 
 #endif

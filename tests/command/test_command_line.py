@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support import PROFKIT, drop_in, profkit, run, write
+from tests.support import PROFKIT, drop_in, llvm_profdata, profkit, run, write
 
 
 def subcommands():
@@ -117,3 +117,60 @@ def test_a_report_never_replaces_a_source_file():
     source = write("main.c", "int main(void) {}")
     assert "would replace this source" in profkit("cov", "--text", "main.c", status=1).stderr
     assert source.read_text() == "int main(void) {}"
+
+
+@pytest.mark.parametrize(
+    ("command", "kind", "option"),
+    [
+        ("merge", "instr", "--output-size-limit=10"),
+        ("merge", "instr", "--use-md5"),
+        ("merge", "instr", "--zero-counter-threshold=0.5"),
+        ("merge", "sample", "--sparse"),
+        ("merge", "sample", "--binary-file=app"),
+        ("show", "instr", "--show-sec-info-only"),
+        ("show", "sample", "--value-cutoff=5"),
+    ],
+)
+def test_an_option_for_another_kind_gets_a_warning(command, kind, option):
+    write("in.txt", {"instr": "f\n1\n1\n7\n", "sample": "f:7:1\n 1: 7\n"}[kind])
+    assert profkit(command, "in.txt", "-o", "out").stderr == ""
+    warning = profkit(command, "in.txt", "-o", "out", option).stderr
+    assert f"{option.split('=')[0]} is ignored" in warning
+
+
+def test_an_option_that_is_turned_off_gets_no_warning():
+    write("in.txt", "f:7:1\n 1: 7\n")
+    assert profkit("merge", "in.txt", "-o", "out", "--sparse=false", "--debug-info=").stderr == ""
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        [],
+        ["--topn=2", "--detailed-summary"],
+        ["--detailed-summary", "--detailed-summary-cutoffs=995000"],
+        ["--profile-summary-hot-count=50", "--value-cutoff=100"],
+        ["--profile-summary-cutoff-hot=500000"],
+    ],
+)
+def test_hot_functions_of_an_instrumentation_profile(options):
+    write("in.txt", "".join(f"f{i}\n1\n2\n1\n{(i % 97) ** 3}\n\n" for i in range(400)))
+    words = ["show", "--hot-func-list", *options, "in.txt"]
+    ours = profkit(*words).stdout
+    assert "\nf96\nf193\n" in ours
+    assert ours == llvm_profdata(*words).stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "winner", "loser"),
+    [
+        ("merge", "--report=report.json", "--json"),
+        ("merge", "--failure-mode=any", "--max-skipped=1"),
+        ("merge", "--write-prev-version", "--target-llvm=22"),
+        ("show", "--json", "--topn=1"),
+    ],
+)
+def test_an_overridden_option_gets_a_warning(command, winner, loser):
+    write("in.txt", "f\n1\n1\n7\n")
+    warning = profkit(command, "in.txt", "-o", "out", winner, loser).stderr
+    assert f"{loser.split('=')[0]} is ignored" in warning

@@ -24,6 +24,7 @@ struct hot_function {
 struct listing {
     const pk_instr_show_options *options;
     const pk_instr_profile *profile; /* of a streamed file, all but the records and their names */
+    const pk_hotness *hotness;       /* NULL unless the hot functions are listed */
     VEC(struct hot_function) hottest;
 };
 

@@ -190,9 +190,25 @@ static void conclude_totals(const struct listing *listing, const struct listing_
     if (options->top)
         buffer_printf(to, "Top %u functions with the largest internal block counts: \n",
                       options->top);
-    for (size_t i = 0; i < listing->hottest.count; i++)
+    for (size_t i = 0; i < MIN(listing->hottest.count, options->top); i++)
         buffer_printf(to, "  %s, max count = %" PRIu64 "\n", listing->hottest.items[i].name,
                       listing->hottest.items[i].max_count);
+}
+
+static pk_error *conclude_hot(const struct listing *listing, const pk_summary *summary,
+                              struct buffer *to)
+{
+    /* The summary need not reach the cold cutoff. */
+    pk_hotness hotness = *listing->hotness;
+    hotness.has_cold_cutoff = true;
+    hotness.cold_cutoff = 0;
+    uint64_t hot, cold;
+    TRY(pk_summary_thresholds(summary, &hotness, &hot, &cold));
+    labelled(to, "# Hot count threshold: ", hot);
+    const struct hot_function *hottest = listing->hottest.items;
+    for (size_t i = 0; i < listing->hottest.count && hottest[i].max_count >= hot; i++)
+        buffer_printf(to, "%s\n", hottest[i].name);
+    return NULL;
 }
 
 pk_error *listing_conclude(const struct listing *listing, struct listing_tally *tally,
@@ -201,6 +217,8 @@ pk_error *listing_conclude(const struct listing *listing, struct listing_tally *
     const pk_instr_show_options *options = listing->options;
     const pk_instr_profile *profile = listing->profile;
     conclude_totals(listing, tally, summary, to);
+    if (listing->hotness)
+        TRY(conclude_hot(listing, summary, to));
     for (size_t i = 0; tally->shown && i < COUNT_OF(kinds_in_order); i++)
         if (shows_kind(options, kinds_in_order[i]))
             TRY(conclude_sites(kinds_in_order[i], &tally->sites[kinds_in_order[i]], to));

@@ -25,6 +25,12 @@ struct showing {
     uint64_t coolest_kept;
 };
 
+/* Which functions are hot is known only at the end, so that list needs them all. */
+static size_t hottest_wanted(const struct listing *listing)
+{
+    return listing->hotness ? UINT32_MAX : listing->options->top;
+}
+
 /* Flame-graph viewers split stacks at ; and take the last word as the count. */
 static void render_folded(struct str name, uint64_t total, struct buffer *to)
 {
@@ -44,7 +50,7 @@ static pk_error *list_in_full(const struct listing *listing, struct str name,
 {
     const pk_instr_show_options *options = listing->options;
     if (!instr_is_pseudo(record) &&
-        (options->value_cutoff || options->top || options->list_below_cutoff)) {
+        (options->value_cutoff || hottest_wanted(listing) || options->list_below_cutoff)) {
         uint64_t largest = 0;
         for (size_t i = 0; i < record->counter_count; i++)
             largest = MAX(largest, record->counters[i]);
@@ -54,7 +60,7 @@ static pk_error *list_in_full(const struct listing *listing, struct str name,
             listing_describe_briefly(name, largest, instr_record_total(record), &worker->text);
         if (is_below || options->list_below_cutoff)
             return NULL;
-        if (options->top)
+        if (hottest_wanted(listing))
             TRY_ALLOC(vec_push(&worker->ranked, (struct keyed){largest, record->name}));
     }
     if (!chosen)
@@ -122,7 +128,7 @@ static pk_error *keep_hottest(struct showing *job)
         order[i] = (struct keyed){~hottest[i].max_count, i};
     }
     TRY_ALLOC(sort_keyed(order, count));
-    size_t kept = job->listing.hottest.count = MIN(count, job->listing.options->top);
+    size_t kept = job->listing.hottest.count = MIN(count, hottest_wanted(&job->listing));
     for (size_t i = 0; i < count; i++) {
         if (i < kept)
             hottest[i] = unsorted[order[i].value];
@@ -168,7 +174,7 @@ static pk_error *emit_chunk(void *context, const struct instr_chunk *chunk, unsi
         job->listing.hottest.items[job->listing.hottest.count++] =
             (struct hot_function){copy, ranked.key};
         if (job->listing.hottest.count / 2 >
-            (size_t)job->listing.options->top + EXTRA_HOT_FUNCTIONS)
+            (uint64_t)hottest_wanted(&job->listing) + EXTRA_HOT_FUNCTIONS)
             TRY(keep_hottest(job));
     }
     TRY(write_opening(job));
@@ -250,8 +256,8 @@ static pk_error *list_records(const pk_env *env, struct input_file *infile,
                         &scan);
 }
 
-pk_error *pk_instr_show(const pk_env *env, const pk_input *input,
-                        const pk_instr_show_options *given, pk_output *output)
+static pk_error *show(const pk_env *env, const pk_input *input, const pk_instr_show_options *given,
+                      const pk_hotness *hotness, pk_output *output)
 {
     pk_instr_show_options options;
     TRY(OPTIONS_LOAD(&options, given));
@@ -266,6 +272,8 @@ pk_error *pk_instr_show(const pk_env *env, const pk_input *input,
     TRY(input_file_open(&infile, input));
     TRY(pk_instr_new(0, &profile));
     struct showing job = {.listing = {.options = &options, .profile = profile}, .output = output};
+    if (options.listing == PK_INSTR_LIST_SUMMARY)
+        job.listing.hotness = hotness;
     TRY_ALLOC(per_worker_reserve(&job.workers, env));
     pk_error *error = list_records(env, &infile, profile, &job);
     if (!error)
@@ -282,4 +290,17 @@ pk_error *pk_instr_show(const pk_env *env, const pk_input *input,
     vec_free(&job.listing.hottest);
     per_worker_free(&job.workers, (void));
     return error;
+}
+
+pk_error *pk_instr_show(const pk_env *env, const pk_input *input,
+                        const pk_instr_show_options *options, pk_output *output)
+{
+    return show(env, input, options, NULL, output);
+}
+
+pk_error *pk_instr_show_hot(const pk_env *env, const pk_input *input,
+                            const pk_instr_show_options *options, const pk_hotness *hotness,
+                            pk_output *output)
+{
+    return show(env, input, options, hotness ? hotness : &(pk_hotness){0}, output);
 }
