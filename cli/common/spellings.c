@@ -19,7 +19,7 @@ static const struct {
     {"full_schema", "--memprof-full-schema"},
     {"md5", "--use-md5"},
     {"debug_file_directories", "--debug-file-directory"},
-    {"path_pairs", "-path-equivalence=FROM,TO"},
+    {"path_pairs", "--path-equivalence=FROM,TO"},
     {"separate_instances", "-unify-instantiations=false"},
     {"pk_memprof_show", "--memory"},
     {"pk_sample_read", "--sample"},

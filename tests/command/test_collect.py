@@ -82,7 +82,8 @@ def test_forks_that_outlive_the_command_and_shared_libraries():
 
 
 def test_child_that_ends_after_its_parent_was_counted():
-    source = 'void tick(void) {}\nint main() { if (!fork()) while (access("go", 0)) usleep(999); tick(); }'
+    source = "void tick(void) {}\n"
+    source += 'int main() { if (!fork()) while (access("go", 0)) usleep(999); tick(); }'
     late = build("late", "#include <unistd.h>\n" + source, *FLAGS)
     collect(f"{late}; until ls out.collect | grep -q sum-; do sleep 0.01; done; : >go")
     assert ticks() == 2 and not Path("out.collect").exists()

@@ -121,7 +121,8 @@ def test_search_takes_labels_keeps_the_place_and_survives_a_visit_elsewhere(brow
 def test_call_sites_stay_apart_and_inlined_targets_count(browser):
     open_report(
         browser,
-        "f:3000:1\n 3: 1000 a:900 b:100\n 3.1: 1000 log:1000\n 5: 50 slow:50\n 5: fast:950\n  0: 950\n",
+        "f:3000:1\n 3: 1000 a:900 b:100\n 3.1: 1000 log:1000\n"
+        " 5: 50 slow:50\n 5: fast:950\n  0: 950\n",
     )
     rows = set(zip(*(column(browser, "calls", n) for n in (4, 5, 2))))
     assert rows == {

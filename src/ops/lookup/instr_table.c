@@ -249,7 +249,7 @@ pk_error *instr_table_find_batch(struct instr_table *table, const pk_instr_query
     uint64_t hashes[INSTR_BATCH];
     for (size_t i = 0; i < count; i++)
         texts[i] = queries[i].function.text ? symbol_text(queries[i].function) : STR("");
-    if (!by_text)
+    if (!by_text && count)
         md5_keys(texts, count, hashes);
     for (size_t i = 0; by_text && i < count; i++)
         hash_index_prefetch(&table->by_text, hashes[i] = hash_bytes(texts[i].data, texts[i].size));
