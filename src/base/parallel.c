@@ -10,7 +10,7 @@
 
 #include <stdatomic.h>
 
-enum { SPINS_BEFORE_SLEEP = 200, FILES_PER_WORKER = 2, OTHER_FILES = 16 };
+enum { FILES_PER_WORKER = 2, OTHER_FILES = 16 };
 
 const pk_env ONE_THREAD = {.threads = 1};
 
@@ -61,9 +61,6 @@ static bool may_stop_waiting(struct job *job, size_t index)
 
 static pk_error *take_turn(struct job *job, size_t index, unsigned worker)
 {
-    /* A turn is usually over sooner than a sleeping core wakes up. */
-    for (int spin = 0; spin < SPINS_BEFORE_SLEEP && !may_stop_waiting(job, index); spin++)
-        os_yield();
     os_lock(&job->lock);
     while (!may_stop_waiting(job, index))
         os_wait(&job->changed, &job->lock);

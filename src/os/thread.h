@@ -53,6 +53,5 @@ struct os_thread {
 
 int os_thread_start(struct os_thread *thread);
 void os_thread_join(struct os_thread *thread);
-void os_yield(void);
 
 #endif
