@@ -61,7 +61,7 @@ static pk_error *give_up(pk_error *error)
  * Control characters in a file's bytes must not reach a terminal or start a new line, and an
  * invisible character is likely to be the fault. Only a note has a `line_break`.
  */
-static char *append_printable(char *to, struct str text, char line_break)
+static char *append_printable(char *to, struct str text, unsigned char line_break)
 {
     while (text.size) {
         unsigned char byte = (unsigned char)*text.data;
@@ -81,7 +81,7 @@ static char *append_printable(char *to, struct str text, char line_break)
 enum { MAX_SPELLING = 96 };
 
 /* Appends a part in which each name between the marks of SETTING() is spelled. */
-static char *append_spelled(char *to, const char *part, pk_speller *spell, char line_break)
+static char *append_spelled(char *to, const char *part, pk_speller *spell, unsigned char line_break)
 {
     for (const char *mark; (mark = strchr(part, *NAME_STARTS));) {
         to = append_printable(to, (struct str){part, (size_t)(mark - part)}, line_break);
