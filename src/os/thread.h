@@ -54,4 +54,7 @@ struct os_thread {
 int os_thread_start(struct os_thread *thread);
 void os_thread_join(struct os_thread *thread);
 
+/* Lets another thread that is ready have this core. */
+void os_yield(void);
+
 #endif

@@ -140,3 +140,8 @@ void os_thread_join(struct os_thread *thread)
 {
     pthread_join(thread->handle, NULL);
 }
+
+void os_yield(void)
+{
+    sched_yield();
+}

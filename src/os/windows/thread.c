@@ -66,3 +66,8 @@ void os_thread_join(struct os_thread *thread)
     WaitForSingleObject(thread->handle, INFINITE);
     CloseHandle(thread->handle);
 }
+
+void os_yield(void)
+{
+    SwitchToThread();
+}
