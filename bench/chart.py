@@ -4,12 +4,12 @@ from html import escape
 from bench.corpus import ROOT
 
 BARS = {
+    "cov: raw files to lcov and HTML, one program, 32 shards": "From raw files to reports",
+    "llvm-cov JSON, one program": "Export coverage as JSON",
     "merge cov-runs": "Merge 256 coverage runs",
     "merge pgo-ir": "Merge 64 PGO runs",
     "merge cov-many": "Merge the runs of 13 programs",
-    "merge one tiny file": "Merge one tiny file",
     "text to ext-binary": "Convert a sample profile",
-    "merge seven profiles": "Merge seven sample profiles",
     "gen lbr.perfscript": "Generate one from perf",
 }
 WIDTH, LABELS, ROW = 640, 220, 26

@@ -52,7 +52,7 @@ def jobs(bench: Bench) -> Iterator[Job]:
     yield job("hybrid.perfscript ten times over", gmock, ten_times(hybrid), 8)
 
     probed = walked("gen-probes", many_contexts(), ["-fpseudo-probe-for-profiling"], 60000)
-    yield job("untuned: probes, pre-inlined", probed, probed.with_name("hybrid"), 3)
-    yield job("untuned: probes, from perf.data", probed, probed.with_name("perf.data"), 3)
+    yield job("probes, pre-inlined", probed, probed.with_name("hybrid"), 3)
+    yield job("probes, from perf.data", probed, probed.with_name("perf.data"), 3)
     small = walked("gen-small", many_contexts(3, 4), [], 100)
-    yield job("untuned: 13 functions, 100 samples", small, small.with_name("hybrid"), 3)
+    yield job("13 functions, 100 samples", small, small.with_name("hybrid"), 3)
