@@ -34,6 +34,9 @@ MUST_USE bool per_worker_grow(void *slots_pointer, void **block, unsigned *count
                     sizeof *(set)->slots)
 
 #define per_worker_at(set, worker) (&(set)->slots[worker].item)
+/* A view of the items from `first` on, for a job within that worker's task. It owns nothing. */
+#define per_worker_from(set, first)                                                                \
+    ((__typeof__(*(set))){.slots = (set)->slots + (first), .count = (set)->count - (first)})
 
 /* Declares `each`, which points to one item after another. */
 #define FOR_EACH_WORKER(each, set)                                                                 \

@@ -41,7 +41,7 @@ struct decoding {
     const struct binary_tables *tables;
     const char *file;
     const size_t *cuts;
-    struct sample_work *work;
+    const sample_workers *workers;
 };
 
 static pk_error *decode_chunk(void *context, size_t chunk, unsigned worker, sample_functions *found)
@@ -49,7 +49,7 @@ static pk_error *decode_chunk(void *context, size_t chunk, unsigned worker, samp
     const struct decoding *job = context;
     size_t start = job->cuts[chunk];
     struct str bytes = {job->file + start, job->cuts[chunk + 1] - start};
-    return binary_decode_functions(job->tables, bytes, start, &job->work[worker], found);
+    return binary_decode_functions(job->tables, bytes, start, per_worker_at(job->workers, worker), found);
 }
 
 /* Damage ends the cutting, and is left for the decoder of the last chunk to describe. */
@@ -63,7 +63,7 @@ static pk_error *read_functions(struct sample_reading *reading, const struct bin
         skip_body(&cursor, 0);
     }
     TRY_ALLOC(vec_push(&cuts, cursor.size));
-    struct decoding job = {tables, (const char *)cursor.data, cuts.items, reading->work};
+    struct decoding job = {tables, (const char *)cursor.data, cuts.items, &reading->workers};
     return sample_read_chunks(reading->env, cuts.count - 1, decode_chunk, &job, tables->name_count,
                               &reading->functions);
 }

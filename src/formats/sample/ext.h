@@ -139,7 +139,7 @@ MUST_USE pk_error *ext_decode_section(const pk_env *env, const struct ext_file *
                                       const struct ext_section *section,
                                       const struct binary_tables *tables,
                                       const struct ext_offsets *offsets, const bool *chosen,
-                                      struct sample_work *work, sample_functions *functions);
+                                      const sample_workers *workers, sample_functions *functions);
 
 /* Sets checksums and attributes in those of the functions, fresh from decoding, that it names. */
 MUST_USE pk_error *ext_read_metadata(const pk_env *env, const struct ext_section *section,

@@ -11,7 +11,7 @@ struct decoding {
     const struct ext_file *file;
     const struct ext_section *section;
     const struct binary_tables *tables;
-    struct sample_work *work;
+    const sample_workers *workers;
     VEC(struct run) runs;
     VEC(size_t) chunk_ends; /* among the runs */
     uint64_t chunk_size;
@@ -56,7 +56,7 @@ static pk_error *decode_chunk(void *context, size_t chunk, unsigned worker, samp
                                 bytes.size));
         }
         TRY(binary_decode_functions(job->tables, bytes, section->offset + run.begin,
-                                    &job->work[worker], found));
+                                    per_worker_at(job->workers, worker), found));
     }
     return NULL;
 }
@@ -64,10 +64,10 @@ static pk_error *decode_chunk(void *context, size_t chunk, unsigned worker, samp
 pk_error *ext_decode_section(const pk_env *env, const struct ext_file *file,
                              const struct ext_section *section, const struct binary_tables *tables,
                              const struct ext_offsets *offsets, const bool *chosen,
-                             struct sample_work *work, sample_functions *functions)
+                             const sample_workers *workers, sample_functions *functions)
 {
     SCOPED(free_decoding)
-    struct decoding job = {.file = file, .section = section, .tables = tables, .work = work};
+    struct decoding job = {.file = file, .section = section, .tables = tables, .workers = workers};
     uint64_t size = ext_content_size(section);
     if (!chosen)
         TRY(add_range(&job, 0, offsets->count ? offsets->items[0].key : size));

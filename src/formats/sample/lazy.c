@@ -253,8 +253,8 @@ static pk_error *copy_from_whole(struct loading *job)
         struct sample_function function = whole->functions.items[i];
         if (!job->chosen[i] || (job->selection->skip_flat && function.flags & SAMPLE_IS_FLAT))
             continue;
-        function.node = sample_node_copy(profile->work, &function.node, 1);
-        TRY(sample_take_flags(profile->work, &function.flags));
+        function.node = sample_node_copy(sample_work_of(profile, 0), &function.node, 1);
+        TRY(sample_take_flags(sample_work_of(profile, 0), &function.flags));
         TRY_ALLOC(vec_push(&profile->functions, function));
     }
     for (size_t i = 0; job->selection->symbols && i < whole->symbols.count; i++)
@@ -267,7 +267,7 @@ static pk_error *decode_part(const pk_env *env, struct loading *job,
 {
     const bool *chosen = job->file->tables.contexts ? job->chosen : job->wanted;
     return ext_decode_section(env, &job->file->ext, part->section, &job->file->tables,
-                              &part->offsets, chosen, job->profile->work, &job->profile->functions);
+                              &part->offsets, chosen, &job->profile->workers, &job->profile->functions);
 }
 
 static pk_error *load_symbols(const pk_env *env, struct loading *job, struct ext_section section)
@@ -316,7 +316,7 @@ static pk_error *number_used_names(struct loading *job)
         TRY_ALLOC(vec_push(&used, (struct keyed){key, index}));
     }
     TRY_ALLOC(!has_keys || sort_keyed(used.items, used.count));
-    TRY_ALLOC(job->new_names = ARENA_ARRAY(&job->profile->work->arena, name_id, job->name_count));
+    TRY_ALLOC(job->new_names = ARENA_ARRAY(&sample_work_of(job->profile, 0)->arena, name_id, job->name_count));
     uint64_t *kept = has_keys ? job->profile->keys = NEW_ARRAY(uint64_t, used.count) : NULL;
     TRY_ALLOC(kept || !has_keys);
     name_id count = 0;
@@ -333,7 +333,7 @@ static pk_error *number_used_names(struct loading *job)
 static pk_error *keep_name(void *context, size_t index, struct str name, unsigned worker)
 {
     const struct loading *job = context;
-    TRY_ALLOC(name.data = arena_copy(&job->profile->work[worker].arena, name.data, name.size));
+    TRY_ALLOC(name.data = arena_copy(&sample_work_of(job->profile, worker)->arena, name.data, name.size));
     job->profile->names[job->new_names ? job->new_names[index] : index] = name;
     return NULL;
 }
@@ -367,13 +367,13 @@ static pk_error *make_own(const pk_env *env, struct loading *job)
         struct sample_function *function = &profile->functions.items[i];
         if (function->frame_count)
             TRY_ALLOC(function->frames =
-                          arena_copy(&profile->work->arena, function->frames,
+                          arena_copy(&sample_work_of(profile, 0)->arena, function->frames,
                                      function->frame_count * sizeof *function->frames));
     }
     TRY(take_names(env, job));
     TRY(sample_sort_symbols(env, profile));
     /* MD5 names that have their keys by now are also in order. */
-    return profile->keys ? sample_functions_sort_and_sum(env, &profile->functions, profile->work)
+    return profile->keys ? sample_functions_sort_and_sum(env, &profile->functions, &profile->workers)
                          : sample_normalize_tidy(env, profile);
 }
 
@@ -387,7 +387,7 @@ pk_error *sample_file_load(const pk_env *env, struct sample_file *file,
     TRY(sample_profile_new(&job.profile));
     job.profile->flags = file->info.flags;
     /* Trees that will outgrow small blocks start in a huge page, and our tables share it. */
-    struct arena *arena = &job.profile->work->arena;
+    struct arena *arena = &sample_work_of(job.profile, 0)->arena;
     arena->shared = MIN(selection->name_count, job.name_count) * TYPICAL_TREE_SIZE;
     TRY_ALLOC(job.wanted = ARENA_ZEROED(arena, bool, job.name_count));
     TRY(list_names(&job));

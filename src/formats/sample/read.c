@@ -153,7 +153,7 @@ pk_error *sample_load(const pk_env *env, struct input_file *infile,
                                      .options = options,
                                      .infile = infile,
                                      .pool = pool,
-                                     .work = loaded->work,
+                                     .workers = per_worker_from(&loaded->workers, 0),
                                      .is_alone = true};
     TRY(sample_read(&reading));
     loaded->functions = reading.functions;

@@ -6,17 +6,17 @@
 #include "model/sample/normalize.h"
 
 struct sample_reading {
-    /* Given. Worker N uses work[N] and is worker first_worker + N to the pool. */
+    /* Given. Worker N uses the Nth of `workers`, and is worker first_worker + N to the pool. */
     const pk_env *env;
     const pk_sample_read_options *options;
     struct input_file *infile;
     struct name_pool *pool;
-    struct sample_work *work;
+    sample_workers workers;
     unsigned first_worker;
     bool is_alone; /* no other input uses the pool, so a name table need not go through it */
 
     /* Found. Functions may repeat. Trees are tidy, unless the input is alone and has no `names`.
-     * Texts are in the work's arenas. */
+     * Texts are in the workers' arenas. */
     sample_functions functions;
     sample_texts symbols, unkept;
     sample_texts names; /* if there are any, the ids are indices here and not the pool's */
@@ -56,6 +56,11 @@ MUST_USE pk_error *sample_read_text(struct sample_reading *reading);
 MUST_USE pk_error *sample_read_binary(struct sample_reading *reading);
 MUST_USE pk_error *sample_read_ext(struct sample_reading *reading);
 MUST_USE pk_error *sample_read_gcc(struct sample_reading *reading);
+
+static inline struct sample_work *sample_reading_work(const struct sample_reading *reading, unsigned worker)
+{
+    return per_worker_at(&reading->workers, worker);
+}
 
 static inline MUST_USE pk_error *sample_intern(const struct sample_reading *reading,
                                                unsigned worker, struct str text, name_id *name)

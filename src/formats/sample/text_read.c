@@ -334,7 +334,7 @@ static pk_error *parse_chunk(void *context, size_t chunk, unsigned worker, sampl
     const struct sample_reading *reading = job->reading;
     SCOPED(free_parser)
     struct text_parser parser = {.reading = reading,
-                                 .work = &reading->work[worker],
+                                 .work = sample_reading_work(reading, worker),
                                  .worker = worker,
                                  .mask = sample_loc_mask(reading->options, reading->flags),
                                  .functions = found};
@@ -396,10 +396,10 @@ static pk_error *set_flags(struct sample_reading *reading)
         return NULL;
     /* A function that repeats needs its checksum only once. */
     for (size_t i = 0; i < functions->count; i++) {
-        sample_node_tidy(reading->work, &functions->items[i].node, NULL);
-        TRY(sample_take_flags(reading->work, &functions->items[i].flags));
+        sample_node_tidy(sample_reading_work(reading, 0), &functions->items[i].node, NULL);
+        TRY(sample_take_flags(sample_reading_work(reading, 0), &functions->items[i].flags));
     }
-    TRY(sample_functions_sort_and_sum(reading->env, functions, reading->work));
+    TRY(sample_functions_sort_and_sum(reading->env, functions, &reading->workers));
     size_t checksums = count_checksums(functions);
     return checksums < functions->count
                ? mixed_kinds(checksums, functions->count, "a pseudo-probe checksum")

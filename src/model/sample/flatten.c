@@ -135,7 +135,7 @@ static pk_error *sum_bucket(void *context, size_t bucket, unsigned worker)
     for (size_t i = 0; i < count; i++)
         by_name[i] = (struct keyed){job->instances[first + i].name, first + i};
     TRY_ALLOC(sort_keyed(by_name, count));
-    SCOPED(record_sum_free) struct record_sum sum = {.work = &job->profile->work[worker]};
+    SCOPED(record_sum_free) struct record_sum sum = {.work = sample_work_of(job->profile, worker)};
     for (size_t start = 0, end; start < count; start = end) {
         for (end = start + 1; end < count && by_name[end].key == by_name[start].key;)
             end++;
@@ -191,5 +191,5 @@ pk_error *sample_flatten(const pk_env *env, pk_sample_profile *profile)
         *function = (struct sample_function){.node = function->node, .flags = function->flags};
         function->node.attributes = 0;
     }
-    return sample_functions_sort_and_sum(env, &profile->functions, profile->work);
+    return sample_functions_sort_and_sum(env, &profile->functions, &profile->workers);
 }

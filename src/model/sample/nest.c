@@ -185,7 +185,7 @@ static bool callees_are_ready(const struct nesting *nesting, size_t number, size
 static pk_error *complete_contexts(void *job, size_t begin, size_t end, unsigned worker)
 {
     const struct nesting *nesting = job;
-    struct sample_work *work = &nesting->profile->work[worker];
+    struct sample_work *work = sample_work_of(nesting->profile, worker);
     for (size_t i = begin; i < end; i++) {
         struct nested_context *context = &nesting->contexts[i];
         if (context->is_complete || !callees_are_ready(nesting, i, begin))
@@ -242,5 +242,5 @@ pk_error *sample_nest(const pk_env *env, pk_sample_profile *profile, bool copy_t
     profile->has_stored_summary = false;
     profile->was_nested = true;
     TRY(error);
-    return sample_functions_sort_and_sum(env, &profile->functions, profile->work);
+    return sample_functions_sort_and_sum(env, &profile->functions, &profile->workers);
 }

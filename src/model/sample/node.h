@@ -77,7 +77,6 @@ struct sample_work {
     struct arena arena;
     int64_t excess_steps; /* that zips took beyond what hash look-ups would have cost */
     uint32_t flags;
-    char apart[76]; /* from its neighbour's cache lines */
 };
 
 /* Moves the flags into *flags. Fails if memory ran out, which leaves the trees incomplete. */

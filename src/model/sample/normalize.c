@@ -69,7 +69,7 @@ struct renumbering {
 static pk_error *renumber_functions(void *context, size_t begin, size_t end, unsigned worker)
 {
     const struct renumbering *job = context;
-    struct sample_work *work = &job->profile->work[worker];
+    struct sample_work *work = sample_work_of(job->profile, worker);
     for (size_t i = begin; i < end; i++) {
         struct sample_function *function = &job->profile->functions.items[i];
         for (size_t j = 0; j < function->frame_count; j++)
@@ -146,7 +146,7 @@ static pk_error *normalize_named(const pk_env *env, pk_sample_profile *profile)
 {
     if (has_keys_and_plain_names(profile))
         TRY(join_aliases(env, profile));
-    return sample_functions_sort_and_sum(env, &profile->functions, profile->work);
+    return sample_functions_sort_and_sum(env, &profile->functions, &profile->workers);
 }
 
 pk_error *sample_normalize(const pk_env *env, pk_sample_profile *profile)

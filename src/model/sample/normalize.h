@@ -25,9 +25,9 @@ MUST_USE pk_error *sample_renumber(const pk_env *env, pk_sample_profile *profile
 MUST_USE pk_error *sample_functions_check_sorted(const pk_env *env,
                                                  const sample_functions *functions,
                                                  bool *is_sorted);
-/* Sorts functions with tidy trees and adds up those that repeat, in work[worker]. */
+/* Sorts functions with tidy trees and adds up those that repeat, in the workers' arenas. */
 MUST_USE pk_error *sample_functions_sort_and_sum(const pk_env *env, sample_functions *functions,
-                                                 struct sample_work *work);
+                                                 const sample_workers *workers);
 
 /*
  * Writes up to SAMPLE_FRAME_KEY_SIZE bytes for each frame, and returns their end. Runs on any

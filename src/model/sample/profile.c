@@ -8,14 +8,21 @@ enum { SHORTEST_UNMARKED_KEY = 10 };
 
 pk_error *sample_profile_new(pk_sample_profile **profile)
 {
-    TRY_ALLOC(*profile = NEW_ZEROED(pk_sample_profile, 1));
+    SCOPED(sample_profile_release) pk_sample_profile *made = NEW_ZEROED(pk_sample_profile, 1);
+    *profile = NULL;
+    TRY_ALLOC(made && per_worker_reserve_count(&made->workers, MAX_WORKERS));
+    *profile = sample_profile_move(&made);
     return NULL;
 }
 
-void sample_work_free(struct sample_work *work)
+static void free_work(struct sample_work *work)
 {
-    for (size_t i = 0; i < MAX_WORKERS; i++)
-        arena_free(&work[i].arena);
+    arena_free(&work->arena);
+}
+
+void sample_workers_free(sample_workers *workers)
+{
+    per_worker_free(workers, free_work);
 }
 
 void pk_sample_free(pk_sample_profile *profile)
@@ -29,7 +36,7 @@ void pk_sample_free(pk_sample_profile *profile)
     free(profile->names);
     free(profile->keys);
     arena_free(&profile->texts);
-    sample_work_free(profile->work);
+    sample_workers_free(&profile->workers);
     free(profile);
 }
 

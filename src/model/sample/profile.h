@@ -3,7 +3,7 @@
 #define MODEL_SAMPLE_PROFILE_H
 
 #include "base/buffer.h"
-#include "base/parallel.h"
+#include "base/per_worker.h"
 #include "model/sample/node.h"
 #include "model/sample/origins.h"
 
@@ -23,6 +23,7 @@ struct sample_function {
     uint32_t entry; /* while a binary file is read: its index among the names or contexts */
 };
 
+typedef PER_WORKER(struct sample_work) sample_workers;
 typedef VEC(struct sample_function) sample_functions;
 typedef VEC(struct str) sample_texts;
 /* Where each chunk of work starts, and then where the last one ends. */
@@ -55,7 +56,7 @@ struct pk_sample_profile {
     pk_summary stored_summary;
 
     struct arena texts;
-    struct sample_work work[MAX_WORKERS]; /* own the trees; any later call may bring more threads */
+    sample_workers workers; /* own the trees; MAX_WORKERS, as a later call may bring more threads */
 };
 
 /* An empty profile, for pk_sample_free(). */
@@ -75,8 +76,12 @@ static inline pk_sample_profile *sample_profile_move(pk_sample_profile **profile
     return moved;
 }
 
-/* Frees all MAX_WORKERS arenas. */
-void sample_work_free(struct sample_work *work);
+void sample_workers_free(sample_workers *workers);
+
+static inline struct sample_work *sample_work_of(const pk_sample_profile *profile, unsigned worker)
+{
+    return per_worker_at(&profile->workers, worker);
+}
 
 static inline pk_sample_name sample_public_name(const pk_sample_profile *profile, name_id name)
 {

@@ -71,7 +71,7 @@ struct summing {
     const uint32_t *order;
     bool *repeats;              /* whether each sorted function is the same as the one before */
     const uint32_t *run_starts; /* and the end of the last run */
-    struct sample_work *work;
+    const sample_workers *workers;
 };
 
 static pk_error *gather(void *context, size_t begin, size_t end, unsigned worker)
@@ -88,7 +88,7 @@ static pk_error *gather(void *context, size_t begin, size_t end, unsigned worker
 static pk_error *sum_runs(void *context, size_t begin, size_t end, unsigned worker)
 {
     const struct summing *job = context;
-    struct sample_work *work = &job->work[worker];
+    struct sample_work *work = per_worker_at(job->workers, worker);
     for (size_t run = begin; run < end; run++) {
         const struct sample_function *first = &job->sorted[job->run_starts[run]];
         size_t count = job->run_starts[run + 1] - job->run_starts[run];
@@ -103,7 +103,7 @@ static pk_error *sum_runs(void *context, size_t begin, size_t end, unsigned work
 }
 
 static pk_error *sort_and_sum(const pk_env *env, sample_functions *functions,
-                              struct sample_work *work)
+                              const sample_workers *workers)
 {
     size_t count = functions->count;
     TRY(sample_check_function_count(count));
@@ -116,7 +116,7 @@ static pk_error *sort_and_sum(const pk_env *env, sample_functions *functions,
     AUTO_FREE bool *repeats = NEW_ARRAY(bool, count);
     TRY_ALLOC(sorted && repeats);
     uint32_t *run_starts = order; /* in its place, once it has served */
-    struct summing job = {functions->items, sorted, order, repeats, run_starts, work};
+    struct summing job = {functions->items, sorted, order, repeats, run_starts, workers};
     TRY(parallel_ranges(env, count, SAMPLE_LIGHT_GRAIN, gather, &job));
     size_t runs = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -155,9 +155,9 @@ pk_error *sample_functions_check_sorted(const pk_env *env, const sample_function
 }
 
 pk_error *sample_functions_sort_and_sum(const pk_env *env, sample_functions *functions,
-                                        struct sample_work *work)
+                                        const sample_workers *workers)
 {
     bool is_sorted;
     TRY(sample_functions_check_sorted(env, functions, &is_sorted));
-    return is_sorted ? NULL : sort_and_sum(env, functions, work);
+    return is_sorted ? NULL : sort_and_sum(env, functions, workers);
 }

@@ -3,7 +3,7 @@
 enum { CHAINS_PER_TASK = 32, MAX_LOPSIDED_ZIPS = 8 };
 
 pk_error *sample_sum_adopt(struct sample_sum *sum, sample_functions *functions,
-                           struct sample_work *work, uint32_t input)
+                           const sample_workers *workers, uint32_t input)
 {
     TRY_ALLOC(vec_reserve(&sum->entries, functions->count));
     while (sum->entries.count < functions->count)
@@ -12,8 +12,8 @@ pk_error *sample_sum_adopt(struct sample_sum *sum, sample_functions *functions,
     vec_free(&sum->profile->functions);
     sum->profile->functions = *functions;
     *functions = (sample_functions){0};
-    for (size_t i = 0; i < MAX_WORKERS; i++)
-        arena_adopt(&sum->profile->work[i].arena, &work[i].arena);
+    for (unsigned i = 0; i < workers->count; i++)
+        arena_adopt(&sample_work_of(sum->profile, i)->arena, &per_worker_at(workers, i)->arena);
     return NULL;
 }
 
@@ -33,7 +33,7 @@ static pk_error *make_place(struct sample_sum *sum, struct sample_addend *addend
         .frame_count = key->frame_count,
     };
     if (key->frame_count)
-        TRY_ALLOC(added.frames = arena_copy(&sum->profile->work->arena, key->frames,
+        TRY_ALLOC(added.frames = arena_copy(&sample_work_of(sum->profile, 0)->arena, key->frames,
                                             key->frame_count * sizeof *key->frames));
     struct sum_entry entry = {.first_input = addend->input, .first_addend = NO_INDEX};
     addend->place = (uint32_t)sum->entries.count;
@@ -118,7 +118,7 @@ static pk_error *add_chains(void *context, size_t begin, size_t end, unsigned wo
         uint32_t place = job->places[chain];
         struct sum_entry *entry = &job->sum->entries.items[place];
         for (uint32_t i = entry->first_addend; i != NO_INDEX; i = job->addends[i].next)
-            TRY(add_function(&profile->work[worker], entry, &profile->functions.items[place].node,
+            TRY(add_function(sample_work_of(profile, worker), entry, &profile->functions.items[place].node,
                              &job->addends[i]));
         entry->first_addend = NO_INDEX;
     }
@@ -166,7 +166,7 @@ static pk_error *flush_function(void *context, size_t index, unsigned worker)
     pk_sample_profile *profile = job->sum->profile;
     struct sum_entry *entry = &job->sum->entries.items[job->places[index]];
     AUTO_FREE sample_functions built = {0};
-    entry->hashed->work = &profile->work[worker];
+    entry->hashed->work = sample_work_of(profile, worker);
     TRY(sample_builder_take(entry->hashed, &built));
     profile->functions.items[job->places[index]].node = built.items->node;
     stop_hashing(entry);

@@ -38,7 +38,7 @@ struct sample_sum {
 
 /* Starts an empty sum with sorted functions, which it takes over together with their arenas. */
 MUST_USE pk_error *sample_sum_adopt(struct sample_sum *sum, sample_functions *functions,
-                                    struct sample_work *work, uint32_t input);
+                                    const sample_workers *workers, uint32_t input);
 /* Adds copies on all cores; the addends of one function in the order given. */
 MUST_USE pk_error *sample_sum_add(const pk_env *env, struct sample_sum *sum,
                                   struct sample_addend *addends, size_t count);

@@ -30,10 +30,10 @@ pk_error *sample_trim_cold_contexts(const pk_env *env, pk_sample_profile *profil
             cold.items[cold.count++] = shortened(context, trimming.frames);
     }
     all->count = hot.count;
-    TRY(sample_functions_sort_and_sum(env, &cold, profile->work));
+    TRY(sample_functions_sort_and_sum(env, &cold, &profile->workers));
     for (size_t i = 0; i < cold.count; i++)
         if (!trimming.trim || cold.items[i].node.total >= trimming.threshold ||
             sample_find_function(&hot, &cold.items[i]))
             all->items[all->count++] = cold.items[i];
-    return sample_functions_sort_and_sum(env, all, profile->work);
+    return sample_functions_sort_and_sum(env, all, &profile->workers);
 }

@@ -135,17 +135,14 @@ static pk_error *walk(const pk_env *env, const sample_functions *functions, bool
 static pk_error *summarize_by_leaf(const pk_env *env, const sample_functions *contexts,
                                    struct sample_usage *usage)
 {
-    AUTO_FREE struct sample_work *work = NEW_ZEROED(struct sample_work, MAX_WORKERS);
+    SCOPED(sample_workers_free) sample_workers workers = {0};
     AUTO_FREE sample_functions leaves = {0};
-    TRY_ALLOC(work && vec_reserve(&leaves, contexts->count));
+    TRY_ALLOC(per_worker_reserve(&workers, env) && vec_reserve(&leaves, contexts->count));
     for (; leaves.count < contexts->count; leaves.count++)
         leaves.items[leaves.count] =
             (struct sample_function){.node = contexts->items[leaves.count].node};
-    pk_error *error = sample_functions_sort_and_sum(env, &leaves, work);
-    if (!error)
-        error = walk(env, &leaves, true, NULL, usage);
-    sample_work_free(work);
-    return error;
+    TRY(sample_functions_sort_and_sum(env, &leaves, &workers));
+    return walk(env, &leaves, true, NULL, usage);
 }
 
 pk_error *sample_find_usage(const pk_env *env, const sample_functions *functions, size_t name_count,

@@ -23,7 +23,7 @@ pk_error *pk_sample_builder_new(uint32_t flags, pk_sample_builder **builder)
     TRY(sample_profile_new(&profile));
     TRY_ALLOC(names && (*builder = NEW_ZEROED(pk_sample_builder, 1)));
     profile->flags = flags;
-    (*builder)->trees.work = profile->work;
+    (*builder)->trees.work = sample_work_of(profile, 0);
     (*builder)->profile = sample_profile_move(&profile);
     (*builder)->names = names;
     names = NULL;

@@ -37,7 +37,7 @@ struct merger {
 
     VEC(struct batched_input) batch;
     VEC(struct sample_addend) addends;
-    struct sample_work *scratch;
+    sample_workers scratch;
 };
 
 static void end_batch(struct merger *merger)
@@ -47,9 +47,9 @@ static void end_batch(struct merger *merger)
         pk_error_free(merger->batch.items[i].error);
     }
     merger->batch.count = merger->addends.count = 0;
-    for (size_t i = 0; merger->scratch && i < MAX_WORKERS; i++) {
-        arena_reset(&merger->scratch[i].arena);
-        merger->scratch[i].flags = 0;
+    FOR_EACH_WORKER (work, &merger->scratch) {
+        arena_reset(&work->arena);
+        work->flags = 0;
     }
 }
 
@@ -59,9 +59,7 @@ static void free_merger(struct merger *merger)
     vec_free(&merger->batch);
     vec_free(&merger->addends);
     vec_free(&merger->own_names);
-    if (merger->scratch)
-        sample_work_free(merger->scratch);
-    free(merger->scratch);
+    sample_workers_free(&merger->scratch);
     name_pool_free(merger->names);
     name_pool_free(merger->symbols);
     pk_sample_free(merger->sum.profile);
@@ -115,7 +113,7 @@ static pk_error *read_input(void *context, size_t index, unsigned worker)
                                 .options = &merger->options,
                                 .infile = &infile,
                                 .pool = merger->names,
-                                .work = &merger->scratch[worker],
+                                .workers = per_worker_from(&merger->scratch, worker),
                                 .first_worker = worker,
                                 .is_alone = merger->input_count == 1 && weight_of(merger, 0) == 1};
     item->error = input_file_open(&infile, &merger->inputs[item->input]);
@@ -123,7 +121,7 @@ static pk_error *read_input(void *context, size_t index, unsigned worker)
         item->error = sample_read(&item->reading);
     item->reading.env = NULL;
     item->reading.infile = NULL;
-    merger->scratch[worker].flags = 0;
+    per_worker_at(&merger->scratch, worker)->flags = 0;
     return NULL;
 }
 
@@ -234,10 +232,10 @@ static pk_error *adopt_input(struct merger *merger, struct batched_input *item)
 {
     bool is_alone = item->reading.is_alone;
     if (!is_alone)
-        TRY(sample_functions_sort_and_sum(&merger->env, &item->reading.functions, merger->scratch));
+        TRY(sample_functions_sort_and_sum(&merger->env, &item->reading.functions, &merger->scratch));
     merger->own_names = item->reading.names;
     item->reading.names = (sample_texts){0};
-    TRY(sample_sum_adopt(&merger->sum, &item->reading.functions, merger->scratch,
+    TRY(sample_sum_adopt(&merger->sum, &item->reading.functions, &merger->scratch,
                          (uint32_t)item->input));
     const sample_functions *functions = &merger->sum.profile->functions;
     for (uint32_t i = 0; !is_alone && i < functions->count; i++)
@@ -278,7 +276,7 @@ static pk_error *add_batch(struct merger *merger)
     }
     if (merger->sum.profile->flags & PK_SAMPLE_PROBES)
         TRY(aliases_join(&merger->aliases, &merger->sum, merger->addends.items,
-                         merger->addends.count, merger->scratch));
+                         merger->addends.count, per_worker_at(&merger->scratch, 0)));
     TRY(sample_sum_add(&merger->env, &merger->sum, merger->addends.items, merger->addends.count));
     return report_losses(merger);
 }
@@ -301,7 +299,7 @@ static pk_error *finish(struct merger *merger)
 {
     pk_sample_profile *profile = merger->sum.profile;
     TRY(failure_policy_conclude(&merger->policy));
-    sample_work_free(merger->scratch);
+    sample_workers_free(&merger->scratch);
     TRY(sample_sum_flush(&merger->env, &merger->sum));
     AUTO_FREE struct str *symbols = NULL;
     size_t count;
@@ -331,7 +329,7 @@ pk_error *pk_sample_merge(const pk_env *env, const pk_input *inputs, size_t coun
         (struct failure_policy){&merger.env, merger.options.failure_mode, .stops_at_first = true};
     TRY(sample_profile_new(&merger.sum.profile));
     TRY_ALLOC((merger.names = name_pool_new()) && (merger.symbols = name_pool_new()) &&
-              (merger.scratch = NEW_ZEROED(struct sample_work, MAX_WORKERS)));
+              per_worker_reserve(&merger.scratch, &merger.env));
     merger.aliases.pool = merger.names;
     for (size_t done = 0; done < count;) {
         TRY(plan_batch(&merger, done));

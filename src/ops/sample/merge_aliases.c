@@ -76,7 +76,7 @@ pk_error *aliases_join(struct aliases *aliases, struct sample_sum *sum,
         meet(aliases, addends[i].function, profile->flags);
     if (!aliases->met_keys || !aliases->met_plain)
         return NULL;
-    struct joining job = {aliases, profile->flags, profile->work};
+    struct joining job = {aliases, profile->flags, sample_work_of(profile, 0)};
     if (!was_mixed) {
         TRY(sample_sum_flush(&ONE_THREAD, sum));
         for (size_t i = 0; i < profile->functions.count; i++)

@@ -68,7 +68,7 @@ static pk_error *import_context(struct contexts *contexts, const struct sample_f
         TRY_ALLOC(u64_map_insert(used_keys, keys[function->frames[i].name], 0));
     struct context_samples *samples;
     TRY(context_touch(contexts, context, &samples));
-    struct sample_work *work = contexts->profile->work;
+    struct sample_work *work = sample_work_of(contexts->profile, 0);
     samples->node = sample_node_copy(work, &function->node, 1);
     sample_node_tidy(work, &samples->node, names);
     return sample_take_flags(work, &samples->flags);

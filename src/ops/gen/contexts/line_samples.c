@@ -152,7 +152,7 @@ static pk_error *fill_bodies(void *context, size_t begin, size_t end, unsigned w
             TRY(fill_body(job, worker, samples, ranges, branches));
         for (size_t j = 0; j < branches.count; j++)
             TRY(count_call(job, worker, &branches.items[j]));
-        TRY(context_add_records(&contexts->profile->work[worker], samples, records));
+        TRY(context_add_records(sample_work_of(contexts->profile, worker), samples, records));
         job->first_lines[i] = records->count
                                   ? (struct first_line){records->items->loc, records->items->count}
                                   : NO_LINE;
@@ -224,7 +224,7 @@ static pk_error *add_inferred_calls(void *context, size_t begin, size_t end, uns
             if (call.loc != NO_LINE.loc)
                 TRY(records_add_call(records, call.loc, nodes[child].name, call.count, call.count));
         }
-        TRY(context_add_records(&contexts->profile->work[worker], &contexts->samples.items[i],
+        TRY(context_add_records(sample_work_of(contexts->profile, worker), &contexts->samples.items[i],
                                 records));
         even_out(contexts->options, true, &contexts->samples.items[i].node);
     }

@@ -41,17 +41,12 @@ struct summing {
     const struct contexts *contexts;
     const struct distribution *shares;
     sample_functions sums; /* by name */
-    PER_WORKER(struct sample_work) work;
+    sample_workers workers;
 };
-
-static void free_work(struct sample_work *work)
-{
-    arena_free(&work->arena);
-}
 
 static void free_summing(struct summing *job)
 {
-    per_worker_free(&job->work, free_work);
+    sample_workers_free(&job->workers);
     free(job->sums.items);
 }
 
@@ -66,9 +61,9 @@ static pk_error *sum_by_name(void *context, size_t share, unsigned worker)
             continue;
         pk_sample_node *sum = &job->sums.items[samples->node.name].node;
         sum->checksum = samples->node.checksum;
-        sample_node_add(per_worker_at(&job->work, worker), sum, &samples->node, 1);
+        sample_node_add(per_worker_at(&job->workers, worker), sum, &samples->node, 1);
     }
-    return sample_take_flags(per_worker_at(&job->work, worker), &flags);
+    return sample_take_flags(per_worker_at(&job->workers, worker), &flags);
 }
 
 static pk_error *summarize_tree(const struct contexts *contexts, const struct distribution *shares,
@@ -78,7 +73,7 @@ static pk_error *summarize_tree(const struct contexts *contexts, const struct di
     SCOPED(free_summing)
     struct summing job = {contexts, shares,
                           .sums = {NEW_ZEROED(struct sample_function, count), count, count}};
-    TRY_ALLOC(job.sums.items && per_worker_reserve(&job.work, contexts->env));
+    TRY_ALLOC(job.sums.items && per_worker_reserve(&job.workers, contexts->env));
     TRY(parallel_for(threads_for(contexts), parallel_workers(contexts->env), sum_by_name, &job));
     return sample_summarize(contexts->env, &job.sums, false, summary);
 }
@@ -154,7 +149,7 @@ static pk_error *list_names(void *context, size_t share, unsigned worker)
     struct listing *job = context;
     const struct contexts *contexts = job->contexts;
     SCOPED(free_task)
-    struct listing_task task = {&contexts->profile->work[worker],
+    struct listing_task task = {sample_work_of(contexts->profile, worker),
                                 .listed = per_worker_at(&job->listed, worker)};
     TRY(context_tree_start(&task.cold));
     for (size_t i = job->shares->starts[share]; i < job->shares->starts[share + 1]; i++) {

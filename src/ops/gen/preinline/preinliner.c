@@ -47,14 +47,14 @@ static pk_error *merge_samples(void *user, context_id from, context_id to)
         return NULL;
     job->holders[job->origins[from]] = target->exists ? ROOT_CONTEXT : to;
     if (target->exists) {
-        context_add_samples(job->contexts->profile->work, &target->node, &moved->node);
+        context_add_samples(sample_work_of(job->contexts->profile, 0), &target->node, &moved->node);
         target->flags |= moved->flags;
     } else {
         *target = *moved;
         job->origins[to] = job->origins[from];
     }
     moved->exists = false;
-    return sample_take_flags(job->contexts->profile->work, &target->flags);
+    return sample_take_flags(sample_work_of(job->contexts->profile, 0), &target->flags);
 }
 
 static pk_error *size_of(struct preinliner *job, context_id context, uint32_t *size)

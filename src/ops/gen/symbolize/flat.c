@@ -258,7 +258,7 @@ static pk_error *add_functions(void *context, size_t begin, size_t end, unsigned
     const struct flat_job *job = context;
     const struct binary *binary = job->locator->binary;
     struct flat_worker *own = per_worker_at(&job->workers, worker);
-    own->builder.work = &job->profile->work[worker];
+    own->builder.work = sample_work_of(job->profile, worker);
     for (size_t i = begin; i < end; i++)
         for (uint32_t fragment = binary->functions.items[i].first_fragment; fragment != NO_INDEX;
              fragment = binary->fragments.items[fragment].next)
