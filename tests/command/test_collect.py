@@ -39,12 +39,7 @@ def collect(script, *options, **how):
 
 def start(script):
     command = [PROFKIT, "collect", "-o", "out", "--", "sh", "-c", script]
-    # A shell starts a background job, such as these tests may be, with SIGINT ignored.
-    return subprocess.Popen(
-        command,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
+    return subprocess.Popen(command, start_new_session=True)
 
 
 def wait_for(condition):
