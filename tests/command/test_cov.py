@@ -193,12 +193,15 @@ def test_source_edited_after_the_build_never_passes():
     assert "no longer fits" in cov("build", GATE, "--ignore-dates", status=3).stderr
 
 
-def test_lines_that_end_in_cr_alone_are_named_as_the_cause():
+def test_lines_that_end_in_cr_alone_give_the_same_listing():
+    run_app("a")
+    expected = cov("build", GATE, "--text=-").stdout
+    shutil.rmtree("build")
     write("src/part.c", SOURCES["src/part.c"].replace("\n", "\r").encode())
     build_project()
     run_app("a")
-    errors = cov("build", GATE, status=3).stderr
-    assert "src/part.c: the source has lines that end in CR" in errors and "changed" not in errors
+    result = cov("build", GATE, "--text=-")
+    assert (result.stdout, result.stderr) == (expected, "")
 
 
 def test_program_that_ran_and_is_gone_is_named():

@@ -371,8 +371,6 @@ static pk_error *sum_up(struct pass *pass)
         if (!summary->staleness &&
             (pass->states[i] == SOURCE_IS_NEWER || pass->states[i] == SOURCE_MISFITS))
             summary->staleness = "sources have changed since the programs were built";
-        if (!summary->staleness && pass->states[i] == SOURCE_HAS_BARE_CR)
-            summary->staleness = "a source has lines that end in CR alone";
     }
     for (size_t i = 0; i < summary->file_count && !summary->staleness; i++)
         if (cov->diffs[i] && cov->diffs[i]->is_binary)

@@ -9,6 +9,15 @@ void cov_source_free(struct cov_source *source)
     vec_free(&source->line_starts);
 }
 
+/* clang takes a CR alone for the end of a line. rustc does not. */
+static void replace_bare_crs(char *text, size_t size)
+{
+    for (char *cr = text, *end = text + size;
+         cr < end && (cr = memchr(cr, '\r', (size_t)(end - cr))); cr++)
+        if (cr + 1 == end || cr[1] != '\n')
+            *cr = '\n';
+}
+
 static pk_error *find_lines(struct cov_source *source, size_t size)
 {
     for (struct str rest = {source->text, size}; rest.size; str_take_until(&rest, '\n'))
@@ -34,6 +43,8 @@ pk_error *cov_source_read(struct cov_source *source, const struct cov_file *file
     int failure = os_read_all(fd, &source->text, &size);
     os_close(fd);
     TRY(os_check(failure, file->local_path, "read the source"));
+    if (!str_ends_with(str_of(file->local_path), STR(".rs")))
+        replace_bare_crs(source->text, size);
     pk_error *error = find_lines(source, size);
     source->line_starts.count = error ? 0 : source->line_starts.count;
     return error;
@@ -49,14 +60,6 @@ static bool has_place(const struct cov_source *source, cov_place place)
            column_of(place) == UINT32_MAX;
 }
 
-static bool has_bare_cr(const struct cov_source *source)
-{
-    for (size_t line = 1; line <= cov_source_line_count(source); line++)
-        if (str_contains(cov_source_line(source, line), STR("\r")))
-            return true;
-    return false;
-}
-
 enum source_state cov_source_check(const struct cov_source *source, const pk_coverage *coverage,
                                    uint32_t file)
 {
@@ -65,7 +68,7 @@ enum source_state cov_source_check(const struct cov_source *source, const pk_cov
         const struct cov_function *function = &coverage->map->functions.items[entry->functions[i]];
         if (function->file == file &&
             !(has_place(source, function->body->start) && has_place(source, function->body->end)))
-            return has_bare_cr(source) ? SOURCE_HAS_BARE_CR : SOURCE_MISFITS;
+            return SOURCE_MISFITS;
     }
     return entry->built && entry->modified > entry->built ? SOURCE_IS_NEWER : SOURCE_FITS;
 }
@@ -81,9 +84,6 @@ pk_error *cov_warn_of_sources(const pk_env *env, const pk_coverage *coverage, co
         [SOURCE_MISFITS] =
             {"the source no longer fits its regions, so its counts stand on the wrong lines",
              "build and run again, or use the revision that was built"},
-        [SOURCE_HAS_BARE_CR] =
-            {"the source has lines that end in CR alone, so its counts stand on the wrong lines",
-             "save it with LF or CRLF, and build and run again"},
         [SOURCE_IS_MISSING] = {"the source cannot be read",
                                "if the sources have moved, set " SETTING(path_pairs)},
     };

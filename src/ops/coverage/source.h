@@ -4,7 +4,7 @@
 
 #include "model/coverage/listing.h"
 
-/* The bytes as they are, because columns count bytes. {0} is empty. */
+/* The bytes keep their places, because columns count bytes. {0} is empty. */
 struct cov_source {
     char *text;
     VEC(size_t) line_starts; /* and one more, at the end of the text */
@@ -30,9 +30,8 @@ static inline struct str cov_source_line(const struct cov_source *source, size_t
 
 enum source_state {
     SOURCE_FITS,
-    SOURCE_IS_NEWER,    /* than every program that was built from it */
-    SOURCE_MISFITS,     /* a function starts or ends outside its text */
-    SOURCE_HAS_BARE_CR, /* it misfits, and clang took such a CR for a line break */
+    SOURCE_IS_NEWER, /* than every program that was built from it */
+    SOURCE_MISFITS,  /* a function starts or ends outside its text */
     SOURCE_IS_MISSING,
     SOURCE_STATES
 };

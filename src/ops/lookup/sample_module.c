@@ -25,8 +25,9 @@ pk_error *module_index_names(const pk_env *env, pk_sample_module *module,
     if (has_nameless) {
         module->remembered_count =
             MIN(power_of_two_at_least(2 * profile->name_count), MAX_REMEMBERED_KEYS);
-        TRY_ALLOC(module->remembered = ARENA_ZEROED(&sample_work_of(profile, 0)->arena, struct remembered_key,
-                                                    module->remembered_count));
+        TRY_ALLOC(module->remembered =
+                      ARENA_ZEROED(&sample_work_of(profile, 0)->arena, struct remembered_key,
+                                   module->remembered_count));
     }
     return equivalents_build(&module->renamed, env, remapper, profile->names, profile->name_count);
 }

@@ -232,7 +232,8 @@ static pk_error *adopt_input(struct merger *merger, struct batched_input *item)
 {
     bool is_alone = item->reading.is_alone;
     if (!is_alone)
-        TRY(sample_functions_sort_and_sum(&merger->env, &item->reading.functions, &merger->scratch));
+        TRY(sample_functions_sort_and_sum(&merger->env, &item->reading.functions,
+                                          &merger->scratch));
     merger->own_names = item->reading.names;
     item->reading.names = (sample_texts){0};
     TRY(sample_sum_adopt(&merger->sum, &item->reading.functions, &merger->scratch,

@@ -54,11 +54,11 @@ static void put_margin(const struct printer *printer, unsigned depth, const stru
     if (!at)
         return;
     at = put_bars(at, depth);
+    /* A long number moves its line to the right, where LLVM cuts off its last digits. */
+    for (uint32_t rest = line->number; rest > 99999; rest /= 10)
+        at++;
     memcpy(at, "     |       |\0", 16);
-    /* LLVM keeps the first five digits of a longer number. */
     uint32_t number = line->number;
-    while (number > 99999)
-        number /= 10;
     for (char *digit = at + NUMBER_WIDTH; number; number /= 10)
         *--digit = (char)('0' + (number % 10));
     buffer_advance(printer->to, at + margin_width(printer));

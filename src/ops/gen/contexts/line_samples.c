@@ -224,8 +224,8 @@ static pk_error *add_inferred_calls(void *context, size_t begin, size_t end, uns
             if (call.loc != NO_LINE.loc)
                 TRY(records_add_call(records, call.loc, nodes[child].name, call.count, call.count));
         }
-        TRY(context_add_records(sample_work_of(contexts->profile, worker), &contexts->samples.items[i],
-                                records));
+        TRY(context_add_records(sample_work_of(contexts->profile, worker),
+                                &contexts->samples.items[i], records));
         even_out(contexts->options, true, &contexts->samples.items[i].node);
     }
     return NULL;

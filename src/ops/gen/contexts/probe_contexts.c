@@ -227,7 +227,8 @@ static pk_error *fill_bodies(void *context, size_t begin, size_t end, unsigned w
         body.records.count = 0;
         TRY(add_blocks(&body, counts_take_owner(&blocks, i)));
         TRY(add_calls(&body, worker, counts_take_owner(&calls, i)));
-        TRY(context_add_records(sample_work_of(contexts->profile, worker), body.samples, &body.records));
+        TRY(context_add_records(sample_work_of(contexts->profile, worker), body.samples,
+                                &body.records));
     }
     return NULL;
 }
