@@ -43,6 +43,7 @@ void options_add_inert(struct options *options)
                                   .flag = is_flag ? &unread_flag : NULL,
                                   .text = is_flag ? NULL : &unread_value,
                                   .hidden = true,
+                                  .inert = true,
                                   .help = "No effect here, as in LLVM"});
     }
 }

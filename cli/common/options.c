@@ -113,16 +113,35 @@ static int parse_choice(struct use use, const char *value)
     reject(use, "Cannot find option named '%s'! See --help for the choices.", value);
 }
 
-static void check_repeat(struct use use, const char *earlier, const char *value)
+/* An option as the command line gave it. */
+struct setting {
+    const struct option_spec *spec;
+    const char *value; /* or NULL */
+};
+
+/* The variable of an option that holds one value, or NULL. Options such as --text and --binary
+ * share one. */
+static const void *single_target(const struct option_spec *spec)
+{
+    const void *targets[] = {spec->text, spec->choice, spec->u32, spec->u64, spec->i32, spec->real};
+    for (size_t i = 0; i < COUNT_OF(targets); i++)
+        if (targets[i])
+            return targets[i];
+    return NULL;
+}
+
+static void check_repeat(struct use use, struct setting earlier, const char *value)
 {
     const struct option_spec *spec = use.spec;
-    if (!earlier || !*earlier || strcmp(earlier, value) == 0)
+    if (earlier.spec != spec && !value && earlier.spec->value != spec->value)
+        cli_warn("--%s replaces the earlier --%s", spec->name, earlier.spec->name);
+    if (earlier.spec != spec || !value || !*earlier.value || strcmp(earlier.value, value) == 0)
         return;
     /* LLVM's callers may override the output. */
     if ((is_named(spec, "FILE") || is_named(spec, "OLD")) && strcmp(spec->name, "output") != 0)
-        reject(use, "it takes one file, and was given both '%s' and '%s'", earlier, value);
+        reject(use, "it takes one file, and was given both '%s' and '%s'", earlier.value, value);
     cli_warn("%s%s was given twice; '%s' replaces '%s'", help_dashes(spec->name), spec->name, value,
-             earlier);
+             earlier.value);
 }
 
 static void store(struct use use, const char *value)
@@ -181,9 +200,22 @@ void options_warn_ignored(const char *when, const char *const *names, size_t cou
     }
 }
 
+/* `settings` has the last setting of each variable, and ends with {0}. */
+static void note_setting(struct use use, const char *value, struct setting *settings)
+{
+    const void *target = single_target(use.spec);
+    if (!target)
+        return;
+    while (settings->spec && single_target(settings->spec) != target)
+        settings++;
+    if (settings->spec)
+        check_repeat(use, *settings, value);
+    *settings = (struct setting){use.spec, value};
+}
+
 /* Returns how many words the option took. */
 static size_t parse_option(const struct options *options, const struct cli *cli, size_t index,
-                           const char **earlier_texts)
+                           struct setting *settings)
 {
     const char *word = cli->words.items[index];
     const char *name = word + (word[1] == '-' ? 2 : 1);
@@ -206,13 +238,13 @@ static size_t parse_option(const struct options *options, const struct cli *cli,
     if (takes_next && !cli->drop_in && strncmp(value, "--", 2) == 0)
         reject(use, "requires a value! If it is '%s', write it after an = sign.", value);
     use.spelling = use.spec->name;
-    if (use.spec->text) {
-        check_repeat(use, earlier_texts[use.spec - options->specs], value);
-        earlier_texts[use.spec - options->specs] = value;
-    }
     store(use, value);
-    if (use.spec->flag ? *use.spec->flag : !value || *value)
+    note_setting(use, value, settings);
+    bool is_set = use.spec->flag ? *use.spec->flag : !value || *value;
+    if (is_set)
         words_push(&names_set, use.spec->name);
+    if (is_set && use.spec->inert)
+        cli_warn("--%s is ignored here, as it is by LLVM", use.spec->name);
     return takes_next ? 2 : 1;
 }
 
@@ -235,8 +267,8 @@ static struct words *operand_list(const struct options *options, struct words *o
 
 struct words options_parse(const struct options *options, const struct cli *cli)
 {
-    const char **earlier_texts = (const char **)cli_resize(NULL, options->count, sizeof(char *));
-    memset((void *)earlier_texts, 0, options->count * sizeof(char *));
+    struct setting *settings = cli_resize(NULL, options->count + 1, sizeof *settings);
+    memset(settings, 0, (options->count + 1) * sizeof *settings);
     struct words operands = {0};
     bool only_operands = false;
     for (size_t i = 0; i < cli->words.count;) {
@@ -248,11 +280,11 @@ struct words options_parse(const struct options *options, const struct cli *cli)
             only_operands = true;
             i++;
         } else {
-            i += parse_option(options, cli, i, earlier_texts);
+            i += parse_option(options, cli, i, settings);
             help_obey_builtin_options(options, cli);
         }
     }
-    free((void *)earlier_texts);
+    free(settings);
     return operands;
 }
 

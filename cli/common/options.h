@@ -1,7 +1,8 @@
 /*
  * The one option parser, with LLVM's syntax: one dash or two, the value after = or as the next
- * word, =true and =false on flags, options anywhere among the operands, and the last use wins.
- * A second value for an option that names one file is refused, since the first would be dropped.
+ * word, =true and =false on flags, options anywhere among the operands, and the last use wins,
+ * with a warning. A second value for an option that names one file is refused, since the first
+ * would be dropped.
  */
 #ifndef CLI_COMMON_OPTIONS_H
 #define CLI_COMMON_OPTIONS_H
@@ -27,6 +28,7 @@ struct option_spec {
     const char *alias;
     const char *value_name; /* for --help; the parser knows "FILE", "OLD" and "PERCENT" */
     bool hidden;
+    bool inert;          /* accepted as by LLVM, with a warning that it has no effect */
     bool takes_operands; /* with `words`: all later operands are its values too */
     bool *given;
 

@@ -47,7 +47,12 @@ pk_error *show_instr(const struct show_request *request, const struct show_instr
     OPTIONS_WARN_IGNORED("for instrumentation profiles", "show-prof-sym-list", "show-sec-info-only",
                          "profiled-binary");
     if (request->format != SHOW_TEXT)
-        OPTIONS_WARN_IGNORED("in this format", "topn", "hot-func-list", "text", "covered");
+        OPTIONS_WARN_IGNORED("in this format", "topn", "hot-func-list", "text", "covered",
+                             "list-below-cutoff");
+    if (request->format == SHOW_FOLDED)
+        OPTIONS_WARN_IGNORED("in this format", "counts", "ic-targets", "memop-sizes",
+                             "show-vtables", "binary-ids", "profile-version",
+                             "temporal-profile-traces", "detailed-summary");
     if (request->format == SHOW_JSON)
         options.listing = PK_INSTR_LIST_JSON;
     else if (request->format == SHOW_FOLDED)

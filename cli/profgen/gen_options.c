@@ -133,7 +133,6 @@ static void add_context_options(struct options *options, pk_gen_options *gen, st
         {"profile-summary-contextless",
          "Add up each function's contexts for the summary (default: true)", .hidden = true,
          .flag = &as->summary_without_contexts});
-    options_add_hotness(options, &gen->hotness);
 }
 
 static void add_inliner_options(struct options *options, pk_gen_inliner_options *inliner,
@@ -171,12 +170,13 @@ static void add_inliner_options(struct options *options, pk_gen_inliner_options 
 static void add_disassembly_options(struct options *options, struct spellings *as)
 {
     const char *help = "About LLVM's disassembly, which is not printed";
-    OPTIONS_ADD(options, {"show-disassembly-only", help, .hidden = true, .flag = &as->disassembly},
-                {"show-source-locations", help, .hidden = true, .flag = &as->source_locations},
-                {"show-pseudo-probe", help, .hidden = true, .flag = &as->disassembly},
-                {"show-canonical-fname", help, .hidden = true, .flag = &as->no_effect},
-                {"disassemble-functions", help, .hidden = true, .text = &as->no_effect_text},
-                {"x86-asm-syntax", help, .hidden = true, .text = &as->no_effect_text});
+    OPTIONS_ADD(
+        options, {"show-disassembly-only", help, .hidden = true, .flag = &as->disassembly},
+        {"show-source-locations", help, .hidden = true, .flag = &as->source_locations},
+        {"show-pseudo-probe", help, .hidden = true, .flag = &as->disassembly},
+        {"show-canonical-fname", help, .hidden = true, .inert = true, .flag = &as->no_effect},
+        {"disassemble-functions", help, .hidden = true, .inert = true, .text = &as->no_effect_text},
+        {"x86-asm-syntax", help, .hidden = true, .inert = true, .text = &as->no_effect_text});
 }
 
 /* A negative number stands for no limit. */
@@ -245,11 +245,48 @@ static struct spellings spelled = {
     .format = PK_SAMPLE_EXT_BINARY,
 };
 
+static struct words context_options, inliner_options;
+
+static struct words names_from(const struct options *options, size_t first)
+{
+    struct words names = {0};
+    for (size_t i = first; i < options->count; i++)
+        words_push(&names, options->specs[i].name);
+    return names;
+}
+
+void gen_warn_of_context_options(void)
+{
+    options_warn_ignored("for a profile without calling contexts", context_options.items,
+                         context_options.count);
+}
+
+static void warn_of_overridden_options(const struct gen_flags *flags)
+{
+    const char *when =
+        flags->unsymbolized ? "with --skip-symbolization" : "with --csspgo-preinliner=false";
+    if (flags->unsymbolized || flags->gen.inliner.disabled)
+        options_warn_ignored(when, inliner_options.items, inliner_options.count);
+    if (!flags->unsymbolized)
+        return;
+    if (flags->write.format != PK_SAMPLE_TEXT)
+        OPTIONS_WARN_IGNORED("with --skip-symbolization, which writes text", "format");
+    OPTIONS_WARN_IGNORED(when, "use-md5", "compress-all-sections", "populate-profile-symbol-list",
+                         "fill-zero-for-all-funcs", "update-total-samples", "trim-cold-profile",
+                         "show-density", "gen-cs-nested-profile", "csprof-merge-cold-context",
+                         "target-llvm");
+}
+
 static void add_profile_options(struct options *options, struct cli *cli)
 {
     add_output_options(options, &parsed, &spelled);
+    size_t first_for_contexts = options->count;
     add_context_options(options, &parsed.gen, &spelled);
+    size_t first_for_inliner = options->count;
     add_inliner_options(options, &parsed.gen.inliner, &spelled);
+    context_options = names_from(options, first_for_contexts);
+    inliner_options = names_from(options, first_for_inliner);
+    options_add_hotness(options, &parsed.gen.hotness);
     options_add_target(options, cli);
     options_add_threads(options, cli);
 }
@@ -277,6 +314,7 @@ struct gen_flags gen_parsed_flags(const struct cli *cli, struct words operands)
     for (size_t i = 0; i < spelled.profiles.count; i++)
         words_push(&flags.inputs, spelled.profiles.items[i]);
     apply_spellings(&spelled, &flags);
+    warn_of_overridden_options(&flags);
     flags.write.target_llvm = cli->target_llvm;
     return flags;
 }

@@ -19,5 +19,7 @@ void gen_declare_options(struct options *options, struct cli *cli);
 void gen_declare_profile_options(struct options *options, struct cli *cli);
 /* After either. The operands are inputs. Exits on a mistake. */
 struct gen_flags gen_parsed_flags(const struct cli *cli, struct words operands);
+/* Call it if the inputs turned out to have no calling contexts. */
+void gen_warn_of_context_options(void);
 
 #endif

@@ -196,17 +196,20 @@ void gen_write_profiles(struct cli *cli, const struct gen_flags *flags, const pk
     pk_output *only = writes_directory(flags) ? NULL : open_output(flags, 0);
     cli_check(pk_gen_each(&cli->env, binaries, binary_count, inputs, count, &flags->gen, profiles,
                           reports));
-    bool has_estimate = false;
+    bool has_estimate = false, has_contexts = false;
     for (size_t i = 0; i < binary_count; i++) {
         if (!profiles[i])
             continue;
         print_mode(cli, binaries[i].path, &reports[i]);
         print_density(flags, binaries[i].path, &reports[i]);
         has_estimate |= reports[i].mode == PK_GEN_ADDRESSES;
+        has_contexts |= reports[i].mode == PK_GEN_CONTEXTS || reports[i].mode == PK_GEN_PROFILE;
         pk_output *output = only ? only : open_output(flags, i);
         cli_check(pk_sample_write(&cli->env, profiles[i], &flags->write, output));
         cli_commit_output(output);
     }
+    if (!has_contexts)
+        gen_warn_of_context_options();
     if (has_estimate)
         (void)fputs("note: profkit record counts branches without hardware support, and gives a "
                     "much better profile\n",

@@ -141,6 +141,8 @@ static int run(struct cli *cli, struct words command)
         cli_fail("name the merged profile with -o FILE");
     if (!command.count && !options->resume)
         cli_fail("give the command to run after --, or --resume");
+    if (!command.count)
+        OPTIONS_WARN_IGNORED("without a command", "mode");
     options->target_llvm = cli->target_llvm;
     options->correlator = correlate_open(cli, &args.correlate);
     options->resume_command = resume_command(cli, command);

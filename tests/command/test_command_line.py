@@ -168,9 +168,26 @@ def test_hot_functions_of_an_instrumentation_profile(options):
         ("merge", "--failure-mode=any", "--max-skipped=1"),
         ("merge", "--write-prev-version", "--target-llvm=22"),
         ("show", "--json", "--topn=1"),
+        ("show", "--show-format=folded", "--counts"),
+        ("merge", "--text", "--static-func-strip-dirname-prefix=1"),
     ],
 )
 def test_an_overridden_option_gets_a_warning(command, winner, loser):
     write("in.txt", "f\n1\n1\n7\n")
     warning = profkit(command, "in.txt", "-o", "out", winner, loser).stderr
     assert f"{loser.split('=')[0]} is ignored" in warning
+
+
+@pytest.mark.parametrize(
+    ("options", "warning"),
+    [
+        (["-j1", "-j2"], "'2' replaces '1'"),
+        (["--failure-mode=all", "--failure-mode=warn"], "'warn' replaces 'all'"),
+        (["--binary", "--text"], "--text replaces the earlier --binary"),
+        (["-j2", "--text", "--num-threads=2", "--text"], None),
+    ],
+)
+def test_a_second_value_gets_a_warning_if_it_differs(options, warning):
+    write("in.txt", "f\n1\n1\n7\n")
+    errors = profkit("merge", "in.txt", "-o", "out", *options).stderr
+    assert warning in errors if warning else not errors

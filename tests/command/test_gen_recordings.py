@@ -502,3 +502,19 @@ def test_gcc_finds_the_hot_function():
     run("gcc-12", *flags, "-fdump-tree-optimized=dump", PROGRAMS / "hot.c")
     assert re.search(r";; Function busy .*\(hot\)", Path("dump").read_text())
     assert not re.search(r";; Function rare .*\(hot\)", Path("dump").read_text())
+
+
+@pytest.mark.parametrize(
+    ("stacks", "cause", "option"),
+    [
+        (False, [], "--csprof-max-context-depth=2"),
+        (True, ["--csspgo-preinliner=false"], "--sample-profile-inline-limit-max=9"),
+        (True, ["--skip-symbolization"], "--format=gcc"),
+        (True, ["--skip-symbolization"], "--trim-cold-profile"),
+    ],
+)
+def test_an_option_without_effect_gets_a_warning(app, stacks, cause, option):
+    warning = f"{option.split('=')[0]} is ignored"
+    words = ["gen", "--binary", app.path, "-o", "out", option]
+    assert warning in profkit(*words, *cause, script(app, stacks=stacks)).stderr
+    assert warning not in profkit(*words, script(app, stacks=True)).stderr

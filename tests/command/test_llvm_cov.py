@@ -94,7 +94,8 @@ def test_output_is_llvms(project, arguments):
         for tool in (None, "llvm-cov-22")
     )
     assert ours.stdout == theirs.stdout and len(ours.stdout) > 100
-    assert ours.stderr == b""
+    replaced = b"warning: --format was given twice; 'lcov' replaces 'text'\n"
+    assert ours.stderr == (replaced if arguments.count("-format=") == 2 else b"")
 
 
 @pytest.mark.parametrize("options", [[], ["-show-directory-coverage"], ["-name=classify"]])
@@ -218,6 +219,13 @@ def test_a_fold_expression_repeats_its_decision():
     covered("app.cc", source + "int main() { f(0, 2, 9), f(2, 2, 2); }\n", "-fcoverage-mcdc")
     assert cov("export", "app").stdout == cov("export", "app", tool="llvm-cov-22").stdout
     assert totals("mcdc", "app") == {"app.cc": (2, 6)}
+
+
+def test_a_line_number_keeps_all_its_digits():
+    covered("app.c", "\n" * 123455 + "int main(void) { return 0; }\n")
+    lines = cov("show", "app").stdout.splitlines()
+    assert lines[99998:100000] == ["99999|       |", "100000|       |"]
+    assert lines[123455] == "123456|      1|int main(void) { return 0; }"
 
 
 # ---- Mapping versions and damage ----

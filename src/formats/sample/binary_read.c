@@ -49,7 +49,8 @@ static pk_error *decode_chunk(void *context, size_t chunk, unsigned worker, samp
     const struct decoding *job = context;
     size_t start = job->cuts[chunk];
     struct str bytes = {job->file + start, job->cuts[chunk + 1] - start};
-    return binary_decode_functions(job->tables, bytes, start, per_worker_at(job->workers, worker), found);
+    return binary_decode_functions(job->tables, bytes, start, per_worker_at(job->workers, worker),
+                                   found);
 }
 
 /* Damage ends the cutting, and is left for the decoder of the last chunk to describe. */

@@ -34,7 +34,8 @@ static pk_error *bind_tables(struct ext_reader *reader, const struct ext_section
     bool in_place =
         names_from && ext_is_streamed(names_from) && reading->is_alone && reading->infile->is_file;
     if (in_place)
-        TRY(ext_load(reading->env, &reader->file, names_from, &sample_reading_work(reading, 0)->arena));
+        TRY(ext_load(reading->env, &reader->file, names_from,
+                     &sample_reading_work(reading, 0)->arena));
     struct name_table names;
     TRY(ext_read_names(reading->env, &reader->file, names_from, &names));
     free(reader->ids);
@@ -42,8 +43,8 @@ static pk_error *bind_tables(struct ext_reader *reader, const struct ext_section
     reader->tables.ids = reader->ids;
     reader->tables.name_count = names.count;
     reader->has_rebound |= reading->functions.count > 0;
-    return ext_read_contexts(reading->env, contexts_from, &reader->tables, &sample_reading_work(reading, 0)->arena,
-                             &reader->contexts);
+    return ext_read_contexts(reading->env, contexts_from, &reader->tables,
+                             &sample_reading_work(reading, 0)->arena, &reader->contexts);
 }
 
 static pk_error *read_functions(struct ext_reader *reader, const struct ext_section *section)
@@ -70,7 +71,8 @@ static pk_error *read_other_section(struct ext_reader *reader, const struct ext_
     if (section->type == EXT_SYMBOLS) {
         uint64_t limit =
             reading->options->limit_symbols ? reading->options->max_symbols : UINT64_MAX;
-        return ext_read_symbols(section, limit, &sample_reading_work(reading, 0)->arena, &reading->symbols);
+        return ext_read_symbols(section, limit, &sample_reading_work(reading, 0)->arena,
+                                &reading->symbols);
     }
     if (ext_type_name(section->type))
         return NULL;
@@ -78,7 +80,8 @@ static pk_error *read_other_section(struct ext_reader *reader, const struct ext_
     buffer_printf(&part, "the unknown section of type %" PRIu64 " of %s", section->type,
                   reading->infile->path);
     TRY_ALLOC(!part.failed &&
-              sample_texts_add(&reading->unkept, &sample_reading_work(reading, 0)->arena, buffer_text(&part)));
+              sample_texts_add(&reading->unkept, &sample_reading_work(reading, 0)->arena,
+                               buffer_text(&part)));
     return NULL;
 }
 

@@ -217,7 +217,8 @@ static pk_error *read_function(struct gcc_decoder *decoder, sample_functions *fo
 static pk_error *decode_chunk(void *context, size_t chunk, unsigned worker, sample_functions *found)
 {
     const struct gcc_reader *reader = context;
-    struct gcc_decoder decoder = {reader, reader->cursor, .work = sample_reading_work(reader->reading, worker)};
+    struct gcc_decoder decoder = {reader, reader->cursor,
+                                  .work = sample_reading_work(reader->reading, worker)};
     decoder.cursor.pos = reader->cuts.items[chunk];
     pk_error *error = NULL;
     while (!error && decoder.cursor.pos < reader->cuts.items[chunk + 1])

@@ -267,7 +267,8 @@ static pk_error *decode_part(const pk_env *env, struct loading *job,
 {
     const bool *chosen = job->file->tables.contexts ? job->chosen : job->wanted;
     return ext_decode_section(env, &job->file->ext, part->section, &job->file->tables,
-                              &part->offsets, chosen, &job->profile->workers, &job->profile->functions);
+                              &part->offsets, chosen, &job->profile->workers,
+                              &job->profile->functions);
 }
 
 static pk_error *load_symbols(const pk_env *env, struct loading *job, struct ext_section section)
@@ -316,7 +317,8 @@ static pk_error *number_used_names(struct loading *job)
         TRY_ALLOC(vec_push(&used, (struct keyed){key, index}));
     }
     TRY_ALLOC(!has_keys || sort_keyed(used.items, used.count));
-    TRY_ALLOC(job->new_names = ARENA_ARRAY(&sample_work_of(job->profile, 0)->arena, name_id, job->name_count));
+    TRY_ALLOC(job->new_names =
+                  ARENA_ARRAY(&sample_work_of(job->profile, 0)->arena, name_id, job->name_count));
     uint64_t *kept = has_keys ? job->profile->keys = NEW_ARRAY(uint64_t, used.count) : NULL;
     TRY_ALLOC(kept || !has_keys);
     name_id count = 0;
@@ -333,7 +335,8 @@ static pk_error *number_used_names(struct loading *job)
 static pk_error *keep_name(void *context, size_t index, struct str name, unsigned worker)
 {
     const struct loading *job = context;
-    TRY_ALLOC(name.data = arena_copy(&sample_work_of(job->profile, worker)->arena, name.data, name.size));
+    TRY_ALLOC(name.data =
+                  arena_copy(&sample_work_of(job->profile, worker)->arena, name.data, name.size));
     job->profile->names[job->new_names ? job->new_names[index] : index] = name;
     return NULL;
 }
@@ -373,8 +376,9 @@ static pk_error *make_own(const pk_env *env, struct loading *job)
     TRY(take_names(env, job));
     TRY(sample_sort_symbols(env, profile));
     /* MD5 names that have their keys by now are also in order. */
-    return profile->keys ? sample_functions_sort_and_sum(env, &profile->functions, &profile->workers)
-                         : sample_normalize_tidy(env, profile);
+    return profile->keys
+               ? sample_functions_sort_and_sum(env, &profile->functions, &profile->workers)
+               : sample_normalize_tidy(env, profile);
 }
 
 pk_error *sample_file_load(const pk_env *env, struct sample_file *file,

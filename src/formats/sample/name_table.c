@@ -300,7 +300,8 @@ static pk_error *intern_name(void *context, size_t index, struct str text, unsig
         return sample_intern(reading, worker, text, &job->ids[index]);
     TRY(name_check_size(text));
     if (job->needs_copy)
-        TRY_ALLOC(text.data = arena_copy(&sample_reading_work(reading, worker)->arena, text.data, text.size));
+        TRY_ALLOC(text.data = arena_copy(&sample_reading_work(reading, worker)->arena, text.data,
+                                         text.size));
     if (job->ids)
         job->ids[index] = (name_id)(reading->names.count + index);
     reading->names.items[reading->names.count + index] = text;

@@ -57,7 +57,8 @@ MUST_USE pk_error *sample_read_binary(struct sample_reading *reading);
 MUST_USE pk_error *sample_read_ext(struct sample_reading *reading);
 MUST_USE pk_error *sample_read_gcc(struct sample_reading *reading);
 
-static inline struct sample_work *sample_reading_work(const struct sample_reading *reading, unsigned worker)
+static inline struct sample_work *sample_reading_work(const struct sample_reading *reading,
+                                                      unsigned worker)
 {
     return per_worker_at(&reading->workers, worker);
 }

@@ -118,8 +118,8 @@ static pk_error *add_chains(void *context, size_t begin, size_t end, unsigned wo
         uint32_t place = job->places[chain];
         struct sum_entry *entry = &job->sum->entries.items[place];
         for (uint32_t i = entry->first_addend; i != NO_INDEX; i = job->addends[i].next)
-            TRY(add_function(sample_work_of(profile, worker), entry, &profile->functions.items[place].node,
-                             &job->addends[i]));
+            TRY(add_function(sample_work_of(profile, worker), entry,
+                             &profile->functions.items[place].node, &job->addends[i]));
         entry->first_addend = NO_INDEX;
     }
     return NULL;
