@@ -73,7 +73,7 @@ def app():
 )
 @pytest.mark.parametrize("threads", [1, 2])
 def test_counts(row, arguments, expected, words, threads):
-    warnings = merge(f"-j={threads} {arguments}")
+    warnings = merge(arguments if arguments.startswith("-j") else f"-j={threads} {arguments}")
     assert all(word in warnings for word in words.split()) and bool(warnings) == bool(words)
     if isinstance(expected, tuple):
         assert app() == expected
@@ -138,7 +138,7 @@ def test_17_an_output_among_the_inputs_accumulates_with_a_warning():
 @pytest.mark.parametrize("threads", [1, 2])
 def test_18_22_59_values(threads):
     def only_site(arguments):
-        warnings = merge(f"-j={threads} {arguments}")
+        warnings = merge(arguments if arguments.startswith("-j") else f"-j={threads} {arguments}")
         (function,) = (f for f in functions("out").values() if "call_targets" in f)
         return function["counters"], targets(function), warnings
 
