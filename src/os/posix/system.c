@@ -141,17 +141,20 @@ void os_tune_allocator(void)
      * Faulting the heap in page by page is a quarter of a short merge. So the main heap grows at
      * once, on huge pages, and a few threads share each heap.
      */
-    enum { HEAP_STEP = 12 << 20, PAST_THE_HEAP = 256 << 10, THREADS_PER_HEAP = 4 };
+    enum { HEAP_STEP = 12 << 20, PAST_THE_HEAP = 256 << 10, SHORT_BY = 256, THREADS_PER_HEAP = 4 };
     (void)mallopt(M_ARENA_MAX,
                   (int)(sysconf(_SC_NPROCESSORS_ONLN) + THREADS_PER_HEAP - 1) / THREADS_PER_HEAP);
     (void)mallopt(M_TOP_PAD, HEAP_STEP);
     char *block = malloc(PAST_THE_HEAP);
     if (!block)
         return;
-    /* A block that is never touched covers the rest of the way to the first huge page. */
+    /*
+     * A block that is never touched covers the rest of the way to the first huge page. It stops
+     * just short, since malloc() writes after it, and a page that is touched now stays small.
+     */
     static void *volatile filler;
     char *end = block + PAST_THE_HEAP;
-    filler = malloc(-(uintptr_t)end % OS_HUGE_PAGE);
+    filler = malloc(-((uintptr_t)end + SHORT_BY) % OS_HUGE_PAGE);
     if (filler)
         os_prefer_huge_pages(end, HEAP_STEP);
     free(block);
