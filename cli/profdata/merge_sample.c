@@ -1,5 +1,7 @@
 #include "profdata/merge_sample.h"
 
+#include "os/system.h"
+
 #include "common/sample_writing.h"
 
 enum { FIRST_LLVM_WITH_EXT_BINARY = 10 };
@@ -138,6 +140,7 @@ pk_error *merge_sample(const struct merge_request *request, const struct merge_s
                          "temporal-profile-max-trace-length", "write-prev-version",
                          "profiled-binary", "memprof-version", "memprof-full-schema", "debug-info",
                          "binary-file", "debug-file-directory", "debuginfod", "correlate");
+    os_tune_allocator();
     pk_sample_write_options write = write_options(request, flags);
     pk_sample_read_options read = sample_reading_options(&flags->reading);
     read.renames = request->renames;
