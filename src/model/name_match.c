@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 
-enum { NAMES_PER_TASK = 8192, PREFETCH_DISTANCE = 8 };
+enum { NAMES_PER_TASK = 8192 };
 
 struct matching {
     struct name_list from, to;
@@ -32,8 +32,6 @@ static pk_error *match_range(void *context, size_t begin, size_t end, unsigned w
 {
     struct matching *matching = context;
     for (size_t i = begin; i < end; i++) {
-        if (i + PREFETCH_DISTANCE < end)
-            hash_index_prefetch(&matching->index, matching->from.keys[i + PREFETCH_DISTANCE]);
         matching->matches[i] = find(matching, matching->from.texts[i], matching->from.keys[i]);
     }
     return NULL;

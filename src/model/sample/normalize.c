@@ -42,8 +42,6 @@ static pk_error *hash_names(void *context, size_t begin, size_t end, unsigned wo
     bool any_plain = false;
     for (size_t i = begin; i < end && !any_plain; i++)
         any_plain = !sample_name_is_key(profile, (name_id)i);
-    for (size_t i = begin; any_plain && i < end; i++)
-        sample_prefetch_name(profile, i);
     if (any_plain)
         md5_keys(profile->names + begin, end - begin, profile->keys + begin);
     for (size_t i = begin; i < end; i++) {

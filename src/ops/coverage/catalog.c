@@ -5,6 +5,9 @@
 #include "formats/coverage/sections.h"
 #include "object/container.h"
 
+/* One thread takes the records in order, and would otherwise wait for each slot of an index. */
+enum { LOOK_AHEAD = 12 };
+
 struct found_record {
     uint64_t key, hash, digest;
     struct str bytes;

@@ -13,9 +13,6 @@
 #include "formats/coverage/body.h"
 #include "os/thread.h"
 
-/* One thread takes the records in order, and would otherwise wait for each slot of an index. */
-enum { LOOK_AHEAD = 12 };
-
 struct catalog_body {
     uint64_t digest;
     struct encoded_body encoded;

@@ -213,7 +213,6 @@ static pk_error *choose_all(struct choosing *job)
               vec_reserve(&job->memberships, count + (count / 2)) &&
               hash_index_reserve(&map->by_key, count));
     for (uint32_t i = 0; i < count; i++) {
-        hash_index_prefetch(&map->by_key, records[MIN(i + LOOK_AHEAD, count - 1)].key);
         struct hash_probe probe = hash_index_probe(&map->by_key, records[i].key);
         uint32_t first;
         bool is_known = HASH_SEARCH(&probe, first, records[first].key == records[i].key);
@@ -226,9 +225,6 @@ static pk_error *choose_all(struct choosing *job)
     }
     hash_index_clear(&map->by_key);
     for (uint32_t i = 0; i < count; i++) {
-        const struct catalog_record *later = &records[MIN(i + LOOK_AHEAD, count - 1)];
-        hash_index_prefetch(&map->by_key, later->key);
-        __builtin_prefetch(&catalog->bodies.items[later->body].file);
         if (!starts_name[i])
             continue;
         hash_index_add(&map->by_key, records[i].key, (uint32_t)map->functions.count);

@@ -3,7 +3,7 @@
 #include "base/input_file.h"
 #include "base/parallel.h"
 
-enum { NAMES_PER_TASK = 1024, PREFETCH_DISTANCE = 8 };
+enum { NAMES_PER_TASK = 1024 };
 
 struct keying {
     const struct mangling_rules *rules;
@@ -35,9 +35,6 @@ pk_error *equivalents_build(struct equivalents *equivalents, const pk_env *env,
     TRY_ALLOC(vec_reserve(&indices->entries, 2 * count));
     TRY_ALLOC(hash_index_reserve(&indices->index, 2 * count));
     for (uint32_t i = 0; i < count; i++) {
-        const struct symbol_key *ahead = &keys[MIN(i + PREFETCH_DISTANCE, count - 1)];
-        hash_index_prefetch(&indices->index, ahead->strict.low);
-        hash_index_prefetch(&indices->index, ahead->loose.low);
         TRY_ALLOC(shape_map_insert(indices, keys[i].strict, i));
         const uint32_t *first = shape_map_insert(indices, keys[i].loose, i);
         TRY_ALLOC(first);

@@ -8,7 +8,7 @@
 
 #include <ctype.h>
 
-enum { NAMES_PER_TASK = 1024, PREFETCH_DISTANCE = 8 };
+enum { NAMES_PER_TASK = 1024 };
 
 /* nm prints "[ADDRESS] TYPE SYMBOL[@VERSION]". Any other line is a symbol. */
 static struct str symbol_on_line(struct str line)
@@ -173,8 +173,6 @@ pk_error *renaming_fill_map(const struct renaming *renaming, const uint64_t *key
 {
     TRY_ALLOC(names_reserve(&map->old_names, renaming->report.renamed));
     for (size_t i = 0; i < renaming->name_count; i++) {
-        hash_index_prefetch(&map->old_names.index,
-                            keys[MIN(i + PREFETCH_DISTANCE, renaming->name_count - 1)]);
         if (!renaming->new_names[i].data)
             continue;
         TRY(names_intern(&map->old_names, renaming->names[i], keys[i], &map->arena, &(name_id){0}));

@@ -59,7 +59,6 @@ static pk_error *survey_names(void *context, size_t begin, size_t end, unsigned 
     uint32_t traits = 0;
     for (size_t i = begin; i < end; i++) {
         struct str name = writing->profile->names[i];
-        sample_prefetch_name(writing->profile, i + SAMPLE_NAMES_AHEAD);
         if (!writing->usage->names[i])
             continue;
         if (sample_name_is_key(writing->profile, (name_id)i))

@@ -66,7 +66,6 @@ static void list_lines(struct lister *lister, const pk_sample_node *node, size_t
 static void list_as_text(struct lister *lister, const pk_sample_node *node, size_t indent)
 {
     struct buffer *to = lister->to;
-    sample_read_ahead(node);
     size_t lines = 0;
     bool has_vtables = false;
     for (size_t i = 0; i < node->record_count; i++) {
