@@ -5,6 +5,7 @@ CMAKE_FLAGS ?=
 PYTHON ?= /usr/bin/python3
 PROFKIT = $(BUILD)/profkit
 COMMAND_TESTS = tests/command
+JUDGES = build/judges
 PYTEST = PROFKIT=$(abspath $(PROFKIT)) $(PYTHON) -B -m pytest -q -n auto
 
 .PHONY: all demo test test-aarch64 test-aarch64-quick parity bench accuracy lint install package clean
@@ -21,9 +22,30 @@ demo: all
 
 test: all
 	@scripts/install-packages demo test
+	@$(MAKE) -s $(JUDGES)/coverage-04.dtd || echo "Skipping the tests with lcov 2 and Cobertura's DTD" >&2
 	@cmake --build $(BUILD) --target unit damage
 	ctest --test-dir $(BUILD) -j "$$(nproc)" --output-on-failure
 	$(PYTEST) $(COMMAND_TESTS)
+
+# lcov 2 and Cobertura's DTD come from Debian 13, since Debian 12 and conda-forge have only lcov 1.
+# apt keeps its state beside them, so this needs no root.
+JUDGES_APT = cd $(JUDGES)/apt && apt-get -qq -o Dir::State::lists="$$PWD/lists" -o Dir::Cache="$$PWD" \
+    -o Dir::Etc::sourcelist="$$PWD/sources.list" -o Dir::Etc::sourceparts=- \
+    -o APT::Sandbox::User="$$(id -un)" -o Debug::NoLocking=true -o Acquire::Languages=none
+
+$(JUDGES)/coverage-04.dtd:
+	test -z "$(PROFKIT_NO_INSTALL)" && grep -qsx ID=debian /etc/os-release
+	rm -rf $(JUDGES) && mkdir -p $(JUDGES)/apt/lists/partial
+	. /etc/os-release && \
+	mirror=$$(apt-get indextargets --no-release-info --format '$$(REPO_URI)' "Release: $$VERSION_CODENAME" | sed -n 1p) && \
+	printf '%s [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s trixie main\n' \
+	    deb "$$mirror" deb-src "$$mirror" >$(JUDGES)/apt/sources.list
+	$(JUDGES_APT) update
+	$(JUDGES_APT) download lcov/trixie
+	$(JUDGES_APT) source --tar-only cobertura/trixie >/dev/null
+	dpkg-deb -x $(JUDGES)/apt/lcov_*.deb $(JUDGES)
+	tar -xOf $(JUDGES)/apt/cobertura_*.orig.tar.* --wildcards '*/dtds/coverage-04.dtd' >$@.part
+	rm -r $(JUDGES)/apt && mv $@.part $@
 
 # qemu-user cannot start under a memory cap, and hides from posix_spawn() why a program did not start.
 # The commands in the docs find profkit by PATH, which only a native build can be on.

@@ -20,7 +20,7 @@ from tests.cov_project import (
     truth,
 )
 from tests.programs import record
-from tests.support import run, write
+from tests.support import ROOT, run, write
 
 pytestmark = pytest.mark.usefixtures("cov_project")
 FORMATS = ["lcov", "cobertura", "json", "markdown", "text"]
@@ -106,6 +106,40 @@ def test_lcov_records_agree_with_their_lines_as_genhtml_demands():
     for first, last in re.findall(r"^FN:(\d+),(\d+),", text, re.M):
         assert ends.setdefault(first, last) == last
     assert "BRF:8\nBRH:3\n" in text and "FNDA:0,unused()\n" in text
+
+
+def judge(name):
+    path = ROOT / "build/judges" / name
+    if not path.exists():
+        pytest.skip("make test has not fetched lcov 2 and the DTD")
+    return path
+
+
+def report_on_odd_code(*options):
+    write("d&e.cpp", DISAGREEING.replace("argc == 1", "argc == 1 && (argc < 3 || argc > 7)"))
+    run("clang++-22", *FLAGS, "-fcoverage-mcdc", "d&e.cpp", "-o", "build/d")
+    record("build/d", "build/raw/d.profraw")
+    build_project("-fcoverage-mcdc")
+    run_app("abc")
+    return report("build", *options)["totals"]
+
+
+@pytest.mark.parametrize("options", [[], ["--by-test"]])
+def test_genhtml_accepts_the_lcov_file_and_finds_the_same_totals(options):
+    genhtml = ["perl", "-I", judge("usr/lib/lcov"), judge("usr/bin/genhtml")]
+    totals = report_on_odd_code("--lcov=lcov", *options)
+    result = run(*genhtml, "--branch-coverage", "--mcdc-coverage", "lcov", "-o", "html")
+    assert not result.stderr and totals["mcdc"]["covered"]
+    found = re.findall(r"\((\d+) of (\d+) (\S+)\)", result.stdout)
+    found = {kind: {"covered": int(hit), "count": int(count)} for hit, count, kind in found}
+    assert [found["lines"], found["branches"]] == [totals["lines"], totals["branches"]]
+    assert found["MC/DCs"] == {key: 2 * number for key, number in totals["mcdc"].items()}
+
+
+def test_cobertura_file_meets_its_dtd():
+    dtd = judge("coverage-04.dtd")
+    report_on_odd_code("--cobertura=out.xml")
+    run("xmllint", "--nonet", "--noout", "--dtdvalid", dtd.as_uri(), "out.xml")
 
 
 def test_odd_paths_and_names_stay_text():
