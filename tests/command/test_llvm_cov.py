@@ -1,8 +1,11 @@
 """profkit as llvm-cov: LLVM's bytes, for every compiler, mapping version and object format."""
+import http.server
 import json
 import os
 import re
 import shutil
+import socket
+import threading
 from pathlib import Path
 
 import pytest
@@ -11,7 +14,7 @@ from tests import mappings
 from tests.llvm_cov import COVERAGE, compile, cov, covered, exported, lcov, profile, totals
 from tests.objects import INTEL_MAC, MACOS, WASM, WINDOWS, WINDOWS_32, cross_build
 from tests.programs import build_id
-from tests.support import PROFKIT, drop_in, run, write
+from tests.support import PORT, PROFKIT, drop_in, run, write
 
 HEADER = """#define ABS(x) ((x) < 0 ? -(x) : (x))
 #define NEAR(a, b) (ABS((a) - (b)) < 2)
@@ -159,6 +162,46 @@ def test_programs_are_found_by_build_id():
     assert id in cov("report", "-check-binary-ids", "-debug-file-directory=.", status=1).stderr
     write(f"ids/.build-id/{id[:2]}/{id[2:]}.debug", Path("app").read_bytes())
     assert totals("lines", "-check-binary-ids", "-debug-file-directory=ids") == {"app.c": (1, 1)}
+
+
+class ProgramServer(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        is_known = self.path == f"/buildid/{build_id('other')}/debuginfo"
+        body = Path("other").read_bytes() if is_known else b""
+        self.send_response(200 if is_known else 404)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+def with_server(port, cache):
+    return {
+        **os.environ,
+        "DEBUGINFOD_URLS": f"http://127.0.0.1:{port}",
+        "DEBUGINFOD_CACHE_PATH": os.path.abspath(cache),
+        "no_proxy": "127.0.0.1",
+    }
+
+
+@pytest.mark.skipif(bool(PORT), reason="debuginfod is not built in")
+def test_programs_come_from_debuginfod_and_its_absence_stops_no_report():
+    for name in ("app", "other"):
+        compile(name, write(f"{name}.c", LOOP.replace("NAME", name)), "-DCALLS=6")
+    profile("app", "other")
+    with http.server.HTTPServer(("127.0.0.1", 0), ProgramServer) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        env = with_server(server.server_port, "cache")
+        fetched = cov("report", "app", env=env).stdout
+        assert "other.c" not in cov("report", "app", "-debuginfod=false", env=env).stdout
+        server.shutdown()
+    assert fetched == cov("report", "app", "-object=other", tool="llvm-cov-22").stdout
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        env = with_server(deaf.getsockname()[1], "empty")
+        result = cov("report", "app", env=env)
+        assert "DEBUGINFOD_URLS" in result.stderr and result.stdout == cov("report", "app").stdout
+        for option in ("--strict", "-check-binary-ids"):
+            cov("report", "app", option, env=with_server(deaf.getsockname()[1], option), status=1)
 
 
 # ---- Compilers ----

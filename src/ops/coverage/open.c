@@ -14,9 +14,12 @@ static bool has_program(const struct cov_map *map, pk_bytes id)
     return false;
 }
 
-/* Leaves the path empty if there is none. */
-static pk_error *find_program(const pk_coverage_options *options, struct str id,
-                              struct buffer *path)
+/*
+ * Leaves the path empty if there is none. Many systems name a debuginfod server for all users, so
+ * one that is out of reach must not stop a report, nor be waited for twice.
+ */
+static pk_error *find_program(const pk_env *env, const pk_coverage_options *options, struct str id,
+                              bool *asks_servers, struct buffer *path)
 {
     size_t count = options->debug_file_directory_count;
     for (size_t i = 0; i < MAX(count, 1); i++) {
@@ -27,8 +30,12 @@ static pk_error *find_program(const pk_coverage_options *options, struct str id,
     }
     path->size = 0;
     AUTO_FREE char *fetched = NULL;
-    if (options->debuginfod)
-        TRY(find_by_debuginfod(id, &fetched));
+    pk_error *failure = *asks_servers ? find_by_debuginfod(id, &fetched) : NULL;
+    if (failure) {
+        *asks_servers = false;
+        return warn(env, error_as_loss(error_note(
+                             failure, "programs that ran and are not named are left out")));
+    }
     if (fetched)
         buffer_bytes(path, fetched, strlen(fetched) + 1);
     return buffer_check(path);
@@ -40,12 +47,14 @@ static pk_error *add_programs_by_id(const pk_env *env, const pk_coverage_options
     if (!profile->merged ||
         !(options->debug_file_directory_count || options->debuginfod || options->check_binary_ids))
         return NULL;
+    bool asks_servers = options->debuginfod;
     for (size_t i = 0; i < profile->merged->binary_ids.count; i++) {
         pk_bytes id = profile->merged->binary_ids.items[i];
         if (!id.size || has_program(catalog->map, id))
             continue;
         SCOPED(buffer_free) struct buffer text = {0};
-        TRY(find_program(options, (struct str){(const char *)id.data, id.size}, &text));
+        TRY(find_program(env, options, (struct str){(const char *)id.data, id.size}, &asks_servers,
+                         &text));
         if (text.size) {
             TRY(catalog_add(env, catalog, &(pk_input){.path = text.data}, 1, options->architectures,
                             options->architecture_count == 1));
