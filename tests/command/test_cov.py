@@ -1,5 +1,6 @@
 """profkit cov: which programs, profiles and sources count, against coverage that is known."""
 import gzip
+import json
 import os
 import shutil
 from pathlib import Path
@@ -251,7 +252,8 @@ def test_globs_choose_the_sources(options, names):
 
 def test_pattern_without_effect_is_reported():
     run_app("a")
-    result = cov("build", "--exclude=part", "--exclude-function=nothing")
+    result = cov("build", "--exclude=part", "--exclude-function=nothing", "--path-equivalence=x,y")
+    assert "moves no source" in result.stderr
     assert "--exclude='part'" in result.stderr and "--exclude-function='nothing'" in result.stderr
 
 
@@ -283,3 +285,67 @@ def test_build_directory_beside_the_sources_reports_on_them(monkeypatch):
     build_project()
     assert line_counts(report("--", "./app", "a", cwd="build")).keys() == {"app.c", "part.c"}
     assert "beneath" in cov("--root=build", "--", "build/app", "a", status=1).stderr
+
+
+def build_with_generated_header(marker):
+    write(f"build/{marker}", "")
+    write("build/config.h", "#define WAY *argv[1]\n")
+    write("src/app.c", SOURCES["src/app.c"].replace("*argv[1]", "WAY"))
+    run("clang-22", *FLAGS, "-includebuild/config.h", *RAN, "-o", "build/app")
+    record("build/app", "build/a.profraw", "a")
+
+
+@pytest.mark.parametrize(
+    "marker, script",
+    [
+        ("CMakeFiles/x", "CMakeLists.txt"),
+        ("config.status", "configure"),
+        ("meson-private/x", "meson.build"),
+    ],
+)
+def test_generated_header_in_a_build_directory_does_not_pass_for_the_project(marker, script):
+    build_with_generated_header(marker)
+    # The sources outside might be only those of a dependency.
+    assert "--root" in cov("app", "a.profraw", GATE, cwd="build", status=1).stderr
+    write(script, "")
+    for options, names, outside in [
+        ([], "app.c part.c", 1),
+        (["--include=part.c"], "part.c", 1),
+        (["--root=."], "config.h", 2),
+    ]:
+        document = report("app", "a.profraw", *options, cwd="build")
+        assert list(line_counts(document)) == names.split() and document["outside_files"] == outside
+    assert len(report("app", "a.profraw", "--include=../src", cwd="build")["files"]) == 2
+
+
+def test_files_outside_the_root_are_summed_up():
+    build_with_generated_header("Makefile")
+    assert "Excluded: 2 files outside the root." in cov("app", "a.profraw", cwd="build").stdout
+
+
+@pytest.mark.parametrize("directory", ["CMakeFiles", "meson-private"])
+def test_programs_that_tried_the_compiler_are_passed_over(directory):
+    source = write(f"build/{directory}/trial.c", "int main(void) {}\n")
+    run("clang-22", *FLAGS, source, "-o", source.with_suffix(""))
+    run_app("a")
+    assert line_counts(report("build")) == truth("a")
+
+
+def test_program_of_a_deleted_source_changes_no_figure():
+    run_app("a")
+    os.unlink("tools/tool.c")
+    document = report("build", GATE)
+    assert line_counts(document) == truth("a", RAN) and document["older_programs"] == 1
+    # When other sources are missing too, they are only elsewhere.
+    os.unlink("src/app.c")
+    assert line_counts(report("build")) == truth("a")
+
+
+def test_command_may_delete_the_tests_that_it_builds():
+    """As cargo does with the tests in documentation."""
+    write("once.cc", 'extern "C" int part(int);\nint once() { return part(98); }\n')
+    write("main.cc", "int once();\nint main() { return !once(); }\n")
+    run("clang-22", *FLAGS, "-Wl,--build-id", "once.cc", "main.cc", "src/part.c", "-o", "once")
+    result = cov("build/lib", GATE, "--json=out", "--", "sh", "-c", "./once && rm once")
+    assert "'once()'" in result.stderr
+    assert line_counts(json.loads(Path("out").read_text())) == truth("b", ["src/part.c"])

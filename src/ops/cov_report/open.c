@@ -77,6 +77,7 @@ static pk_error *open_report(pk_cov *cov, const pk_cov_options *options)
                                     .has_changes = options->changed_since || options->diff,
                                     .excluded_functions = project->excluded_functions,
                                     .excluded_files = project->filter.excluded,
+                                    .outside_files = project->filter.outside,
                                     .older_programs = project->older_programs,
                                     .older_profiles = project->older_profiles,
                                     .staleness = project->staleness};

@@ -1,11 +1,12 @@
 /*
  * A build directory collects programs from earlier versions of the sources. Their regions lie on
  * other lines, so they must not add to the report, while a current program that never ran must.
- * A program is an older build if one of two things shows it:
+ * A program is an older build if one of three things shows it:
  *
  * - One of its sources changed after it was built, and another program was built from it since.
  * - It never ran, it has another version of a function than the programs that ran, and it has no
  *   source of its own. With one, it is a different program that was built with other options.
+ * - It never ran, and its own sources are all gone while those of the programs that ran are there.
  */
 #include "ops/cov_report/load/builds.h"
 
@@ -34,7 +35,8 @@ struct comparing {
     uint64_t *last_built;               /* for each file */
     bool *file_has_run;                 /* a program that ran has a function in it */
     const struct cov_body **run_bodies; /* for each function: that of a program that ran */
-    bool predates_a_source, conflicts, has_own_source;
+    bool predates_a_source, conflicts, has_own_source, has_lost_source;
+    bool has_runs, runs_lack_sources;
 };
 
 static void note_build(void *context, uint32_t function, const struct cov_body *body)
@@ -56,7 +58,9 @@ static void note_run(void *context, uint32_t function, const struct cov_body *bo
 {
     struct comparing *job = context;
     job->run_bodies[function] = body;
-    job->file_has_run[job->map->functions.items[function].file] = true;
+    uint32_t file = job->map->functions.items[function].file;
+    job->has_runs = job->file_has_run[file] = true;
+    job->runs_lack_sources |= !job->map->files[file].modified;
 }
 
 static void check_version(void *context, uint32_t id, const struct cov_body *body)
@@ -64,8 +68,9 @@ static void check_version(void *context, uint32_t id, const struct cov_body *bod
     struct comparing *job = context;
     const struct cov_map *map = job->map;
     const struct cov_function *function = &map->functions.items[id];
-    job->has_own_source |=
-        !job->file_has_run[function->file] && map->files[function->file].modified;
+    if (!job->file_has_run[function->file])
+        *(map->files[function->file].modified ? &job->has_own_source : &job->has_lost_source) =
+            true;
     if (job->run_bodies[id]) {
         job->conflicts |= !cov_same_outline(body, job->run_bodies[id]);
         return;
@@ -108,10 +113,11 @@ pk_error *find_older_builds(const pk_coverage *coverage, struct build *builds, b
             visit_records(map, i, note_run, &job);
     }
     for (size_t i = 0; i < count; i++) {
-        job.conflicts = job.has_own_source = false;
+        job.conflicts = job.has_own_source = job.has_lost_source = false;
         if (!builds[i].has_run)
             visit_records(map, i, check_version, &job);
-        builds[i].is_older |= job.conflicts && !job.has_own_source;
+        bool was_removed = job.has_lost_source && job.has_runs && !job.runs_lack_sources;
+        builds[i].is_older |= (job.conflicts || was_removed) && !job.has_own_source;
     }
     return NULL;
 }

@@ -211,10 +211,12 @@ static pk_error *take_entries(struct search *job, struct inputs *inputs, path_li
     return error;
 }
 
-/* CMake keeps the programs that it tried the compiler with. A collection's files overlap. */
+/* CMake and Meson keep the programs that they tried the compiler with. A collection's files
+ * overlap. */
 static bool is_passed_over(const struct os_entry *entry)
 {
     return strcmp(entry->name, ".git") == 0 || strcmp(entry->name, "CMakeFiles") == 0 ||
+           strcmp(entry->name, "meson-private") == 0 ||
            str_ends_with(str_of(entry->name), STR(".collect"));
 }
 

@@ -10,6 +10,8 @@
 #include "ops/coverage/names.h"
 #include "os/file.h"
 #include "os/system.h"
+#include "symbol/demangle.h"
+#include "symbol/name.h"
 
 enum { MOST_NAMED = 3 };
 
@@ -258,13 +260,44 @@ static pk_error *open_coverage(struct loading *job)
     return buffer_check(&project->filter.common);
 }
 
-/* In a build directory beside the sources, the project is where the sources are. */
+static bool is_in_build_directory(void)
+{
+    return (os_exists("CMakeFiles") && !os_exists("CMakeLists.txt")) ||
+           (os_exists("config.status") && !os_exists("configure")) || os_exists("meson-private");
+}
+
+/* The directory ends in a slash. */
+static bool is_in_project(struct str directory)
+{
+    static const char *const scripts[] = {"CMakeLists.txt", "configure", "meson.build"};
+    for (; directory.size > 1; directory.size--) {
+        for (size_t i = 0; i < COUNT_OF(scripts) && str_ends_with(directory, STR("/")); i++) {
+            AUTO_FREE char *path = os_format("%.*s%s", STR_ARG(directory), scripts[i]);
+            if (path && os_exists(path))
+                return true;
+        }
+    }
+    return false;
+}
+
+/*
+ * In a build directory beside the sources, the project is where the sources are. The few that were
+ * generated in it, such as a config.h, must not pass for the project.
+ */
 static pk_error *open_with_root(struct loading *job)
 {
     struct source_filter *filter = &job->project->filter;
     TRY(open_coverage(job));
-    if (filter->kept || filter->excluded || job->options->root || filter->common.size < 2)
+    bool has_own = filter->kept || filter->excluded;
+    if (job->options->root || !filter->outside || filter->has_kept_outside ||
+        (has_own ? !is_in_build_directory() : filter->common.size < 2))
         return NULL;
+    if (has_own && !is_in_project(buffer_text(&filter->common)))
+        return error_remedy(
+            error_new(PK_INVALID_ARGUMENT,
+                      "%s is a build directory, and the sources outside it are not of one project",
+                      filter->root),
+            "set " SETTING(root) " to the project's directory");
     free(filter->root);
     TRY_ALLOC(filter->root =
                   str_duplicate(str_before(buffer_text(&filter->common), filter->common.size - 1)));
@@ -356,6 +389,14 @@ static pk_error *warn_of_older_builds(const struct loading *job)
     return warn(job->env, error_as_loss(error_remedy(warning, "build everything, and run again")));
 }
 
+static bool ran_elsewhere(const struct loading *job, size_t index)
+{
+    const pk_instr_profile *sum = job->runs.sum;
+    uint64_t key = names_key(&sum->dictionary->names, sum->records.items[index].name);
+    return cov_map_find(job->project->coverage->map, key) == NO_INDEX &&
+           instr_has_run(&sum->records.items[index]);
+}
+
 /* A missing program matters only if it has functions that the others lack. */
 static pk_error *warn_of_missing_programs(const struct loading *job)
 {
@@ -363,12 +404,12 @@ static pk_error *warn_of_missing_programs(const struct loading *job)
     SCOPED(buffer_free) struct buffer text = {0};
     size_t unknown = 0;
     for (size_t i = 0; i < sum->records.count; i++) {
-        name_id name = sum->records.items[i].name;
-        if (cov_map_find(job->project->coverage->map, names_key(&sum->dictionary->names, name)) ==
-                NO_INDEX &&
-            instr_has_run(&sum->records.items[i]) && unknown++ < MOST_NAMED)
-            buffer_printf(&text, "%s'%.*s'", unknown > 1 ? ", " : "",
-                          STR_EXCERPT(instr_name(sum, name)));
+        if (!ran_elsewhere(job, i) || unknown++ >= MOST_NAMED)
+            continue;
+        SCOPED(buffer_free) struct buffer name = {0};
+        demangle(without_file_prefix(instr_name(sum, sum->records.items[i].name)), &name);
+        TRY(buffer_check(&name));
+        buffer_printf(&text, "%s'%.*s'", unknown > 1 ? ", " : "", STR_EXCERPT(buffer_text(&name)));
     }
     if (!unknown)
         return NULL;
@@ -410,6 +451,18 @@ static bool was_rebuilt_after_all_runs(const struct loading *job)
     return was_rebuilt;
 }
 
+/*
+ * A command may build tests and delete them, as for Rust's documentation. Their own functions show
+ * that they were no earlier builds of the programs that never ran, whose code they may share.
+ */
+static bool ran_temporary_programs(const struct loading *job)
+{
+    for (size_t i = 0; job->options->run_profile && i < job->runs.sum->records.count; i++)
+        if (ran_elsewhere(job, i))
+            return true;
+    return false;
+}
+
 static pk_error *judge_staleness(struct loading *job)
 {
     struct project *project = job->project;
@@ -424,7 +477,7 @@ static pk_error *judge_staleness(struct loading *job)
             coverage->counts[id].match == COV_MISMATCHED && cov_is_reported(coverage, id);
         has_match |= coverage->counts[id].match == COV_MATCHED;
     }
-    if (has_mismatch || (has_borrowed_counts && lacks_programs))
+    if (has_mismatch || (has_borrowed_counts && lacks_programs && !ran_temporary_programs(job)))
         project->staleness = "the profiles are of another build than the programs";
     else if (!has_match)
         project->staleness = "the profiles hold no run of these programs";
@@ -492,6 +545,8 @@ pk_error *project_load(const pk_env *env, const pk_cov_options *options, struct 
     TRY(warn_of_missing_programs(&job));
     TRY(name_functions(&job));
     TRY(source_filter_warn_of_unused_globs(env, &project->filter));
+    if (options->path_pair_count && !project->filter.has_moved)
+        TRY(warn(env, error_new(PK_NOTICE, SETTING(path_pairs) " moves no source file")));
     TRY(exclude_functions(env, project->coverage, options->exclude_function,
                           options->exclude_function_count, &project->excluded_functions));
     return project->coverage->files.count ? NULL : no_sources(&project->filter);

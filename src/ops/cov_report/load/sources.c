@@ -189,6 +189,8 @@ bool source_filter_keeps(void *user, const char *path, const char *local_path)
         glob->has_matched = true;
         *(glob->excludes ? &is_excluded : &is_included) = true;
     }
+    filter->has_moved |= strcmp(path, local_path) != 0;
+    filter->has_kept_outside |= is_outside && is_included;
     if (is_outside && !is_included)
         note_outside(filter, shown);
     else if (is_included && !is_excluded)
@@ -201,6 +203,7 @@ bool source_filter_keeps(void *user, const char *path, const char *local_path)
 void source_filter_restart(struct source_filter *filter)
 {
     filter->kept = filter->excluded = filter->outside = filter->common.size = 0;
+    filter->has_kept_outside = false;
 }
 
 pk_error *source_filter_warn_of_unused_globs(const pk_env *env, const struct source_filter *filter)

@@ -22,6 +22,7 @@ struct source_filter {
 
     /* Of the paths that source_filter_keeps() has seen. */
     size_t kept, excluded, outside;
+    bool has_kept_outside, has_moved;
     struct buffer common; /* the deepest directory that holds all those outside the root */
 
     struct buffer absolute, scratch;

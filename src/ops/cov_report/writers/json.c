@@ -81,6 +81,7 @@ void write_json_summary(struct json *json, const struct summary *summary)
     write_figures(json, &summary->total, summary->has_changes);
     json_u64(json, "excluded_functions", summary->excluded_functions);
     json_u64(json, "excluded_files", summary->excluded_files);
+    json_u64(json, "outside_files", summary->outside_files);
     json_u64(json, "older_programs", summary->older_programs);
     json_u64(json, "older_profiles", summary->older_profiles);
     json_c_str(json, "stale", summary->staleness);

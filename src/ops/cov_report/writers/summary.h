@@ -25,7 +25,7 @@ struct summary {
     bool has_changes;
     const char *const *unmapped; /* changed source files that no program has code of */
     size_t unmapped_count;
-    uint64_t excluded_functions, excluded_files, older_programs, older_profiles;
+    uint64_t excluded_functions, excluded_files, outside_files, older_programs, older_profiles;
     const char *staleness; /* or NULL */
 };
 

@@ -77,6 +77,7 @@ void put_remarks(struct buffer *to, const struct summary *summary, path_writer *
         {summary->total.excluded.branches.count, "branch", "es", " by markers"},
         {summary->excluded_functions, "function", "s", " by name"},
         {summary->excluded_files, "file", "s", " by path"},
+        {summary->outside_files, "file", "s", " outside the root"},
     };
     put_parts(to, "Excluded: ", excluded, COUNT_OF(excluded), end);
     const struct part older[] = {{summary->older_programs, "program", "s", ""},
