@@ -164,6 +164,12 @@ def test_each_pass_of_a_context_sensitive_profile_is_judged_by_its_own_build():
     assert plain["unchecked_share"] + cs["unchecked_share"] == pytest.approx(1)
     assert "-fcs-profile-generate" in plain["notes"][0] and "-fprofile-generate" in cs["notes"][0]
     assert not check("first", "cs")["sound"]
+    for binary, verdict in (("plain", plain), ("cs", cs)):
+        shares = [100 * found["lost_share"] for found in verdict["stale_functions"]]
+        assert verdict["checks"]["binary"]["percent"] + sum(shares) == pytest.approx(100)
+        text = profkit("check", "both", "--binary", binary, "--top=1", status=1).stdout
+        shares = re.findall(r"([\d.]+)% +(?:of the checked weight applies|changed|and \d)", text)
+        assert len(shares) == 3 and sum(map(float, shares)) == pytest.approx(100, abs=0.03)
 
 
 def sampled(*flags):

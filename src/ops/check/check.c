@@ -142,11 +142,17 @@ static void put_methods(const struct staleness *staleness, struct buffer *to)
 }
 
 /* Adds a note on a part of the weight, unless that would read as 0.00%. */
+static void note_part(struct verdict *verdict, uint64_t weight, uint64_t whole, const char *text)
+{
+    double share = share_of(weight, whole);
+    if (share >= LEAST_VISIBLE_SHARE)
+        buffer_printf(&verdict->notes, "%.2f%% of the %sweight %s\n", 100 * share,
+                      whole < verdict->profile.total ? "checked " : "", text);
+}
+
 static void note(struct verdict *verdict, uint64_t weight, const char *text)
 {
-    double share = share_of(weight, verdict->profile.total);
-    if (share >= LEAST_VISIBLE_SHARE)
-        buffer_printf(&verdict->notes, "%.2f%% of the weight %s\n", 100 * share, text);
+    note_part(verdict, weight, verdict_checked_weight(verdict), text);
 }
 
 static const char *by_name_note(const struct weights *profile)
@@ -162,12 +168,13 @@ static const char *by_name_note(const struct weights *profile)
 static void explain_binary(struct verdict *verdict)
 {
     const struct staleness *staleness = &verdict->staleness;
-    note(verdict, staleness->unchecked[false],
-         "was not checked: it is in plain records, which only a build with -fprofile-generate can "
-         "judge");
-    note(verdict, staleness->unchecked[true],
-         "was not checked: it is in context-sensitive records, which only a build with "
-         "-fcs-profile-generate can judge");
+    note_part(
+        verdict, staleness->unchecked[false], verdict->profile.total,
+        "was not checked: it is in plain records, which only a build with -fprofile-generate can "
+        "judge");
+    note_part(verdict, staleness->unchecked[true], verdict->profile.total,
+              "was not checked: it is in context-sensitive records, which only a build with "
+              "-fcs-profile-generate can judge");
     /* Even with -g, the functions that a compiler makes up have no lines. */
     if (share_of(staleness->by_name, verdict->profile.total) >= 0.01)
         note(verdict, staleness->by_name, by_name_note(&verdict->profile));
@@ -195,8 +202,7 @@ static pk_error *check_binaries(const pk_env *env, const paths *binaries, pk_thr
     struct finding *finding = &verdict->findings[CHECK_BINARY];
     struct staleness *staleness = &verdict->staleness;
     TRY(staleness_measure(env, &verdict->profile, binaries->items, binaries->count, staleness));
-    uint64_t total = verdict->profile.total, unchecked = staleness_unchecked(staleness);
-    uint64_t checked = total - MIN(unchecked, total);
+    uint64_t total = verdict->profile.total, checked = verdict_checked_weight(verdict);
     /* A share of no weight says nothing, and must not pass for a match. */
     if (!checked) {
         buffer_c_str(&finding->message, "not compared with ");
@@ -207,7 +213,7 @@ static pk_error *check_binaries(const pk_env *env, const paths *binaries, pk_thr
     } else {
         measure(finding, checked - MIN(staleness->lost, checked), checked, threshold);
         buffer_printf(&finding->message, "of the %sweight applies to ",
-                      unchecked ? "checked " : "");
+                      checked < total ? "checked " : "");
         put_binaries(binaries, &finding->message);
         put_methods(staleness, &finding->message);
         state_threshold(finding);

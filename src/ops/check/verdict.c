@@ -11,6 +11,12 @@ bool verdict_is_sound(const struct verdict *verdict)
     return true;
 }
 
+uint64_t verdict_checked_weight(const struct verdict *verdict)
+{
+    uint64_t total = verdict->profile.total;
+    return total - MIN(staleness_unchecked(&verdict->staleness), total);
+}
+
 static const char *stale_status(const struct stale_function *function)
 {
     return function->is_gone ? "gone" : "changed";
@@ -19,17 +25,19 @@ static const char *stale_status(const struct stale_function *function)
 static void render_stale_functions(const struct verdict *verdict, struct buffer *to)
 {
     size_t count = verdict->staleness.functions.count, shown = 0;
+    uint64_t checked = verdict_checked_weight(verdict), rest = verdict->staleness.lost;
     for (; shown < MIN(count, verdict->top); shown++) {
         const struct stale_function *function = &verdict->staleness.functions.items[shown];
-        double share = share_of(function->lost, verdict->profile.total);
+        double share = share_of(function->lost, checked);
         if (share < LEAST_VISIBLE_SHARE && verdict->top != SIZE_MAX)
             break;
         buffer_printf(to, "%23.2f%%  %-8s", share * 100, stale_status(function));
         render_readable_name(function->symbol, to);
         buffer_char(to, '\n');
+        rest -= MIN(function->lost, rest);
     }
     if (shown && shown < count)
-        buffer_printf(to, "%26sand %zu more\n", "", count - shown);
+        buffer_printf(to, "%23.2f%%  and %zu more\n", share_of(rest, checked) * 100, count - shown);
     for (struct str notes = buffer_text(&verdict->notes); notes.size;) {
         struct str line = str_take_until(&notes, '\n');
         buffer_printf(to, "%-6s%-11s%.*s\n", "note", check_names[CHECK_BINARY], STR_ARG(line));
@@ -87,7 +95,7 @@ static void render_json_stale_functions(const struct verdict *verdict, struct js
         render_json_name(function->symbol, json);
         json_c_str(json, "status", stale_status(function));
         json_u64(json, "lost_weight", function->lost);
-        json_real(json, "lost_share", share_of(function->lost, verdict->profile.total));
+        json_real(json, "lost_share", share_of(function->lost, verdict_checked_weight(verdict)));
         json_end_object(json);
     }
     json_end_array(json);

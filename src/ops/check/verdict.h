@@ -32,6 +32,8 @@ struct verdict {
     size_t top;
 };
 
+/* The weight that the binaries could judge. The shares of what they lose are of this. */
+uint64_t verdict_checked_weight(const struct verdict *verdict);
 bool verdict_is_sound(const struct verdict *verdict);
 void verdict_render_text(const struct verdict *verdict, struct buffer *to);
 void verdict_render_json(const struct verdict *verdict, struct buffer *to);
