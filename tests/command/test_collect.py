@@ -215,6 +215,22 @@ def test_files_set_aside_before_a_kill_still_fail_the_collection(program):
     assert ticks() == 1
 
 
+def test_skipped_files_fail_each_resumption_until_a_limit_allows_them(program):
+    collect(f"{program} 1; {program} 2; echo junk >out.collect/junk.profraw", status=1)
+    resume = ["collect", "--resume", "-o", "out"]
+    assert not json.loads(profkit(*resume, "--json", status=1).stdout)["complete"]
+    assert "1 raw profile " in collect(f"{program} 4", "--resume", status=1).stderr
+    profkit(*resume, "--max-skipped=24%", status=1)
+    profkit(*resume, "--max-skipped=25%")
+    profkit(*resume)
+    assert ticks() == 7 and not Path("out.incomplete").exists()
+
+
+def test_resumed_command_that_adds_nothing_is_reported(program):
+    collect(f"{program} 1")
+    assert "only the earlier counts" in collect("true", "--resume").stderr and ticks() == 1
+
+
 def test_command_may_clean_the_directory_before_its_runs_only(program):
     collect(f"rm -r ./*; {program} 1; {program} 2")
     assert ticks() == 3 and os.listdir() == ["out"]

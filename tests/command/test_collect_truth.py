@@ -30,7 +30,9 @@ int main(int argc, char **argv) {
   if (IS("crash")) { REPEAT hit(); raise(SIGKILL); }
   if (IS("_exit")) { REPEAT hit(); _exit(0); }
   if (IS("exec")) { REPEAT hit(); execlp("true", "true", NULL); }
+#ifndef NO_DUMP
   if (IS("dump")) { REPEAT hit(); __llvm_profile_dump(); _exit(0); }
+#endif
   if (IS("wait")) { hit(); n--; while (access("go", F_OK)) usleep(2000); REPEAT hit(); }
 #ifdef FORKS
   if (IS("fork")) { REPEAT if (!fork()) { hit(); return 0; } while (wait(NULL) > 0); }
@@ -57,6 +59,8 @@ FRONT_END = ["-fprofile-instr-generate", "-mllvm", "-enable-name-compression=fal
 BUILDS = {
     "plain": [*FRONT_END, "-DFORKS"],
     "writing": [*FRONT_END, "-DWRITES"],
+    "writing_trimmed": [*FRONT_END, "-DWRITES", "-DNO_DUMP", "-Wl,--gc-sections"],
+    "writing_stripped": [*FRONT_END, "-DWRITES", "-s"],
     "both": [*FRONT_END, "-DFORKS", "-DWRITES"],
     "continuous": [*FRONT_END, "-DFORKS", "-fprofile-continuous"],
     "stripped": [*FRONT_END, "-fprofile-continuous", "-s"],
@@ -167,6 +171,33 @@ def test_early_writes_count_as_under_the_programs_own_pattern_or_fail(programs, 
     assert hits() == own
 
 
+def test_early_writes_are_found_where_the_linker_trims_the_runtime(programs):
+    simply("{writing_trimmed} write 10", programs)
+    assert hits() == sum(range(11)) + 10
+
+
+def test_early_writes_of_a_forking_program_follow_the_callers_pattern(programs):
+    simply("{both} write 10", programs, env={**os.environ, "LLVM_PROFILE_FILE": "%p.profraw"})
+    assert hits() == sum(range(11)) + 10
+
+
+@pytest.mark.parametrize(
+    "script, options",
+    [
+        ("{writing} write 10", ["--mode=merge"]),
+        ("{writing_stripped} write 10", []),
+        ("cp $BUILT program; ./program write 10", []),
+    ],
+)
+def test_doubled_counts_never_pass(programs, script, options):
+    env = {**os.environ, "BUILT": str(programs["writing"])}
+    assert "doubled" in simply(script, programs, *options, env=env, status=1).stderr
+    assert "doubled" in profkit("collect", "--resume", "-o", "out", status=1).stderr
+    simply("{plain} exit 1", programs, "--resume", "--max-skipped=100%", status=1)
+    simply("{plain} exit 1", programs)
+    assert hits() == 1 and not Path("out.incomplete").exists()
+
+
 @pytest.mark.parametrize("way", ["crash", "_exit", "exec"])
 @pytest.mark.parametrize("program", ["{plain}", "{writing}"])
 def test_run_without_counts_is_reported(programs, program, way):
@@ -202,8 +233,11 @@ def test_programs_that_no_one_mode_serves_fail(programs):
     script = "{continuous} crash 2; {plain} exit 1"
     assert "--mode=continuous" in simply(script, programs, status=1).stderr
     assert "--mode=merge" in simply(script, programs, "--mode=continuous", status=1).stderr
+    profkit("collect", "--resume", "-o", "out", status=1)
     simply("{continuous} exit 2; {plain} exit 1", programs)
     assert hits() == 3
+    simply("LLVM_PROFILE_FILE=%c$LLVM_PROFILE_FILE {continuous} crash 4; {plain} exit 1", programs)
+    assert hits() == 5
 
 
 def test_instrumented_survivor_fails_the_collection_until_it_is_resumed(programs):
@@ -223,3 +257,4 @@ def test_runs_on_a_full_disk_fail_the_collection_and_its_resumption(programs, pr
     both = f"! {collect} -- sh -c {shlex.quote(script)} && rm work/fill && {collect} --resume"
     result = run(*in_namespace("mount -t tmpfs -o size=1m none work"), "sh", "-c", both, status=1)
     assert "the disk was full" in result.stderr and hits() == 1
+    assert "could not be counted" in profkit("collect", "--resume", "-o", "out", status=1).stderr

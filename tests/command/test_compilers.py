@@ -181,3 +181,18 @@ def test_objects_of_two_releases_in_one_program():
         subprocess.run("./program", env={"LLVM_PROFILE_FILE": "a.profraw"})
         error = profkit("merge", "-o", "out", "a.profraw", status=1).stderr
         assert "different releases of LLVM" in error and age in error
+
+
+@pytest.mark.parametrize("clang", [19, 22])
+def test_collect_asks_the_program_where_its_hashes_leave_a_doubt(clang):
+    """With this many branches, the one long hash has no top bits under either compiler."""
+    branches = "".join(f"if (x > {n}) sink++; " for n in range(16))
+    source = (
+        f"volatile int sink; __attribute__((noinline)) void clang{clang}_0(int x) {{ {branches} }}"
+    )
+    source += f"int main(void) {{ clang{clang}_0(1); }}"
+    command = [f"clang-{clang}", "-O1", write("main.c", source)]
+    run(*command, *FRONT_END, "-o", "program")
+    assert "too small" in profkit("merge", "-o", "merged", record("./program", "raw")).stderr
+    assert profkit("collect", "-o", "out", "./program").stderr == ""
+    assert applied_counts(command, "out") == {f"clang{clang}_0": 1}

@@ -306,6 +306,13 @@ static pk_error *choose_for_target(const pk_env *env, const struct version_range
                              oldest_llvm_for(*version), target_llvm));
 }
 
+bool version_is_in_doubt(const struct version_range *range)
+{
+    return range->may_be_v4 && range->native == WITH_VTABLES && !range->ceiling &&
+           range->floor < HASH_V4 && range->digests.count &&
+           range->digests.count < DIGESTS_THAT_SUGGEST_V4;
+}
+
 static pk_error *warn_of_doubt(const pk_env *env, const char *doubt, const char *targets)
 {
     return warn(env, error_remedy(error_new(PK_NOTICE, "%s", doubt),
@@ -343,8 +350,7 @@ static pk_error *choose_for_producers(const pk_env *env, const struct version_ra
         return warn_of_doubt(env,
                              "raw version 5 comes from LLVM 10, 11 or 12, and this output suits 12",
                              "10, 11 or 12");
-    if (*version == HASH_V4 && range->floor < HASH_V4 && range->native < HASH_V4 &&
-        range->digests.count && range->digests.count < DIGESTS_THAT_SUGGEST_V4)
+    if (version_is_in_doubt(range))
         return warn_of_doubt(env,
                              "the program is too small to tell clang 22 from 19, 20 or 21; the "
                              "output suits 22, and the older ones will refuse it",

@@ -87,6 +87,8 @@ struct pk_instr_profile;
 /* Observes and concludes, for a profile as it was read. */
 struct version_range version_range_of(const struct pk_instr_profile *profile);
 void version_range_combine(struct version_range *total, const struct version_range *other);
+/* Whether so few hashes speak for clang 22 that they may well be those of clang 19 to 21. */
+bool version_is_in_doubt(const struct version_range *range);
 /* The version to write, for a target LLVM or, with 0, for the inputs' compilers. May warn. */
 MUST_USE pk_error *version_choose(const pk_env *env, const struct version_range *range,
                                   uint32_t target_llvm, uint32_t *version);

@@ -5,6 +5,7 @@
 #include "object/container.h"
 #include "object/probes.h"
 #include "ops/check/debug_survey.h"
+#include "ops/instr/producers.h"
 #include "symbol/name.h"
 
 struct reading {
@@ -86,26 +87,6 @@ static pk_error *add_symbols(struct program *program, struct object *object)
     return NULL;
 }
 
-/* Each compiler leaves a line such as "Debian clang version 19.1.7" in an ELF file's .comment. */
-static pk_error *read_producers(struct program *program, const struct object *object,
-                                bool *is_all_gcc)
-{
-    SCOPED(arena_free) struct arena scratch = {0};
-    struct str lines, marker = STR("clang version ");
-    TRY(object_read_section(object, object_find_section(object, ".comment"), &scratch, &lines));
-    bool has_rust = str_contains(lines, STR("rustc version "));
-    *is_all_gcc = lines.size && !has_rust && !str_contains(lines, marker);
-    while (lines.size && !has_rust) {
-        struct str line = str_take_until(&lines, '\0');
-        uint64_t release;
-        while (line.size && !str_skip(&line, marker))
-            line = str_from(line, 1);
-        if (str_take_u64(&line, &release) && release <= UINT32_MAX)
-            program->clang = MAX(program->clang, (uint32_t)release);
-    }
-    return NULL;
-}
-
 static pk_error *read_by_names(const struct reading *job, struct object *object, bool is_all_gcc)
 {
     const pk_sample_profile *samples = job->profile->samples;
@@ -133,14 +114,16 @@ static pk_error *read_slice(void *context, struct object *object)
 {
     const struct reading *job = context;
     const pk_sample_profile *samples = job->profile->samples;
-    bool is_all_gcc, has_shapes = false;
-    TRY(read_producers(job->program, object, &is_all_gcc));
+    struct producers producers;
+    TRY(read_producers(object, &producers));
+    job->program->clang = MAX(job->program->clang, producers.clang);
+    bool has_shapes = false;
     if (!samples)
         TRY(add_hashes(job, object, &has_shapes));
     else if (samples->flags & PK_SAMPLE_PROBES)
         TRY(add_probes(job->program, object, &has_shapes));
     if (!has_shapes)
-        return read_by_names(job, object, is_all_gcc);
+        return read_by_names(job, object, producers.is_all_gcc);
     job->program->used[samples ? MATCH_PROBES : MATCH_HASHES] = true;
     return NULL;
 }

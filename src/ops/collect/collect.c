@@ -5,6 +5,7 @@
  */
 #include "ops/collect/location.h"
 #include "ops/collect/state.h"
+#include "os/libc.h"
 #include "os/system.h"
 
 #include <poll.h>
@@ -65,7 +66,10 @@ static pk_error *take_over(pk_collect *collect)
             error_new(PK_NOT_FOUND, "there is no collection to resume; check the output's path"),
             directory->path);
     collect->owes_output = directory->has_owner;
-    collect->skipped = directory_count_set_aside(directory);
+    if (has_output || directory->has_owner)
+        TRY(shortfall_read(collect->shortfall_path, &collect->earlier));
+    collect->skipped =
+        saturating_add(directory_count_set_aside(directory), collect->earlier.skipped);
     collect->may_extend_output = has_output && !directory->has_owner && !directory->batch;
     /* Programs that ran after a collection finished have made its directory again. */
     if (collect->may_extend_output && has_counts)
@@ -88,6 +92,7 @@ static pk_error *set_up(pk_collect *collect, const char *output, const pk_collec
     collect->watcher.wants_libraries = options->note_libraries;
     collect->due_ms = now_ms() + PATIENCE_MS;
     TRY_ALLOC(collect->output = strdup(output));
+    TRY_ALLOC(collect->shortfall_path = os_format("%s" SHORTFALL_SUFFIX, output));
     TRY_ALLOC(collect->resume_command =
                   strdup(options->resume_command ? options->resume_command : SETTING(resume)));
     TRY(locate_directory(&collect->directory, output, options->work_directory));
@@ -118,21 +123,50 @@ void pk_collect_free(pk_collect *collect)
     survey_free(&collect->survey);
     folding_free(&collect->folding);
     directory_close(&collect->directory);
+    vec_free(&collect->words);
     vec_free(&collect->paths);
     vec_free(&collect->lost_runs);
     free(collect->resume_command);
+    free(collect->shortfall_path);
     free(collect->output);
     free(collect);
+}
+
+static void apply_survey(pk_collect *collect, bool forks_keep_apart)
+{
+    collect->folding.programs_llvm = collect->survey.clang;
+    collect->folding.looks_for_doubling =
+        may_show_doubling(&collect->survey, collect->options.mode, forks_keep_apart);
+}
+
+static pk_error *keep_words(pk_collect *collect, char *const *argv)
+{
+    for (; *argv; argv++) {
+        char *word = ARENA_ARRAY(&collect->survey.arena, char, strlen(*argv) + 1);
+        TRY_ALLOC(word && vec_push(&collect->words, word));
+        stpcpy(word, *argv);
+    }
+    TRY_ALLOC(vec_push(&collect->words, NULL));
+    return NULL;
+}
+
+/* A command that builds its programs has done so by the time that they write. */
+static pk_error *survey_again(pk_collect *collect)
+{
+    collect->words.count = collect->survey.named.count = 0;
+    TRY(survey_command(&collect->survey, collect->words.items));
+    apply_survey(collect, false);
+    return NULL;
 }
 
 static pk_error *start(pk_collect *collect, char *const *argv)
 {
     TRY(survey_command(&collect->survey, argv));
-    if (collect->options.mode == PK_COLLECT_AUTO) {
+    if (!collect->survey.programs)
+        TRY(keep_words(collect, argv));
+    if (collect->options.mode == PK_COLLECT_AUTO)
         collect->options.mode = choose_mode(&collect->survey);
-        collect->folding.looks_for_doubling =
-            collect->options.mode == PK_COLLECT_MERGE && collect->survey.writes_early;
-    }
+    apply_survey(collect, keeps_forks_apart(&collect->survey));
     SCOPED(buffer_free) struct buffer pattern = {0};
     put_pattern(&pattern, &collect->directory, &collect->survey, collect->options.mode);
     TRY(buffer_check(&pattern));
@@ -152,6 +186,8 @@ pk_error *pk_collect_start(pk_collect *collect, char *const *argv, int32_t *pid)
     if (!error) {
         collect->owes_output = true;
         *pid = collect->command.pid;
+        if (!collect->options.resume)
+            unlink(collect->shortfall_path);
     } else if (!was_unfinished) {
         watcher_stop(&collect->watcher);
         runs_remove(&collect->directory);
@@ -201,6 +237,8 @@ static pk_error *fold(pk_collect *collect, enum urgency urgency)
     if (directory->files.count && is_due) {
         if (!directory->has_owner)
             TRY(directory_mark_owned(directory));
+        if (collect->words.count)
+            TRY(survey_again(collect));
         uint64_t counted = collect->folding.file_size;
         uint64_t raw_size = directory->raw_size;
         TRY(fold_files(&collect->folding, directory, urgency == FOR_THE_LAST_TIME));
@@ -208,6 +246,7 @@ static pk_error *fold(pk_collect *collect, enum urgency urgency)
         uint64_t end = now_ms();
         collect->due_ms = end + MAX(PATIENCE_MS, PATIENCE_FACTOR * (end - start));
     }
+    collect_note_miscounts(collect);
     return directory_delete_spent(directory, runs_shrink);
 }
 
@@ -292,11 +331,15 @@ pk_error *pk_collect_finish(pk_collect *collect)
     collect->lost_runs.count = 0;
     if (collect->survivors != INSTRUMENTED_SURVIVORS)
         TRY(runs_find_lost(directory, &collect->lost_runs));
-    if (!collect->survivors) {
-        runs_remove(directory);
-        TRY(directory_retire(directory));
-    }
-    return collect_verdict(collect);
+    /* The verdict comes first, since it records what the directory then no longer shows. */
+    error = collect_verdict(collect);
+    if (collect->survivors)
+        return error;
+    runs_remove(directory);
+    pk_error *failure = directory_retire(directory);
+    if (failure)
+        pk_error_free(error);
+    return failure ? failure : error;
 }
 
 const char *const *pk_collect_paths(const pk_collect *collect, size_t *count)

@@ -208,7 +208,7 @@ static pk_error *add_batch(struct folding *folding, struct directory *directory,
                              "see whether its writer was killed, or the disk was full");
         else if (folding->has_kind)
             batch->skipped[i] = refuse_other_kind(folding, input);
-        if (folding->looks_for_doubling && !batch->skipped[i])
+        if (folding->looks_for_doubling && !folding->kind && !batch->skipped[i])
             TRY(look_for_doubling(folding, input));
         if (batch->skipped[i]) {
             *input = (pk_input){.path = input->path, .data = ""};
@@ -242,6 +242,12 @@ static pk_error *set_aside(struct folding *folding, struct directory *directory,
     return warn(&folding->env, error_as_loss(error_in_file(warning, path)));
 }
 
+static bool writes_raw_version_10(uint32_t llvm)
+{
+    enum { FIRST = 19, LAST = 22 };
+    return llvm >= FIRST && llvm <= LAST;
+}
+
 static pk_error *write_sum(struct folding *folding, struct directory *directory, pk_output **output)
 {
     const char *path = directory_sum_path(directory, directory->batch + 1);
@@ -251,6 +257,9 @@ static pk_error *write_sum(struct folding *folding, struct directory *directory,
     TRY(pk_output_open(path, output));
     pk_instr_write_options options =
         PK_OPTIONS(pk_instr_write_options, .target_llvm = folding->target_llvm);
+    if (!options.target_llvm && version_is_in_doubt(&profile->versions) &&
+        writes_raw_version_10(folding->programs_llvm))
+        options.target_llvm = folding->programs_llvm;
     pk_env env = {.threads = directory->sum_size < LARGE_SUM_SIZE ? 1 : folding->env.threads,
                   .on_warning = note_warning,
                   .user = folding};

@@ -16,6 +16,7 @@ struct folding {
     pk_env env;
     pk_instr_merge_options merge_options;
     uint32_t target_llvm;
+    uint32_t programs_llvm;  /* settles the version where the raw files leave a doubt; or 0 */
     bool looks_for_doubling; /* each process has files of its own, which it may write often */
 
     /* Holds what the newest sum holds, uncut, and knows the programs' layouts. NULL to reload. */

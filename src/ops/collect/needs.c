@@ -2,6 +2,7 @@
 
 #include "object/object.h"
 #include "object/search.h"
+#include "ops/instr/producers.h"
 #include "profkit/instr.h"
 
 enum {
@@ -11,8 +12,6 @@ enum {
     X86_BRANCH_SIZE = 5,
     AARCH64_BRANCH_MASK = 0x7c000000, /* B and BL */
     AARCH64_BRANCH = 0x14000000,
-    /* From __llvm_profile_dump() and from the handler that runs at exit. */
-    CALLS_WITHIN_THE_RUNTIME = 2,
 };
 
 struct program {
@@ -98,8 +97,10 @@ static pk_error *calls_write_file(struct program *program, bool *found)
     const struct object_section *section = &program->object.sections.items[symbol->section];
     struct str code;
     TRY(object_read_section(&program->object, section, &program->arena, &code));
+    /* The runtime calls it at exit, and in __llvm_profile_dump(), which a linker may drop. */
+    size_t own_calls = find_symbol(program, "__llvm_profile_dump") ? 2 : 1;
     *found = count_branches(program->object.architecture, code,
-                            symbol->address - section->address) > CALLS_WITHIN_THE_RUNTIME;
+                            symbol->address - section->address) > own_calls;
     return NULL;
 }
 
@@ -111,6 +112,10 @@ static pk_error *examine(const char *path, struct needs *needs)
     SCOPED(program_close) struct program program = {0};
     TRY(object_open(&program.object, &(const pk_input){.path = path}));
     TRY(object_read_symbols(&program.object, &program.symbols));
+    struct producers producers;
+    TRY(read_producers(&program.object, &producers));
+    needs->clang = producers.clang;
+    needs->is_stripped = program.object.is_stripped;
     TRY(is_continuous(&program, &needs->continuous));
     struct str bytes;
     TRY(read_variable(&program, "__llvm_profile_raw_version", &bytes));

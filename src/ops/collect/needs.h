@@ -9,7 +9,9 @@ struct needs {
     bool continuous;   /* it was built with -fprofile-continuous */
     bool cannot_merge; /* its runtime cannot add to a file that exists */
     bool writes_early; /* it calls __llvm_profile_write_file() */
+    bool is_stripped;  /* so that cannot be seen */
     bool forks;
+    uint32_t clang; /* the release that built it, or 0 */
 };
 
 /* A file that cannot be read as a program needs nothing. Fails only if memory runs out. */

@@ -82,8 +82,12 @@ static pk_error *note_file(struct survey *survey, const char *path)
         return NULL;
     struct needs needs;
     TRY(find_needs(path, &needs));
-    survey->programs += needs.is_instrumented;
-    survey->bytes += needs.is_instrumented ? (uint64_t)status.st_size : 0;
+    if (!needs.is_instrumented)
+        return NULL;
+    survey->clang = !survey->programs || survey->clang == needs.clang ? needs.clang : 0;
+    survey->programs++;
+    survey->bytes += (uint64_t)status.st_size;
+    survey->is_stripped |= needs.is_stripped;
     survey->continuous_programs += needs.continuous;
     survey->cannot_merge |= needs.cannot_merge;
     survey->writes_early |= needs.writes_early;
@@ -162,14 +166,26 @@ pk_collect_mode choose_mode(const struct survey *survey)
     if (strstr(own, "%c") || (survey->programs && survey->continuous_programs == survey->programs))
         return PK_COLLECT_CONTINUOUS;
     /* Of programs that we have not seen, the caller's own pattern is all that we know. */
-    bool appends = survey->programs ? survey->writes_early && !survey->forks : *own != '\0';
+    bool appends = survey->programs ? survey->writes_early && (!survey->forks || *own) : *own;
     return appends && !asks_for_merging(own) ? PK_COLLECT_APPEND : PK_COLLECT_MERGE;
+}
+
+bool keeps_forks_apart(const struct survey *survey)
+{
+    return survey->cannot_merge || survey->writes_early;
+}
+
+/* Forks that share a file also raise its count for main(). */
+bool may_show_doubling(const struct survey *survey, pk_collect_mode mode, bool forks_keep_apart)
+{
+    return mode == PK_COLLECT_MERGE && (survey->writes_early || survey->is_stripped) &&
+           (forks_keep_apart || !survey->forks);
 }
 
 void put_pattern(struct buffer *to, const struct directory *directory, const struct survey *survey,
                  pk_collect_mode mode)
 {
-    const char *suffix = survey->cannot_merge || survey->writes_early ? "-%1000m" : "-%m";
+    const char *suffix = keeps_forks_apart(survey) ? "-%1000m" : "-%m";
     if (mode != PK_COLLECT_MERGE)
         suffix = mode == PK_COLLECT_APPEND ? "" : "-%m%c";
     buffer_printf(to, "%s/" RUNS_DIRECTORY "/%%p/../../%%p%s.profraw%c", directory->path, suffix,

@@ -6,14 +6,16 @@
 #include "ops/collect/pattern.h"
 #include "ops/collect/processes.h"
 #include "ops/collect/runs.h"
+#include "ops/collect/shortfall.h"
 #include "ops/collect/watcher.h"
 
 struct pk_collect {
     pk_collect_options options; /* after the start, with the mode that was chosen */
-    char *output, *resume_command;
+    char *output, *shortfall_path, *resume_command;
     struct directory directory;
     struct folding folding;
     struct survey survey;
+    VEC(char *) words; /* the command's, for as long as its programs are still to be found */
     struct command command;
     struct watcher watcher;
     VEC(const char *) paths; /* for pk_collect_paths() */
@@ -24,13 +26,16 @@ struct pk_collect {
     uint64_t waiting_size; /* of the files that the last round could not take */
 
     /* What the verdict goes by. */
+    struct shortfall earlier; /* what the output lacked when this call resumed it */
     bool was_deleted, was_full;
     enum survivors survivors;
     uint64_t skipped;
     pid_list lost_runs;
-    bool is_complete;
+    bool has_noted_miscounts, is_complete;
 };
 
+/* Records for later calls that the counts are wrong, if that is known by now. */
+void collect_note_miscounts(pk_collect *collect);
 /* After the output is written: warns, and fails unless the output holds all that it should. */
 MUST_USE pk_error *collect_verdict(pk_collect *collect);
 

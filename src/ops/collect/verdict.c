@@ -9,6 +9,7 @@
 #include "ops/collect/state.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 enum { MOST_RUNS_NAMED = 3 };
 
@@ -50,10 +51,23 @@ static pk_error *has_lost_continuous_run(const pk_collect *collect, bool *found)
     return NULL;
 }
 
+static void note_miscounts(pk_collect *collect)
+{
+    if (!collect->has_noted_miscounts)
+        shortfall_write(collect->shortfall_path, (struct shortfall){.is_unknown = true});
+    collect->has_noted_miscounts = true;
+}
+
+void collect_note_miscounts(pk_collect *collect)
+{
+    if (collect->was_deleted || collect->folding.doubled_count || collect->earlier.is_unknown)
+        note_miscounts(collect);
+}
+
 static pk_error *judge_lost_runs(pk_collect *collect)
 {
     if (collect->was_full) {
-        collect->skipped = MAX(collect->skipped + collect->lost_runs.count, 1U);
+        collect->skipped = MAX(saturating_add(collect->skipped, collect->lost_runs.count), 1U);
         pk_error *warning =
             error_new(PK_NOTICE, "the disk was full, so runs could not write their "
                                  "profiles; make room, or set " SETTING(work_directory));
@@ -62,18 +76,21 @@ static pk_error *judge_lost_runs(pk_collect *collect)
     }
     if (!collect->lost_runs.count)
         return NULL;
+    bool is_continuous;
+    TRY(has_lost_continuous_run(collect, &is_continuous));
+    if (is_continuous || collect->options.mode == PK_COLLECT_CONTINUOUS)
+        note_miscounts(collect);
     if (collect->options.mode == PK_COLLECT_CONTINUOUS)
         return error_remedy(
             describe_lost_runs(collect, PK_INCOMPATIBLE,
                                "in continuous mode, only programs built for it write a profile"),
             "build all with -fprofile-continuous, or set " SETTING(mode) "=merge");
-    bool is_continuous;
-    TRY(has_lost_continuous_run(collect, &is_continuous));
     if (is_continuous)
         return error_remedy(
             describe_lost_runs(collect, PK_INCOMPATIBLE,
                                "a program built for continuous mode ran without it"),
-            "build all with -fprofile-continuous and set " SETTING(mode) "=continuous");
+            "build all with -fprofile-continuous and set " SETTING(
+                mode) "=continuous, or start it with LLVM_PROFILE_FILE=%%c$LLVM_PROFILE_FILE");
     pk_error *warning = describe_lost_runs(
         collect, PK_NOTICE,
         "a program writes its counts as it exits, so not if it crashes or calls _exit() or exec()");
@@ -84,10 +101,23 @@ static pk_error *judge_lost_runs(pk_collect *collect)
 static pk_error *judge_skipped_files(const pk_collect *collect)
 {
     const pk_collect_options *options = &collect->options;
-    double skipped = (double)collect->skipped;
-    double all = skipped + (double)collect->folding.file_count;
-    if (options->max_is_percentage ? 100 * skipped <= options->max_skipped * all
-                                   : skipped <= options->max_skipped)
+    const struct shortfall *earlier = &collect->earlier;
+    uint64_t counted =
+        collect->folding.file_count + earlier->files - MIN(earlier->skipped, earlier->files);
+    struct shortfall now = {.skipped = collect->skipped,
+                            .files = saturating_add(collect->skipped, counted)};
+    double skipped = (double)now.skipped;
+    bool is_allowed = options->max_is_percentage
+                          ? 100 * skipped <= options->max_skipped * (double)now.files
+                          : skipped <= options->max_skipped;
+    /* While processes remain, so does the directory, which the next call would count again. */
+    if (!collect->survivors && !collect->has_noted_miscounts) {
+        if (is_allowed)
+            unlink(collect->shortfall_path);
+        else
+            shortfall_write(collect->shortfall_path, now);
+    }
+    if (is_allowed)
         return NULL;
     pk_error *error =
         error_new(PK_LIMIT, "%s%" PRIu64 " raw profile%s could not be counted",
@@ -98,6 +128,12 @@ static pk_error *judge_skipped_files(const pk_collect *collect)
     if (collect->folding.looks_for_doubling && !collect->was_full)
         error = error_note(error, "if repeated calls of __llvm_profile_write_file() made counts "
                                   "absurd, " SETTING(mode) "=append avoids that");
+    if (earlier->skipped == now.skipped)
+        return error_in_file(error_remedy(error, "collect again without " SETTING(
+                                                     resume) ", or raise " SETTING(max_skipped)),
+                             collect->shortfall_path);
+    if (collect->was_full && !collect->folding.set_aside.count)
+        return error_remedy(error, "make room and collect again, or raise " SETTING(max_skipped));
     return error_remedy(error, "see the warnings and %s/set-aside, or raise " SETTING(max_skipped),
                         collect->directory.path);
 }
@@ -118,6 +154,10 @@ static pk_error *judge_survivors(const pk_collect *collect)
 /* Success must not let an earlier profile pass for this one. */
 static pk_error *judge_missing_output(const pk_collect *collect)
 {
+    if (collect->published_batch && collect->command.has_ended && !collect->folding.file_count)
+        return warn(&collect->folding.env,
+                    error_new(PK_EMPTY, "the command wrote no usable raw profile, so the output "
+                                        "holds only the earlier counts"));
     if (collect->published_batch)
         return NULL;
     if (!collect->owes_output)
@@ -138,7 +178,8 @@ static pk_error *judge_missing_output(const pk_collect *collect)
 
 pk_error *collect_verdict(pk_collect *collect)
 {
-    collect->skipped += collect->folding.set_aside.count;
+    collect->skipped = saturating_add(collect->skipped, collect->folding.set_aside.count);
+    collect_note_miscounts(collect);
     if (collect->was_deleted)
         return error_in_file(
             error_remedy(
@@ -153,6 +194,13 @@ pk_error *collect_verdict(pk_collect *collect)
                       "a program called __llvm_profile_write_file() several times, and "
                       "its runtime doubled the counts each time"),
             "call __llvm_profile_reset_counters() after it, or set " SETTING(mode) "=append");
+    if (collect->earlier.is_unknown)
+        return error_in_file(
+            error_remedy(
+                error_new(PK_CONFLICT, "counts were lost or doubled earlier in this collection"),
+                "collect again without " SETTING(
+                    resume) ", or delete this file to accept the output"),
+            collect->shortfall_path);
     TRY(judge_survivors(collect));
     TRY(judge_missing_output(collect));
     collect->is_complete = !collect->survivors && !collect->skipped && !collect->lost_runs.count;
