@@ -1,6 +1,7 @@
 """Raw files as the runtime's less usual ways of writing leave them."""
 import json
 import os
+import shutil
 import struct
 import subprocess
 import threading
@@ -197,3 +198,17 @@ def test_messages_name_the_real_cause():
 
     os.mkdir("runs")
     assert "the directory runs holds no files" in profkit("merge", "runs", status=1).stderr
+
+
+def test_files_that_stand_in_for_a_profile_are_named():
+    write("lfs", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n")
+    for kind in ("zip", "gztar"):
+        shutil.make_archive("runs", kind, base_dir="lfs")
+    causes = {
+        "lfs": "Git LFS",
+        "runs.zip": "archive",
+        "runs.tar.gz": "archive",
+        "/bin/sh": "program",
+    }
+    for name, cause in causes.items():
+        assert cause in profkit("merge", "-o", "out", name, status=1).stderr

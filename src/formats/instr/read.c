@@ -31,6 +31,22 @@ static bool has_a_number_line(struct str head)
     return false;
 }
 
+/* Files that often stand where a profile should. */
+static pk_error *recognize_stand_in(struct str head)
+{
+    enum { TAR_MAGIC_OFFSET = 257 };
+    if (str_starts_with(head, STR("version https://git-lfs.")))
+        return unrecognized("it is a Git LFS pointer", "get the file itself with 'git lfs pull'");
+    if (str_starts_with(head, STR("PK\3\4")) ||
+        str_starts_with(str_from(head, MIN(head.size, TAR_MAGIC_OFFSET)), STR("ustar")))
+        return unrecognized("it is a zip or tar archive, not a profile",
+                            "unpack it, and give its directory");
+    if (str_starts_with(head, STR("\177ELF")))
+        return unrecognized("it is a program or an object file, not a profile",
+                            "give the raw profiles that its runs write");
+    return NULL;
+}
+
 static pk_error *find_format(struct str head, pk_kind kind, enum instr_format *format)
 {
     *format = is_raw_profile(head) ? INSTR_RAW : INSTR_INDEXED;
@@ -47,6 +63,8 @@ static pk_error *find_format(struct str head, pk_kind kind, enum instr_format *f
             "it is a gcov file, as --coverage and GCC's -fprofile-generate write them",
             "read it with gcov and merge it with gcov-tool, or build with clang's "
             "-fprofile-instr-generate");
+    if (kind == PK_KIND_UNKNOWN)
+        TRY(recognize_stand_in(head));
     if (kind == PK_KIND_SAMPLE)
         return unrecognized("it is a sample profile",
                             "keep the two kinds apart, and use " SETTING(sample) " for this one");
