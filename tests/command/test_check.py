@@ -136,6 +136,15 @@ def test_hashes_find_changed_and_gone_functions(flag):
     check("p.profraw", binary, "--min-applied=0", sound=True)
 
 
+def test_a_binary_of_the_other_instrumentation_is_not_called_changed():
+    flags = ["-fprofile-instr-generate", "-fprofile-generate"]
+    for trained, given in (flags, reversed(flags)):
+        build(SOURCE, trained)
+        run("./app", env=os.environ | {"LLVM_PROFILE_FILE": "p.profraw"})
+        refusal = profkit("check", "p.profraw", build(SOURCE, given), status=1).stderr
+        assert "app: " in refusal and "flags of the training build" in refusal
+
+
 def test_lines_find_changed_and_gone_functions():
     path = write("p", SAMPLES)
     assert (

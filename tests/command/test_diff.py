@@ -109,3 +109,11 @@ def test_changes_that_would_read_as_zero_are_only_counted():
     listing = profkit("diff", "--top=0", old, new).stdout
     assert "0.00 " not in listing and listing.endswith("300 changes of under 0.005 points.\n")
     assert len(changes(old, new)) == 302
+
+
+def test_front_end_and_ir_profiles_of_one_source_have_no_changed_code():
+    front_end = write("fe", instr_text({("a.c:f", 5): [6], ("g", 6): [4]}, header=":fe"))
+    ir = write("ir", instr_text({("a.c;f", 7): [1, 1], ("g", 8): [8]}))
+    for pair in ((front_end, ir), (ir, front_end)):
+        assert sorted(change["status"] for change in changes(*pair)) == ["colder", "hotter"]
+        assert "different places" in profkit("diff", *pair).stderr

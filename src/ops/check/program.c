@@ -133,3 +133,24 @@ pk_error *program_read(const pk_env *env, const char *path, const struct weights
 {
     return visit_program(path, read_slice, &(struct reading){env, profile, program});
 }
+
+static pk_error *require_kind_of_slice(void *context, struct object *object)
+{
+    const struct reading *job = context;
+    AUTO_FREE object_symbols symbols = {0};
+    uint64_t theirs, ours = job->profile->instr.profile->flags;
+    TRY(object_read_symbols(object, &symbols));
+    TRY(read_version_word(object, &symbols, &theirs));
+    if (!theirs || !((theirs ^ ours) & PK_INSTR_IR))
+        return NULL;
+    return error_remedy(error_new(PK_INCOMPATIBLE,
+                                  "its instrumentation (%s) is not the profile's (%s), so their "
+                                  "hashes cannot be compared",
+                                  instr_kind_name(theirs), instr_kind_name(ours)),
+                        "give a build with the flags of the training build");
+}
+
+pk_error *program_require_kind(const char *path, const struct weights *profile)
+{
+    return visit_program(path, require_kind_of_slice, &(struct reading){.profile = profile});
+}

@@ -67,6 +67,8 @@ static inline void program_set_flags(struct program *program, uint32_t function,
 /* Adds one executable or shared library. */
 MUST_USE pk_error *program_read(const pk_env *env, const char *path, const struct weights *profile,
                                 struct program *program);
+/* Fails if the binary's hashes are the front end's and the profile's are IR's, or the reverse. */
+MUST_USE pk_error *program_require_kind(const char *path, const struct weights *profile);
 void program_free(struct program *program);
 
 #endif

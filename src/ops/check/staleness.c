@@ -347,5 +347,12 @@ pk_error *staleness_measure(const pk_env *env, struct weights *profile, const ch
         TRY(error_in_file(match_samples(env, &job), binary_count == 1 ? binaries[0] : NULL));
     else
         match_records(&job, staleness);
-    return sum_up(&job, staleness);
+    TRY(sum_up(&job, staleness));
+    /* Reading the symbols takes time, so this waits for a sign. */
+    bool is_mostly_changed =
+        !profile->samples && staleness->lost - staleness->gone >
+                                 (profile->total - MIN(staleness->gone, profile->total)) / 2;
+    for (size_t i = 0; is_mostly_changed && i < binary_count; i++)
+        TRY(program_require_kind(binaries[i], profile));
+    return NULL;
 }

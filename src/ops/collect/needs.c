@@ -117,14 +117,14 @@ static pk_error *examine(const char *path, struct needs *needs)
     needs->clang = producers.clang;
     needs->is_stripped = program.object.is_stripped;
     TRY(is_continuous(&program, &needs->continuous));
-    struct str bytes;
-    TRY(read_variable(&program, "__llvm_profile_raw_version", &bytes));
-    uint64_t version = bytes.size == sizeof version ? load_u64(bytes.data) : 0;
+    uint64_t version;
+    TRY(read_version_word(&program.object, &program.symbols, &version));
     bool is_correlated = !object_find_role(&program.object, ROLE_DATA);
     needs->cannot_merge =
         version & PK_INSTR_TEMPORAL ||
         (is_correlated && version && (uint32_t)version <= LAST_RAW_VERSION_OF_CLANG_16);
     TRY(calls_write_file(&program, &needs->writes_early));
+    struct str bytes;
     TRY(object_read_section(&program.object, object_find_section(&program.object, ".dynstr"),
                             &program.arena, &bytes));
     needs->forks = str_contains(bytes, STR("fork\0")) || str_contains(bytes, STR("daemon\0")) ||

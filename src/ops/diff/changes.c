@@ -49,11 +49,14 @@ static bool is_ir(const struct weights *weights)
 }
 
 /* The key by which the other profile may know a function, if it is from another clang. */
-static pk_error *second_key(const struct weights *weights, name_id name, uint64_t *key)
+static pk_error *second_key(const struct weights *weights, const struct weights *other,
+                            name_id name, uint64_t *key)
 {
     struct str text = weights->names.texts[name];
     *key = weights->names.keys[name];
-    return is_ir(weights) && split_name(text).separator ? key_of_other_spelling(text, key) : NULL;
+    return (is_ir(weights) || is_ir(other)) && split_name(text).separator
+               ? key_of_other_spelling(text, key)
+               : NULL;
 }
 
 static void pair(struct side *before, name_id old_name, struct side *after, name_id new_name)
@@ -73,12 +76,13 @@ static pk_error *pair_names(const pk_env *env, struct side *before, struct side 
     for (size_t rank = 0; rank < weights->ranking.count; rank++)
         pair(before, old_names[weights_ranked(weights, rank)], after,
              weights_ranked(weights, rank));
-    for (size_t rank = 0; is_ir(weights) && rank < weights->ranking.count; rank++) {
+    bool has_ir = is_ir(weights) || is_ir(before->weights);
+    for (size_t rank = 0; has_ir && rank < weights->ranking.count; rank++) {
         name_id name = weights_ranked(weights, rank);
         if (after->counterparts[name] != NO_NAME)
             continue;
         uint64_t key;
-        TRY(second_key(weights, name, &key));
+        TRY(second_key(weights, before->weights, name, &key));
         pair(before, names_find_key(&before->weights->instr.profile->dictionary->names, key), after,
              name);
     }
@@ -148,7 +152,7 @@ static pk_error *find_unexecuted(const pk_env *env, struct side *own, const stru
         if (own->counterparts[name] != NO_NAME)
             continue;
         uint64_t key;
-        TRY(second_key(weights, name, &key));
+        TRY(second_key(weights, other, name, &key));
         TRY_ALLOC(u64_map_insert(&unpaired, weights->names.keys[name], name) &&
                   u64_map_insert(&unpaired, key, name));
     }
@@ -238,9 +242,12 @@ pk_error *changes_find(const pk_env *env, const struct weights *before, const st
     TRY(side_start(before, &old_side));
     TRY(side_start(after, &new_side));
     TRY(pair_names(env, &old_side, &new_side));
-    if (!before->samples) {
+    /* The front end's hashes never equal those of IR. */
+    if (!before->samples && is_ir(before) == is_ir(after)) {
         find_unmatched_records(&old_side, after);
         find_unmatched_records(&new_side, before);
+    }
+    if (!before->samples) {
         TRY(find_unexecuted(env, &old_side, after));
         TRY(find_unexecuted(env, &new_side, before));
     }

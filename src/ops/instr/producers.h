@@ -1,4 +1,4 @@
-/* Which compilers built a program. */
+/* Which compilers built a program, and how they instrumented it. */
 #ifndef OPS_INSTR_PRODUCERS_H
 #define OPS_INSTR_PRODUCERS_H
 
@@ -11,5 +11,8 @@ struct producers {
 
 /* Only ELF files tell. */
 MUST_USE pk_error *read_producers(const struct object *object, struct producers *producers);
+/* The version and the PK_INSTR_ flags of its raw profiles, or 0 if no symbol leads to them. */
+MUST_USE pk_error *read_version_word(const struct object *object, const object_symbols *symbols,
+                                     uint64_t *word);
 
 #endif

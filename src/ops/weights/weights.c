@@ -130,6 +130,16 @@ pk_error *weights_load_like(const pk_env *env, const pk_input *input, const stru
                             struct weights *weights)
 {
     TRY(weights_load(env, input, (struct record_needs){0}, weights));
+    if (!weights->samples && !like->samples && weights->total && like->total &&
+        (weights->instr.profile->flags ^ like->instr.profile->flags) & PK_INSTR_IR)
+        return warn(
+            env,
+            error_remedy(error_new(PK_NOTICE,
+                                   "the counters of %s (%s) and of %s (%s) stand in different "
+                                   "places, so their weights differ even for the same runs",
+                                   like->path, instr_kind_name(like->instr.profile->flags),
+                                   weights->path, instr_kind_name(weights->instr.profile->flags)),
+                         "give two profiles of one kind"));
     if (!weights->samples == !like->samples)
         return NULL;
     return error_remedy(error_new(PK_INCOMPATIBLE,
