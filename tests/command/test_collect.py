@@ -223,7 +223,7 @@ def test_skipped_files_fail_each_resumption_until_a_limit_allows_them(program):
     profkit(*resume, "--max-skipped=24%", status=1)
     profkit(*resume, "--max-skipped=25%")
     profkit(*resume)
-    assert ticks() == 7 and not Path("out.incomplete").exists()
+    assert ticks() == 7 and not Path("out.collect-incomplete").exists()
 
 
 def test_resumed_command_that_adds_nothing_is_reported(program):

@@ -195,7 +195,7 @@ def test_doubled_counts_never_pass(programs, script, options):
     assert "doubled" in profkit("collect", "--resume", "-o", "out", status=1).stderr
     simply("{plain} exit 1", programs, "--resume", "--max-skipped=100%", status=1)
     simply("{plain} exit 1", programs)
-    assert hits() == 1 and not Path("out.incomplete").exists()
+    assert hits() == 1 and not Path("out.collect-incomplete").exists()
 
 
 @pytest.mark.parametrize("way", ["crash", "_exit", "exec"])

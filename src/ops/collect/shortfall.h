@@ -1,13 +1,14 @@
 /*
- * The file OUT.incomplete says that counts are missing from OUT for good, so that resuming does not
- * turn a failure into a success. It lies beside the output, since the directory may be gone.
+ * The file OUT.collect-incomplete says that counts are missing from OUT for good, so that resuming
+ * does not turn a failure into a success. It lies beside the output, since the directory may be
+ * gone.
  */
 #ifndef OPS_COLLECT_SHORTFALL_H
 #define OPS_COLLECT_SHORTFALL_H
 
 #include "base/error.h"
 
-#define SHORTFALL_SUFFIX ".incomplete"
+#define SHORTFALL_SUFFIX ".collect-incomplete"
 
 /* {0} is none. */
 struct shortfall {
