@@ -101,6 +101,12 @@ static void gather_inputs(const struct merge_flags *flags, struct words operands
             cli_check(pk_inputs_add_list(inputs, flags->lists.items[i]));
     request->inputs = pk_inputs_items(inputs);
     request->input_count = pk_inputs_count(inputs);
+    const char *empty;
+    for (size_t i = 0; request->input_count && (empty = pk_inputs_empty_directory(inputs, i));
+         i++) {
+        cli_warn("%s: the directory holds no files; check that its programs ran", empty);
+        cli_note_loss();
+    }
     if (request->input_count)
         return;
     if (operands.count)

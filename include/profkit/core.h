@@ -125,6 +125,8 @@ PK_API pk_error *pk_inputs_add_list(pk_inputs *inputs, const char *list_path);
 PK_API size_t pk_inputs_count(const pk_inputs *inputs);
 /* The entries, valid until the list changes or is freed. */
 PK_API const pk_input *pk_inputs_items(const pk_inputs *inputs);
+/* The directories that were named but held no file, by index. NULL after the last. */
+PK_API const char *pk_inputs_empty_directory(const pk_inputs *inputs, size_t index);
 
 /* Reads an input as UTF-8 text that ends in a NUL. The caller frees *text with pk_free(). */
 PK_API pk_error *pk_input_read_text(const pk_input *input, char **text);

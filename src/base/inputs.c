@@ -6,6 +6,7 @@
 
 struct pk_inputs {
     VEC(pk_input) list;
+    VEC(const char *) empty_directories;
     struct arena arena;
 };
 
@@ -29,6 +30,7 @@ void pk_inputs_free(pk_inputs *inputs)
     if (!inputs)
         return;
     vec_free(&inputs->list);
+    vec_free(&inputs->empty_directories);
     arena_free(&inputs->arena);
     free(inputs);
 }
@@ -41,6 +43,11 @@ size_t pk_inputs_count(const pk_inputs *inputs)
 const pk_input *pk_inputs_items(const pk_inputs *inputs)
 {
     return inputs->list.items;
+}
+
+const char *pk_inputs_empty_directory(const pk_inputs *inputs, size_t index)
+{
+    return index < inputs->empty_directories.count ? inputs->empty_directories.items[index] : NULL;
 }
 
 static pk_error *add_file(pk_inputs *inputs, const char *path, uint64_t weight, bool is_stream)
@@ -99,7 +106,13 @@ static pk_error *add_path(pk_inputs *inputs, const char *path, uint64_t weight,
 
 pk_error *pk_inputs_add(pk_inputs *inputs, const char *path, uint64_t weight)
 {
-    return add_path(inputs, path, MAX(weight, 1), NULL);
+    size_t known = inputs->list.count;
+    TRY(add_path(inputs, path, MAX(weight, 1), NULL));
+    if (inputs->list.count > known)
+        return NULL;
+    const char *copy = arena_string(&inputs->arena, path, strlen(path));
+    TRY_ALLOC(copy && vec_push(&inputs->empty_directories, copy));
+    return NULL;
 }
 
 pk_error *pk_inputs_add_weighted(pk_inputs *inputs, const char *weight_and_path)

@@ -1,6 +1,7 @@
 import json
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -191,3 +192,14 @@ def test_a_second_value_gets_a_warning_if_it_differs(options, warning):
     write("in.txt", "f\n1\n1\n7\n")
     errors = profkit("merge", "in.txt", "-o", "out", *options).stderr
     assert warning in errors if warning else not errors
+
+
+@pytest.mark.parametrize("words", [["shard"], ["--weighted-input=2,shard"], ["-f", "list"]])
+def test_an_empty_directory_among_the_inputs_is_named(words):
+    write("in.txt", "f\n1\n1\n7\n")
+    write("list", "shard\n")
+    Path("shard/nested").mkdir(parents=True)
+    merge = ["merge", "-o", "out", "in.txt", *words]
+    assert "shard: the directory holds no files" in profkit(*merge, "--strict", status=1).stderr
+    assert not Path("out").exists()
+    assert "shard: the directory holds no files" in profkit(*merge).stderr
