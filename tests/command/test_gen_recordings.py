@@ -323,6 +323,29 @@ def test_a_share_within_the_noise_gives_no_warning(app):
         assert ("range start after" in notes) == is_reported and "0.00%" not in notes
 
 
+@pytest.mark.parametrize("words", ["in a prologue", "range start after"])
+def test_strict_allows_only_the_usual_noise(app, samples, words):
+    leaf, stacks = app.functions["leaf"], words == "in a prologue"
+    call = next(branch for sample in samples for branch in sample.branches if branch[1] == leaf)
+    noise = Sample([leaf], [call] if stacks else [call, call])
+    sound = [sample for sample in samples if sample.stack[0] not in app.functions.values()]
+    for copies, status in ((5, 0), (5000, 1)):
+        write("noisy", data_of(app, sound + [noise] * copies, stacks=stacks).content())
+        assert words in attempt(app.path, "noisy", "--strict", status=status).stderr
+
+
+def test_strict_allows_stubs_without_debug_information():
+    source = "int f(void) { return 1; }\nint main(void) { return f(); }\n"
+    stubs = write("stubs.s", "stub: jmp f\nlonger: nop\njmp f\n")
+    run("clang-22", "-c", stubs)
+    program = build("app", sources=[write("app.c", source), "stubs.o"])
+    main, f, stub, longer = (program.functions[name] for name in ("main", "f", "stub", "longer"))
+    for start, end, status in ((stub, stub, 0), (longer, longer + 1, 1)):
+        samples = [Sample([f], [(f + 5, main), (end, f), (main + 5, start)])]
+        write("stubbed", data_of(program, samples).content())
+        assert "not belong" in attempt(program.path, "stubbed", "--strict", status=status).stderr
+
+
 @pytest.mark.parametrize("layout", [{}, {"stacks": True}, {"branches": False}], ids=str)
 def test_samples_weigh_by_their_period(app, samples, layout):
     def recorded(name, *stretches, config=0, periods=True):

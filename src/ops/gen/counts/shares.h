@@ -6,14 +6,23 @@
 
 #include <inttypes.h>
 
-enum share_fate { SHARE_IS_COUNTED, SHARE_IS_LOST };
+/* Less than one part in so many is within the noise of sampling. */
+enum { SAMPLING_NOISE = 10000 };
 
-/* Warns "P%(PART/WHOLE) of WHAT". Less than 0.01% is within the noise of sampling. */
+enum share_fate { SHARE_IS_HARMLESS, SHARE_IS_LOST };
+
+/* For what every real recording has some of, at random places: it is a loss only above `usual`. */
+static inline enum share_fate fate_of_noise(uint64_t part, uint64_t usual)
+{
+    return part > usual ? SHARE_IS_LOST : SHARE_IS_HARMLESS;
+}
+
+/* Warns "P%(PART/WHOLE) of WHAT". */
 static inline MUST_USE pk_error *warn_of_share(const pk_env *env, const struct binary *binary,
                                                enum share_fate fate, uint64_t part, uint64_t whole,
                                                const char *what)
 {
-    if (!part || part < whole / 10000)
+    if (!part || part < whole / SAMPLING_NOISE)
         return NULL;
     pk_error *warning = error_new(PK_NOTICE, "%.2f%%(%" PRIu64 "/%" PRIu64 ") of %s",
                                   100 * (double)part / (double)whole, part, whole, what);

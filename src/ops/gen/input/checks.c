@@ -143,6 +143,16 @@ static pk_error *warn_of_fault(const struct counting *counting, enum share_fate 
     return warn_of_share(counting->env, counting->binary, fate, sum, total, text);
 }
 
+/* A lone jump or return, such as a stub of Rust's allocator, has nothing to optimize. */
+static enum share_fate fate_of_unplaced(struct count_slice ranges, uint64_t total)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < ranges.count; i++)
+        if (ranges.items[i].from != ranges.items[i].to)
+            sum = saturating_add(sum, ranges.items[i].count);
+    return fate_of_noise(sum, total / SAMPLING_NOISE);
+}
+
 pk_error *check_ranges(const struct counting *counting, uint64_t impossible)
 {
     static const char *const texts[RANGE_FAULT_COUNT] = {
@@ -157,10 +167,14 @@ pk_error *check_ranges(const struct counting *counting, uint64_t impossible)
     TRY(check_unplaced(counting, counts_of_owner(&faults.ranges, IN_NO_FUNCTION), job.total));
     if (!counting->report->samples) /* the ranges of an unsymbolized profile may be cut anywhere */
         return NULL;
-    for (enum range_fault fault = 0; fault < RANGE_FAULT_COUNT; fault++)
-        TRY(warn_of_fault(counting, fault == IN_NO_FUNCTION ? SHARE_IS_LOST : SHARE_IS_COUNTED,
-                          counts_of_owner(&faults.ranges, fault), job.total, texts[fault]));
-    return warn_of_share(counting->env, counting->binary, SHARE_IS_LOST, impossible, job.total,
+    for (enum range_fault fault = 0; fault < RANGE_FAULT_COUNT; fault++) {
+        struct count_slice ranges = counts_of_owner(&faults.ranges, fault);
+        enum share_fate fate =
+            fault == IN_NO_FUNCTION ? fate_of_unplaced(ranges, job.total) : SHARE_IS_HARMLESS;
+        TRY(warn_of_fault(counting, fate, ranges, job.total, texts[fault]));
+    }
+    return warn_of_share(counting->env, counting->binary, fate_of_noise(impossible, job.total / 10),
+                         impossible, job.total,
                          "samples are from ranges that have range start after or too far from "
                          "range end, across an unconditional jump.");
 }

@@ -382,14 +382,15 @@ static pk_error *warn_of_stacks(const struct collector *collector)
                                         "files; give the perf.data file");
         TRY(warn(env, error_in_file(warning, binary->label)));
     }
-    TRY(warn_of_share(env, binary, SHARE_IS_COUNTED, is_detailed ? outside : 0, samples,
+    TRY(warn_of_share(env, binary, SHARE_IS_HARMLESS, is_detailed ? outside : 0, samples,
                       "samples have leaf external frame in call stack."));
-    TRY(warn_of_share(env, binary, SHARE_IS_LOST, unusable, samples,
+    uint64_t usual = collector->counting->report->samples_in_binary / 2;
+    TRY(warn_of_share(env, binary, fate_of_noise(unusable, usual), unusable, samples,
                       "samples were taken in a prologue or epilogue, where the call stack lacks a "
                       "frame, and are left out."));
     if (is_detailed)
         TRY(warn_of_bad_returns(collector));
-    return warn_of_share(env, binary, SHARE_IS_COUNTED, truncated, samples,
+    return warn_of_share(env, binary, SHARE_IS_HARMLESS, truncated, samples,
                          "truncated stack samples due to invalid return address, likely caused by "
                          "frame pointer omission.");
 }
