@@ -31,6 +31,7 @@ enum {
     FLAG_ZERO = 0x4000,
     FLAG_SIGN = 0x8000,
 };
+enum { EFLAGS_INTERRUPTS = 0x200, EFLAGS_DIRECTION = 0x400, EFLAGS_OVERFLOW = 0x800 };
 
 /* The x87 and MMX registers and MXCSR are not here: they stay in the processor during a burst. */
 struct cpu {
@@ -42,6 +43,18 @@ struct cpu {
     uint16_t flags;
     bool is_backwards; /* the direction flag */
 };
+
+static inline void cpu_set_eflags(struct cpu *cpu, uint64_t eflags)
+{
+    cpu->flags = (uint16_t)((eflags << 8) | (eflags & EFLAGS_OVERFLOW ? FLAG_OVERFLOW : 0));
+    cpu->is_backwards = eflags & EFLAGS_DIRECTION;
+}
+
+static inline uint64_t cpu_eflags(const struct cpu *cpu)
+{
+    return (uint64_t)((cpu->flags >> 8) | (cpu->flags & FLAG_OVERFLOW ? EFLAGS_OVERFLOW : 0) |
+                      (cpu->is_backwards ? EFLAGS_DIRECTION : 0) | EFLAGS_INTERRUPTS);
+}
 
 enum operation {
     OP_UNSUPPORTED,
@@ -57,6 +70,8 @@ enum operation {
     OP_RETURN,
     OP_PUSH,
     OP_POP,
+    OP_PUSH_FLAGS,
+    OP_POP_FLAGS,
     OP_LEAVE,
     OP_STRING,
     OP_SET_DIRECTION,

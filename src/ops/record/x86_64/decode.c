@@ -113,6 +113,10 @@ static enum operation operation_of(const struct parsed *parsed)
         return is_wide ? OP_PUSH : OP_UNSUPPORTED;
     case MNEMONIC(POP):
         return is_wide ? OP_POP : OP_UNSUPPORTED;
+    case MNEMONIC(PUSHFQ):
+        return OP_PUSH_FLAGS;
+    case MNEMONIC(POPFQ):
+        return OP_POP_FLAGS;
     case MNEMONIC(LEAVE):
         return OP_LEAVE;
     case MNEMONIC(LEA):
@@ -139,6 +143,9 @@ static enum operation operation_of(const struct parsed *parsed)
     case MNEMONIC(LFENCE):
     case MNEMONIC(SFENCE):
     case MNEMONIC(MFENCE):
+    case MNEMONIC(CLFLUSH):
+    case MNEMONIC(CLFLUSHOPT):
+    case MNEMONIC(CLWB):
         return OP_NOTHING;
     case MNEMONIC(CPUID):
     case MNEMONIC(XGETBV):
@@ -219,6 +226,13 @@ static void decode_string_operand(const ZydisDecodedOperand *operand, struct dec
     to->stores |= (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
 }
 
+/* movabs has a whole address in place of ModRM. It ignores REX.R, which its stub would not. */
+static bool moves_at_address(const ZydisDecodedInstruction *is)
+{
+    return is->mnemonic == MNEMONIC(MOV) && is->opcode >= 0xa0 && is->opcode <= 0xa3 &&
+           !is->raw.rex.R;
+}
+
 /* Collects the registers and the memory operand. False if there is one that cannot be emulated. */
 static bool decode_operands(const struct parsed *parsed, struct decoded *to,
                             struct stub_request *stub)
@@ -245,7 +259,8 @@ static bool decode_operands(const struct parsed *parsed, struct decoded *to,
                 to->target = to->address + to->length + to->immediate;
         } else if (is_memory && to->operation == OP_STRING) {
             decode_string_operand(operand, to);
-        } else if (is_memory && operand->encoding == ZYDIS_OPERAND_ENCODING_MODRM_RM) {
+        } else if (is_memory && (operand->encoding == ZYDIS_OPERAND_ENCODING_MODRM_RM ||
+                                 moves_at_address(&parsed->is))) {
             decode_memory(operand, to);
         } else if (has_stub || is_visible) {
             return false;
@@ -266,6 +281,13 @@ static bool is_address_prefix(uint8_t byte)
     return (byte & 0xe7) == 0x26 || byte == 0x64 || byte == 0x65 || byte == 0x67;
 }
 
+static void add_relative_operand(struct stub_request *stub, uint8_t modrm)
+{
+    stub->bytes[stub->length++] = (modrm & 0x38) | 5;
+    stub->displacement_at = stub->length;
+    stub->length += 4;
+}
+
 /* Copies the instruction, with a memory operand changed to one that is relative to %rip. */
 static bool copy_for_stub(const ZydisDecodedInstruction *is, const struct decoded *decoded,
                           struct stub_request *stub)
@@ -283,10 +305,13 @@ static bool copy_for_stub(const ZydisDecodedInstruction *is, const struct decode
             if (decoded->size && is_address_prefix(byte))
                 continue;
         }
+        if (moves_at_address(is) && i + 1 == is->raw.disp.offset) {
+            stub->bytes[stub->length++] = byte ^ 0xa0 ^ 0x8a; /* the same move, with ModRM */
+            add_relative_operand(stub, 0);
+            break;
+        }
         if (is_replaced && i == is->raw.modrm.offset) {
-            stub->bytes[stub->length++] = (byte & 0x38) | 5;
-            stub->displacement_at = stub->length;
-            stub->length += 4;
+            add_relative_operand(stub, byte);
             i += (is->attributes & ZYDIS_ATTRIB_HAS_SIB ? 1U : 0U) + (is->raw.disp.size / 8U);
         } else {
             stub->bytes[stub->length++] = byte;

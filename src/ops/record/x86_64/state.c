@@ -15,7 +15,7 @@
 /* Components of the XSAVE area, and places in its fixed part. */
 enum { YMM_UPPER = 2, MASKS = 5, ZMM_UPPER = 6, HIGH_ZMM = 7 };
 enum { MXCSR_AT = 24, XMM_AT = 160, FXSAVE_SIZE = 512 };
-enum { MXCSR_MASK_ALL = 0x1f80, EFLAGS_DIRECTION = 0x400, EFLAGS_OVERFLOW = 0x800 };
+enum { MXCSR_MASK_ALL = 0x1f80 };
 
 static sigjmp_buf trap_exit;
 static volatile sig_atomic_t is_running;
@@ -112,8 +112,7 @@ bool emulator_load(struct machine *machine, pid_t tid, uint64_t vdso,
     struct cpu *cpu = machine->cpu;
     memcpy(cpu->words, words, sizeof words);
     cpu->rip = r->rip;
-    cpu->flags = (uint16_t)((r->eflags << 8) | (r->eflags & EFLAGS_OVERFLOW ? FLAG_OVERFLOW : 0));
-    cpu->is_backwards = r->eflags & EFLAGS_DIRECTION;
+    cpu_set_eflags(cpu, r->eflags);
     overlay_reset(&machine->memory, tid, vdso);
     pipeline_start(&machine->pipeline);
     return load_vectors(machine, tid);

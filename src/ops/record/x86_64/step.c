@@ -233,6 +233,13 @@ static bool execute(struct machine *machine, const struct decoded *op)
             return pop(machine, op, &cpu->words[op->reg]);
         return pop(machine, op, &value) &&
                overlay_write(&machine->memory, operand_address(cpu, op), &value, sizeof value);
+    case OP_PUSH_FLAGS:
+        return push(machine, cpu_eflags(cpu), pipeline_execute(&machine->pipeline, &op->cost, 0));
+    case OP_POP_FLAGS:
+        if (!pop(machine, op, &value))
+            return false;
+        cpu_set_eflags(cpu, value);
+        return true;
     case OP_LEAVE:
         cpu->words[RSP] = cpu->words[RBP];
         return pop(machine, op, &cpu->words[RBP]);
