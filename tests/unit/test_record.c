@@ -238,6 +238,42 @@ static void random_code_cannot_escape(void **state)
     assert_true(executed > 5000 && trapped > 0);
 }
 
+static void step_to_the_end(struct machine *machine, void *result)
+{
+    while ((*(enum step *)result = emulator_step(machine)) == STEP_DONE)
+        continue;
+}
+
+/* Single steps cannot judge these: pushf would show the trap flag, and movabs needs an address. */
+static void idioms_of_generated_code_are_followed(void **state)
+{
+    struct machine *machine = machine_new();
+    assert_non_null(machine);
+    /* clang-format off */
+    uint8_t code[64] = {
+        0x48, 0xa1, 0, 0, 0, 0, 0, 0, 0, 0, /* movabs words, %rax */
+        0x48, 0x01, 0xc0,                   /* add %rax, %rax */
+        0x9c, 0x31, 0xc9, 0x9d,             /* pushf; xor %ecx, %ecx; popf */
+        0xa2, 0, 0, 0, 0, 0, 0, 0, 0,       /* movabs %al, words + 8 */
+        0x0f, 0xae, 0x3c, 0x24, 0x0f, 0x05, /* clflush (%rsp); syscall */
+    };
+    /* clang-format on */
+    uint64_t words[3] = {UINT64_C(0x8000000000000021), 0x7700};
+    store_u64(code + 2, (uintptr_t)&words[0]);
+    store_u64(code + 18, (uintptr_t)&words[1]);
+    machine->cpu->words[RSP] = (uintptr_t)(words + 3);
+    machine->cpu->rip = (uintptr_t)code;
+    overlay_reset(&machine->memory, getpid(), 0);
+    enum step result = STEP_FAULT;
+    assert_true(emulator_run(machine, step_to_the_end, &result));
+    assert_int_equal(result, STEP_SYSTEM_CALL);
+    assert_int_equal(machine->cpu->flags & ARITHMETIC_FLAGS,
+                     FLAG_OVERFLOW | FLAG_CARRY | FLAG_PARITY);
+    assert_true(overlay_read(&machine->memory, (uintptr_t)words, words, sizeof words));
+    assert_int_equal(words[1], 0x7742);
+    assert_int_equal(words[2], 0xa07);
+}
+
 static uint32_t time_of_loads(uint64_t spread, bool is_chain)
 {
     static struct pipeline pipeline;
@@ -255,6 +291,15 @@ static void misses_cost_most_when_each_waits_for_the_last(void **state)
 {
     uint32_t chain = time_of_loads(1 << 30, true), independent = time_of_loads(1 << 30, false);
     assert_true(chain > 3 * independent && independent > 10 * time_of_loads(4096, true));
+}
+
+static void the_other_lines_of_a_cold_page_miss_too(void **state)
+{
+    static struct pipeline pipeline;
+    const struct cost load = {0};
+    uint32_t first = pipeline_load(&pipeline, &load, 0x10000);
+    pipeline_start(&pipeline);
+    assert_int_equal(pipeline_load(&pipeline, &load, 0x10800), first);
 }
 
 static void a_command_is_recorded_through_the_api(void **state)
@@ -287,7 +332,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(emulation_matches_single_steps),
         cmocka_unit_test(random_code_cannot_escape),
+        cmocka_unit_test(idioms_of_generated_code_are_followed),
         cmocka_unit_test(misses_cost_most_when_each_waits_for_the_last),
+        cmocka_unit_test(the_other_lines_of_a_cold_page_miss_too),
         cmocka_unit_test(a_command_is_recorded_through_the_api),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,17 +1,17 @@
 #include "ops/record/pipeline.h"
 
-/* Fitted to callgrind's counts of nine programs in a virtual machine, where TLB misses are dear. */
+/* Fitted to callgrind's counts of many kinds of program, in a virtual machine. */
 enum {
-    DISPATCH = 1,
-    TAKEN_BRANCH = 2,
-    MISPREDICTION = 20 * CYCLE,
+    DISPATCH = 3,
+    TAKEN_BRANCH = 4,
+    MISPREDICTION = 24 * CYCLE,
     CODE_MISS = 20 * CYCLE,
     FORWARDED = CYCLE,
     LEVEL_1 = 4 * CYCLE,
     LEVEL_2 = 14 * CYCLE,
     NEAR_PAGE = 45 * CYCLE,
-    FAR_PAGE = 160 * CYCLE,
-    MAIN_MEMORY = 700 * CYCLE,
+    FAR_PAGE = 80 * CYCLE,
+    MAIN_MEMORY = 450 * CYCLE,
     /* So many misses overlap. */
     PARALLEL_LOADS = 6,
     PARALLEL_STORES = 4,
@@ -63,11 +63,14 @@ static uint32_t access_time(struct pipeline *pipeline, uint64_t address)
     bool is_near = TOUCH(pipeline->near_pages, scatter(page), page);
     bool is_far = TOUCH(pipeline->far_pages, scatter(page), page);
     bool was_prefetched = is_in_level_1(pipeline, line - 1) || is_in_level_1(pipeline, line + 1);
+    bool *is_cold = &pipeline->is_cold[scatter(page) % NEAR_PAGES];
+    if (!is_near)
+        *is_cold = !is_far;
     if (is_in_level_2 || was_prefetched)
         return LEVEL_2;
-    if (is_near)
-        return NEAR_PAGE;
-    return is_far ? FAR_PAGE : MAIN_MEMORY;
+    if (*is_cold)
+        return MAIN_MEMORY;
+    return is_near ? NEAR_PAGE : FAR_PAGE;
 }
 
 uint32_t pipeline_load(struct pipeline *pipeline, const struct cost *cost, uint64_t address)

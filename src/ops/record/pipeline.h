@@ -15,9 +15,9 @@
 
 #include "base/common.h"
 
-/* Times are in eighths of a cycle, from the start of the burst. */
-enum { CYCLE = 8 };
-enum { WINDOW_SIZE = 256, PREDICTOR_TABLES = 6, PREDICTOR_SIZE = 1 << 15 };
+/* Times are in sixteenths of a cycle, from the start of the burst. */
+enum { CYCLE = 16 };
+enum { WINDOW_SIZE = 1024, NEAR_PAGES = 256, PREDICTOR_TABLES = 6, PREDICTOR_SIZE = 1 << 15 };
 
 /* The masks have a bit for each register. */
 struct cost {
@@ -33,7 +33,8 @@ struct pipeline {
         uint32_t word, burst, ready;
     } stores[1024];
 
-    uint32_t code[512], level_1[1024], level_2[8192], near_pages[256], far_pages[4096];
+    uint32_t code[512], level_1[1024], level_2[16384], near_pages[NEAR_PAGES], far_pages[8192];
+    bool is_cold[NEAR_PAGES]; /* the page was in no cache, and so neither are its other lines */
 
     uint64_t history, path;
     int8_t weights[PREDICTOR_TABLES][PREDICTOR_SIZE];
