@@ -163,9 +163,14 @@ static bool is_profiled(const struct gen_flags *flags, const char *path)
     return false;
 }
 
+static const char *describe(const pk_record_binary *binary)
+{
+    return strcmp(binary->path, "//anon") != 0 ? binary->path : "generated code";
+}
+
 static void print_convergence(const pk_record_binary *binary)
 {
-    const char *name = os_base_name(binary->path);
+    const char *name = os_base_name(describe(binary));
     int overlap = (int)(100 * binary->overlap);
     if (binary->bursts < FEWEST_BURSTS)
         cli_warn("%s has not converged: only %" PRIu64 " bursts ran in it; record a longer run%s",
@@ -198,8 +203,7 @@ static void print_report(const struct gen_flags *flags, const pk_record_report *
         else if (flags->output && i < BINARIES_TO_LIST && binary->share >= NOTABLE_SHARE)
             (void)fprintf(stderr,
                           "note: %.0f%% of the code that ran is in %s, which gets no profile\n",
-                          100 * binary->share,
-                          strcmp(binary->path, "//anon") != 0 ? binary->path : "generated code");
+                          100 * binary->share, describe(binary));
     }
 }
 

@@ -134,8 +134,19 @@ def test_libraries_that_take_turns_at_one_address_get_their_own_profiles(known):
 
 def test_children_orphans_and_exec_are_followed(known):
     script = f"({known} calls 150 &) | cat; exec {known} contexts 150"
-    text, _ = record_text("--binary", known, "--", "sh", "-c", script)
+    text, notes = record_text("--binary", known, "--", "sh", "-c", script)
     assert targets_are_three_to_one(text) and hottest_line(text, "choose")
+    assert "left processes running" not in notes
+
+
+def test_work_that_outlives_the_command_is_reported(known):
+    os.mkfifo("gate")
+    script = f"cat gate >/dev/null 2>&1 & {known} calls 50"
+    try:
+        notes = profkit("record", "--save=x", "--", "sh", "-c", script).stderr
+    finally:
+        Path("gate").write_text("")
+    assert "left processes running" in notes
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="the other tests run as an ordinary user already")

@@ -47,7 +47,8 @@ struct end_message {
     int32_t status, signal;
     int32_t refused_pid; /* a process that ran but could not be traced, or 0 */
     bool is_out_of_memory;
-    bool lingers; /* the tracer has yet to let go of a thread that is blocked */
+    bool has_orphans; /* processes outlive the command */
+    bool lingers;     /* the tracer has yet to let go of a thread that is blocked */
 };
 
 /* Gives where the message starts, for message_close(). */

@@ -186,6 +186,12 @@ static pk_error *warn_of_gaps(const pk_record *record, const struct end_message 
                                         "root; if a debugger holds it, do without that");
         TRY(warn(&record->env, error_as_loss(warning)));
     }
+    if (end->has_orphans) {
+        pk_error *warning = error_new(
+            PK_NOTICE, "the command left processes running, whose later work is not recorded");
+        TRY(warn(&record->env, error_remedy(warning, "if they do the work, keep them in the "
+                                                     "foreground or wait for them")));
+    }
     if (100 * end->unsupported_bursts <= UNSUPPORTED_PERCENT_TO_TELL * end->bursts)
         return NULL;
     pk_error *warning = error_new(PK_NOTICE,

@@ -249,6 +249,16 @@ static bool holds_threads(const struct family *family)
     return false;
 }
 
+/* The tracer adopts what the command leaves behind. */
+static bool has_children(void)
+{
+    siginfo_t event = {.si_pid = 1};
+    while (event.si_pid)
+        if (waitid(P_ALL, 0, &event, WEXITED | WNOHANG | __WALL))
+            return false;
+    return true;
+}
+
 static void trace(struct tracer *tracer)
 {
     const struct tracer_job *job = tracer->job;
@@ -265,6 +275,7 @@ static void trace(struct tracer *tracer)
     for (end = now + PATIENCE; now < end && holds_threads(&tracer->family); now = pace_now())
         wait_until(tracer, now + MILLISECOND);
     tracer->totals.lingers = now >= end;
+    tracer->totals.has_orphans = job->argv && has_children();
     tracer->totals.cost_ns = tracer->pace.cost;
 }
 
