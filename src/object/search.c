@@ -4,7 +4,7 @@
 #include "object/reader.h"
 #include "os/file.h"
 
-static pk_error *read_start(const char *path, char *bytes, size_t *size)
+pk_error *read_file_start(const char *path, char *bytes, size_t *size)
 {
     int fd;
     TRY(os_check(os_open(path, &fd), path, "open the file"));
@@ -18,7 +18,7 @@ pk_error *program_has_role(const char *path, enum section_role role, bool *has)
     char bytes[OBJECT_START_SIZE];
     struct str start = {bytes, sizeof bytes};
     *has = false;
-    TRY(read_start(path, bytes, &start.size));
+    TRY(read_file_start(path, bytes, &start.size));
     if (!is_universal_file(start) && !object_may_be_linked(start))
         return NULL;
     SCOPED(container_close) struct container container = {0};

@@ -6,6 +6,9 @@
 
 #define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
 
+/* Reads a file's first *size bytes, and lowers *size if the file is shorter. */
+MUST_USE pk_error *read_file_start(const char *path, char *bytes, size_t *size);
+
 /*
  * Whether a regular file is a linked program or shared library with a section of this role, in any
  * of its slices. Most other files, among them objects and archives, cost one read of 64 bytes.

@@ -92,15 +92,6 @@ static pk_error *read_build_id(struct entry *entry, struct arena *arena)
     return NULL;
 }
 
-static pk_error *read_start(const char *path, char *bytes, size_t *size)
-{
-    int fd;
-    TRY(os_check(os_open(path, &fd), path, "open the file"));
-    int failure = os_read_at(fd, 0, bytes, *size, size);
-    os_close(fd);
-    return os_check(failure, path, "read the file");
-}
-
 /* Also objects and archives. */
 static bool may_be_program(struct str start)
 {
@@ -131,7 +122,7 @@ static pk_error *examine(struct entry *entry, unsigned wanted, struct arena *are
     char bytes[OBJECT_START_SIZE];
     struct str start = {bytes, sizeof bytes};
     struct str name = str_of(os_base_name(path));
-    TRY(read_start(path, bytes, &start.size));
+    TRY(read_file_start(path, bytes, &start.size));
     bool is_program = false;
     if (object_may_be_linked(start) || is_universal_file(start))
         TRY(program_has_role(path, ROLE_COVMAP, &is_program));
@@ -284,7 +275,7 @@ static pk_error *examine_named(struct entry *entry, struct arena *arena)
                              path);
     char bytes[OBJECT_START_SIZE];
     struct str start = {bytes, sizeof bytes};
-    TRY(read_start(path, bytes, &start.size));
+    TRY(read_file_start(path, bytes, &start.size));
     if (may_be_program(start)) {
         entry->content = PROGRAM;
         return read_build_id(entry, arena);
@@ -310,7 +301,7 @@ bool pk_cov_is_input(const char *path)
     struct str start = {bytes, sizeof bytes};
     if (!os_is_regular_file(path))
         return false;
-    pk_error *error = read_start(path, bytes, &start.size);
+    pk_error *error = read_file_start(path, bytes, &start.size);
     bool is_input = !error && (may_be_program(start) || judge_profile(&(struct entry){0}, start));
     pk_error_free(error);
     return is_input;
