@@ -289,6 +289,15 @@ pk_error *error_copy(const pk_error *error)
     return pk_error_spell(error, error->spell);
 }
 
+pk_error *error_respell(pk_error *error, const pk_env *env)
+{
+    if (!error || !env || !env->spell)
+        return error;
+    pk_error *spelled = pk_error_spell(error, env->spell);
+    pk_error_free(error);
+    return spelled;
+}
+
 static pk_error *check_unset(const void *bytes, size_t begin, size_t end)
 {
     for (size_t i = begin; i < end; i++)

@@ -17,6 +17,8 @@ ERROR_MAKER PRINTF_LIKE(2, 3) pk_error *error_new(pk_code code, const char *caus
 /* The headline is the system's text for the errno value. */
 ERROR_MAKER pk_error *error_from_errno(int number, const char *path, const char *action);
 ERROR_MAKER pk_error *error_copy(const pk_error *error);
+/* For a message that becomes a part of another text. Takes the error, which may be NULL. */
+MUST_USE pk_error *error_respell(pk_error *error, const pk_env *env);
 /* For what a function of src/os returns: NULL for 0. */
 static inline MUST_USE pk_error *os_check(int failure, const char *path, const char *action)
 {

@@ -53,6 +53,11 @@ def ticks():
     return entry_counts("--function=^tick$", "out")["tick"]
 
 
+def test_reason_for_setting_aside_names_an_option():
+    build("count", COUNTING, "-fprofile-generate", "-mllvm", "-profile-correlate=binary")
+    assert "--binary-file=PROGRAM" in collect("./count 7", status=1).stderr
+
+
 def test_result_is_the_merge_of_the_runs(program):
     result = collect(f"cd / && seq 30 | xargs -n1 -P4 {program}; exit 3", "--json", status=3)
     account = json.loads(result.stdout)

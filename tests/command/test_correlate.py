@@ -42,6 +42,11 @@ def test_program_is_asked_for_and_matched_by_build_id(programs, kind):
     assert entry_counts(f"{OPTION[kind]}={right}", "a.raw", "a.raw")["tick"] == 14
 
 
+def test_check_names_the_option_for_the_program(programs):
+    raw = record(programs["binary", "tick"], "a.raw", 7)
+    assert "--binary-file=PROGRAM" in profkit("check", raw, status=1).stdout
+
+
 def test_several_programs_of_all_kinds_in_one_merge(programs):
     plain = build("plain", COUNTING, "-fprofile-generate")
     arguments = [record(plain, "plain.raw", 100)]

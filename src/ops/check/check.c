@@ -44,6 +44,7 @@ static pk_error *check_structure(const pk_env *env, const pk_input *input, struc
         weights_load(env, input, (struct record_needs){.memprof = true}, &verdict->profile);
     if (!error)
         error = compare_with_summary(env, input, verdict->profile.instr.profile);
+    error = error_respell(error, env);
     if (error && error_is_shortage(error))
         return error;
     finding->failed = error;

@@ -304,6 +304,8 @@ static pk_error *fold_taken(struct folding *folding, struct directory *directory
     TRY(are_all_finished(directory, &are_unchanged));
     if (!are_unchanged)
         return NULL;
+    for (size_t i = 0; i < batch.count; i++)
+        batch.skipped[i] = error_respell(batch.skipped[i], &folding->env);
     TRY(find_system_failure(&batch));
     for (size_t i = 0; i < batch.count; i++)
         if (batch.skipped[i])
