@@ -13,7 +13,7 @@ for variable in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
     os.environ[variable] = "exitcode=99:allocator_may_return_null=1:atexit_sleep_ms=0"
 os.environ["DEBUGINFOD_URLS"] = ""
 os.environ.pop("PROFKIT_TARGET_LLVM", None)
-# Under nohup or in the background, programs would inherit these as ignored. They do not inherit a handler.
+# Under nohup or in the background, programs would inherit these as ignored, but never a handler.
 for number in signal.Signals:
     if (
         number.name in ("SIGHUP", "SIGINT", "SIGQUIT")
