@@ -147,3 +147,11 @@ pk_error *object_read_symbols(struct object *object, object_symbols *symbols)
     return object->symbol_table.count ? error_in_file(read_symbols(object, symbols), object->path)
                                       : NULL;
 }
+
+const struct object_symbol *object_find_symbol(const object_symbols *symbols, const char *name)
+{
+    for (size_t i = 0; i < symbols->count; i++)
+        if (strcmp(symbols->items[i].name, name) == 0)
+            return &symbols->items[i];
+    return NULL;
+}

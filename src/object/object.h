@@ -141,5 +141,7 @@ const char *section_role_name(enum section_role role, enum object_format format)
 
 /* Appends the defined symbols; Wasm gives none. Names live as long as the object. */
 MUST_USE pk_error *object_read_symbols(struct object *object, object_symbols *symbols);
+/* The first of that name, or NULL. */
+const struct object_symbol *object_find_symbol(const object_symbols *symbols, const char *name);
 
 #endif

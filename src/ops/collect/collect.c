@@ -142,9 +142,8 @@ static void apply_survey(pk_collect *collect, bool forks_keep_apart)
 static pk_error *keep_words(pk_collect *collect, char *const *argv)
 {
     for (; *argv; argv++) {
-        char *word = ARENA_ARRAY(&collect->survey.arena, char, strlen(*argv) + 1);
+        char *word = arena_string(&collect->survey.arena, *argv, strlen(*argv));
         TRY_ALLOC(word && vec_push(&collect->words, word));
-        stpcpy(word, *argv);
     }
     TRY_ALLOC(vec_push(&collect->words, NULL));
     return NULL;

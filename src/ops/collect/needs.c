@@ -27,19 +27,11 @@ static void program_close(struct program *program)
     object_close(&program->object);
 }
 
-static const struct object_symbol *find_symbol(const struct program *program, const char *name)
-{
-    for (size_t i = 0; i < program->symbols.count; i++)
-        if (strcmp(program->symbols.items[i].name, name) == 0)
-            return &program->symbols.items[i];
-    return NULL;
-}
-
 /* Empty if there is no such variable, or if it starts as zeros. */
 static pk_error *read_variable(struct program *program, const char *name, struct str *value)
 {
     *value = STR("");
-    const struct object_symbol *symbol = find_symbol(program, name);
+    const struct object_symbol *symbol = object_find_symbol(&program->symbols, name);
     if (!symbol)
         return NULL;
     const struct object_section *section = &program->object.sections.items[symbol->section];
@@ -91,14 +83,15 @@ static size_t count_branches(enum architecture architecture, struct str code, ui
 
 static pk_error *calls_write_file(struct program *program, bool *found)
 {
-    const struct object_symbol *symbol = find_symbol(program, "__llvm_profile_write_file");
+    const struct object_symbol *symbol =
+        object_find_symbol(&program->symbols, "__llvm_profile_write_file");
     if (!symbol)
         return NULL;
     const struct object_section *section = &program->object.sections.items[symbol->section];
     struct str code;
     TRY(object_read_section(&program->object, section, &program->arena, &code));
     /* The runtime calls it at exit, and in __llvm_profile_dump(), which a linker may drop. */
-    size_t own_calls = find_symbol(program, "__llvm_profile_dump") ? 2 : 1;
+    size_t own_calls = object_find_symbol(&program->symbols, "__llvm_profile_dump") ? 2 : 1;
     *found = count_branches(program->object.architecture, code,
                             symbol->address - section->address) > own_calls;
     return NULL;
@@ -128,7 +121,7 @@ static pk_error *examine(const char *path, struct needs *needs)
     TRY(object_read_section(&program.object, object_find_section(&program.object, ".dynstr"),
                             &program.arena, &bytes));
     needs->forks = str_contains(bytes, STR("fork\0")) || str_contains(bytes, STR("daemon\0")) ||
-                   find_symbol(&program, "fork");
+                   object_find_symbol(&program.symbols, "fork");
     return NULL;
 }
 

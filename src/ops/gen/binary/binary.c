@@ -45,18 +45,9 @@ static pk_error *add_symbols_for_functions(struct binary *binary)
     return NULL;
 }
 
-/* NULL if there is none. */
-static const struct object_symbol *find_symbol(const struct binary *binary, const char *name)
-{
-    for (size_t i = 0; i < binary->symbols.count; i++)
-        if (strcmp(binary->symbols.items[i].name, name) == 0)
-            return &binary->symbols.items[i];
-    return NULL;
-}
-
 static uint64_t kernel_symbol(const struct binary *binary, const char *name)
 {
-    const struct object_symbol *symbol = find_symbol(binary, name);
+    const struct object_symbol *symbol = object_find_symbol(&binary->symbols, name);
     return symbol ? symbol->address : binary->first_code_page;
 }
 
@@ -81,7 +72,7 @@ static void describe_target(struct binary *binary, const char *path, const pk_ge
 
 static pk_error *classify_discriminators(struct binary *binary, const pk_gen_options *options)
 {
-    binary->is_flow_sensitive = find_symbol(binary, "__llvm_fs_discriminator__");
+    binary->is_flow_sensitive = object_find_symbol(&binary->symbols, "__llvm_fs_discriminator__");
     binary->has_plain_discriminators = binary->is_flow_sensitive;
     if (!options->for_gcc)
         return NULL;
