@@ -143,5 +143,12 @@ const char *section_role_name(enum section_role role, enum object_format format)
 MUST_USE pk_error *object_read_symbols(struct object *object, object_symbols *symbols);
 /* The first of that name, or NULL. */
 const struct object_symbol *object_find_symbol(const object_symbols *symbols, const char *name);
+/*
+ * Reads what a variable holds when the program starts: `size` bytes, or with 0 the symbol's own
+ * size. Empty if no symbol of that name has so many bytes in the file, as when it starts as zeros.
+ */
+MUST_USE pk_error *object_read_variable(const struct object *object, const object_symbols *symbols,
+                                        const char *name, uint64_t size, struct arena *arena,
+                                        struct str *bytes);
 
 #endif

@@ -1,4 +1,4 @@
-/* Reading sections, in chunks on all cores, and decompressing those of ELF. */
+/* Reading the bytes of sections: in chunks on all cores, and decompressing those of ELF. */
 #include "base/compress.h"
 #include "base/parallel.h"
 #include "object/reader.h"
@@ -123,4 +123,24 @@ pk_error *object_read_section(const struct object *object, const struct object_s
                               struct arena *arena, struct str *bytes)
 {
     return object_read_sections(&ONE_THREAD, object, &section, 1, arena, bytes);
+}
+
+pk_error *object_read_variable(const struct object *object, const object_symbols *symbols,
+                               const char *name, uint64_t size, struct arena *arena,
+                               struct str *bytes)
+{
+    *bytes = STR("");
+    for (size_t i = 0; i < symbols->count; i++) {
+        const struct object_symbol *symbol = &symbols->items[i];
+        if (strcmp(symbol->name, name) != 0)
+            continue;
+        const struct object_section *section = &object->sections.items[symbol->section];
+        uint64_t within = symbol->address - section->address, wanted = size ? size : symbol->size;
+        if (!wanted || saturating_add(within, wanted) > section->file_size)
+            continue;
+        const struct object_section part = {
+            .name = name, .offset = section->offset + within, .file_size = wanted};
+        return object_read_section(object, &part, arena, bytes);
+    }
+    return NULL;
 }

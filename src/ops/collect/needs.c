@@ -27,29 +27,13 @@ static void program_close(struct program *program)
     object_close(&program->object);
 }
 
-/* Empty if there is no such variable, or if it starts as zeros. */
-static pk_error *read_variable(struct program *program, const char *name, struct str *value)
-{
-    *value = STR("");
-    const struct object_symbol *symbol = object_find_symbol(&program->symbols, name);
-    if (!symbol)
-        return NULL;
-    const struct object_section *section = &program->object.sections.items[symbol->section];
-    uint64_t offset = symbol->address - section->address;
-    if (offset > section->file_size || symbol->size > section->file_size - offset)
-        return NULL;
-    char *bytes = ARENA_ARRAY(&program->arena, char, symbol->size);
-    TRY_ALLOC(bytes);
-    *value = (struct str){bytes, symbol->size};
-    return input_file_read(program->object.file, section->offset + offset, bytes, symbol->size);
-}
-
 /* -fprofile-continuous puts %c at the start of the program's own pattern. */
 static pk_error *is_continuous(struct program *program, bool *found)
 {
     struct str text;
     if (!program->object.is_stripped) {
-        TRY(read_variable(program, "__llvm_profile_filename", &text));
+        TRY(object_read_variable(&program->object, &program->symbols, "__llvm_profile_filename", 0,
+                                 &program->arena, &text));
         *found = str_contains(text, STR("%c"));
         return NULL;
     }

@@ -23,19 +23,11 @@ pk_error *read_producers(const struct object *object, struct producers *producer
 pk_error *read_version_word(const struct object *object, const object_symbols *symbols,
                             uint64_t *word)
 {
-    *word = 0;
-    for (size_t i = 0; i < symbols->count; i++) {
-        const struct object_symbol *symbol = &symbols->items[i];
-        if (strcmp(symbol->name, "__llvm_profile_raw_version") != 0)
-            continue;
-        const struct object_section *section = &object->sections.items[symbol->section];
-        uint64_t within = symbol->address - section->address;
-        if (saturating_add(within, sizeof *word) > section->file_size)
-            continue;
-        TRY(input_file_read(object->file, object->start + section->offset + within, word,
-                            sizeof *word));
-        *word = object->big_endian ? __builtin_bswap64(*word) : *word;
-        break;
-    }
+    SCOPED(arena_free) struct arena scratch = {0};
+    struct str bytes;
+    TRY(object_read_variable(object, symbols, "__llvm_profile_raw_version", sizeof *word, &scratch,
+                             &bytes));
+    *word = bytes.size ? load_u64(bytes.data) : 0;
+    *word = object->big_endian ? __builtin_bswap64(*word) : *word;
     return NULL;
 }
